@@ -1,0 +1,1 @@
+"""suresvm beside its peers. Run `python -m benchmarks --help`."""

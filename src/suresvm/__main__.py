@@ -1,0 +1,3 @@
+from suresvm.cli.main import main
+
+main()

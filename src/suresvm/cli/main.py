@@ -1,0 +1,80 @@
+"""The entry point, and the one place where errors become messages."""
+
+import os
+import sys
+import warnings
+from typing import Annotated
+
+import typer
+
+from suresvm import __version__
+from suresvm.cli import demo, evaluate, inspect, predict, train
+from suresvm.cli.terminal import TerminalReporter, say
+from suresvm.runtime import progress
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (demo.demo, train.train, predict.predict, evaluate.evaluate, inspect.inspect):
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"suresvm {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _suresvm(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version."
+        ),
+    ] = False,
+) -> None:
+    """Multi-class kernel SVMs that say how sure they are."""
+
+
+def run(arguments: list[str]) -> int:
+    """Run one command and return its exit status."""
+    reporter = TerminalReporter()
+    try:
+        with progress.reporting_to(reporter), warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: reporter.notice(f"Warning: {message}")
+            warnings.simplefilter("always", UserWarning)
+            try:
+                app(arguments, prog_name="suresvm")
+            finally:
+                sys.stdout.flush()
+    except SystemExit as end:
+        return int(end.code or 0)
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # the reader has all that it wants, as `head` does
+        return 141
+    except OSError as error:
+        cause = error.strerror or str(error)
+        say(f"Error: {error.filename}: {cause}." if error.filename else f"Error: {cause}.")
+    except MemoryError as error:
+        say(f"Error: out of memory. {error}")
+    except (ValueError, ImportError) as error:
+        say(f"Error: {error}")
+    return 1
+
+
+def main() -> None:
+    if hasattr(sys.stdout, "reconfigure"):  # labels must survive any locale and any redirection
+        sys.stdout.reconfigure(errors="replace", encoding=None if sys.stdout.isatty() else "utf-8")
+    status = run(sys.argv[1:])
+    if status == 130:
+        say("Interrupted.")
+    if status:
+        # Neither wait for threads in the middle of a long call, nor flush a dead stream again.
+        sys.stderr.flush()
+        os._exit(status)

@@ -1,0 +1,49 @@
+"""What the commands that train have in common: the data, and how it is prepared."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from suresvm.cli.examples import Examples, Roles, read_test, read_training
+from suresvm.cli.options import number_or_name
+from suresvm.features import TablePreparer
+from suresvm.io.readers.base import ReadOptions
+from suresvm.persistence import steps_of
+from suresvm.runtime import progress
+
+
+def prepare(
+    data: Path, test: str | None, roles: Roles, reading: ReadOptions, scale: str | None, seed: int
+) -> tuple[Any, Examples, Examples | None]:
+    """The fitted preparation, and the rows to train and to test on.
+
+    The test rows are read and checked now, so that a slip in them costs no training.
+    """
+    fraction = None if test is None or Path(test).exists() else number_or_name(test)
+    if isinstance(fraction, int | float) and not 0 < fraction < 1:
+        raise ValueError(f"--test takes a file or a fraction between 0 and 1; got {test}.")
+    training, testing = read_training(data, roles, reading), None
+    if isinstance(fraction, float):
+        training, testing = training.split(fraction, seed)
+    preparer = _preparer(training, scale).fit(training.table)
+    if test is not None and testing is None:
+        testing = read_test(Path(test), steps_of(preparer)[0], None, replace(reading, labels=None))
+    if testing is not None:
+        preparer.transform(testing.table)
+    column = f" (column {training.roles.target!r})" if training.roles.target else ""
+    n_classes = len(np.unique(training.labels))
+    progress.notice(f"Training on {len(training):,} rows of {n_classes:,} classes{column}.")
+    return preparer, training, testing
+
+
+def _preparer(examples: Examples, scale: str | None) -> Any:
+    roles = examples.roles
+    return TablePreparer(
+        scale=scale or ("shared" if examples.table.ndim > 2 else "minmax"),
+        identifiers=list(roles.identifiers),
+        drop=[*roles.drop, *filter(None, (roles.group, roles.weight))],
+        categorical=list(roles.categorical),
+        target=roles.target,
+    )

@@ -1,0 +1,56 @@
+"""suresvm predict"""
+
+import sys
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from suresvm.cli import options as o
+
+
+def predict(
+    model_path: o.Model,
+    data: o.Data,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="FILE", help="[default: standard output]")
+    ] = None,
+    identifiers: o.Identifiers = None,
+    separator: o.Separator = None,
+    decimal: o.Decimal = None,
+    encoding: o.Encoding = None,
+    header: o.Header = None,
+    sheet: o.Sheet = None,
+    n_jobs: o.NJobs = None,
+) -> None:
+    """Write each row's prediction and probabilities as CSV."""
+    import numpy as np
+
+    from suresvm.cli.examples import identifier_columns, options_for
+    from suresvm.io.atomic import check_writable, replacing
+    from suresvm.io.model_file import read_model
+    from suresvm.io.predictions import PredictionWriter
+    from suresvm.io.readers import read_batches
+    from suresvm.io.readers.base import ReadOptions
+    from suresvm.runtime import progress
+
+    output = None if output == Path("-") else output
+    if output is not None:
+        check_writable(output, inputs=[model_path, data])
+    model, _ = read_model(model_path)
+    reader = model.steps[0]
+    reading = options_for(reader, ReadOptions(separator, decimal, encoding, header, sheet))
+    with (
+        nullcontext(sys.stdout) if output is None else replacing(output, text=True) as file,
+        nullcontext() if file.isatty() else progress.task("Predicting"),
+    ):
+        writer = PredictionWriter(file, model.classes)
+        for batch in read_batches(data, reading):
+            rows = model.prepare(batch.table)
+            carried = {} if batch.names is None else {"file": batch.names}
+            if hasattr(batch.table, "columns"):
+                carried = identifier_columns(batch.table, reader, identifiers or ())
+            proba = np.exp(model.log_proba(rows, n_jobs)) if model.is_calibrated else None
+            best = model.predict(rows, n_jobs) if proba is None else proba.argmax(axis=1)
+            writer.write(carried, best, proba, np.full(len(best), ""))

@@ -1,0 +1,106 @@
+"""Results go to standard output; progress and notices go to standard error."""
+
+import sys
+import threading
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from suresvm.runtime.progress import Advance, Reporter
+
+_PATIENCE = 0.5
+"""Seconds before work gets a bar."""
+_LINE_INTERVAL = 10
+"""Seconds between lines of progress, where there is no terminal to draw on."""
+
+
+def printable(text: object) -> str:
+    """Users' text may hold control characters, which a terminal would obey."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text))
+
+
+def say(text: str) -> None:
+    print("\n".join(map(printable, text.split("\n"))), file=sys.stderr)
+
+
+def print_facts(facts: Iterable[tuple[str, object]]) -> None:
+    rows = list(facts)
+    width = max(len(name) for name, _ in rows)
+    for name, value in rows:
+        print(f"{name:<{width}}  {printable(value)}")
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1) -> None:
+    """The first `left` columns are aligned left, the others right."""
+    lines = [[printable(cell) for cell in row] for row in (header, *rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        cells = (
+            cell.ljust(width) if k < left else cell.rjust(width)
+            for k, (cell, width) in enumerate(zip(line, widths, strict=True))
+        )
+        print("  ".join(cells).rstrip())
+
+
+class TerminalReporter(Reporter):
+    """Shows the outermost task, once it has run for a while, and each notice once."""
+
+    def __init__(self) -> None:
+        self._told: set[str] = set()
+        self._busy = threading.Lock()
+
+    def notice(self, text: str) -> None:
+        if text not in self._told and len(self._told) < 200:
+            self._told.add(text)
+            say(text)
+
+    @contextmanager
+    def task(self, title: str, total: float | None) -> Iterator[Advance]:
+        if not self._busy.acquire(blocking=False):
+            yield lambda amount: None
+            return
+        done = 0.0
+        finished = threading.Event()
+
+        def advance(amount: float) -> None:
+            nonlocal done
+            done += amount
+
+        def draw() -> None:
+            if finished.wait(_PATIENCE):
+                return
+            with _bar() as bar:
+                job = bar.add_task(title, total=total)
+                while not finished.wait(0.1):
+                    bar.update(job, completed=done, refresh=True)
+
+        def write_lines() -> None:
+            began = time.monotonic()
+            while not finished.wait(_LINE_INTERVAL):
+                share = f" {done / total:.0%}," if total else ""
+                say(f"{title}:{share} {time.monotonic() - began:.0f} s")
+
+        display = threading.Thread(target=draw if sys.stderr.isatty() else write_lines, daemon=True)
+        display.start()
+        try:
+            yield advance
+        finally:
+            finished.set()
+            display.join()
+            self._busy.release()
+
+
+def _bar() -> Any:
+    from rich import console, progress
+
+    return progress.Progress(
+        progress.TextColumn("{task.description}"),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeElapsedColumn(),
+        console=console.Console(stderr=True),
+        auto_refresh=False,
+        transient=True,
+        redirect_stdout=False,
+    )

@@ -1,0 +1,91 @@
+"""suresvm train"""
+
+import time
+from typing import Annotated
+
+from typer import Option
+
+from suresvm.cli import options as o
+from suresvm.cli.terminal import print_facts
+
+
+def train(
+    data: o.Data,
+    output: o.ModelOutput,
+    target: o.Target = None,
+    test: o.Test = None,
+    C: o.C = None,
+    gamma: o.Gamma = None,
+    kernel: o.Kernel = "rbf",
+    degree: o.Degree = 3,
+    coef0: o.Coef0 = 0.0,
+    code: Annotated[str, Option(metavar="NAME", help="Which machines to train.")] = "auto",
+    decoder: Annotated[str, Option(metavar="NAME", help="From margins to probabilities.")] = "auto",
+    cv: o.Cv = "auto",
+    bias: o.Bias = "free",
+    class_weight: o.ClassWeight = None,
+    identifiers: o.Identifiers = None,
+    drop: o.Drop = None,
+    categorical: o.Categorical = None,
+    group: o.Group = None,
+    weight: o.Weight = None,
+    scale: o.Scale = None,
+    labels: o.Labels = None,
+    separator: o.Separator = None,
+    decimal: o.Decimal = None,
+    encoding: o.Encoding = None,
+    header: o.Header = None,
+    sheet: o.Sheet = None,
+    cache_size: o.CacheSize = None,
+    max_time: Annotated[float | None, Option(metavar="SECONDS", help="Stop early.")] = None,
+    n_jobs: o.NJobs = None,
+    random_state: o.RandomState = 0,
+) -> None:
+    """Train a model on a data file, and save it.
+
+    The labels are in the last column, unless --target names another.
+    """
+    from sklearn.pipeline import Pipeline
+
+    from suresvm import SVC, save
+    from suresvm.cli.examples import Roles
+    from suresvm.cli.figures import describe, test_figures
+    from suresvm.cli.pipeline import prepare
+    from suresvm.io.atomic import check_writable
+    from suresvm.io.readers.base import ReadOptions
+    from suresvm.persistence import model_of
+
+    check_writable(output, inputs=[data, test, labels])
+    if kernel == "precomputed":
+        raise ValueError("A precomputed kernel is for the library and for svm-train.")
+    roles = Roles(target, identifiers or (), drop or (), categorical or (), group, weight)
+    reading = ReadOptions(separator, decimal, encoding, header, sheet, labels)
+    preparer, training, testing = prepare(data, test, roles, reading, scale, random_state)
+    svc = SVC(
+        C=1.0 if C is None else C,
+        gamma=o.number_or_name(gamma or "scale") or 0.0,
+        kernel=kernel,
+        degree=degree,
+        coef0=coef0,
+        code=code,
+        decoder=decoder,
+        cv=o.number_or_name(cv),
+        bias=bias,
+        class_weight=class_weight,
+        cache_size=cache_size,
+        max_time=max_time,
+        n_jobs=n_jobs,
+        random_state=random_state,
+    )
+    began = time.perf_counter()
+    svc.fit(preparer.transform(training.table), training.labels, training.weights, training.groups)
+    seconds = time.perf_counter() - began
+    estimator = Pipeline([("prepare", preparer), ("svc", svc)])
+    save(estimator, output)
+
+    model = model_of(estimator)
+    facts = [*describe(model), ("C", f"{svc.C:g}"), ("training time", f"{seconds:.2f} s")]
+    facts.append(("saved to", str(output)))
+    if testing is not None:
+        facts += test_figures(model, testing, n_jobs).facts("test ")
+    print_facts(facts)

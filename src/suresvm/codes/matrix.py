@@ -1,0 +1,102 @@
+"""What holds for every coding matrix: its rules, its columns' identity, who trains on what."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from suresvm.arrays import Integers
+
+MOST_CLASSES = 10_000
+MOST_MACHINES = 500_000
+
+
+def check_size(n_classes: int, n_machines: int) -> None:
+    if n_classes < 2:
+        raise ValueError(f"A code needs at least 2 classes; got {n_classes}.")
+    if n_classes > MOST_CLASSES:
+        raise ValueError(f"There are {n_classes:,} classes; the limit is {MOST_CLASSES:,}.")
+    if n_machines > MOST_MACHINES:
+        count = f"{n_machines:,}" if n_machines < 10**15 else "over 10^15"
+        raise ValueError(
+            f"For {n_classes:,} classes this code is too large: {count} machines, where the "
+            f"limit is {MOST_MACHINES:,}. Use a shorter code: ova, dense or sparse."
+        )
+
+
+def validate(code: ArrayLike, n_classes: int) -> Integers:
+    """Return the matrix as int8, or say why it cannot be trained and decoded."""
+    matrix = np.asarray(code)
+    if matrix.ndim != 2 or len(matrix) != n_classes or matrix.shape[1] == 0:
+        raise ValueError(
+            f"A code has one row for each of the {n_classes} classes and one column for each "
+            f"machine; got shape {matrix.shape}."
+        )
+    check_size(*matrix.shape)
+    if matrix.dtype.kind not in "iuf" or not np.isin(matrix, (-1, 0, 1)).all():
+        raise ValueError("A code's entries must be -1, 0 or +1.")
+    matrix = matrix.astype(np.int8)
+    one_sided = np.flatnonzero((matrix.max(axis=0) < 1) | (matrix.min(axis=0) > -1))
+    if len(one_sided):
+        raise ValueError(f"Column {one_sided[0]} of the code is constant: it needs a +1 and a -1.")
+    seen: dict[bytes, int] = {}
+    for column, key in enumerate(_identities(matrix)[0]):
+        if seen.setdefault(key, column) != column:
+            raise ValueError(
+                f"Column {column} of the code is repeated: it trains the same machine as column "
+                f"{seen[key]}."
+            )
+    apart = (matrix > 0).astype(np.float32) @ (matrix < 0).T.astype(np.float32)
+    for first, second in np.argwhere(np.triu(apart + apart.T == 0, 1))[:1]:
+        same = np.array_equal(matrix[first], matrix[second])
+        raise ValueError(
+            f"Rows {first} and {second} of the code "
+            + ("are the same code word" if same else "never have opposite signs")
+            + ", so no machine tells those classes apart."
+        )
+    return matrix
+
+
+def _identities(code: Integers) -> tuple[list[bytes], Integers]:
+    """A key for each column that its negative shares, and the sign that tells the two apart."""
+    columns = np.ascontiguousarray(code.T)
+    signs = columns[np.arange(len(columns)), (columns != 0).argmax(axis=1)]
+    return [column.tobytes() for column in columns * signs[:, None]], signs
+
+
+def join(*codes: Integers) -> Integers:
+    """The codes side by side, each machine once."""
+    code = np.hstack(codes)
+    first_seen: dict[bytes, int] = {}
+    for column, key in enumerate(_identities(code)[0]):
+        first_seen.setdefault(key, column)
+    check_size(len(code), len(first_seen))
+    return code[:, list(first_seen.values())]
+
+
+def locate(part: Integers, code: Integers) -> tuple[Integers, Integers] | None:
+    """Columns and signs with `code[:, columns] * signs == part`, or None if `code` lacks some."""
+    if np.array_equal(part, code):
+        return np.arange(code.shape[1]), np.ones(code.shape[1], np.int8)
+    keys, signs = _identities(code)
+    position = {key: column for column, key in enumerate(keys)}
+    wanted, wanted_signs = _identities(part)
+    if not all(key in position for key in wanted):
+        return None
+    columns = np.array([position[key] for key in wanted])
+    return columns, signs[columns] * wanted_signs
+
+
+def memberships(code: Integers, class_starts: Integers) -> tuple[Integers, Integers, Integers]:
+    """For samples sorted by class: machine m trains on `samples[first[m]:first[m + 1]]`, with
+    those `signs`. Returns `first, samples, signs`."""
+    machines, classes = np.nonzero(code.T)
+    sizes = np.diff(class_starts)[classes]
+    starts = np.append(0, sizes.cumsum())
+    samples = np.arange(starts[-1]) + np.repeat(class_starts[classes] - starts[:-1], sizes)
+    first = starts[np.searchsorted(machines, np.arange(code.shape[1] + 1))]
+    return first, samples, np.repeat(code[classes, machines].astype(np.int8), sizes)
+
+
+def is_all_pairs(code: Integers) -> bool:
+    """Whether a valid code has just the pairwise machines, in whatever order."""
+    n_classes, n_machines = code.shape
+    return bool(2 * n_machines == n_classes * (n_classes - 1) == np.count_nonzero(code))

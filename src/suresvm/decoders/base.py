@@ -1,0 +1,120 @@
+"""What every decoder is given and what it must do."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from suresvm.arrays import Floats, Integers, blocks
+from suresvm.codes import make_code
+from suresvm.codes.matrix import join, locate
+from suresvm.runtime.threads import Workers
+
+CodeMaker = Callable[[int], Integers]
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """Calibration data: margins (samples x machines) of rows that the machines have not seen."""
+
+    margins: Floats
+    labels: Integers
+    weights: Floats
+    """Relative weights. Smoothing counts rows instead, so it does not depend on their unit."""
+    code: Integers
+
+    @cached_property
+    def counts(self) -> Integers:
+        return np.bincount(self.labels, minlength=len(self.code))
+
+    @cached_property
+    def unit_weights(self) -> Floats:
+        return self.weights / self.weights.mean()
+
+    @cached_property
+    def totals(self) -> Floats:
+        """Each class's weight."""
+        return np.bincount(self.labels, self.unit_weights, minlength=len(self.code))
+
+
+def fitted(default: Callable[[], Any] = lambda: np.empty(0)) -> Any:
+    """A field that `fit` fills, as opposed to an option."""
+    return field(default_factory=default, kw_only=True, repr=False, compare=False)
+
+
+@dataclass(frozen=True)
+class Decoder(ABC):
+    """Margins to log-probabilities. A decoder is immutable: `fit` returns a fitted copy."""
+
+    name: ClassVar[str]
+    needs: ClassVar[tuple[CodeMaker, ...]] = ()
+    """The machines it reads, in any order and with either sign. Empty if any code will do."""
+
+    code: Integers = fitted()
+
+    def fit(self, held_out: HeldOut, workers: Workers | None = None) -> Self:
+        return replace(self, code=held_out.code)._fit(held_out, workers or Workers(1))
+
+    @abstractmethod
+    def _fit(self, held_out: HeldOut, workers: Workers) -> Self: ...
+
+    @abstractmethod
+    def log_proba(self, margins: Floats) -> Floats:
+        """Samples x classes, from samples x machines."""
+
+    @classmethod
+    def own_code(cls, n_classes: int) -> Integers:
+        """The code that `code="auto"` means."""
+        if n_classes == 2 or not cls.needs:
+            return make_code("ovo", n_classes)
+        parts = [make(n_classes) for make in cls.needs]
+        return parts[0] if len(parts) == 1 else join(*parts)
+
+    @classmethod
+    def fits(cls, code: Integers) -> bool:
+        if not cls.needs:
+            return True
+        try:
+            own = cls.own_code(len(code))
+        except ValueError:  # too large to exist, so not the code at hand
+            return False
+        return own.shape == code.shape and locate(own, code) is not None
+
+    @cached_property
+    def _parts(self) -> dict[CodeMaker, tuple[Integers, Integers] | None]:
+        parts = {make: make(len(self.code)) for make in self.needs}
+        return {
+            make: None if np.array_equal(part, self.code) else locate(part, self.code)
+            for make, part in parts.items()
+        }
+
+    def _part(self, make: CodeMaker, by_machine: Floats) -> Floats:
+        """Margins or logits, rearranged into the columns and signs of one of the `needs`."""
+        found = self._parts[make]
+        return by_machine if found is None else by_machine[:, found[0]] * found[1]
+
+
+def by_blocks(function: Callable[[Floats], Floats], margins: Floats, workers: Workers) -> Floats:
+    """Apply a function of rows in float64, in pieces that stay in the processor's cache."""
+    parts = blocks(len(margins), min(4096, max(2**16 // margins.shape[1], 16)))
+    return np.concatenate(
+        workers.map(lambda part: function(margins[part].astype(np.float64, copy=False)), parts)
+    )
+
+
+def log_sigmoid(logits: Floats) -> Floats:
+    return np.minimum(logits, 0) - np.log1p(np.exp(-np.abs(logits)))
+
+
+def log_sum_exp(values: Floats) -> Floats:
+    """Over the last axis, which it keeps with length 1."""
+    top = values.max(axis=-1, keepdims=True)
+    return top + np.log(np.exp(values - top).sum(axis=-1, keepdims=True))
+
+
+def log_softmax(scores: Floats) -> Floats:
+    shifted = scores - scores.max(axis=-1, keepdims=True)
+    return shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))

@@ -1,0 +1,63 @@
+"""The default decoder: shrunken sigmoids, Wu-Lin-Weng coupling, and one temperature."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from suresvm.arrays import Floats
+from suresvm.codes import ovo
+from suresvm.decoders.base import Decoder, HeldOut, by_blocks, fitted, log_softmax
+from suresvm.decoders.scales import fit_scales
+from suresvm.decoders.sigmoids import Outputs, Prior, Sigmoids, fit_sigmoids
+from suresvm.decoders.wu_lin_weng import couple
+from suresvm.runtime.threads import Workers
+
+# Precisions of Gaussian priors, each worth a few rows: they decide only where data are scarce.
+_SLOPE_PULL = 0.2
+_OFFSET_PULL = 0.5
+_SCALE_PULL = 1.0
+# Jeffreys' half row. Platt's whole one would cap a class of six rows at 7/8 in every pair.
+_DOUBT = 0.5
+
+
+@dataclass(frozen=True)
+class Coupling(Decoder):
+    """Coupling spreads too much probability over the losing classes; the temperature takes it
+    back. A pair with a rare class has too few rows for a sigmoid of its own, and borrows."""
+
+    name = "coupling"
+    needs = (ovo,)
+
+    sigmoids: Sigmoids = fitted(Sigmoids)
+    scale: float = fitted(float)
+
+    def _fit(self, held_out: HeldOut, workers: Workers) -> Self:
+        shrunken = replace(self, sigmoids=fit_shrunken_sigmoids(held_out, workers))
+        coupled = by_blocks(shrunken.coupled, held_out.margins, workers)
+        (scale,) = fit_scales([coupled], held_out, start=[1], pull=_SCALE_PULL)
+        return replace(shrunken, scale=float(scale))
+
+    def coupled(self, margins: Floats) -> Floats:
+        """Log-probabilities before the temperature."""
+        logits = self._part(ovo, self.sigmoids.logits(margins))
+        if len(self.code) == 2:  # nothing to couple, and so no need to clip
+            return log_softmax(logits * [0.5, -0.5])
+        return couple(logits, len(self.code))
+
+    def log_proba(self, margins: Floats) -> Floats:
+        return log_softmax(self.scale * self.coupled(margins))
+
+
+def fit_shrunken_sigmoids(held_out: HeldOut, workers: Workers) -> Sigmoids:
+    """Each sigmoid is drawn towards the median slope of all, and towards no offset."""
+    outputs = Outputs.of(held_out, _DOUBT)
+    own = fit_sigmoids(outputs, workers)
+    n_machines = len(own.slopes)
+    if n_machines == 1:
+        return own
+    mean = np.array([np.full(n_machines, np.median(own.slopes)), np.zeros(n_machines)])
+    precision = np.array([[_SLOPE_PULL], [_OFFSET_PULL]]).repeat(n_machines, axis=1)
+    return fit_sigmoids(
+        outputs, workers, Prior(mean, precision), np.array([own.slopes, own.offsets])
+    )

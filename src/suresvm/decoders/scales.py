@@ -1,0 +1,65 @@
+"""Fit softmax(sum_k scale_k x scores_k): the temperatures of several decoders."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from suresvm.arrays import Floats, blocks
+from suresvm.decoders.base import HeldOut
+
+# Short of 0, so that the scores still decide the label when they carry no information.
+SMALLEST = 1e-3
+
+
+def fit_scales(
+    scores: Sequence[Floats], held_out: HeldOut, start: Sequence[float], pull: float | None = None
+) -> Floats:
+    """The positive scales of least log-loss, for score arrays of samples x classes.
+
+    If every row is classified rightly, larger scales are always better. So either the scales are
+    drawn to `start` with precision `pull`, or by default the targets are smoothed like Platt's:
+    (N + 1) / (N + 2) for the true class, and the rest spread evenly.
+    """
+    weights, labels = held_out.unit_weights, held_out.labels
+    # Scales x classes x samples: sums over a few classes are far faster along the slow axis.
+    x = np.array([np.ascontiguousarray(s.T) for s in scores], dtype=np.float64)
+    x -= x[:, labels, np.arange(len(labels))][:, None, :]  # so the true class scores 0
+    spread = 0 if pull else 1 / (held_out.counts[labels] + 2) / (x.shape[1] - 1)
+    expected = x.sum(axis=1) @ (weights * spread)
+    centre, precision = np.array(start, np.float64), pull or 0.0
+
+    def evaluate(scales: Floats) -> tuple[float, Floats, Floats]:
+        away = scales - centre
+        loss = 0.5 * precision * away @ away - scales @ expected
+        gradient = precision * away - expected
+        hessian = (precision + 1e-12) * np.eye(len(x))
+        for part in blocks(len(weights), 2**15 // x.shape[1] + 1):
+            some, w = x[:, :, part], weights[part]
+            p = np.einsum("k,kcn->cn", scales, some)
+            top = p.max(axis=0)
+            np.exp((p - top).clip(min=-100), out=p)
+            total = p.sum(axis=0)
+            weighted = some * p
+            mean = weighted.sum(axis=1) / total
+            loss += (top + np.log(total)) @ w
+            gradient += mean @ w
+            hessian += np.einsum("kcn,lcn->kln", weighted, some) @ (w / total) - (mean * w) @ mean.T
+        return float(loss), gradient, hessian
+
+    scales = centre.clip(min=SMALLEST)
+    loss, gradient, hessian = evaluate(scales)
+    for _ in range(100):
+        free = (scales > SMALLEST) | (gradient < 0)
+        direction = np.zeros(len(x))
+        direction[free] = -np.linalg.pinv(hessian[np.ix_(free, free)]) @ gradient[free]
+        if -(gradient @ direction) < 1e-9 * (1 + loss):
+            return (scales + direction).clip(min=SMALLEST)
+        for step in 0.5 ** np.arange(60):
+            trial = (scales + step * direction).clip(min=SMALLEST)
+            terms = evaluate(trial)
+            if terms[0] < loss:
+                break
+        else:
+            break
+        scales, (loss, gradient, hessian) = trial, terms
+    return scales

@@ -1,0 +1,156 @@
+"""One sigmoid a machine: P(+1 | f) = 1 / (1 + exp(A f + B)), fitted by maximum likelihood.
+
+The targets t are Platt's, (N+ + 1) / (N+ + 2) and 1 / (N- + 2): with 1 and 0, separable margins
+would have no finite solution.
+"""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from suresvm.arrays import Floats, Integers
+from suresvm.codes.matrix import memberships
+from suresvm.decoders.base import HeldOut
+from suresvm.runtime.threads import Workers
+
+# A larger margin must never mean a smaller probability, although the held-out margins of a tiny
+# class suggest just that. The limit is short of 0 so that margins still break ties.
+FLATTEST = -1e-3
+
+_ENTRIES_PER_BATCH = 2**15
+
+
+@dataclass(frozen=True, eq=False)
+class Sigmoids:
+    slopes: Floats = field(default_factory=lambda: np.empty(0))  # A
+    offsets: Floats = field(default_factory=lambda: np.empty(0))  # B
+
+    def __post_init__(self) -> None:
+        if self.slopes.ndim != 1 or self.slopes.shape != self.offsets.shape:
+            raise ValueError("The sigmoids' slopes and offsets do not match.")
+
+    def logits(self, margins: Floats) -> Floats:
+        """log P(+1) - log P(-1), samples x machines."""
+        return margins * -self.slopes - self.offsets
+
+
+@dataclass(frozen=True, eq=False)
+class Outputs:
+    """Held-out margins in flat arrays: machine m's are `first[m]:first[m + 1]`."""
+
+    first: Integers
+    margins: Floats
+    targets: Floats
+    weights: Floats
+
+    @classmethod
+    def of(cls, held_out: HeldOut, doubt: float = 1.0) -> Self:
+        """`doubt` is how many rows of the other sign the targets imagine; Platt's is 1."""
+        code, counts = held_out.code, held_out.counts
+        first, positions, signs = memberships(code, np.append(0, counts.cumsum()))
+        rows = np.argsort(held_out.labels, kind="stable")[positions]
+        machines = np.repeat(np.arange(code.shape[1]), np.diff(first))
+        n_positive = np.bincount(machines, signs > 0, code.shape[1])
+        n_negative = np.diff(first) - n_positive
+        high, low = 1 - doubt / (n_positive + 2 * doubt), doubt / (n_negative + 2 * doubt)
+        targets = np.where(signs > 0, high[machines], low[machines])
+        margins = held_out.margins[rows, machines].astype(np.float64, copy=False)
+        return cls(first, margins, targets, held_out.unit_weights[rows])
+
+    @cached_property
+    def sizes(self) -> Integers:
+        return np.diff(self.first)
+
+    def select(self, machines: slice) -> Self:
+        first = self.first[machines.start : machines.stop + 1]
+        part = slice(first[0], first[-1])
+        return type(self)(
+            first - first[0], self.margins[part], self.targets[part], self.weights[part]
+        )
+
+    def sum(self, values: Floats) -> Floats:
+        """Each machine's sum."""
+        if self.sizes.all():
+            return np.add.reduceat(values, self.first[:-1])
+        return np.add.reduceat(np.append(values, 0), self.first[:-1]) * (self.sizes > 0)
+
+    def evaluate(self, point: Floats) -> Floats:
+        """At `point` (A and B, by machine): the loss, its gradient, the Hessian's AA, AB, BB."""
+        f, w = self.margins, self.weights
+        z = np.repeat(point[0], self.sizes) * f + np.repeat(point[1], self.sizes)
+        size = np.abs(z)
+        small = np.exp(-size)
+        larger = 1 / (1 + small)  # of p and 1 - p
+        half_off = self.targets - 0.5
+        loss = np.log1p(small) + 0.5 * size + half_off * z
+        error = w * (half_off + np.copysign(larger - 0.5, z))  # t - p
+        variance = w * small * larger * larger
+        spread = variance * f
+        terms = (w * loss, error * f, error, spread * f, spread, variance)
+        return np.array([self.sum(term) for term in terms])
+
+
+@dataclass(frozen=True, eq=False)
+class Prior:
+    """A Gaussian pull on (A, B). Both arrays are 2 x machines; infinite precision holds A fixed."""
+
+    mean: Floats
+    precision: Floats
+
+
+def fit_sigmoids(
+    outputs: Outputs, workers: Workers, prior: Prior | None = None, start: Floats | None = None
+) -> Sigmoids:
+    """By the Newton method of Lin, Lin and Weng (2007), many machines at a time."""
+    n_machines = len(outputs.sizes)
+    pull = prior or Prior(np.zeros((2, n_machines)), np.zeros((2, n_machines)))
+    if start is None:
+        typical = outputs.sum(np.abs(outputs.margins)) / np.maximum(outputs.sizes, 1)
+        start = np.array([-3 / np.maximum(typical, 1), np.zeros(n_machines)])
+    cuts = np.flatnonzero(np.diff(outputs.first[:-1] // _ENTRIES_PER_BATCH, prepend=-1)).tolist()
+
+    def fit(batch: slice) -> Floats:
+        some, pulled = outputs.select(batch), Prior(pull.mean[:, batch], pull.precision[:, batch])
+        return limit_slopes(some, _newton(some, start[:, batch], pulled), pulled)
+
+    batches = [slice(*ends) for ends in zip(cuts, [*cuts[1:], n_machines], strict=True)]
+    return Sigmoids(*np.hstack(workers.map(fit, batches)))
+
+
+def limit_slopes(outputs: Outputs, point: Floats, prior: Prior) -> Floats:
+    """Hold at `FLATTEST` any slope that has passed it, and refit its offset there."""
+    too_flat = point[0] > FLATTEST
+    if not too_flat.any():
+        return point
+    start = np.where(too_flat, [[FLATTEST], [0.0]], point)
+    return np.where(too_flat, _newton(outputs, start, prior, slope_is_free=False), point)
+
+
+def _newton(outputs: Outputs, point: Floats, prior: Prior, slope_is_free: bool = True) -> Floats:
+    def evaluate(at: Floats) -> Floats:
+        terms, away = outputs.evaluate(at), at - prior.mean
+        terms[0] += 0.5 * (prior.precision * away**2).sum(axis=0)
+        terms[1:3] += prior.precision * away
+        terms[[3, 5]] += prior.precision + 1e-12
+        terms[[1, 4]] *= slope_is_free
+        return terms
+
+    terms = evaluate(point)
+    step = np.ones(point.shape[1])
+    for _ in range(200):
+        loss, g_a, g_b, h_aa, h_ab, h_bb = terms
+        going = (np.maximum(np.abs(g_a), np.abs(g_b)) >= 1e-5) & (step >= 1e-10)
+        if not going.any():
+            break
+        determinant = np.maximum(h_aa * h_bb - h_ab**2, 1e-12 * h_aa * h_bb)
+        direction = np.array([h_ab * g_b - h_bb * g_a, h_ab * g_a - h_aa * g_b]) / determinant
+        trial = point + step * going * direction
+        trial_terms = evaluate(trial)
+        promised = step * (g_a * direction[0] + g_b * direction[1])
+        # Near the optimum the decrease drowns in the loss's own rounding.
+        better = trial_terms[0] < loss * (1 + 1e-14) + 1e-4 * promised
+        point, terms = np.where(better, trial, point), np.where(better, trial_terms, terms)
+        step = np.where(better, 1.0, step / 2)
+    return point

@@ -1,0 +1,72 @@
+"""Pairwise coupling by the second method of Wu, Lin and Weng (2004), which LIBSVM uses.
+
+With r_jk = P(j | j or k), it minimises the sum of (r_kj p_j - r_jk p_k)^2 subject to sum(p) = 1.
+That sum is p'Qp, where Q_jj = sum_k r_kj^2 and Q_jk = -r_jk r_kj.
+"""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from suresvm.arrays import Floats, Integers
+from suresvm.codes import ovo
+from suresvm.decoders.calibrated import SigmoidDecoder
+
+LARGEST_LOGIT = float(np.log(1e7 - 1))
+"""Pairwise probabilities are clipped to [1e-7, 1 - 1e-7], as in LIBSVM."""
+
+
+@dataclass(frozen=True)
+class WuLinWeng(SigmoidDecoder):
+    """LIBSVM's probabilities, solved exactly."""
+
+    name = "wu-lin-weng"
+    needs = (ovo,)
+
+    def log_proba(self, margins: Floats) -> Floats:
+        return couple(self._part(ovo, self.sigmoids.logits(margins)), len(self.code))
+
+
+def couple(logits: Floats, n_classes: int) -> Floats:
+    """Log-probabilities from the logits of r_jk, one column a pair in `ovo`'s order."""
+    r = pair_probabilities(logits, n_classes)
+    q = r * r.transpose(1, 0, 2)
+    # Q is singular for consistent r. Q + 1 is not, and has the same minimiser on sum(p) = 1.
+    np.subtract(1, q, out=q)
+    q[np.diag_indices(n_classes)] = 1 + np.einsum("kjn,kjn->jn", r, r)
+    p = _solve_for_ones(q).clip(min=1e-16)
+    return np.log(p / p.sum(axis=0)).T
+
+
+def pair_probabilities(logits: Floats, n_classes: int) -> Floats:
+    """r_jk as classes x classes x samples, clipped, with 0 on the diagonal."""
+    first, second = pairs(n_classes)
+    odds = np.exp(logits.T.clip(-LARGEST_LOGIT, LARGEST_LOGIT))
+    against = 1 / (1 + odds)
+    r = np.zeros((n_classes, n_classes, len(logits)))
+    r[first, second], r[second, first] = odds * against, against
+    return r
+
+
+@lru_cache(4)
+def pairs(n_classes: int) -> tuple[Integers, Integers]:
+    return np.triu_indices(n_classes, 1)
+
+
+def _solve_for_ones(q: Floats) -> Floats:
+    """x with q[:, :, i] @ x[:, i] = 1, for positive definite matrices. Overwrites `q`."""
+    size, _, count = q.shape
+    if size > 12 or count < 256:
+        return np.linalg.solve(q.transpose(2, 0, 1), np.ones(size)).T
+    # Many small systems: eliminate in all at once, and spare LAPACK's cost for each call.
+    x = np.ones((size, count))
+    for k in range(size - 1):
+        factors = q[k, k + 1 :] / q[k, k]
+        x[k + 1 :] -= factors * x[k]
+        for j in range(k + 1, size):
+            q[j, j:] -= factors[j - k - 1] * q[k, j:]
+    for k in reversed(range(size)):
+        x[k] /= q[k, k]
+        x[:k] -= q[:k, k] * x[k]
+    return x

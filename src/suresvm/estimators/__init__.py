@@ -1,0 +1,1 @@
+"""scikit-learn estimators: they validate, then delegate to the layers beneath."""

@@ -1,0 +1,182 @@
+"""Checks of the data given to `fit` and `predict`."""
+
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_array, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from suresvm.arrays import Array, Floats, Integers, Matrix, is_sparse
+from suresvm.codes.matrix import check_size
+from suresvm.estimators.arguments import check_integer, check_number
+from suresvm.training.data import TrainingSet
+from suresvm.training.folds import Split
+
+_FLOATS = (np.float64, np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class Targets:
+    """A row of weight 0 is absent, and so is a class that has only such rows."""
+
+    classes: Array
+    labels: Integers
+    weights: Floats
+    class_weights: Floats
+    groups: Integers | None
+
+
+def check_training_rows(estimator: Any, X: Any, y: Any) -> Matrix:
+    require_y(estimator, y)
+    return _check_rows(estimator, X, reset=True)
+
+
+def check_new_rows(estimator: Any, X: Any) -> Matrix:
+    if (  # scikit-learn's checks would take most of the time of predicting one row
+        type(X) is np.ndarray
+        and X.dtype in _FLOATS
+        and X.size
+        and X.shape[1:] == (getattr(estimator, "n_features_in_", None),)
+        and hasattr(estimator, "classes_")
+        and not hasattr(estimator, "feature_names_in_")
+        and np.isfinite(X).all()
+    ):
+        return X
+    check_is_fitted(estimator, "classes_")
+    return _check_rows(estimator, X, reset=False)
+
+
+def _check_rows(estimator: Any, X: Any, reset: bool) -> Matrix:
+    rows = validate_data(
+        estimator, X, reset=reset, accept_sparse="csr", dtype=_FLOATS, ensure_all_finite=False
+    )
+    if is_sparse(rows):
+        from scipy.sparse import csr_array
+
+        rows = csr_array(rows)
+        if not rows.has_canonical_format:
+            rows = rows.copy()
+            rows.sum_duplicates()
+    values = rows.data if is_sparse(rows) else rows
+    with np.errstate(over="ignore", invalid="ignore"):
+        if np.isfinite(values.sum()) or np.isfinite(values).all():
+            return rows
+    first = tuple(np.argwhere(~np.isfinite(values))[0])
+    row, column = [axis[first] for axis in rows.tocoo().coords] if is_sparse(rows) else first
+    name = getattr(estimator, "feature_names_in_", range(rows.shape[1]))[column]
+    raise ValueError(
+        f"Input X contains {'NaN' if np.isnan(values[first]) else 'infinity'} at row {row}, "
+        f"column {name if isinstance(name, str) else int(name)!r}. Remove or replace it; "
+        "suresvm.features.TablePreparer fills missing values."
+    )
+
+
+def require_y(estimator: Any, y: Any) -> None:
+    if y is None:
+        name = type(estimator).__name__
+        raise ValueError(f"{name} requires y to be passed, but the target y is None.")
+
+
+def check_targets(
+    n_rows: int, y: Any, sample_weight: Any = None, groups: Any = None, class_weight: Any = None
+) -> Targets:
+    y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
+    check_classification_targets(y)
+    weights = check_weights(sample_weight, n_rows)
+    for name, given in (("y", y), ("groups", groups)):
+        if given is not None and len(given) != n_rows:
+            raise ValueError(
+                f"Found inconsistent numbers of samples: X has {n_rows}, {name} has {len(given)}."
+            )
+    names, labels = np.unique(y, return_inverse=True)
+    factors = _class_factors(class_weight, names)
+    weights = weights * (factors[labels] > 0)
+    totals = np.bincount(labels, weights, len(names))
+    present = totals > 0
+    if present.sum() < 2:
+        raise ValueError(
+            f"Training needs at least 2 classes, but the data have {present.sum()} class"
+            + (f": {names[present].tolist()[0]!r}" if present.any() else "es")
+            + ("." if present.all() else ", not counting rows of zero weight.")
+        )
+    check_size(int(present.sum()), 1)
+    totals = totals[present]
+    return Targets(
+        names[present],
+        (present.cumsum() - 1)[labels],
+        weights,
+        totals.mean() / totals if isinstance(class_weight, str) else factors[present],
+        None if groups is None else np.unique(column_or_1d(groups), return_inverse=True)[1],
+    )
+
+
+def check_weights(sample_weight: Any, n_rows: int) -> Floats:
+    if sample_weight is None:
+        return np.ones(n_rows)
+    if np.isscalar(sample_weight):
+        sample_weight = np.full(n_rows, sample_weight)
+    weights: Floats = check_array(
+        sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight"
+    )
+    if weights.shape != (n_rows,):
+        raise ValueError(f"sample_weight has shape {weights.shape}; expected ({n_rows},).")
+    if (weights < 0).any():
+        raise ValueError(f"sample_weight is negative at row {weights.argmin()}.")
+    if not weights.any():
+        raise ValueError("Every sample weight is zero, so there is nothing to learn from.")
+    return weights
+
+
+def _class_factors(class_weight: Any, classes: Array) -> Floats:
+    if class_weight is None or (isinstance(class_weight, str) and class_weight == "balanced"):
+        return np.ones(len(classes))
+    if not isinstance(class_weight, dict):
+        raise ValueError(f"class_weight must be 'balanced', a dict or None; got {class_weight!r}.")
+    names = classes.tolist()
+    # A fold may lack a class, so a spare key is a slip only if some class has no key.
+    unknown = [key for key in class_weight if key not in names]
+    if unknown and not all(name in class_weight for name in names):
+        raise ValueError(f"class_weight names {unknown[0]!r}, which is not among the classes.")
+    return np.array(
+        [check_number("A class weight", class_weight.get(name, 1), closed=True) for name in names]
+    )
+
+
+def check_cv(cv: Any, names: tuple[str, ...]) -> None:
+    if isinstance(cv, Integral):
+        check_integer("cv", cv, 2)
+    elif not (cv in names if isinstance(cv, str) else hasattr(cv, "split") or np.iterable(cv)):
+        raise ValueError(
+            f"cv must be {', '.join(map(repr, names))}, a fold count or a splitter; got {cv!r}."
+        )
+
+
+def row_splits(cv: Any, X: Any, targets: Targets) -> list[Split]:
+    """What a splitter, or a list of index pairs, makes of the caller's rows."""
+    if hasattr(cv, "split"):
+        cv = cv.split(X, targets.labels, *[targets.groups] * (targets.groups is not None))
+    rows = np.arange(len(targets.labels))
+    splits = [(rows[train], rows[test]) for train, test in cv]
+    if not splits:
+        raise ValueError("cv gave no splits.")
+    return splits
+
+
+def sample_splits(splits: list[Split], data: TrainingSet) -> list[Split]:
+    """Splits of rows as splits of samples. Identical rows go where the first of them goes."""
+    return [
+        (np.flatnonzero(np.isin(data.rows, train)), np.flatnonzero(np.isin(data.rows, test)))
+        for train, test in splits
+    ]
+
+
+def require_partition(splits: list[Split], n_rows: int) -> None:
+    tested = np.bincount(np.concatenate([test for _, test in splits]), minlength=n_rows)
+    if (tested != 1).any():
+        raise ValueError(
+            "cv must hold out each row exactly once, as KFold and its relatives do; "
+            f"it holds out row {(tested != 1).argmax()} {tested[tested != 1][0]} times."
+        )

@@ -1,0 +1,114 @@
+"""An `SVC`'s arguments and data, checked and put in the terms of the training layer."""
+
+import math
+import time
+import warnings
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, Self
+
+from sklearn.exceptions import ConvergenceWarning
+
+from suresvm.arrays import Integers, Matrix, is_sparse
+from suresvm.decoders import Decoder
+from suresvm.decoders.matching import match
+from suresvm.estimators import inputs
+from suresvm.estimators.arguments import check_choice, check_integer, check_number, seed_of
+from suresvm.kernels.kernel import NAMES, Kernel
+from suresvm.runtime.memory import Budget
+from suresvm.runtime.threads import Workers
+from suresvm.solver.rounds import Outcome, Stopping
+from suresvm.training.data import TrainingSet
+from suresvm.training.held_out import Source
+from suresvm.training.trainer import Settings
+
+_SCALE_ADVICE = "Scale the features (to [0, 1], say), or lower C."
+_WARNINGS = {
+    Outcome.STALLED: f"The solver stalled before it converged. {_SCALE_ADVICE}",
+    Outcome.OUT_OF_STEPS: f"The solver reached max_iter before it converged. {_SCALE_ADVICE}",
+    Outcome.OUT_OF_TIME: "The solver reached max_time before it converged.",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    targets: inputs.Targets
+    data: TrainingSet
+    kernel: Kernel
+    C: float
+    code: Integers
+    decoder: Decoder
+    source: Source
+    settings: Settings
+    seed: int | None
+
+    @classmethod
+    def of(
+        cls, svc: Any, rows: Matrix, y: Any, sample_weight: Any, groups: Any, workers: Workers
+    ) -> Self:
+        settings = _settings(svc)
+        C, seed = check_number("C", svc.C), seed_of(svc.random_state)
+        inputs.check_cv(svc.cv, ("auto", "span", "train"))
+        targets = inputs.check_targets(rows.shape[0], y, sample_weight, groups, svc.class_weight)
+        code, decoder = match(svc.code, svc.decoder, len(targets.classes), seed or 0)
+        data = TrainingSet.of(
+            rows, targets.labels, targets.weights, targets.class_weights, targets.groups, workers
+        )
+        source = svc.cv
+        if isinstance(source, Integral):
+            source = int(source)
+        elif not isinstance(source, str):
+            splits = inputs.row_splits(source, rows, targets)
+            inputs.require_partition(splits, rows.shape[0])
+            source = inputs.sample_splits(splits, data)
+        elif source == "span" and groups is not None:
+            raise ValueError("cv='span' holds out single rows, not groups. Use cv='auto' or folds.")
+        return cls(targets, data, _kernel(svc, data), C, code, decoder, source, settings, seed)
+
+
+def _settings(svc: Any) -> Settings:
+    for name in ("probability", "shrinking", "break_ties"):
+        check_choice(name, getattr(svc, name), (False, True))
+    check_choice("decision_function_shape", svc.decision_function_shape, ("ovr", "ovo"))
+    check_choice("bias", svc.bias, ("free", "kernel"))
+    max_iter = check_integer("max_iter", svc.max_iter, -1)
+    seconds = math.inf if svc.max_time is None else check_number("max_time", svc.max_time)
+    megabytes = None if svc.cache_size is None else check_number("cache_size", svc.cache_size)
+    stopping = Stopping(
+        check_number("tol", svc.tol), None if max_iter < 0 else max_iter, time.monotonic() + seconds
+    )
+    return Settings(Budget.of(megabytes), svc.bias == "kernel", stopping)
+
+
+def _kernel(svc: Any, data: TrainingSet) -> Kernel:
+    if callable(svc.kernel):
+        return Kernel("callable", function=svc.kernel)
+    check_choice("kernel", svc.kernel, NAMES)
+    n_rows, n_features = data.source.shape
+    if svc.kernel == "precomputed" and (n_rows != n_features or is_sparse(data.source)):
+        raise ValueError(
+            f"A precomputed kernel must be a dense square matrix; got {n_rows} x {n_features}."
+        )
+    if isinstance(svc.gamma, str):
+        check_choice("gamma, if not a number,", svc.gamma, ("scale", "auto"))
+        gamma = 1.0 / n_features
+        if svc.gamma == "scale" and svc.kernel not in ("linear", "precomputed"):
+            variance = data.variance()
+            if not math.isfinite(variance):
+                raise ValueError(f"The features are too large to square. {_SCALE_ADVICE}")
+            gamma = gamma / variance if variance > 1e-300 else 1.0
+    else:
+        gamma = check_number("gamma", svc.gamma, closed=True)
+    degree, coef0 = (
+        check_integer("degree", svc.degree, 0),
+        check_number("coef0", svc.coef0, -math.inf),
+    )
+    return Kernel(svc.kernel, gamma, degree, coef0)
+
+
+def warn_unless_converged(outcomes: set[Outcome]) -> bool:
+    """Returns whether it warned."""
+    messages = [text for outcome, text in _WARNINGS.items() if outcome in outcomes]
+    for message in messages:
+        warnings.warn(message, ConvergenceWarning, stacklevel=3)
+    return bool(messages)

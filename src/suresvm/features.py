@@ -1,0 +1,93 @@
+"""Transformers that turn raw tables and images into features."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from suresvm.arrays import Array, Matrix
+from suresvm.preparation.inference import infer_encoding
+from suresvm.preparation.scaling import Scaling
+from suresvm.preparation.table import TableEncoding
+
+__all__ = ["TablePreparer"]
+
+
+class TablePreparer(TransformerMixin, BaseEstimator):
+    """A raw table to scaled numbers, as the command line does it.
+
+    Text columns become one 0/1 feature a category, missing numbers take the training median, and
+    identifiers are left out. Later tables are matched by column name, so their columns may be in
+    another order, or more. What it decides is logged to the `suresvm` logger at level INFO.
+
+    Parameters
+    ----------
+    scale : {"minmax", "standard", "shared", "none"}, default="minmax"
+        Each feature to [0, 1], or to mean 0 and variance 1; all by one range, as suits pixels;
+        or not at all. Sparse features are only divided by their largest size.
+    identifiers : list of str
+        Columns that name a row, besides those that it recognises.
+    drop : list of str
+        Columns to ignore.
+    categorical : list of str
+        Columns to read as categories even if they hold numbers.
+    target : str, optional
+        The label's column: never a feature, and where `suresvm evaluate` looks for labels.
+
+    Attributes
+    ----------
+    identifiers_ : list of str
+        The identifier columns, named or recognised.
+    """
+
+    _encoding: TableEncoding
+    _scaling: Scaling
+
+    def __init__(
+        self,
+        *,
+        scale: str = "minmax",
+        identifiers: Sequence[str] = (),
+        drop: Sequence[str] = (),
+        categorical: Sequence[str] = (),
+        target: str | None = None,
+    ) -> None:
+        self.scale = scale
+        self.identifiers = identifiers
+        self.drop = drop
+        self.categorical = categorical
+        self.target = target
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
+        return tags
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        lists = [[names] if isinstance(names, str) else names for names in self._column_lists]
+        target = self.target or getattr(y, "name", None)
+        encoding = infer_encoding(X, target if isinstance(target, str) else None, *lists)
+        return self._adopt(encoding, Scaling.fit(encoding.apply(X), self.scale))
+
+    @property
+    def _column_lists(self) -> tuple[Sequence[str], ...]:
+        return self.identifiers, self.drop, self.categorical
+
+    def _adopt(self, encoding: TableEncoding, scaling: Scaling) -> Self:
+        self._encoding, self._scaling = encoding, scaling
+        self.identifiers_ = list(encoding.identifiers)
+        self.n_features_in_ = len(encoding.columns)
+        self.__dict__.pop("feature_names_in_", None)
+        if encoding.named:
+            self.feature_names_in_ = np.array([column.name for column in encoding.columns], object)
+        return self
+
+    def transform(self, X: Any) -> Matrix:
+        check_is_fitted(self)
+        return self._scaling.apply(self._encoding.apply(X))
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        check_is_fitted(self)
+        return np.array(self._encoding.feature_names, object)

@@ -1,0 +1,1 @@
+"""Files: data in, and models in and out."""

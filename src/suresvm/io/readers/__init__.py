@@ -1,0 +1,87 @@
+"""Data files, recognised by their contents. Each format has a module with a `read` generator."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from suresvm.arrays import is_sparse
+from suresvm.io.readers import delimited, idx
+from suresvm.io.readers.base import Batch, ReadOptions
+from suresvm.io.readers.source import open_source
+from suresvm.preparation.inference import column_names
+from suresvm.preparation.table import as_frame, find_column
+
+_FORMATS = (idx,)
+
+
+def read_batches(path: str | Path, options: ReadOptions) -> Iterator[Batch]:
+    with open_source(path) as source:
+        reader = next((module for module in _FORMATS if module.recognises(source)), delimited)
+        yield from reader.read(source, options)
+
+
+def read_whole(path: str | Path, options: ReadOptions) -> Batch:
+    batches = list(read_batches(path, options))
+    tables = [batch.table for batch in batches]
+    if is_sparse(tables[0]):
+        from scipy.sparse import vstack
+
+        for table in tables:
+            table.resize(table.shape[0], max(other.shape[1] for other in tables))
+        table = vstack(tables, format="csr")
+    elif isinstance(tables[0], np.ndarray):
+        table = np.concatenate(tables)
+    else:
+        import pandas as pd
+
+        table = pd.concat(tables)
+    labels, names = (
+        None if parts[0] is None else np.concatenate(parts)
+        for parts in zip(*[(batch.labels, batch.names) for batch in batches], strict=True)
+    )
+    return Batch(table, labels, names)
+
+
+def read_table(
+    path: str | os.PathLike[str],
+    *,
+    text: Sequence[str] = (),
+    separator: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    header: bool | None = None,
+    sheet: str | None = None,
+) -> Any:
+    """Read any data file that the command line reads, as a pandas data frame.
+
+    A column becomes numbers where that loses nothing: 007 stays text, and so does NA among words.
+    A table with no header gets the column numbers 0, 1 ... as names. Formats that keep their labels
+    apart from the features get the columns x1, x2 ... and "label".
+
+    Parameters
+    ----------
+    path : path, or "-" for standard input
+    text : list of str
+        Columns to leave exactly as they are spelt.
+    separator, decimal, encoding, header, sheet : optional
+        Overrule what is detected.
+    """
+    import pandas as pd
+
+    def verbatim(columns: Any) -> list[int]:
+        found = (find_column(columns, name) for name in ([text] if isinstance(text, str) else text))
+        return [position for position in found if position is not None]
+
+    options = ReadOptions(separator, decimal, encoding, header, sheet, verbatim=verbatim)
+    batch = read_whole(Path(path), options)
+    if is_sparse(batch.table):
+        frame = pd.DataFrame.sparse.from_spmatrix(batch.table).fillna(0)
+    else:
+        frame = as_frame(batch.table).reset_index(drop=True)
+    if batch.labels is not None:
+        frame = frame.set_axis(column_names(frame), axis=1)
+        frame = pd.concat([frame, pd.Series(batch.labels, name="label")], axis=1)
+    return frame

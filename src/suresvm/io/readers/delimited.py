@@ -1,0 +1,63 @@
+"""CSV, TSV and their kin."""
+
+import csv
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import chain, islice
+
+from suresvm.io.readers.base import Batch, ReadOptions
+from suresvm.io.readers.grid import NumberedRow, read_grid
+from suresvm.io.readers.numbers import is_number
+from suresvm.io.readers.source import Source
+
+_SEPARATORS = "\t;|, "  # the rarer a character is in text, the more its presence means
+
+
+def read(source: Source, options: ReadOptions) -> Iterator[Batch]:
+    if "\0" in source.head_text.rstrip("\0") and options.encoding is None:
+        raise ValueError("This is not text, nor any other format of data that suresvm reads.")
+    lines = source.text(options.encoding)
+    sample = list(islice(lines, 100))
+    separator = options.separator or _find_separator(sample)
+    yield from read_grid(split(chain(sample, lines), separator), options, separator)
+
+
+def split(lines: Iterable[str], separator: str, quote: str = '"') -> Iterator[NumberedRow]:
+    # Old DOS programs end a file with Ctrl-Z; files that were joined keep each one's mark.
+    cleaned = (line.strip("\r\n\x1a\0\ufeff" + " " * (separator == " ")) + "\n" for line in lines)
+    ended = False
+
+    def watched() -> Iterator[str]:
+        nonlocal ended
+        yield from cleaned
+        ended = True
+
+    reader = csv.reader(watched(), delimiter=separator, quotechar=quote, skipinitialspace=True)
+    number = 1
+    try:
+        for cells in reader:
+            if ended:
+                raise csv.Error("a quotation mark is never closed")
+            yield number, cells
+            number = reader.line_num + 1
+    except csv.Error as error:
+        raise ValueError(f"Row {number} cannot be read: {error}.") from None
+
+
+def _find_separator(lines: list[str]) -> str:
+    """Among those that give the rows an even width, the one that sets most numbers free."""
+    scores = {}
+    for separator in _SEPARATORS:
+        rows: list[list[str]] = []
+        with suppress(ValueError):  # the sample may end inside a quoted cell
+            rows.extend(cells for _, cells in split(lines, separator) if any(cells))
+        body = rows[len(rows) // 2 :]
+        width, count = Counter(map(len, body)).most_common(1)[0] if body else (0, 0)
+        if width > 1:
+            cells = [cell for row in body[:10] for cell in row[:100]]
+            evenness = sum(len(row) == width for row in rows) / len(rows)
+            numbers = sum(map(is_number, cells)) / len(cells)
+            is_even = count >= 0.8 * len(body)
+            scores[separator] = (is_even, is_even and separator != " ", round(numbers, 1), evenness)
+    return max(scores, key=scores.__getitem__, default=",")

@@ -1,0 +1,101 @@
+"""The weights that turn kernel values into margins."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from suresvm.arrays import Floats, Integers, Mask, blocks
+from suresvm.kernels.basis import Basis, Probe
+
+
+@dataclass(frozen=True, eq=False)
+class Coefficients:
+    """A vectors x machines matrix without its structural zeros.
+
+    A class's vectors feed only the machines that train on it: c - 1 of all-pairs' c (c - 1) / 2.
+    So the vectors lie in groups, group g being `starts[g]:starts[g + 1]`, and `values[v, k]`
+    belongs to machine `feeds[g, k]`.
+    """
+
+    values: Floats
+    starts: Integers
+    feeds: Integers
+
+    def __post_init__(self) -> None:
+        if not (
+            self.values.ndim == self.feeds.ndim == 2
+            and self.starts.dtype.kind == self.feeds.dtype.kind == "i"
+            and self.values.shape[1] == self.feeds.shape[1]
+            and self.starts.shape == (len(self.feeds) + 1,)
+            and (self.starts[0], self.starts[-1]) == (0, len(self.values))
+            and (np.diff(self.starts) >= 0).all()
+        ):
+            raise ValueError("The coefficients do not match their groups.")
+
+    @classmethod
+    def from_entries(
+        cls, vectors: Integers, machines: Integers, values: Floats, starts: Integers, fed: Mask
+    ) -> Self:
+        """From the nonzero entries, and which machines each group may feed (groups x machines)."""
+        feeds = np.empty((len(fed), int(fed.sum(axis=1).max())), np.int64)
+        packed = np.zeros((starts[-1], feeds.shape[1]))
+        order = np.argsort(vectors)
+        cuts = np.searchsorted(vectors[order], starts)
+        for group, row in enumerate(fed):
+            own, some = np.flatnonzero(row), order[cuts[group] : cuts[group + 1]]
+            # A group with fewer machines than others is padded with some that get zeros.
+            feeds[group] = np.append(own, np.flatnonzero(~row)[: feeds.shape[1] - len(own)])
+            packed[vectors[some], np.searchsorted(own, machines[some])] = values[some]
+        return cls(packed, starts, feeds)
+
+    @cached_property
+    def _groups(self) -> list[tuple[int, int, Integers]]:
+        return list(zip(self.starts.tolist(), self.starts[1:].tolist(), self.feeds, strict=False))
+
+    @property
+    def machine_of_value(self) -> Integers:
+        return np.repeat(self.feeds, np.diff(self.starts), axis=0)
+
+    def select(self, kept: Mask) -> Self:
+        """The coefficients of some of the vectors."""
+        return type(self)(self.values[kept], np.append(0, kept.cumsum())[self.starts], self.feeds)
+
+    def for_machines(self, machines: Integers, signs: Integers, n_old: int) -> tuple[Mask, Self]:
+        """Which vectors some of the machines use, and their coefficients in those alone."""
+        renumbered = np.full(n_old, -1)
+        renumbered[machines] = np.arange(len(machines))
+        new_machine = renumbered[self.machine_of_value]
+        used = (new_machine >= 0) & (self.values != 0)
+        kept = used.any(axis=1)
+        fed = np.zeros((len(self.feeds), len(machines) + 1), bool)
+        np.put_along_axis(fed, renumbered[self.feeds], True, axis=1)
+        return kept, self.from_entries(
+            np.nonzero(used[kept])[0],
+            new_machine[used],
+            self.values[used] * signs[new_machine[used]],
+            np.append(0, kept.cumsum())[self.starts],
+            fed[:, :-1],
+        )
+
+    def to_dense(self, n_machines: int) -> Floats:
+        dense = np.zeros((len(self.values), n_machines))
+        np.put_along_axis(dense, self.machine_of_value, self.values, axis=1)
+        return dense
+
+    def add_tile(self, tile: Floats, first: int, out: Floats) -> None:
+        """Add to `out` (machines x rows) the share of the vectors from `first` on, given their
+        kernel values `tile` (vectors x rows)."""
+        last = first + len(tile)
+        weights = self.values[first:last].astype(tile.dtype, copy=False)
+        for start, stop, machines in self._groups:
+            if start < last and stop > first:
+                part = slice(max(start - first, 0), stop - first)
+                out[machines] += weights[part].T @ tile[part]
+
+    def add_products(self, vectors: Basis, probe: Probe, out: Floats) -> None:
+        """Add to `out` (machines x rows) all vectors' share in the margins of the probe."""
+        tile_size = vectors.tile[0] * vectors.tile[1]
+        for part in blocks(len(vectors), tile_size // out.shape[1]):
+            self.add_tile(vectors.values(probe, part).T, part.start, out)

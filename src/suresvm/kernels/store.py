@@ -1,0 +1,155 @@
+"""The kernel rows of a training set, computed on demand and shared by all its machines."""
+
+import numpy as np
+
+from suresvm.arrays import Floats, Integers, Mask, blocks
+from suresvm.kernels.basis import Basis
+from suresvm.kernels.coefficients import Coefficients
+from suresvm.runtime import progress
+from suresvm.runtime.jit import jit
+from suresvm.runtime.memory import Budget
+from suresvm.runtime.threads import Workers
+
+FEWEST_ROWS = 64
+"""The store holds this many whole rows whatever the budget: with fewer, no fit would end."""
+
+
+class RowStore:
+    """Pieces of kernel rows, in one array of bounded size.
+
+    The samples are cut into segments (the classes, for a code with zeros), because a machine
+    needs a row only against the segments that it trains on. Sample i's values against segment s
+    begin at `values[addresses[s, i]]`, or the address is -1. The store knows no labels, so
+    machines, folds and values of C all share it.
+    """
+
+    def __init__(self, basis: Basis, starts: Integers, budget: Budget, workers: Workers) -> None:
+        self.starts = starts
+        self.widths = np.diff(starts)
+        self.budget = budget
+        self.workers = workers
+        self.reset(basis)
+
+    def reset(self, basis: Basis) -> None:
+        """Forget all rows, and compute later ones from `basis`."""
+        n = len(basis)
+        self.basis = basis
+        self.capacity = min(max(self.budget.rows // basis.dtype.itemsize, FEWEST_ROWS * n), n * n)
+        self.values = np.empty(self.capacity, basis.dtype)  # pages cost nothing until written
+        self.addresses = np.full((len(self.widths), n), -1, np.int64)
+        self._used = 0
+
+    def fetch(self, needed: Mask) -> None:
+        """Make the `needed` pieces (segments x samples) present. Together they must fit."""
+        missing = [np.flatnonzero(row) for row in needed & (self.addresses < 0)]
+        if self._used + np.dot([len(rows) for rows in missing], self.widths) > self.capacity:
+            self._keep_only(needed)
+        height, width = self.basis.tile
+        tasks = []
+        for segment, rows in enumerate(missing):
+            begin, length = self._used, int(self.widths[segment])
+            self._used += len(rows) * length
+            self.addresses[segment, rows] = begin + length * np.arange(len(rows))
+            out = self.values[begin : self._used].reshape(len(rows), length)
+            for down in blocks(len(rows), height):
+                for across in blocks(length, height * width // (down.stop - down.start)):
+                    tasks.append((rows[down], self._columns(segment, across), out[down, across]))
+        self.workers.map(lambda task: self.basis.values(self.basis.take(task[0]), *task[1:]), tasks)
+
+    def _keep_only(self, needed: Mask) -> None:
+        self.addresses[~needed] = -1
+        segments, rows = np.nonzero(self.addresses >= 0)
+        order = np.argsort(self.addresses[segments, rows])
+        segments, rows = segments[order], rows[order]
+        lengths = self.widths[segments]
+        targets = lengths.cumsum() - lengths
+        _move_down(self.values, self.addresses[segments, rows], targets, lengths)
+        self.addresses[segments, rows] = targets
+        self._used = int(lengths.sum())
+
+    def _columns(self, segment: int, part: slice) -> slice:
+        first = int(self.starts[segment])
+        return slice(first + part.start, first + part.stop)
+
+    def block(self, rows: Integers, columns: Integers) -> Floats:
+        """K[rows, columns] in float64, for ascending `columns`. It stores nothing."""
+        out = np.empty((len(rows), len(columns)))
+        cuts = np.searchsorted(columns, self.starts)
+        if not _gather(self.values, self.addresses, self.starts, rows, columns, cuts, out):
+            for down in blocks(len(rows), self.basis.tile[0]):
+                probe = self.basis.take(rows[down])
+                for across in blocks(len(columns), self.basis.tile[1]):
+                    out[down, across] = self.basis.values(probe, columns[across])
+        return out
+
+    def products(
+        self,
+        vectors: Integers,
+        coefficients: Coefficients,
+        out: Floats,
+        rows: Integers | None = None,
+    ) -> None:
+        """Add coefficients' x K[vectors, rows] to `out` (machines x rows). It stores nothing."""
+        height, width = self.basis.tile
+
+        def add(chosen: Mask, segment: int | None, columns: slice, part: slice) -> None:
+            some, weights = vectors[chosen], coefficients.select(chosen)
+            for down in blocks(len(some), height):
+                if segment is None:
+                    across = columns if rows is None else rows[columns]
+                    tile = self.basis.values(self.basis.take(some[down]), across)
+                else:
+                    pieces = np.lib.stride_tricks.sliding_window_view(
+                        self.values, part.stop - part.start
+                    )
+                    tile = pieces[self.addresses[segment, some[down]] + part.start]
+                weights.add_tile(tile, down.start, out[:, columns])
+
+        def work(task: tuple[int | None, slice]) -> None:
+            segment, part = task
+            if segment is None:
+                add(np.ones(len(vectors), bool), None, part, part)
+            else:
+                stored = self.addresses[segment, vectors] >= 0
+                add(stored, segment, self._columns(segment, part), part)
+                add(~stored, None, self._columns(segment, part), part)
+            advance(part.stop - part.start)
+
+        tasks: list[tuple[int | None, slice]]
+        if rows is None and self.basis.costly and self.widths.mean() >= 128:
+            tasks = [(s, p) for s, n in enumerate(self.widths.tolist()) for p in blocks(n, width)]
+        else:
+            tasks = [(None, part) for part in blocks(out.shape[1], width)]
+        with progress.task("Computing margins", out.shape[1]) as advance:
+            self.workers.map(work, tasks)
+
+
+@jit
+def _move_down(values: Floats, sources: Integers, targets: Integers, lengths: Integers) -> None:
+    for piece in range(len(sources)):
+        if sources[piece] != targets[piece]:
+            source, target = values[sources[piece] :], values[targets[piece] :]
+            for k in range(lengths[piece]):
+                target[k] = source[k]
+
+
+@jit
+def _gather(
+    values: Floats,
+    addresses: Integers,
+    starts: Integers,
+    rows: Integers,
+    columns: Integers,
+    cuts: Integers,
+    out: Floats,
+) -> bool:
+    """Copy a block out of the store, or return False if a piece of it is not there."""
+    for segment in range(len(addresses)):
+        if cuts[segment] < cuts[segment + 1]:
+            for i in range(len(rows)):
+                address = addresses[segment, rows[i]]
+                if address < 0:
+                    return False
+                for k in range(cuts[segment], cuts[segment + 1]):
+                    out[i, k] = values[address - starts[segment] + columns[k]]
+    return True

@@ -1,0 +1,1 @@
+"""A fitted model as immutable arrays, and prediction from it with NumPy alone."""

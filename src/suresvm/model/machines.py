@@ -1,0 +1,96 @@
+"""Trained machines: rows in, margins out."""
+
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any, Literal, Self
+
+import numpy as np
+
+from suresvm.arrays import Floats, Integers, Matrix
+from suresvm.kernels.basis import Basis, make_basis
+from suresvm.kernels.coefficients import Coefficients
+from suresvm.kernels.kernel import Kernel, KernelOverflowError
+
+
+@dataclass(frozen=True, eq=False)
+class KernelBlock:
+    """Support vectors under one kernel, and their coefficients in the machines that they feed."""
+
+    kernel: Kernel
+    vectors: Matrix
+    """Their features; or, for a precomputed kernel, their row numbers in the training set."""
+    coefficients: Coefficients
+    samples: Integers
+    """Which training sample each vector is; blocks of one model may share samples."""
+    precision: Literal["float32", "float64"] = "float64"
+
+    def __post_init__(self) -> None:
+        indexed = self.kernel.name == "precomputed"
+        if (
+            self.vectors.ndim != (1 if indexed else 2)
+            or self.vectors.dtype.kind != ("i" if indexed else "f")
+            or self.vectors.shape[0] != len(self.coefficients.values)
+            or self.samples.shape != self.vectors.shape[:1]
+        ):
+            raise ValueError("The support vectors do not match their coefficients.")
+
+    @cached_property
+    def basis(self) -> Basis:
+        precomputed = self.kernel.name == "precomputed"
+        rows = self.vectors if precomputed else np.arange(self.vectors.shape[0])
+        return make_basis(self.kernel, self.vectors, rows, self.precision)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}  # not the basis
+
+    def select(self, machines: Integers, signs: Integers, n_machines: int) -> Self:
+        """The block for some of the machines, renumbered and multiplied by `signs`."""
+        kept, coefficients = self.coefficients.for_machines(machines, signs, n_machines)
+        vectors, samples = self.vectors[np.flatnonzero(kept)], self.samples[kept]
+        return replace(self, vectors=vectors, coefficients=coefficients, samples=samples)
+
+
+@dataclass(frozen=True, eq=False)
+class Machines:
+    """The machines of one code. Each block adds to the margins of those that it feeds."""
+
+    code: Integers
+    blocks: tuple[KernelBlock, ...]
+    bias: Floats
+
+    def __post_init__(self) -> None:
+        if not (self.blocks and self.code.ndim == 2 and self.bias.shape == self.code.shape[1:]):
+            raise ValueError("The machines do not match their code.")
+        for block in self.blocks:
+            feeds = block.coefficients.feeds
+            if feeds.size and not 0 <= feeds.min() <= feeds.max() < len(self.bias):
+                raise ValueError("A support vector feeds a machine that does not exist.")
+
+    @property
+    def samples(self) -> Integers:
+        """The training samples that are support vectors."""
+        return np.unique(np.concatenate([block.samples for block in self.blocks]))
+
+    @property
+    def rows_per_block(self) -> int:
+        """Enough rows for BLAS to be efficient, and few enough for decoding to stay in cache."""
+        costly = any(block.basis.costly for block in self.blocks)
+        return min(512, max((2**20 if costly else 2**17) // len(self.bias), 32))
+
+    def margins(self, rows: Matrix) -> Floats:
+        """Rows x machines."""
+        out = self.bias[:, None].repeat(rows.shape[0], axis=1)
+        with np.errstate(over="ignore", invalid="ignore"):
+            for block in self.blocks:
+                block.coefficients.add_products(block.basis, block.basis.embed(rows), out)
+        if not np.isfinite(out).all():
+            raise KernelOverflowError
+        return out.T
+
+    def select(self, machines: Integers, signs: Integers) -> Self:
+        """Some of the machines, multiplied by `signs`."""
+        return type(self)(
+            self.code[:, machines] * signs,
+            tuple(block.select(machines, signs, len(self.bias)) for block in self.blocks),
+            self.bias[machines] * signs,
+        )

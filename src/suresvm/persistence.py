@@ -1,0 +1,157 @@
+"""Estimators to and from model files."""
+
+import os
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, StandardScaler
+from sklearn.utils.validation import check_is_fitted
+
+from suresvm.estimators.svc import SVC
+from suresvm.features import TablePreparer
+from suresvm.io.model_file import DAMAGE, Recipe, damaged, read_model, write_model
+from suresvm.model.model import Model, Step
+from suresvm.preparation.scaling import Scaling
+
+_INPUT = ("n_features_in_", "feature_names_in_")
+_SUPPORT = ("_support_rows", "_support_labels", "_support_samples", "_support_shares")
+# Each kind, and the fitted attributes that the model itself does not hold.
+_KINDS: dict[type, tuple[str, ...]] = {
+    SVC: (*_INPUT, *_SUPPORT, "class_weight_", "shape_fit_", "n_iter_", "fit_status_", "cv_"),
+    Pipeline: (),
+    TablePreparer: (),
+    StandardScaler: (*_INPUT, "n_samples_seen_", "mean_", "var_", "scale_"),
+    MinMaxScaler: (
+        *(*_INPUT, "n_samples_seen_", "min_", "scale_"),
+        *("data_min_", "data_max_", "data_range_"),
+    ),
+    MaxAbsScaler: (*_INPUT, "n_samples_seen_", "max_abs_", "scale_"),
+}
+_BY_NAME = {kind.__name__: kind for kind in _KINDS}
+
+
+def save(estimator: Any, path: str | os.PathLike[str]) -> None:
+    """Write a fitted estimator to one file, atomically and without pickle.
+
+    It takes suresvm's estimators, alone or in a `Pipeline` after suresvm's transformers or
+    scikit-learn's standard, min-max and max-abs scalers.
+    """
+    write_model(path, model_of(estimator), _recipe(estimator))
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read an estimator that `save` or `suresvm train` wrote. No code in the file is ever run."""
+    model, recipe = read_model(path)
+    try:
+        bare = replace(model, preparation=(), columns=None)
+        return _restore(_build(recipe), bare, list(model.preparation))
+    except DAMAGE as error:
+        raise damaged(path, error) from None
+
+
+def model_of(estimator: Any) -> Model:
+    """All that prediction needs, as plain arrays."""
+    if type(estimator) is Pipeline:
+        *transformers, last = _active_steps(estimator)
+        model = model_of(last)
+        steps = [step for transformer in transformers for step in steps_of(transformer)]
+        columns = _columns(transformers[0]) if transformers else model.columns
+        return replace(model, preparation=(*steps, *model.preparation), columns=columns)
+    if type(estimator) is not SVC:
+        raise _refusal(estimator)
+    check_is_fitted(estimator)
+    if callable(estimator.kernel):
+        raise TypeError(
+            "A callable kernel cannot be saved: a model file holds no code. "
+            "Use kernel='precomputed', or pickle."
+        )
+    return replace(estimator._model, columns=_columns(estimator))
+
+
+def _active_steps(pipeline: Pipeline) -> list[Any]:
+    return [step for _, step in pipeline.steps if step not in (None, "passthrough")]
+
+
+def _columns(estimator: Any) -> tuple[str, ...] | None:
+    names = getattr(estimator, "feature_names_in_", None)
+    return None if names is None or isinstance(estimator, TablePreparer) else tuple(names)
+
+
+def steps_of(transformer: Any) -> list[Step]:
+    kind = type(transformer)
+    if kind is Pipeline:
+        return [step for inner in _active_steps(transformer) for step in steps_of(inner)]
+    if kind not in (TablePreparer, StandardScaler, MinMaxScaler, MaxAbsScaler):
+        raise _refusal(transformer)
+    check_is_fitted(transformer)
+    if kind is TablePreparer:
+        return [transformer._encoding, transformer._scaling]
+    zeros, scale = np.zeros(transformer.n_features_in_), transformer.scale_
+    clips = getattr(transformer, "clip", False)
+    if kind is StandardScaler:
+        offset = transformer.mean_ if transformer.with_mean else zeros
+        return [Scaling(offset, zeros + 1 if scale is None else scale)]
+    if kind is MinMaxScaler:
+        limits = tuple(map(float, transformer.feature_range)) if clips else None
+        return [Scaling(-transformer.min_ / scale, 1 / scale, limits)]
+    return [Scaling(zeros, scale, (-1.0, 1.0) if clips else None)]
+
+
+def _refusal(estimator: Any) -> TypeError:
+    kind = type(estimator)
+    return TypeError(
+        f"A {kind.__name__} (from {kind.__module__}) cannot be saved here. A model file holds "
+        f"one suresvm classifier and these: {', '.join(_BY_NAME)}. Use pickle for anything else."
+    )
+
+
+def _recipe(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return type(value)(map(_recipe, value))
+    if not hasattr(value, "get_params"):
+        return value
+    if type(value) not in _KINDS:
+        raise _refusal(value)
+    parameters = {
+        name: _recipe(parameter)
+        for name, parameter in value.get_params(deep=False).items()
+        if not _is_only_for_fitting(name, parameter)
+    }
+    attributes = {name: vars(value)[name] for name in _KINDS[type(value)] if name in vars(value)}
+    return Recipe(type(value).__name__, parameters, attributes)
+
+
+def _is_only_for_fitting(name: str, value: Any) -> bool:
+    """Splitters, generators and caches are not data. A loaded estimator has the default."""
+    return name in ("cv", "random_state", "memory") and not isinstance(
+        value, str | int | np.integer
+    )
+
+
+def _build(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return type(value)(map(_build, value))
+    if not isinstance(value, Recipe):
+        return value
+    kind = _BY_NAME[value.kind]
+    # Another version of scikit-learn may have given its classes other arguments.
+    accepted = kind.__init__.__code__.co_varnames  # type: ignore[misc]
+    estimator = kind(**{k: _build(v) for k, v in value.parameters.items() if k in accepted})
+    vars(estimator).update({k: v for k, v in value.attributes.items() if k in _KINDS[kind]})
+    return estimator
+
+
+def _restore(estimator: Any, model: Model, steps: list[Any]) -> Any:
+    """Hand the model's parts back to the estimators that they came from, in order."""
+    if isinstance(estimator, Pipeline):
+        for step in _active_steps(estimator):
+            _restore(step, model, steps)
+    elif isinstance(estimator, SVC):
+        estimator._model, estimator.classes_ = model, model.classes
+    elif isinstance(estimator, TablePreparer):
+        estimator._adopt(steps.pop(0), steps.pop(0))
+    else:
+        steps.pop(0)
+    return estimator

@@ -1,0 +1,1 @@
+"""Raw tables and images to numbers."""

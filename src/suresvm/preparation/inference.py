@@ -1,0 +1,143 @@
+"""Decide what each column of a training table is: numbers, categories or an identifier."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from suresvm.arrays import is_sparse
+from suresvm.preparation.cells import fold, to_numbers, to_words
+from suresvm.preparation.table import (
+    Column,
+    TableEncoding,
+    as_frame,
+    category_of,
+    find_column,
+    has_names,
+    listed,
+)
+from suresvm.runtime import progress
+
+MOST_CATEGORIES = 1000
+MOST_FEATURES = 2_000_000
+
+_IDENTIFIER_NAME = re.compile(
+    r"(?i:(.*[\W_])?(id|uuid|guid|key)|id[\W_].*|index|idx|row([\W_]?(no|num|number))?|no\.?|nr\.?|#"
+    r"|unnamed: \d+)|.*[a-z](Id|ID)"
+)
+
+
+def infer_encoding(
+    table: Any,
+    target: str | None = None,
+    identifiers: Sequence[str] = (),
+    drop: Sequence[str] = (),
+    categorical: Sequence[str] = (),
+) -> TableEncoding:
+    """`target`, if the table has it, and `drop` are left out of the features."""
+    if not hasattr(table, "columns") and not is_sparse(table):
+        table = as_frame(table)
+    if table.shape[0] == 0:
+        raise ValueError("The data have no rows.")
+    if table.shape[1] > MOST_FEATURES:
+        raise ValueError(f"There are {table.shape[1]:,} features; the limit is {MOST_FEATURES:,}.")
+    if is_sparse(table):
+        return TableEncoding.of_numbers(int(table.shape[1]))
+
+    frame = as_frame(table)
+    named = has_names(frame.columns)
+    frame = frame.set_axis(column_names(frame), axis=1)
+    if frame.columns.has_duplicates:
+        twice = frame.columns[frame.columns.duplicated()].unique()
+        raise ValueError(f"More than one column is named {listed(twice)}; rename or remove one.")
+    ids, dropped, words = (
+        [require_column(frame, name) for name in names]
+        for names in (identifiers, drop, categorical)
+    )
+    if target is not None and (at := find_column(frame.columns, target)) is not None:
+        target = frame.columns[at]
+
+    columns = []
+    for name, cells in frame.items():
+        if name == target or name in ids or name in dropped:
+            continue
+        if name not in words and _is_identifier(name, cells):
+            progress.notice(f"Column {name!r} looks like an identifier, so it is not a feature.")
+            ids.append(name)
+        elif column := _categories(name, cells) if name in words else _describe(name, cells):
+            columns.append(column)
+    if not columns:
+        raise ValueError(f"No column is left to learn from, among {listed(frame.columns)}.")
+    return TableEncoding(tuple(columns), named, target, tuple(ids), tuple(frame.columns))
+
+
+def column_names(frame: Any) -> list[str]:
+    """The frame's own, or x1, x2 ... if it has none."""
+    if has_names(frame.columns):
+        return [str(name) for name in frame.columns]
+    return [f"x{k + 1}" for k in range(frame.shape[1])]
+
+
+def require_column(frame: Any, name: str) -> str:
+    """The frame's own spelling of a name."""
+    at = find_column(frame.columns, name)
+    if at is None:
+        raise ValueError(f"There is no column {name!r}. The columns are {listed(frame.columns)}.")
+    return str(frame.columns[at])
+
+
+def _is_identifier(name: str, cells: Any) -> bool:
+    """Each row has its own value, and either it is text or the name says so."""
+    by_name = _IDENTIFIER_NAME.fullmatch(name.strip()) is not None
+    if cells.dtype.kind in "biuf" and not by_name:
+        return False
+    numbers, is_word = to_numbers(cells)
+    share_distinct = cells.nunique() / len(cells)
+    if by_name:
+        return bool(
+            share_distinct > 0.5 and (is_word.any() or (np.nan_to_num(numbers) % 1 == 0).all())
+        )
+    if len(cells) < 20 or share_distinct < 0.95 or is_word.mean() < 0.95:
+        return False
+    return not _are_measurements(cells)
+
+
+def _are_measurements(cells: Any) -> bool:
+    """Numbers with a unit or a foreign format: dropping them as names would lose a feature."""
+    words, _ = to_words(cells)
+    pattern = re.compile(r"[-+(]?[$€£¥]? ?[-+]?\d[\d.,' ]*(%|[$€£¥]|[ \xa0]\w{1,4}|\))?")
+    return sum(pattern.fullmatch(word) is not None for word in words) > 0.9 * len(words)
+
+
+def _describe(name: str, cells: Any) -> Column | None:
+    if cells.dtype.name == "category":
+        return _categories(name, cells)
+    numbers, is_word = to_numbers(cells)
+    present = numbers[~np.isnan(numbers)]
+    if is_word.any():
+        # Mostly numbers means numbers with a slip in them, which `Column.encode` will name.
+        if is_word.sum() > max(0.2 * len(present), 1) or len(present) < 2:
+            if cells.nunique() > 50 and _are_measurements(cells):
+                example = np.asarray(cells, dtype=object)[is_word][0]
+                raise ValueError(
+                    f"Row {cells.index[is_word.argmax()]}, column {name!r}: {example!r} is not a "
+                    "plain number. Remove its unit or marks, or name the column as categorical."
+                )
+            return _categories(name, cells)
+    elif len(present) == 0:
+        progress.notice(f"Column {name!r} is empty, so it is not a feature.")
+        return None
+    finite = present[np.isfinite(present)]
+    return Column(name, fill=float(np.median(finite)) if len(finite) else 0.0)
+
+
+def _categories(name: str, cells: Any) -> Column:
+    categories = sorted({category_of(word) for word in to_words(cells)[0]}, key=fold)
+    if len(categories) > MOST_CATEGORIES:
+        raise ValueError(
+            f"Column {name!r} has {len(categories):,} different words; the limit for categories is "
+            f"{MOST_CATEGORIES:,}. Drop it, or name it as an identifier."
+        )
+    progress.notice(f"Column {name!r} is read as {len(categories)} categories.")
+    return Column(name, tuple(categories))

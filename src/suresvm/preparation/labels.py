@@ -1,0 +1,79 @@
+"""Labels as files spell them."""
+
+import re
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+
+from suresvm.arrays import Array, Integers, Mask
+from suresvm.preparation.cells import fold, to_numbers, to_words
+from suresvm.preparation.table import listed
+from suresvm.runtime import progress
+
+# A label takes a type only if printing it gives the same spelling back.
+_TYPES = (
+    (r"0|-?[1-9]\d{0,17}", int),
+    (r"(0|-?[1-9]\d{0,14})\.0", float),
+    (r"True|False", lambda word: word == "True"),
+)
+
+
+def read_labels(column: Any) -> tuple[Array, Mask]:
+    """The labels of the rows that have one, and which rows those are."""
+    words, positions = to_words(column)
+    present = (words != "")[positions]
+    spelt = words[words != ""]
+    _refuse_continuous(spelt, int(present.sum()))
+    _warn_of_lookalikes(np.asarray(column, dtype=object)[present])
+    values = spelt
+    for pattern, convert in _TYPES:
+        if all(re.fullmatch(pattern, word, re.ASCII) for word in spelt):
+            values = np.array([convert(word) for word in spelt])
+            break
+    return values[positions[present] - (len(words) - len(spelt))], present
+
+
+def match_labels(column: Any, classes: Array) -> tuple[Integers, Mask]:
+    """Each row's position in `classes` (-1 for a new label), and which rows have a label."""
+    words, positions = to_words(column)
+    names = np.array([str(label) for label in classes], object)
+    tables = [dict(zip(keys, range(len(names)), strict=True)) for keys in _keys(names)]
+    # Spelling decides. Failing that, 1.0 is 1 and Cat is cat, unless that would merge classes.
+    tables = [table if len(table) == len(names) else {} for table in tables]
+    found = [
+        next((table[key] for table, key in zip(tables, keys, strict=True) if key in table), -1)
+        for keys in zip(*_keys(words), strict=True)
+    ]
+    return np.array(found, np.int64)[positions], (words != "")[positions]
+
+
+def _keys(words: Array) -> tuple[list[Any], ...]:
+    numbers = to_numbers(words)[0].tolist()
+    by_value = [word if np.isnan(n) else n for word, n in zip(words, numbers, strict=True)]
+    return list(words), [fold(word) for word in words], by_value
+
+
+def _refuse_continuous(words: Array, n_rows: int) -> None:
+    numbers = to_numbers(np.array([word.replace(",", ".") for word in words], object))[0]
+    if len(words) == 0 or np.isnan(numbers).mean() > 0.1:
+        return
+    fractional = (np.nan_to_num(numbers, posinf=0, neginf=0) % 1 != 0).any()
+    if len(words) > 20 and (fractional or len(words) > n_rows / 3):
+        raise ValueError(
+            f"The target looks continuous: {len(words):,} different numbers in {n_rows:,} rows. "
+            "suresvm predicts classes; name the column that holds them."
+        )
+
+
+def _warn_of_lookalikes(labels: Array) -> None:
+    spellings = defaultdict(list)
+    for label in sorted({label for label in labels if isinstance(label, str)}):
+        spellings[fold(label)].append(label)
+    for alike in spellings.values():
+        if len(alike) > 1:
+            merged = len({label.strip() for label in alike}) == 1
+            progress.notice(
+                f"Warning: the labels {listed(alike)} differ only by case or spaces. They are "
+                + ("read as one class." if merged else "kept as different classes.")
+            )

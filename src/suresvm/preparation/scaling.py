@@ -1,0 +1,53 @@
+"""Scale features: (x - offset) / spread."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from suresvm.arrays import Floats, Matrix, is_sparse
+
+METHODS = ("minmax", "standard", "shared", "none")
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    offset: Floats
+    spread: Floats
+    limits: tuple[float, ...] | None = None
+    """The lowest and highest result, if results are clipped."""
+
+    def __post_init__(self) -> None:
+        if self.offset.ndim != 1 or self.offset.shape != self.spread.shape or not self.spread.all():
+            raise ValueError("The scaling needs one offset and one nonzero spread a feature.")
+
+    @classmethod
+    def fit(cls, rows: Matrix, method: str) -> Self:
+        """By one of `METHODS`. Sparse rows keep their zeros, so they are never shifted."""
+        if method not in METHODS:
+            raise ValueError(f"scale must be one of {', '.join(METHODS)}; got {method!r}.")
+        zeros = np.zeros(rows.shape[1])
+        if method == "none":
+            return cls(zeros, zeros + 1)
+        if is_sparse(rows):
+            offset, spread = zeros, abs(rows).max(axis=0).toarray().ravel()
+            spread = zeros + spread.max() if method == "shared" else spread
+        elif method == "shared":
+            offset, spread = zeros + rows.min(), zeros + rows.max() - rows.min()
+        else:
+            offset, spread = zeros + rows.min(axis=0), zeros + rows.max(axis=0) - rows.min(axis=0)
+            if method == "standard":
+                offset, spread = zeros + rows.mean(axis=0), (spread > 0) * rows.std(axis=0)
+        return cls(offset, np.where(spread > 0, spread, 1.0))
+
+    def apply(self, rows: Matrix) -> Matrix:
+        if is_sparse(rows) and not self.offset.any():
+            scaled = rows.astype(np.float64)
+            scaled.data /= self.spread[scaled.indices]
+            values = scaled.data
+        else:
+            values = scaled = (rows.toarray() if is_sparse(rows) else rows) - self.offset
+            scaled /= self.spread
+        if self.limits is not None:
+            values.clip(*self.limits, out=values)
+        return scaled

@@ -1,0 +1,168 @@
+"""Encode a table's columns as numbers, the same way at training and at prediction."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from suresvm.arrays import Floats, Matrix, is_sparse
+from suresvm.preparation.cells import MISSING_WORDS, fold, to_numbers, to_words
+from suresvm.runtime import progress
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    categories: tuple[str, ...] = ()
+    """One 0/1 feature each. Empty for a column of numbers."""
+    fill: float | None = None
+    """What stands for a missing number; None makes one an error."""
+
+    def encode(self, cells: Any, rows: Sequence[Any]) -> Floats:
+        if self.categories:
+            return self._indicators(cells)
+        numbers, is_word = to_numbers(cells)
+        missing = np.isnan(numbers)
+        bad = is_word | np.isinf(numbers) | (missing & (self.fill is None))
+        if bad.any():
+            at = int(bad.argmax())
+            value = np.asarray(cells, dtype=object)[at]
+            cause = (
+                f"{value!r} is not a number"
+                if is_word[at]
+                else "the value is " + ("missing (NaN)" if missing[at] else "infinite")
+            )
+            raise ValueError(f"Row {rows[at]}, column {self.name!r}: {cause}.")
+        if missing.any():
+            numbers[missing] = self.fill
+            progress.notice(f"Column {self.name!r}: missing values are filled with {self.fill:g}.")
+        return numbers[:, None]
+
+    def _indicators(self, cells: Any) -> Floats:
+        words, positions = to_words(cells)
+        known = {category: k for k, category in enumerate(self.categories)}
+        found = np.array([known.get(category_of(word), -1) for word in words])
+        if (found < 0).any():
+            new = listed(word or "(missing)" for word in words[found < 0])
+            progress.notice(f"Column {self.name!r}: {new} not seen in training, so ignored.")
+        return np.asarray(found[positions][:, None] == np.arange(len(known)), np.float64)
+
+
+def category_of(word: str) -> str:
+    """Spellings that one reader keeps and another changes (NA and nothing, 07 and 7) are one."""
+    folded = fold(word)
+    if folded in MISSING_WORDS:
+        return ""
+    return folded.lstrip("0") or "0" if folded.isdecimal() else folded
+
+
+@dataclass(frozen=True)
+class TableEncoding:
+    """Columns are found by name where both sides have names, and otherwise by position."""
+
+    columns: tuple[Column, ...]
+    named: bool = True
+    target: str | None = None
+    identifiers: tuple[str, ...] = ()
+    """Columns that are no features, but are carried to the predictions."""
+    layout: tuple[str, ...] = ()
+    """All columns of the training table, for reading a later one that has no names."""
+
+    @classmethod
+    def of_numbers(cls, names: Sequence[str] | int) -> Self:
+        if isinstance(names, int):
+            return cls(tuple(Column(f"x{k + 1}") for k in range(names)), named=False)
+        return cls(tuple(map(Column, names)))
+
+    @property
+    def feature_names(self) -> list[str]:
+        return [
+            name
+            for column in self.columns
+            for name in [f"{column.name}={word}" for word in column.categories] or [column.name]
+        ]
+
+    def apply(self, table: Any) -> Matrix:
+        all_numbers = not any(column.categories for column in self.columns)
+        if is_sparse(table) and all_numbers:
+            return self._sparse(table)
+        frame = as_frame(table.toarray() if is_sparse(table) else table)
+        chosen = frame.iloc[:, self.positions(frame)]
+        if all_numbers and all(isinstance(t, np.dtype) and t.kind in "biuf" for t in chosen.dtypes):
+            numbers = chosen.to_numpy(np.float64)
+            if np.isfinite(numbers).all():
+                return np.ascontiguousarray(numbers)
+        parts = zip(self.columns, chosen.items(), strict=True)
+        return np.hstack([column.encode(cells, frame.index) for column, (_, cells) in parts])
+
+    def positions(self, frame: Any) -> list[int]:
+        """Where each feature column is in `frame`."""
+        names = [column.name for column in self.columns]
+        if has_names(frame.columns) and (
+            self.named or frame.columns.isin(names).sum() == len(names)
+        ):
+            found = [find_column(frame.columns, name) for name in names]
+            absent = [name for name, at in zip(names, found, strict=True) if at is None]
+            if absent:
+                raise ValueError(
+                    f"The data lack {len(absent)} of the model's columns: {listed(absent)}. "
+                    f"They have {listed(frame.columns)}."
+                )
+            return [at for at in found if at is not None]
+        layout = self.unnamed_layout(frame.shape[1])
+        return [layout.index(name) for name in names]
+
+    def unnamed_layout(self, width: int) -> list[str]:
+        """What the columns of a table without names must be, judging by their number."""
+        names = [column.name for column in self.columns]
+        without_target = [name for name in self.layout if name != self.target]
+        for layout in (names, without_target, list(self.layout)):
+            if len(layout) == width:
+                return layout
+        raise ValueError(f"The data have {width} columns, but the model needs {len(names)}.")
+
+    def _sparse(self, rows: Matrix) -> Matrix:
+        """Sparse files do not state their width, so a different one is no mistake."""
+        rows = rows.tocsr().astype(np.float64)
+        rows.sum_duplicates()
+        if not np.isfinite(rows.data).all():
+            raise ValueError("The data contain NaN or infinity.")
+        if rows.indices.max(initial=0) >= len(self.columns):
+            progress.notice(f"Features past the model's {len(self.columns)} are ignored.")
+        rows.resize(rows.shape[0], len(self.columns))
+        return rows
+
+
+def as_frame(table: Any) -> Any:
+    """A pandas frame of any frame or array; each image of a stack becomes a row."""
+    import pandas as pd
+
+    if isinstance(table, pd.DataFrame):
+        return table
+    if hasattr(table, "columns"):  # polars, without needing pyarrow
+        return pd.DataFrame({name: table[name].to_numpy() for name in table.columns})
+    array = np.asarray(table, dtype=None if hasattr(table, "shape") else object)
+    if array.ndim < 2 or array.dtype.kind == "c":
+        raise ValueError(f"Expected a table of rows and columns; got shape {array.shape}.")
+    return pd.DataFrame(array.reshape(len(array), np.prod(array.shape[1:])), copy=False)
+
+
+def has_names(columns: Any) -> bool:
+    return any(isinstance(name, str) for name in columns)
+
+
+def find_column(names: Any, wanted: str) -> int | None:
+    """The position of a column, forgiving case and spacing where that leaves just one."""
+    if wanted in names and isinstance(exact := names.get_loc(wanted), int):
+        return exact
+    matches = [k for k, name in enumerate(names) if fold(name) == fold(wanted)]
+    if len(matches) > 1:
+        raise ValueError(f"{len(matches)} columns are named {wanted!r}; rename or remove one.")
+    return matches[0] if matches else None
+
+
+def listed(items: Iterable[object], most: int = 8) -> str:
+    shown = [repr(str(item)) for item in items]
+    rest = f" and {len(shown) - most:,} more" if len(shown) > most else ""
+    return ", ".join(shown[:most]) + rest

@@ -1,0 +1,1 @@
+"""What computing needs from the machine: compilation, threads, memory and progress."""

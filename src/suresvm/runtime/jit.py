@@ -1,0 +1,38 @@
+"""The one way in which loops are compiled."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+from suresvm.runtime import progress
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def jit(function: Function) -> Function:
+    """Compile on first use, without the GIL, cached on disk wherever a cache can be written."""
+    options = {"nogil": True, "error_model": "numpy"}
+    try:
+        return cast(Function, numba.njit(cache=True, **options)(function))
+    except RuntimeError:  # a read-only install, and no home directory either
+        return cast(Function, numba.njit(**options)(function))
+
+
+class _CompilationNotice(event.Listener):  # type: ignore[misc]
+    """Explains the pause. Numba sends this event only when its cache misses."""
+
+    told = False
+
+    def on_start(self, compilation: Any) -> None:
+        ours = compilation.data["dispatcher"].py_func.__module__.startswith("suresvm.")
+        if ours and not self.told:
+            self.told = True
+            progress.notice("Compiling for this processor. It takes a few seconds and is cached.")
+
+    def on_end(self, compilation: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompilationNotice())

@@ -1,0 +1,56 @@
+"""Progress and notices. Work reports here; whoever runs it decides what is shown."""
+
+import logging
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
+
+Advance = Callable[[float], None]
+
+
+class Reporter:
+    """The default: no progress, and notices to the `suresvm` logger."""
+
+    @contextmanager
+    def task(self, title: str, total: float | None) -> Iterator[Advance]:
+        yield lambda amount: None
+
+    def notice(self, text: str) -> None:
+        logging.getLogger("suresvm").info(text)
+
+
+class LineReporter(Reporter):
+    """A line on standard error for each notice and finished task."""
+
+    @contextmanager
+    def task(self, title: str, total: float | None) -> Iterator[Advance]:
+        began = time.perf_counter()
+        yield lambda amount: None
+        self.notice(f"{title}: {time.perf_counter() - began:.2f} s")
+
+    def notice(self, text: str) -> None:
+        print(f"[suresvm] {text}", file=sys.stderr)
+
+
+_SILENT = Reporter()
+_reporter = ContextVar("reporter", default=_SILENT)
+
+
+@contextmanager
+def reporting_to(reporter: Reporter) -> Iterator[None]:
+    token = _reporter.set(reporter)
+    try:
+        yield
+    finally:
+        _reporter.reset(token)
+
+
+def task(title: str, total: float | None = None) -> AbstractContextManager[Advance]:
+    """Announce a piece of work; call what it yields with each amount done."""
+    return _reporter.get().task(title, total)
+
+
+def notice(text: str) -> None:
+    _reporter.get().notice(text)

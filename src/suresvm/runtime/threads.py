@@ -1,0 +1,130 @@
+"""One level of parallelism: our threads, with BLAS held to one thread beneath them."""
+
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from functools import cache
+from typing import Any, Self, TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """`None` and -1 mean all that the process may use, -2 all but one, and so on."""
+    if n_jobs is not None and n_jobs > 0:
+        return n_jobs
+    available = _usable_cores()
+    # joblib's worker processes learn their share of the machine through this variable.
+    limit = os.environ.get("OMP_NUM_THREADS", "").split(",")[0]
+    if limit.isdigit() and int(limit) > 0:
+        available = min(available, int(limit))
+    return max(1, available + 1 + (n_jobs or -1))
+
+
+@cache
+def _usable_cores() -> int:
+    from joblib import cpu_count  # knows about affinity and container quotas; slow to import
+
+    return int(cpu_count())
+
+
+class _SingleThreadedBlas:
+    """BLAS limits are process-wide, so the first user sets them and the last restores them."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._users = 0
+        self._limit: Any = None
+
+    def acquire(self) -> None:
+        with self._lock:
+            if self._users == 0:
+                self._limit = _blas_libraries("scipy.linalg" in sys.modules).limit(limits=1)
+            self._users += 1
+
+    def release(self) -> None:
+        with self._lock:
+            self._users -= 1
+            if self._users == 0:
+                self._limit.restore_original_limits()
+
+    def renew_lock(self) -> None:
+        self._lock = threading.Lock()
+
+
+@cache
+def _blas_libraries(scipy_is_loaded: bool) -> Any:
+    """The search takes milliseconds; it is repeated only once SciPy has brought its own BLAS."""
+    return ThreadpoolController().select(user_api="blas")
+
+
+_blas = _SingleThreadedBlas()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_blas.renew_lock)
+
+
+class Workers:
+    """A thread pool that lives for one `with` block, so that nothing outlives a call or a fork."""
+
+    def __init__(self, n_jobs: int | None = None) -> None:
+        self._n_jobs = n_jobs
+        self._pool: ThreadPoolExecutor | None = None
+
+    @property
+    def count(self) -> int:
+        return thread_count(self._n_jobs)
+
+    def __enter__(self) -> Self:
+        _blas.acquire()
+        return self
+
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        if self._pool is not None:
+            self._pool.shutdown(wait=error_type is not KeyboardInterrupt, cancel_futures=True)
+            self._pool = None
+        _blas.release()
+
+    def map(
+        self,
+        function: Callable[[Item], Result],
+        items: Iterable[Item],
+        at_once: int | None = None,
+        long: bool = False,
+    ) -> list[Result]:
+        """Apply `function` to each item, at most `at_once` at a time.
+
+        Work that cannot be shared runs on the calling thread, unless one item may take `long`:
+        the caller must stay free to hear Ctrl-C.
+        """
+        items = list(items)
+        lanes = 1 if len(items) < 2 else min(self.count, len(items), at_once or len(items))
+        if lanes == 1 and not long:
+            return [function(item) for item in items]
+        results: list[Any] = [None] * len(items)
+        waiting = list(reversed(range(len(items))))
+
+        def work() -> None:
+            while True:
+                try:
+                    position = waiting.pop()
+                except IndexError:
+                    return
+                try:
+                    results[position] = function(items[position])
+                except BaseException:
+                    waiting.clear()
+                    raise
+
+        self._pool = self._pool or ThreadPoolExecutor(self.count, "suresvm")
+        try:
+            for lane in [self._pool.submit(copy_context().run, work) for _ in range(lanes)]:
+                lane.result()
+        finally:
+            waiting.clear()
+        return results

@@ -1,0 +1,97 @@
+"""The state of many binary problems, in flat arrays that compiled loops can walk."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from suresvm.arrays import Floats, Integers
+from suresvm.codes.matrix import memberships
+
+RISE, FALL = 1, 2
+"""The bits of `Duals.room`."""
+
+
+class Duals(NamedTuple):
+    """Machine m owns the entries `first[m]:first[m + 1]`: one for each sample of its segments."""
+
+    phantom: bool
+    costs: Floats  # by sample
+    # By machine:
+    first: Integers
+    first_segment: Integers  # machine m trains on segments[first_segment[m]:first_segment[m + 1]]
+    segments: Integers
+    bias: Floats
+    gap: Floats
+    steps: Integers
+    rounds: Integers
+    set_size: Integers
+    # By entry:
+    sample: Integers
+    sign: Integers
+    coefficient: Floats
+    residual: Floats
+    room: Integers
+    history: Integers  # what the last round did with the entry; see `selection`
+    # By entry too, but only a machine's first `set_size` are in use:
+    working_set: Integers
+    change: Floats
+
+    @property
+    def n_machines(self) -> int:
+        return len(self.bias)
+
+    def entries(self, machine: int) -> slice:
+        return slice(self.first[machine], self.first[machine + 1])
+
+    def machine_of(self, entries: Integers) -> Integers:
+        return np.searchsorted(self.first, entries, side="right") - 1
+
+    def largest_norm(self) -> float:
+        """Of any machine's coefficients. Errors in the kernel reach the margins times this."""
+        with np.errstate(over="ignore"):
+            return float(np.sqrt(np.add.reduceat(self.coefficient**2, self.first[:-1]).max()))
+
+    def set_costs(self, costs: Floats) -> None:
+        """Change the bounds. No coefficient may exceed its new cost; a cost of 0 omits a sample."""
+        self.costs[:] = costs
+        alpha, positive = np.abs(self.coefficient), self.sign > 0
+        can_grow, can_shrink = alpha < costs[self.sample], alpha > 0
+        rises = (positive & can_grow) | (~positive & can_shrink)
+        falls = (positive & can_shrink) | (~positive & can_grow)
+        self.room[:] = rises * np.int8(RISE) + falls * np.int8(FALL)
+
+
+def start_duals(
+    signs: Integers, class_starts: Integers, costs: Floats, by_class: bool, phantom: bool
+) -> Duals:
+    """All-zero solutions for the columns of `signs` (classes x machines).
+
+    The store's segments are the classes if `by_class`; otherwise it has just one.
+    """
+    n_machines = signs.shape[1]
+    first, sample, sign = memberships(signs, class_starts)
+    n_entries = len(sample)
+    machines, classes = np.nonzero(signs.T)
+    first_class = np.searchsorted(machines, np.arange(n_machines + 1))
+    duals = Duals(
+        phantom=phantom,
+        costs=np.empty(len(costs)),
+        first=first,
+        first_segment=first_class if by_class else np.arange(n_machines + 1),
+        segments=np.ascontiguousarray(classes) if by_class else np.zeros(n_machines, np.int64),
+        bias=np.zeros(n_machines),
+        gap=np.full(n_machines, np.inf),
+        steps=np.zeros(n_machines, np.int64),
+        rounds=np.zeros(n_machines, np.int64),
+        set_size=np.zeros(n_machines, np.int64),
+        sample=sample.astype(np.int32),
+        sign=sign,
+        coefficient=np.zeros(n_entries),
+        residual=sign.astype(np.float64),
+        room=np.empty(n_entries, np.int8),
+        history=np.zeros(n_entries, np.int8),
+        working_set=np.empty(n_entries, np.int32),
+        change=np.empty(n_entries),
+    )
+    duals.set_costs(costs)
+    return duals

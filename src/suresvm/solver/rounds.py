@@ -1,0 +1,181 @@
+"""The solver's main loop: choose working sets, fetch their rows together, optimise, update."""
+
+import math
+import time
+from dataclasses import dataclass
+from enum import Enum
+
+import numpy as np
+
+from suresvm.arrays import Integers
+from suresvm.kernels.kernel import KernelOverflowError
+from suresvm.kernels.store import FEWEST_ROWS, RowStore
+from suresvm.runtime import progress
+from suresvm.solver.duals import Duals
+from suresvm.solver.selection import choose_working_sets, mark_needed_rows
+from suresvm.solver.smo import LARGEST_SET, optimise_working_sets, update_residuals
+
+# One compiled call does at most about this many elementary operations, so that Ctrl-C is heard.
+_WORK_PER_CALL = 4e8
+# Less work than this is done sooner than another thread wakes.
+_WORK_PER_THREAD = 1e5
+# The rest of the store is slack: without it, every round would have to evict rows.
+_SHARE_IN_USE = 0.8
+
+
+@dataclass(frozen=True)
+class Stopping:
+    tol: float = 1e-3
+    max_iter: int | None = None
+    """Steps a machine. The default is LIBSVM's: 100 a sample, and at least ten million."""
+    deadline: float = math.inf
+    """On the clock of `time.monotonic`."""
+
+
+class Outcome(Enum):
+    CONVERGED = "converged"
+    IMPRECISE = "needs float64"
+    STALLED = "stalled"
+    OUT_OF_STEPS = "out of steps"
+    OUT_OF_TIME = "out of time"
+
+
+def solve(duals: Duals, store: RowStore, stopping: Stopping) -> Outcome:
+    """Improve `duals` in place, from wherever they stand, until every gap is below `tol`."""
+    sizes = np.diff(duals.first)
+    largest = _largest_sets(sizes, store)
+    most_steps = np.maximum(100 * sizes, 10**7) if stopping.max_iter is None else stopping.max_iter
+    most_rounds = 1000 + 1000 * sizes // largest
+    duals.rounds[:] = 0
+    unfinished = wave = np.arange(duals.n_machines)
+
+    with progress.task("Training machines", duals.n_machines) as advance:
+        done = 0.0
+        while True:
+            store.workers.map(
+                lambda some: choose_working_sets(duals, some, largest, stopping.tol),
+                _batches(wave, 10 * sizes[wave], store),
+            )
+            if _needs_float64(duals, store, stopping.tol):
+                return Outcome.IMPRECISE
+            if np.isnan(duals.gap).any():
+                raise KernelOverflowError
+            unsolved = duals.gap > stopping.tol
+            can_go_on = unsolved & (duals.steps < most_steps) & (duals.rounds < most_rounds)
+            unfinished = unfinished[can_go_on[unfinished]]
+            done, before = max(done, _machines_done(duals, stopping.tol)), done
+            advance(done - before)
+            if time.monotonic() > stopping.deadline:
+                unfinished = unfinished[duals.steps[unfinished] == 0]  # each gets one round
+            if len(unfinished) == 0:
+                break
+
+            wave = _next_wave(duals, unfinished, store)
+            _fetch_rows(duals, wave, store)
+            _optimise(duals, wave, most_steps - duals.steps, store, stopping.tol)
+            _update(duals, wave, store)
+            stuck = wave[duals.set_size[wave] == 0]
+            most_rounds[stuck] = 0
+
+    if not unsolved.any():
+        return Outcome.CONVERGED
+    if time.monotonic() > stopping.deadline:
+        return Outcome.OUT_OF_TIME
+    if stopping.max_iter is not None and (duals.steps >= most_steps).any():
+        return Outcome.OUT_OF_STEPS
+    return Outcome.IMPRECISE if store.basis.dtype == np.float32 else Outcome.STALLED
+
+
+def recompute_residuals(duals: Duals, store: RowStore) -> None:
+    """Bring the residuals in line with coefficients, or a kernel, that changed from outside."""
+    largest = _largest_sets(np.diff(duals.first), store)
+    duals.residual[:] = duals.sign
+    pending = np.flatnonzero(duals.coefficient)
+    while len(pending):
+        machine = duals.machine_of(pending)
+        rank = np.arange(len(pending)) - np.searchsorted(machine, machine)
+        fits = rank < largest[machine]
+        duals.set_size[:] = np.bincount(machine[fits], minlength=duals.n_machines)
+        places = (duals.first[machine] + rank)[fits]
+        duals.working_set[places] = (pending - duals.first[machine])[fits]
+        duals.change[places] = duals.coefficient[pending[fits]]
+        wave = _next_wave(duals, np.flatnonzero(duals.set_size), store)
+        _fetch_rows(duals, wave, store)
+        _update(duals, wave, store)
+        pending = pending[~fits | (machine > wave[-1])]
+
+
+def _largest_sets(sizes: Integers, store: RowStore) -> Integers:
+    """A set's rows must fit the store, and its square the scratch memory."""
+    holds_all = store.capacity == len(store.basis) ** 2
+    rows = sizes if holds_all else (_SHARE_IN_USE * store.capacity / sizes).astype(np.int64)
+    side = math.isqrt(store.budget.scratch // store.basis.dtype.itemsize) - 1
+    return np.minimum(np.maximum(rows, FEWEST_ROWS), min(side, LARGEST_SET))
+
+
+def _next_wave(duals: Duals, unfinished: Integers, store: RowStore) -> Integers:
+    """The first machines whose rows fit together. They finish before later ones take the room."""
+    if store.capacity == len(store.basis) ** 2:
+        return unfinished
+    demand = np.cumsum((duals.set_size * np.diff(duals.first))[unfinished])
+    return unfinished[: max(1, int(np.searchsorted(demand, _SHARE_IN_USE * store.capacity)))]
+
+
+def _fetch_rows(duals: Duals, wave: Integers, store: RowStore) -> None:
+    needed = np.zeros(store.addresses.shape, bool)
+    mark_needed_rows(duals, wave, needed)
+    store.fetch(needed)
+
+
+def _optimise(
+    duals: Duals, wave: Integers, steps_left: Integers, store: RowStore, tol: float
+) -> None:
+    rows = (store.values, store.addresses, store.starts)
+    # A hard set gets more steps each round, rather than being chosen afresh again and again.
+    width = duals.set_size + 32
+    patience = 10 * width * 2.0 ** np.minimum(duals.rounds / 2, 30)
+    allowed = np.minimum(np.minimum(patience, _WORK_PER_CALL / width), steps_left).astype(np.int64)
+    square_bytes = int(width[wave].max()) ** 2 * store.values.itemsize
+    store.workers.map(
+        lambda some: optimise_working_sets(duals, some, allowed, tol, *rows, store.basis.diagonal),
+        _batches(wave, (allowed * width)[wave], store),
+        at_once=store.budget.tasks_at_once(square_bytes),
+    )
+
+
+def _update(duals: Duals, wave: Integers, store: RowStore) -> None:
+    rows = (store.values, store.addresses, store.starts)
+    work = (duals.set_size * np.diff(duals.first))[wave]
+    batches = _batches(wave, work, store)
+    shares = max(_task_count(work.sum(), store) // len(batches), 1)
+    store.workers.map(
+        lambda task: update_residuals(duals, task[0], task[1], shares, *rows),
+        [(some, share) for some in batches for share in range(shares)],
+    )
+
+
+def _task_count(work: float, store: RowStore) -> int:
+    wanted = min(4 * store.workers.count, work / _WORK_PER_THREAD)
+    return math.ceil(max(wanted, work / _WORK_PER_CALL, 1))
+
+
+def _batches(machines: Integers, work: Integers, store: RowStore) -> list[Integers]:
+    """Deal the machines, heaviest first, into compiled calls of about equal work."""
+    count = min(_task_count(work.sum(), store), len(machines))
+    by_work = machines[np.argsort(-work)]
+    return [by_work[k::count].copy() for k in range(count)]
+
+
+def _needs_float64(duals: Duals, store: RowStore, tol: float) -> bool:
+    """Whether float32 kernel values have overflowed, or err by more than `tol` in the margins."""
+    if store.basis.dtype == np.float64:
+        return False
+    allowed = tol / max(store.basis.rounding, 1e-300)
+    could_exceed = duals.costs.max() * math.sqrt(np.diff(duals.first).max()) > allowed
+    return bool(np.isnan(duals.gap).any() or (could_exceed and duals.largest_norm() > allowed))
+
+
+def _machines_done(duals: Duals, tol: float) -> float:
+    """For the progress bar. A gap falls from 2 to `tol` about geometrically."""
+    left = np.log(duals.gap.clip(tol, 2 + tol) / tol) / math.log(2 / tol + 1)
+    return float((1 - left).sum())

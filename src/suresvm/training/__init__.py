@@ -1,0 +1,1 @@
+"""All machines of a code, trained together, with their held-out margins."""

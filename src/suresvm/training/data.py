@@ -1,0 +1,85 @@
+"""A training set in canonical form: distinct rows, sorted by class, with weights."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from suresvm.arrays import Floats, Integers, Matrix, blocks, is_sparse
+from suresvm.runtime.threads import Workers
+from suresvm.training.fingerprints import fingerprints
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingSet:
+    """The *samples* `source[rows]`. The caller's matrix is never copied or changed.
+
+    Identical rows of one class are one sample, so that they are held out together: a twin left in
+    training would make every held-out estimate too hopeful. Within a class the samples are
+    ordered by fingerprint. That order looks random but depends on the data alone, so shuffling
+    the rows, or repeating them in place of weights, gives exactly the same model.
+    """
+
+    source: Matrix
+    rows: Integers
+    labels: Integers
+    weights: Floats
+    """The caller's sample weights, summed over identical rows."""
+    class_weights: Floats
+    sample_of_row: Integers
+    """-1 for a row of weight 0."""
+    groups: Integers | None = None
+
+    @classmethod
+    def of(
+        cls,
+        source: Matrix,
+        labels: Integers,
+        weights: Floats,
+        class_weights: Floats,
+        groups: Integers | None,
+        workers: Workers,
+    ) -> Self:
+        present = np.flatnonzero(weights > 0)
+        prints = fingerprints(source, workers)
+        order = present[np.lexsort((prints[present], labels[present]))]
+        is_new = np.append(True, (np.diff(prints[order]) != 0) | (np.diff(labels[order]) != 0))
+        sample_of_row = np.full(len(labels), -1)
+        sample_of_row[order] = is_new.cumsum() - 1
+        rows = order[is_new]
+        merged = np.add.reduceat(weights[order], np.flatnonzero(is_new))
+        own_groups = None if groups is None else groups[rows]
+        return cls(source, rows, labels[rows], merged, class_weights, sample_of_row, own_groups)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.class_weights)
+
+    @cached_property
+    def class_starts(self) -> Integers:
+        return np.searchsorted(self.labels, np.arange(self.n_classes + 1))
+
+    @cached_property
+    def importance(self) -> Floats:
+        """What multiplies C, and weights calibration."""
+        return self.weights * self.class_weights[self.labels]
+
+    def variance(self) -> float:
+        """Of all feature values together, as if each row were repeated by its weight."""
+        share = self.weights / (self.weights.sum() * self.source.shape[1])
+        if is_sparse(self.source):
+            points = self.source[self.rows].astype(np.float64)
+            squares, sums = points.multiply(points).sum(axis=1), points.sum(axis=1)
+            return max(float(share @ squares - (share @ sums) ** 2), 0.0)
+        origin = np.float64(self.source[self.rows[0]].mean())  # so that an offset cannot cancel
+        mean = square = 0.0
+        with np.errstate(over="ignore", invalid="ignore"):
+            for part in blocks(len(self), 2**16 // self.source.shape[1] + 1):
+                values = self.source[self.rows[part]] - origin
+                mean += share[part] @ values.sum(axis=1)
+                square += share[part] @ np.vecdot(values, values)
+            return max(float(square - mean**2), 0.0)

@@ -1,0 +1,115 @@
+"""Margins for calibration: each sample's, from machines that have not seen it."""
+
+from collections.abc import Sequence
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from suresvm.arrays import Floats, Integers, Mask
+from suresvm.runtime import progress
+from suresvm.solver.duals import FALL, RISE, Duals
+from suresvm.solver.span import SingularSpanError, squared_spans
+from suresvm.training.folds import Split, make_splits
+from suresvm.training.trainer import Trainer
+
+Source: TypeAlias = Literal["auto", "span", "train"] | int | Sequence[Split]
+
+DEFAULT_FOLDS = 5
+# At large C the estimate overshoots. A lower cap than this does far more harm than none.
+_LARGEST_CORRECTION = 2.0
+# Past this the kernel is nearly the identity, and the label leaks through the bias: the estimate
+# can be 0% where the real error is 77%.
+_LARGEST_MEDIAN_SPAN = 0.9
+
+
+def held_out_margins(
+    trainer: Trainer, duals: Duals, C: float, source: Source, seed: int | None = None
+) -> tuple[Floats, str]:
+    """Samples x machines, and the method that gave them: "span", "folds" or "train"."""
+    if source == "train":
+        return trainer.margins(duals), "train"
+    if source == "span" or source == "auto":
+        margins = span_margins(trainer, duals, insist=source == "span")
+        if margins is not None:
+            return margins, "span"
+        source = DEFAULT_FOLDS
+    splits = make_splits(trainer.data, source, seed) if isinstance(source, int) else source
+    margins = trainer.empty_margins(len(trainer.data))
+    unlearnable = []
+    with progress.task("Cross-validating", len(splits)) as advance:
+        for train, test in splits:
+            margins[test] = trainer.margins(trainer.solve(C, omitted(trainer, train)), test)
+            labels = trainer.data.labels
+            unlearnable.append(test[~np.isin(labels[test], labels[train])])
+            advance(1)
+    # Holding out all of a class says nothing about the full model, which has seen that class.
+    alone = np.sort(np.concatenate(unlearnable))
+    if len(alone):
+        margins[alone] = trainer.margins(duals, alone)
+    return margins, "folds"
+
+
+def omitted(trainer: Trainer, train: Integers) -> Mask:
+    mask = np.ones(len(trainer.data), bool)
+    mask[train] = False
+    return mask
+
+
+def span_margins(trainer: Trainer, duals: Duals, insist: bool = False) -> Floats | None:
+    """Estimated leave-one-out margins; None where folds would be safer or cheaper."""
+    if not insist and (trainer.data.groups is not None or not _span_is_affordable(trainer, duals)):
+        return None
+    entries = np.flatnonzero(duals.coefficient)
+    samples = duals.sample[entries]
+    try:
+        spans = _squared_spans(trainer, duals, entries)
+    except SingularSpanError:
+        if not insist:
+            return None
+        raise ValueError(
+            "cv='span' needs a positive definite kernel, and this one is not. "
+            "Use cv='auto' or a number of folds."
+        ) from None
+    own = np.abs(trainer.store.basis.diagonal[samples]).clip(min=1e-30)
+    if not insist and len(spans) and np.median(spans / own) > _LARGEST_MEDIAN_SPAN:
+        return None
+    corrections = (duals.coefficient[entries] * spans).clip(
+        -_LARGEST_CORRECTION, _LARGEST_CORRECTION
+    )
+    has_classmates = np.diff(trainer.data.class_starts)[trainer.data.labels[samples]] > 1
+    margins = trainer.margins(duals)
+    margins[samples, duals.machine_of(entries)] -= corrections * has_classmates
+    return margins
+
+
+def _count(duals: Duals, where: Mask) -> Floats:
+    return np.add.reduceat(where, duals.first[:-1], dtype=np.float64)
+
+
+def _span_is_affordable(trainer: Trainer, duals: Duals) -> bool:
+    """Compares rough counts of operations, which are the same on any machine."""
+    free, vectors = _count(duals, duals.room == RISE | FALL), _count(duals, duals.coefficient != 0)
+    span = (free**2 * (vectors - free / 3)).sum()
+    folds = 1500 * vectors @ np.diff(duals.first)
+    return bool(span < folds and 8 * free.max() ** 2 <= trainer.store.budget.scratch)
+
+
+def _squared_spans(trainer: Trainer, duals: Duals, entries: Integers) -> Floats:
+    spans = np.empty(len(entries))
+    samples = duals.sample[entries].astype(np.int64)
+    is_free = duals.room[entries] == RISE | FALL
+    cuts = np.searchsorted(entries, duals.first)
+
+    def estimate(machine: int) -> None:
+        own = slice(cuts[machine], cuts[machine + 1])
+        free = is_free[own]
+        spans[own][free], spans[own][~free] = squared_spans(
+            trainer.store, samples[own][free], samples[own][~free], duals.phantom
+        )
+        advance(1)
+
+    largest = int(_count(duals, duals.room == RISE | FALL).max())
+    at_once = trainer.store.budget.tasks_at_once(8 * largest**2)
+    with progress.task("Estimating leave-one-out margins", duals.n_machines) as advance:
+        trainer.workers.map(estimate, range(duals.n_machines), at_once, long=largest > 1000)
+    return spans

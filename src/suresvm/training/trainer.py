@@ -1,0 +1,134 @@
+"""The machines of one code under one kernel: solve them, and read off what they learned."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from suresvm.arrays import Floats, Integers, Mask
+from suresvm.kernels.basis import Basis, make_basis
+from suresvm.kernels.coefficients import Coefficients
+from suresvm.kernels.kernel import Kernel, KernelOverflowError
+from suresvm.kernels.store import RowStore
+from suresvm.model.machines import KernelBlock, Machines
+from suresvm.runtime.memory import Budget
+from suresvm.runtime.threads import Workers
+from suresvm.solver.duals import Duals, start_duals
+from suresvm.solver.rounds import Outcome, Stopping, recompute_residuals, solve
+from suresvm.training.data import TrainingSet
+
+# Up to these sizes float64 costs too little to notice.
+_SMALL_TRAINING_SET = 1000
+_SMALL_MODEL_VALUES = 2**19
+_SMALL_MARGIN_ARRAY = 2**22
+# The error estimate is several times too large, so this keeps probabilities within 1e-5.
+_LARGEST_PREDICTION_ERROR = 3e-5
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What stays the same over the folds and the points of a search."""
+
+    budget: Budget
+    bias_in_kernel: bool = False
+    stopping: Stopping = field(default_factory=Stopping)
+
+
+class Trainer:
+    """Owns a row store, which every solution that it is asked for shares."""
+
+    def __init__(
+        self,
+        data: TrainingSet,
+        kernel: Kernel,
+        code: Integers,
+        settings: Settings,
+        workers: Workers,
+    ) -> None:
+        self.data = data
+        self.kernel = kernel
+        self.code = code
+        self.settings = settings
+        self.workers = workers
+        self.outcomes: set[Outcome] = set()
+        self._by_class = bool((code == 0).any())
+        segments = data.class_starts if self._by_class else np.array([0, len(data)])
+        self.store = RowStore(self._first_basis(), segments, settings.budget, workers)
+
+    def _first_basis(self) -> Basis:
+        dtype = np.float64 if len(self.data) <= _SMALL_TRAINING_SET else np.float32
+        basis = make_basis(self.kernel, self.data.source, self.data.rows, dtype)
+        if not basis.rounding < 1e-4 and dtype == np.float32:
+            basis = basis.in_float64()
+        if not np.isfinite(basis.diagonal).all():
+            raise KernelOverflowError
+        return basis
+
+    def solve(self, C: float, omitted: Mask | None = None, start: Duals | None = None) -> Duals:
+        """Train without the `omitted` samples. A `start` from a smaller C is improved in place."""
+        costs = C * self.data.importance
+        if omitted is not None:
+            costs[omitted] = 0
+        if start is None:
+            phantom = self.settings.bias_in_kernel
+            duals = start_duals(self.code, self.data.class_starts, costs, self._by_class, phantom)
+        else:
+            duals = start
+            duals.set_costs(costs)
+        outcome = solve(duals, self.store, self.settings.stopping)
+        if outcome is Outcome.IMPRECISE:
+            self.store.reset(self.store.basis.in_float64())
+            duals.coefficient[np.isnan(duals.gap).repeat(np.diff(duals.first))] = 0
+            duals.set_costs(costs)
+            recompute_residuals(duals, self.store)
+            outcome = solve(duals, self.store, self.settings.stopping)
+        self.outcomes.add(outcome)
+        return duals
+
+    def support(self, duals: Duals) -> tuple[Integers, Coefficients]:
+        """The samples that are support vectors of any machine, and their coefficients."""
+        entries = np.flatnonzero(duals.coefficient)
+        vectors, position = np.unique(duals.sample[entries], return_inverse=True)
+        return vectors, Coefficients.from_entries(
+            position,
+            duals.machine_of(entries),
+            duals.coefficient[entries],
+            np.searchsorted(vectors, self.store.starts),
+            self.code != 0 if self._by_class else self.code[:1] != 0,
+        )
+
+    def machines(self, duals: Duals) -> Machines:
+        vectors, coefficients = self.support(duals)
+        rows = self.data.rows[vectors]
+        points = rows if self.kernel.name == "precomputed" else self.data.source[rows]
+        basis = self.store.basis
+        single = (
+            basis.dtype == np.float32
+            and points.size > _SMALL_MODEL_VALUES
+            and basis.rounding * duals.largest_norm() < _LARGEST_PREDICTION_ERROR
+        )
+        block = KernelBlock(
+            self.kernel, points, coefficients, vectors, "float32" if single else "float64"
+        )
+        return Machines(self.code, (block,), duals.bias.copy())
+
+    def empty_margins(self, n_samples: int) -> Floats:
+        """Samples x machines, with each machine's margins contiguous."""
+        small = n_samples * self.code.shape[1] <= _SMALL_MARGIN_ARRAY
+        return np.empty((n_samples, self.code.shape[1]), np.float64 if small else np.float32, "F")
+
+    def margins(self, duals: Duals, samples: Integers | None = None) -> Floats:
+        """Every machine's margins on some samples (ascending; by default all)."""
+        out = self.empty_margins(len(self.data) if samples is None else len(samples))
+        out[:] = duals.bias
+        if self._by_class:  # the residuals say nothing of the classes that a machine leaves out
+            self.store.products(*self.support(duals), out.T, samples)
+        position = np.arange(len(self.data))
+        if samples is not None:
+            position[:] = -1
+            position[samples] = np.arange(len(samples))
+        for machine in range(duals.n_machines):
+            own = duals.entries(machine)
+            rows = position[duals.sample[own]]
+            known = duals.sign[own] - duals.residual[own] + duals.bias[machine]
+            out[rows[rows >= 0], machine] = known[rows >= 0]
+        return out
