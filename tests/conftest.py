@@ -1,0 +1,87 @@
+import io
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from hypothesis import HealthCheck, settings
+from sklearn.datasets import load_digits, load_iris
+
+from suresvm.cli.main import run
+
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=60,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile("quick")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    report = yield
+    if report.skipped and not hasattr(report, "wasxfail") and os.environ.get("SURESVM_NO_SKIPS"):
+        report.outcome = "failed"
+        report.longrepr = f"Skipped, which CI does not allow: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    folder = Path(os.environ.get("SURESVM_DATA", "no data"))
+    if not folder.is_dir():
+        pytest.skip("needs the data folder: set SURESVM_DATA (see docs/data.md)")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def digits():
+    """Enough training rows for the solver to work in float32; then the test rows."""
+    X, y = load_digits(return_X_y=True)
+    return X[:1200] / 16, y[:1200], X[1200:] / 16, y[1200:]
+
+
+@dataclass
+class Result:
+    status: int
+    out: str
+    err: str
+
+    def frame(self, **options):
+        assert self.status == 0, self.err
+        return pd.read_csv(io.StringIO(self.out), keep_default_na=False, **options)
+
+    def fails_with(self, text):
+        errors = [line for line in self.err.splitlines() if line.lower().startswith("error")]
+        assert self.status != 0
+        assert len(errors) == 1, self.err
+        assert text in errors[0]
+        return True
+
+
+@pytest.fixture
+def cli(capsys, tmp_path, monkeypatch):
+    """Run a command in this process, in an empty folder. It must succeed unless `check=False`."""
+    monkeypatch.chdir(tmp_path)
+
+    def call(command, *more, check=True):
+        capsys.readouterr()
+        result = Result(run([*command.split(), *map(str, more)]), *capsys.readouterr())
+        assert not check or result.status == 0, result.err
+        return result
+
+    return call
+
+
+@pytest.fixture
+def iris(tmp_path):
+    """A frame, which is also in iris.csv."""
+    bunch = load_iris()
+    frame = pd.DataFrame(bunch.data, columns=["sepal length", "sepal width", "length", "width"])
+    frame["species"] = bunch.target_names[bunch.target]
+    frame.to_csv(tmp_path / "iris.csv", index=False)
+    return frame

@@ -1,0 +1,66 @@
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from suresvm.runtime.memory import free_memory
+from suresvm.runtime.threads import Workers, thread_count
+
+
+def blas_threads():
+    return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+
+def test_blas_is_limited_inside_and_restored_after():
+    with threadpool_limits(2):
+        with Workers(2) as workers:
+            with Workers(2):
+                pass
+            assert workers.map(lambda _: blas_threads(), range(3)) == [{1}] * 3
+        assert blas_threads() == {2}
+
+
+def test_a_workers_error_reaches_the_caller():
+    with Workers(2) as workers, pytest.raises(ZeroDivisionError):
+        workers.map(lambda k: 1 / k, range(-5, 5))
+
+
+def test_openmps_limit_is_respected(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    assert [thread_count(k) for k in (None, -1, -4, 3)] == [1, 1, 1, 3]
+
+
+def test_a_containers_limit_is_respected(tmp_path):
+    (tmp_path / "memory.max").write_text("5000\n")
+    (tmp_path / "memory.current").write_text("3000\n")
+    (tmp_path / "memory.stat").write_text("anon 2500\ninactive_file 500\n")
+    assert free_memory(tmp_path) == 2500
+    (tmp_path / "memory.max").write_text("max\n")
+    assert free_memory(tmp_path) > 10**6
+
+
+LONG_FIT = """
+import signal, numpy as np, suresvm
+signal.signal(signal.SIGINT, signal.default_int_handler)
+X, y = np.random.default_rng(0).normal(size=(40000, 10)), np.arange(40000) % 3
+for rows in (100, 1100):
+    suresvm.SVC().fit(X[:rows], y[:rows])
+print("compiled", flush=True)
+try:
+    suresvm.SVC(C=1e4, cache_size=300).fit(X, y)
+except KeyboardInterrupt:
+    print("interrupted", flush=True)
+"""
+
+
+def test_ctrl_c_is_heard_within_two_seconds():
+    with subprocess.Popen([sys.executable, "-c", LONG_FIT], stdout=subprocess.PIPE, text=True) as fit:
+        assert fit.stdout.readline() == "compiled\n"
+        time.sleep(3)
+        fit.send_signal(signal.SIGINT)
+        sent = time.monotonic()
+        assert fit.stdout.readline() == "interrupted\n"
+        assert time.monotonic() - sent < 2
