@@ -4,15 +4,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from suresvm.estimators.coded import CodedClassifier
     from suresvm.estimators.svc import SVC
     from suresvm.persistence import load, save
 
 __version__ = "0.1.0"
-__all__ = ["SVC", "load", "save"]
+__all__ = ["SVC", "CodedClassifier", "load", "save"]
 
 # Exports are lazy because scikit-learn and Numba take longer to import than a prediction takes.
 _HOMES = {
     "SVC": "estimators.svc",
+    "CodedClassifier": "estimators.coded",
     "load": "persistence",
     "save": "persistence",
 }

@@ -19,7 +19,16 @@ _INPUT = ("n_features_in_", "feature_names_in_")
 _SUPPORT = ("_support_rows", "_support_labels", "_support_samples", "_support_shares")
 # Each kind, and the fitted attributes that the model itself does not hold.
 _KINDS: dict[type, tuple[str, ...]] = {
-    SVC: (*_INPUT, *_SUPPORT, "class_weight_", "shape_fit_", "n_iter_", "fit_status_", "cv_"),
+    SVC: (
+        *_INPUT,
+        *_SUPPORT,
+        "class_weight_",
+        "shape_fit_",
+        "n_iter_",
+        "fit_status_",
+        "cv_",
+        "class_prior_",
+    ),
     Pipeline: (),
     TablePreparer: (),
     StandardScaler: (*_INPUT, "n_samples_seen_", "mean_", "var_", "scale_"),

@@ -42,7 +42,9 @@ def test_without_probabilities_it_is_scikit_learns(classes, break_ties):
     np.testing.assert_array_equal(ours.predict(T), peer.predict(T))
     np.testing.assert_allclose(ours.decision_function(T), peer.decision_function(T), atol=1e-3)
     for name in ("support_", "n_support_", "support_vectors_", "dual_coef_", "coef_", "intercept_"):
-        np.testing.assert_allclose(getattr(ours, name), getattr(peer, name), atol=2e-3, err_msg=name)
+        np.testing.assert_allclose(
+            getattr(ours, name), getattr(peer, name), atol=2e-3, err_msg=name
+        )
 
 
 def test_gamma_scale_is_scikit_learns():
@@ -97,7 +99,10 @@ def test_log_loss_on_real_tables_is_no_worse_than_libsvms(real_data, name):
     task = load_task(real_data, name)
     ours, peer = (
         log_loss(svc.fit(task.X, task.y).predict_proba(task.X_test), task.y_test)
-        for svc in (SVC(**task.arguments), svm.SVC(probability=True, random_state=0, **task.arguments))
+        for svc in (
+            SVC(**task.arguments),
+            svm.SVC(probability=True, random_state=0, **task.arguments),
+        )
     )
     assert ours < 1.05 * peer
 

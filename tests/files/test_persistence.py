@@ -183,7 +183,7 @@ def test_any_changed_field_gives_a_clear_error_or_a_working_model(path, members)
     manifest = json.loads(members["model.json"])
     for node, key in list(places(manifest["model"])):
         original = node[key]
-        for node[key] in (None, -1, 10**12, "os.system", []):  # noqa: B020
+        for node[key] in (None, -1, 10**12, "os.system", []):
             changed = {**members, "model.json": json.dumps(manifest)}
             assert works_or_is_refused(write(path, changed)), (key, node[key])
         node[key] = original

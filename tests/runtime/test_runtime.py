@@ -57,7 +57,9 @@ except KeyboardInterrupt:
 
 
 def test_ctrl_c_is_heard_within_two_seconds():
-    with subprocess.Popen([sys.executable, "-c", LONG_FIT], stdout=subprocess.PIPE, text=True) as fit:
+    with subprocess.Popen(
+        [sys.executable, "-c", LONG_FIT], stdout=subprocess.PIPE, text=True
+    ) as fit:
         assert fit.stdout.readline() == "compiled\n"
         time.sleep(3)
         fit.send_signal(signal.SIGINT)

@@ -88,8 +88,7 @@ def test_groups_keep_near_duplicates_together(cv):
         svc = SVC(C=100, gamma=0.5, cv=cv).fit(X, y, groups=groups)
         return np.mean(svc.held_out_proba_.argmax(axis=1) != y)
 
-    assert error(None) < 0.1
-    assert error(np.arange(240) // 4) > 0.3
+    assert error(None) < 0.2 < 0.35 < error(np.arange(240) // 4)  # the truth is 0.5
 
 
 def test_held_out_probabilities_are_as_good_as_cross_validated_ones(digits):

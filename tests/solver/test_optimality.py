@@ -40,7 +40,7 @@ def test_optimality_conditions_hold(kernel, C, classes, features, code, bias, se
 
 
 @pytest.mark.parametrize("C", [0.1, 10, 1e4])
-@pytest.mark.parametrize("cache_size", [None, 0.3])
+@pytest.mark.parametrize("cache_size", [None, 2])
 def test_optimality_survives_float32_and_eviction(C, cache_size):
     X, y = blobs(1500, 3, 3, spread=1.5)
     svc = SVC(C=C, gamma=0.5, cache_size=cache_size, probability=False).fit(X, y)

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from suresvm import __version__
-from suresvm.cli import demo, evaluate, inspect, predict, train
+from suresvm.cli import compare, demo, evaluate, inspect, predict, train
 from suresvm.cli.terminal import TerminalReporter, say
 from suresvm.runtime import progress
 
@@ -19,7 +19,14 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo.demo, train.train, predict.predict, evaluate.evaluate, inspect.inspect):
+for command in (
+    demo.demo,
+    train.train,
+    predict.predict,
+    evaluate.evaluate,
+    compare.compare,
+    inspect.inspect,
+):
     app.command()(command)
 
 

@@ -10,13 +10,28 @@ from numpy.typing import ArrayLike
 
 from suresvm.arrays import Integers
 from suresvm.codes.matrix import validate
-from suresvm.codes.regular import ova, ovo
+from suresvm.codes.random import dense, sparse
+from suresvm.codes.regular import complete, ordinal, ova, ovo, two_against_all
 
-__all__ = ["make_code", "ova", "ovo", "validate"]
+__all__ = [
+    "complete",
+    "dense",
+    "make_code",
+    "ordinal",
+    "ova",
+    "ovo",
+    "sparse",
+    "two_against_all",
+    "validate",
+]
 
 _BY_NAME: dict[str, Callable[[int, int], Integers]] = {
     "ovo": lambda n_classes, seed: ovo(n_classes),
     "ova": lambda n_classes, seed: ova(n_classes),
+    "dense": dense,
+    "sparse": sparse,
+    "complete": lambda n_classes, seed: complete(n_classes),
+    "ordinal": lambda n_classes, seed: ordinal(n_classes),
 }
 NAMES = tuple(_BY_NAME)
 

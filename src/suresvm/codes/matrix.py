@@ -9,16 +9,16 @@ MOST_CLASSES = 10_000
 MOST_MACHINES = 500_000
 
 
-def check_size(n_classes: int, n_machines: int) -> None:
+def check_size(n_classes: int, n_machines: int, most_machines: int = MOST_MACHINES) -> None:
     if n_classes < 2:
         raise ValueError(f"A code needs at least 2 classes; got {n_classes}.")
     if n_classes > MOST_CLASSES:
         raise ValueError(f"There are {n_classes:,} classes; the limit is {MOST_CLASSES:,}.")
-    if n_machines > MOST_MACHINES:
+    if n_machines > most_machines:
         count = f"{n_machines:,}" if n_machines < 10**15 else "over 10^15"
         raise ValueError(
             f"For {n_classes:,} classes this code is too large: {count} machines, where the "
-            f"limit is {MOST_MACHINES:,}. Use a shorter code: ova, dense or sparse."
+            f"limit is {most_machines:,}. Use a shorter code: ova, dense or sparse."
         )
 
 
@@ -62,14 +62,18 @@ def _identities(code: Integers) -> tuple[list[bytes], Integers]:
     return [column.tobytes() for column in columns * signs[:, None]], signs
 
 
-def join(*codes: Integers) -> Integers:
-    """The codes side by side, each machine once."""
-    code = np.hstack(codes)
+def first_of_each(code: Integers) -> Integers:
+    """Without the columns that repeat an earlier one, or its negative."""
     first_seen: dict[bytes, int] = {}
     for column, key in enumerate(_identities(code)[0]):
         first_seen.setdefault(key, column)
-    check_size(len(code), len(first_seen))
     return code[:, list(first_seen.values())]
+
+
+def join(*codes: Integers) -> Integers:
+    """The codes side by side, each machine once."""
+    check_size(len(codes[0]), sum(code.shape[1] for code in codes))
+    return first_of_each(np.hstack(codes))
 
 
 def locate(part: Integers, code: Integers) -> tuple[Integers, Integers] | None:

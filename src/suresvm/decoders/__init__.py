@@ -4,16 +4,49 @@ Pass one by name, or as an object to set its options.
 """
 
 from suresvm.decoders.base import Decoder, HeldOut
+from suresvm.decoders.blend import Blend
+from suresvm.decoders.corrected import Corrected
 from suresvm.decoders.coupling import Coupling
+from suresvm.decoders.hastie_tibshirani import HastieTibshirani
+from suresvm.decoders.likelihood import Likelihood
+from suresvm.decoders.losses import Hamming, Hinge, Linear
+from suresvm.decoders.resemblance import Resemblance
+from suresvm.decoders.sigmoid import Sigmoid
+from suresvm.decoders.sigmoids import Sigmoids
 from suresvm.decoders.softmax import Softmax
 from suresvm.decoders.wu_lin_weng import WuLinWeng
 
-__all__ = ["Coupling", "Decoder", "HeldOut", "Softmax", "WuLinWeng"]
+__all__ = [
+    "Blend",
+    "Corrected",
+    "Coupling",
+    "Decoder",
+    "Hamming",
+    "HastieTibshirani",
+    "HeldOut",
+    "Hinge",
+    "Likelihood",
+    "Linear",
+    "Resemblance",
+    "Sigmoid",
+    "Sigmoids",
+    "Softmax",
+    "WuLinWeng",
+]
 
 # In order of preference: "auto" takes the first that fits the code.
 _ALL: tuple[type[Decoder], ...] = (
     Coupling,
     Softmax,
+    Blend,
     WuLinWeng,
+    HastieTibshirani,
+    Resemblance,
+    Corrected,
+    Sigmoid,
+    Hinge,
+    Linear,
+    Hamming,
+    Likelihood,
 )
 BY_NAME = {decoder.name: decoder for decoder in _ALL}

@@ -35,9 +35,10 @@ class HeldOut:
         return self.weights / self.weights.mean()
 
     @cached_property
-    def totals(self) -> Floats:
-        """Each class's weight."""
-        return np.bincount(self.labels, self.unit_weights, minlength=len(self.code))
+    def priors(self) -> Floats:
+        """Each class's share of the weight."""
+        totals = np.bincount(self.labels, self.weights, minlength=len(self.code))
+        return (totals / totals.sum()).clip(min=1e-12)
 
 
 def fitted(default: Callable[[], Any] = lambda: np.empty(0)) -> Any:
@@ -56,6 +57,9 @@ class Decoder(ABC):
     code: Integers = fitted()
 
     def fit(self, held_out: HeldOut, workers: Workers | None = None) -> Self:
+        """`held_out` must be of a code that the decoder fits."""
+        if not self.fits(held_out.code):
+            raise ValueError(f"The decoder {self.name!r} needs {' + '.join(self.needed_names())}.")
         return replace(self, code=held_out.code)._fit(held_out, workers or Workers(1))
 
     @abstractmethod
@@ -64,6 +68,10 @@ class Decoder(ABC):
     @abstractmethod
     def log_proba(self, margins: Floats) -> Floats:
         """Samples x classes, from samples x machines."""
+
+    @classmethod
+    def needed_names(cls) -> list[str]:
+        return [make.__name__.replace("_", "-") for make in cls.needs]
 
     @classmethod
     def own_code(cls, n_classes: int) -> Integers:

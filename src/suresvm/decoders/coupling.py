@@ -16,7 +16,7 @@ from suresvm.runtime.threads import Workers
 # Precisions of Gaussian priors, each worth a few rows: they decide only where data are scarce.
 _SLOPE_PULL = 0.2
 _OFFSET_PULL = 0.5
-_SCALE_PULL = 1.0
+SCALE_PULL = 1.0
 # Jeffreys' half row. Platt's whole one would cap a class of six rows at 7/8 in every pair.
 _DOUBT = 0.5
 
@@ -34,19 +34,22 @@ class Coupling(Decoder):
 
     def _fit(self, held_out: HeldOut, workers: Workers) -> Self:
         shrunken = replace(self, sigmoids=fit_shrunken_sigmoids(held_out, workers))
-        coupled = by_blocks(shrunken.coupled, held_out.margins, workers)
-        (scale,) = fit_scales([coupled], held_out, start=[1], pull=_SCALE_PULL)
+        scores = by_blocks(shrunken._coupled, held_out.margins, workers)
+        (scale,) = fit_scales([scores], held_out, start=[1], pull=SCALE_PULL)
         return replace(shrunken, scale=float(scale))
 
-    def coupled(self, margins: Floats) -> Floats:
-        """Log-probabilities before the temperature."""
-        logits = self._part(ovo, self.sigmoids.logits(margins))
-        if len(self.code) == 2:  # nothing to couple, and so no need to clip
-            return log_softmax(logits * [0.5, -0.5])
-        return couple(logits, len(self.code))
+    def _coupled(self, margins: Floats) -> Floats:
+        return coupled(self._part(ovo, self.sigmoids.logits(margins)), len(self.code))
 
     def log_proba(self, margins: Floats) -> Floats:
-        return log_softmax(self.scale * self.coupled(margins))
+        return log_softmax(self.scale * self._coupled(margins))
+
+
+def coupled(logits: Floats, n_classes: int) -> Floats:
+    """Log-probabilities before the temperature."""
+    if n_classes == 2:  # nothing to couple, and so no need to clip
+        return log_softmax(logits * [0.5, -0.5])
+    return couple(logits, n_classes)
 
 
 def fit_shrunken_sigmoids(held_out: HeldOut, workers: Workers) -> Sigmoids:

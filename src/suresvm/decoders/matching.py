@@ -18,11 +18,10 @@ def match(
     chosen = chosen or next(kind() for kind in BY_NAME.values() if kind.fits(matrix))
     if not chosen.fits(matrix):
         decoders = [name for name, kind in BY_NAME.items() if kind.fits(matrix)]
-        own = [make.__name__ for make in chosen.needs]
         raise ValueError(
             f"The decoder {chosen.name!r} does not fit "
             f"{f'the code {code!r}' if isinstance(code, str) else 'this code'}: it needs "
-            f"{' + '.join(own).replace('_', '-')}, which code='auto' gives it. "
+            f"{' + '.join(chosen.needed_names())}, which code='auto' gives it. "
             f"The decoders that fit this code are {', '.join(decoders)}."
         )
     return matrix, chosen

@@ -94,10 +94,14 @@ class Outputs:
 
 @dataclass(frozen=True, eq=False)
 class Prior:
-    """A Gaussian pull on (A, B). Both arrays are 2 x machines; infinite precision holds A fixed."""
+    """A Gaussian pull on (A, B). Both arrays are 2 x machines."""
 
     mean: Floats
     precision: Floats
+
+    @classmethod
+    def none(cls, n_machines: int) -> Self:
+        return cls(np.zeros((2, n_machines)), np.zeros((2, n_machines)))
 
 
 def fit_sigmoids(
@@ -105,7 +109,7 @@ def fit_sigmoids(
 ) -> Sigmoids:
     """By the Newton method of Lin, Lin and Weng (2007), many machines at a time."""
     n_machines = len(outputs.sizes)
-    pull = prior or Prior(np.zeros((2, n_machines)), np.zeros((2, n_machines)))
+    pull = prior or Prior.none(n_machines)
     if start is None:
         typical = outputs.sum(np.abs(outputs.margins)) / np.maximum(outputs.sizes, 1)
         start = np.array([-3 / np.maximum(typical, 1), np.zeros(n_machines)])

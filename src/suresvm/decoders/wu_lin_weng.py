@@ -5,16 +5,13 @@ That sum is p'Qp, where Q_jj = sum_k r_kj^2 and Q_jk = -r_jk r_kj.
 """
 
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
-from suresvm.arrays import Floats, Integers
+from suresvm.arrays import Floats
 from suresvm.codes import ovo
 from suresvm.decoders.calibrated import SigmoidDecoder
-
-LARGEST_LOGIT = float(np.log(1e7 - 1))
-"""Pairwise probabilities are clipped to [1e-7, 1 - 1e-7], as in LIBSVM."""
+from suresvm.decoders.pairs import pair_probabilities
 
 
 @dataclass(frozen=True)
@@ -31,27 +28,12 @@ class WuLinWeng(SigmoidDecoder):
 def couple(logits: Floats, n_classes: int) -> Floats:
     """Log-probabilities from the logits of r_jk, one column a pair in `ovo`'s order."""
     r = pair_probabilities(logits, n_classes)
-    q = r * r.transpose(1, 0, 2)
+    q = np.multiply(r, r.transpose(1, 0, 2), order="C")
     # Q is singular for consistent r. Q + 1 is not, and has the same minimiser on sum(p) = 1.
     np.subtract(1, q, out=q)
-    q[np.diag_indices(n_classes)] = 1 + np.einsum("kjn,kjn->jn", r, r)
+    q.reshape(n_classes**2, -1)[:: n_classes + 1] = 1 + np.einsum("kjn,kjn->jn", r, r)
     p = _solve_for_ones(q).clip(min=1e-16)
     return np.log(p / p.sum(axis=0)).T
-
-
-def pair_probabilities(logits: Floats, n_classes: int) -> Floats:
-    """r_jk as classes x classes x samples, clipped, with 0 on the diagonal."""
-    first, second = pairs(n_classes)
-    odds = np.exp(logits.T.clip(-LARGEST_LOGIT, LARGEST_LOGIT))
-    against = 1 / (1 + odds)
-    r = np.zeros((n_classes, n_classes, len(logits)))
-    r[first, second], r[second, first] = odds * against, against
-    return r
-
-
-@lru_cache(4)
-def pairs(n_classes: int) -> tuple[Integers, Integers]:
-    return np.triu_indices(n_classes, 1)
 
 
 def _solve_for_ones(q: Floats) -> Floats:

@@ -2,18 +2,20 @@
 
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
-from sklearn.utils import check_array, column_or_1d
+from sklearn.utils import check_array, column_or_1d, get_tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from suresvm.arrays import Array, Floats, Integers, Matrix, is_sparse
 from suresvm.codes.matrix import check_size
 from suresvm.estimators.arguments import check_integer, check_number
+from suresvm.runtime.threads import Workers
 from suresvm.training.data import TrainingSet
 from suresvm.training.folds import Split
+from suresvm.training.held_out import Source
 
 _FLOATS = (np.float64, np.float32)
 
@@ -27,6 +29,11 @@ class Targets:
     weights: Floats
     class_weights: Floats
     groups: Integers | None
+
+    def training_set(self, rows: Matrix, workers: Workers) -> TrainingSet:
+        return TrainingSet.of(
+            rows, self.labels, self.weights, self.class_weights, self.groups, workers
+        )
 
 
 def check_training_rows(estimator: Any, X: Any, y: Any) -> Matrix:
@@ -50,8 +57,10 @@ def check_new_rows(estimator: Any, X: Any) -> Matrix:
 
 
 def _check_rows(estimator: Any, X: Any, reset: bool) -> Matrix:
+    # Our own check for NaN says where it is, but scikit-learn wants a kernel matrix's to be first.
+    finite = get_tags(estimator).input_tags.pairwise
     rows = validate_data(
-        estimator, X, reset=reset, accept_sparse="csr", dtype=_FLOATS, ensure_all_finite=False
+        estimator, X, reset=reset, accept_sparse="csr", dtype=_FLOATS, ensure_all_finite=finite
     )
     if is_sparse(rows):
         from scipy.sparse import csr_array
@@ -173,7 +182,19 @@ def sample_splits(splits: list[Split], data: TrainingSet) -> list[Split]:
     ]
 
 
-def require_partition(splits: list[Split], n_rows: int) -> None:
+def margin_source(cv: Any, X: Any, targets: Targets, data: TrainingSet) -> Source:
+    if isinstance(cv, Integral):
+        return int(cv)
+    if isinstance(cv, str):
+        if cv == "span" and targets.groups is not None:
+            raise ValueError("cv='span' holds out single rows, not groups. Use cv='auto' or folds.")
+        return cast(Source, cv)
+    splits = row_splits(cv, X, targets)
+    _require_partition(splits, len(targets.labels))
+    return sample_splits(splits, data)
+
+
+def _require_partition(splits: list[Split], n_rows: int) -> None:
     tested = np.bincount(np.concatenate([test for _, test in splits]), minlength=n_rows)
     if (tested != 1).any():
         raise ValueError(

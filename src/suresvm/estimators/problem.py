@@ -4,7 +4,6 @@ import math
 import time
 import warnings
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any, Self
 
 from sklearn.exceptions import ConvergenceWarning
@@ -20,7 +19,7 @@ from suresvm.runtime.threads import Workers
 from suresvm.solver.rounds import Outcome, Stopping
 from suresvm.training.data import TrainingSet
 from suresvm.training.held_out import Source
-from suresvm.training.trainer import Settings
+from suresvm.training.trainer import Settings, check_fits_in_memory
 
 _SCALE_ADVICE = "Scale the features (to [0, 1], say), or lower C."
 _WARNINGS = {
@@ -51,18 +50,9 @@ class Problem:
         inputs.check_cv(svc.cv, ("auto", "span", "train"))
         targets = inputs.check_targets(rows.shape[0], y, sample_weight, groups, svc.class_weight)
         code, decoder = match(svc.code, svc.decoder, len(targets.classes), seed or 0)
-        data = TrainingSet.of(
-            rows, targets.labels, targets.weights, targets.class_weights, targets.groups, workers
-        )
-        source = svc.cv
-        if isinstance(source, Integral):
-            source = int(source)
-        elif not isinstance(source, str):
-            splits = inputs.row_splits(source, rows, targets)
-            inputs.require_partition(splits, rows.shape[0])
-            source = inputs.sample_splits(splits, data)
-        elif source == "span" and groups is not None:
-            raise ValueError("cv='span' holds out single rows, not groups. Use cv='auto' or folds.")
+        data = targets.training_set(rows, workers)
+        check_fits_in_memory(data, code)
+        source = inputs.margin_source(svc.cv, rows, targets, data)
         return cls(targets, data, _kernel(svc, data), C, code, decoder, source, settings, seed)
 
 

@@ -8,12 +8,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from suresvm.arrays import Array, Floats
+from suresvm.arrays import Array, Floats, Integers
 from suresvm.codes.matrix import is_all_pairs
-from suresvm.decoders import Decoder, HeldOut
-from suresvm.decoders.base import by_blocks
+from suresvm.decoders import Decoder
 from suresvm.estimators.arguments import check_n_jobs
 from suresvm.estimators.base import ProbabilisticClassifier
+from suresvm.estimators.calibration import Calibrated, HeldOutRows
 from suresvm.estimators.inputs import check_new_rows, check_training_rows
 from suresvm.estimators.problem import Problem, warn_unless_converged
 from suresvm.estimators.support import SupportAttributes
@@ -23,7 +23,7 @@ from suresvm.runtime.threads import Workers
 from suresvm.training.fit import Fit, fit_machines
 
 
-class SVC(SupportAttributes, ProbabilisticClassifier):
+class SVC(SupportAttributes, Calibrated, ProbabilisticClassifier):
     """scikit-learn's `SVC`, with calibrated probabilities that agree with the labels.
 
     Parameters
@@ -165,45 +165,26 @@ class SVC(SupportAttributes, ProbabilisticClassifier):
         self.fit_status_ = int(warn_unless_converged(fit.outcomes))
         if fit.held_out is not None:
             self.cv_ = fit.method
-            # Rows of weight 0 were never trained on, so their plain margins are held out.
             absent = np.flatnonzero(data.sample_of_row < 0)
-            self._absent_margins = np.empty((0, problem.code.shape[1]))
+            margins = fit.held_out.margins[:0]
             if len(absent):
-                self._absent_margins = self._model.margins(data.source[absent], self.n_jobs)
-            self._sample_of_row = data.sample_of_row
-            self._calibrate(problem.decoder, fit.held_out, workers)
+                margins = fit.machines.margins_by_blocks(data.source[absent], workers)
+            held_out = HeldOutRows(fit.held_out, data.sample_of_row, margins)
+            self._calibrate(problem.decoder, held_out, workers)
         self.classes_ = targets.classes
         return self
 
-    def _calibrate(self, decoder: Decoder, held_out: HeldOut, workers: Workers) -> None:
-        with progress.task("Calibrating"):
-            member = Member(self._model.machines, decoder.fit(held_out, workers))
-        self._model = replace(self._model, members=(member,))
-        self._held_out = held_out
+    def _fitted_decoder(self) -> Decoder:
+        assert self.decoder_ is not None
+        return self.decoder_
 
-    def _by_row(self, function: Callable[[Floats], Floats]) -> Floats:
-        """A function of the held-out margins, for each of the caller's training rows."""
-        if not hasattr(self, "_held_out"):
-            raise AttributeError(
-                "Held-out values exist after a fit with probability=True, and are not saved."
-            )
-        with Workers(self.n_jobs) as workers:
-            values = by_blocks(function, self._held_out.margins, workers)[self._sample_of_row]
-            if len(self._absent_margins):
-                values[self._sample_of_row < 0] = by_blocks(function, self._absent_margins, workers)
-        return values
+    def _use_decoder(self, decoder: Decoder) -> None:
+        self._model = replace(self._model, members=(Member(self._model.machines, decoder),))
 
-    @property
-    def held_out_margins_(self) -> Floats:
-        return self._by_row(np.asarray)
-
-    @property
-    def held_out_proba_(self) -> Floats:
-        return np.exp(self._held_out_log_proba())
-
-    def _held_out_log_proba(self) -> Floats:
-        decoder = self.decoder_
-        return self._by_row(decoder.log_proba if decoder else np.asarray)
+    def _keep_machines(self, machines: Integers, signs: Integers) -> None:
+        kept = Member(self._model.machines.select(machines, signs), None)
+        self._model = replace(self._model, members=(kept,))
+        self.n_iter_ = self.n_iter_[machines]
 
     def margins(self, X: Any) -> Floats:
         """The raw outputs, of shape (n_samples, n_machines): positive where `code_` is +1."""

@@ -127,6 +127,8 @@ def _manifest(archive: zipfile.ZipFile, file_size: int) -> dict[str, Any] | None
 def _contents(archive: zipfile.ZipFile, manifest: dict[str, Any]) -> tuple[Model, Recipe]:
     unread = set(archive.namelist())  # each is read once, so the sizes checked are the sizes used
 
+    not_numbers: list[Array] = []
+
     def array(number: int) -> Array:
         unread.remove(f"{number}.npy")
         return _array(archive, f"{number}.npy")
@@ -135,12 +137,16 @@ def _contents(archive: zipfile.ZipFile, manifest: dict[str, Any]) -> tuple[Model
         values = array(number)
         if values.dtype.kind == "f" and not np.isfinite(values).all():
             raise ValueError("it holds numbers that are not finite")
+        if values.dtype.kind not in "iuf":
+            not_numbers.append(values)
         return values
 
     model = decode(manifest["model"], _TYPES, finite_array)
     recipe = decode(manifest["estimator"], _TYPES, array)
     if not (isinstance(model, Model) and isinstance(recipe, Recipe)):
         raise ValueError("it holds no model")
+    if any(values is not model.classes for values in not_numbers):
+        raise ValueError("it holds text where numbers belong")
     _try_out(model)
     return model, recipe
 

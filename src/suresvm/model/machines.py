@@ -6,10 +6,11 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from suresvm.arrays import Floats, Integers, Matrix
+from suresvm.arrays import Floats, Integers, Matrix, blocks
 from suresvm.kernels.basis import Basis, make_basis
 from suresvm.kernels.coefficients import Coefficients
 from suresvm.kernels.kernel import Kernel, KernelOverflowError
+from suresvm.runtime.threads import Workers
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +87,10 @@ class Machines:
         if not np.isfinite(out).all():
             raise KernelOverflowError
         return out.T
+
+    def margins_by_blocks(self, rows: Matrix, workers: Workers) -> Floats:
+        parts = blocks(rows.shape[0], self.rows_per_block)
+        return np.concatenate(workers.map(lambda part: self.margins(rows[part]), parts))
 
     def select(self, machines: Integers, signs: Integers) -> Self:
         """Some of the machines, multiplied by `signs`."""

@@ -1,12 +1,18 @@
 """Deal the samples into folds, by class and by group."""
 
+from collections.abc import Callable, Sequence
+
 import numpy as np
 
-from suresvm.arrays import Integers, Mask
+from suresvm.arrays import Floats, Integers, Mask
+from suresvm.runtime import progress
 from suresvm.training.data import TrainingSet
 
 Split = tuple[Integers, Integers]
 """Sample numbers to train on and to test, both ascending."""
+
+
+DEFAULT_FOLDS = 5
 
 
 def make_splits(data: TrainingSet, n_folds: int, seed: int | None = None) -> list[Split]:
@@ -15,6 +21,26 @@ def make_splits(data: TrainingSet, n_folds: int, seed: int | None = None) -> lis
         _by_sample(data, n_folds, seed) if data.groups is None else _by_group(data, n_folds, seed)
     )
     return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in np.unique(fold)]
+
+
+def cross_margins(
+    out: Floats,
+    data: TrainingSet,
+    splits: Sequence[Split],
+    unseen: Callable[[Integers, Integers], Floats],
+    seen: Callable[[Integers], Floats],
+) -> Floats:
+    """Fill `out` with `unseen(train, test)`. Holding out all of a class says nothing about the
+    full model, which knows that class, so such samples get the full model's margins, `seen`."""
+    with progress.task("Cross-validating", len(splits)) as advance:
+        for train, test in splits:
+            if len(test):
+                out[test] = unseen(train, test)
+            alone = test[~np.isin(data.labels[test], data.labels[train])]
+            if len(alone):
+                out[alone] = seen(alone)
+            advance(1)
+    return out
 
 
 def _by_sample(data: TrainingSet, n_folds: int, seed: int | None) -> Integers:

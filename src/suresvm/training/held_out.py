@@ -9,12 +9,11 @@ from suresvm.arrays import Floats, Integers, Mask
 from suresvm.runtime import progress
 from suresvm.solver.duals import FALL, RISE, Duals
 from suresvm.solver.span import SingularSpanError, squared_spans
-from suresvm.training.folds import Split, make_splits
+from suresvm.training.folds import DEFAULT_FOLDS, Split, cross_margins, make_splits
 from suresvm.training.trainer import Trainer
 
 Source: TypeAlias = Literal["auto", "span", "train"] | int | Sequence[Split]
 
-DEFAULT_FOLDS = 5
 # At large C the estimate overshoots. A lower cap than this does far more harm than none.
 _LARGEST_CORRECTION = 2.0
 # Past this the kernel is nearly the identity, and the label leaks through the bias: the estimate
@@ -34,18 +33,13 @@ def held_out_margins(
             return margins, "span"
         source = DEFAULT_FOLDS
     splits = make_splits(trainer.data, source, seed) if isinstance(source, int) else source
-    margins = trainer.empty_margins(len(trainer.data))
-    unlearnable = []
-    with progress.task("Cross-validating", len(splits)) as advance:
-        for train, test in splits:
-            margins[test] = trainer.margins(trainer.solve(C, omitted(trainer, train)), test)
-            labels = trainer.data.labels
-            unlearnable.append(test[~np.isin(labels[test], labels[train])])
-            advance(1)
-    # Holding out all of a class says nothing about the full model, which has seen that class.
-    alone = np.sort(np.concatenate(unlearnable))
-    if len(alone):
-        margins[alone] = trainer.margins(duals, alone)
+    margins = cross_margins(
+        trainer.empty_margins(len(trainer.data)),
+        trainer.data,
+        splits,
+        unseen=lambda train, test: trainer.margins(trainer.solve(C, omitted(trainer, train)), test),
+        seen=lambda samples: trainer.margins(duals, samples),
+    )
     return margins, "folds"
 
 

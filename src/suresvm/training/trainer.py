@@ -1,6 +1,8 @@
 """The machines of one code under one kernel: solve them, and read off what they learned."""
 
+import copy
 from dataclasses import dataclass, field
+from typing import Self
 
 import numpy as np
 
@@ -10,7 +12,7 @@ from suresvm.kernels.coefficients import Coefficients
 from suresvm.kernels.kernel import Kernel, KernelOverflowError
 from suresvm.kernels.store import RowStore
 from suresvm.model.machines import KernelBlock, Machines
-from suresvm.runtime.memory import Budget
+from suresvm.runtime.memory import Budget, free_memory
 from suresvm.runtime.threads import Workers
 from suresvm.solver.duals import Duals, start_duals
 from suresvm.solver.rounds import Outcome, Stopping, recompute_residuals, solve
@@ -22,6 +24,7 @@ _SMALL_MODEL_VALUES = 2**19
 _SMALL_MARGIN_ARRAY = 2**22
 # The error estimate is several times too large, so this keeps probabilities within 1e-5.
 _LARGEST_PREDICTION_ERROR = 3e-5
+_BYTES_PER_MEMBERSHIP = 70
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,13 @@ class Trainer:
         self._by_class = bool((code == 0).any())
         segments = data.class_starts if self._by_class else np.array([0, len(data)])
         self.store = RowStore(self._first_basis(), segments, settings.budget, workers)
+
+    def for_code(self, code: Integers) -> Self:
+        """A trainer of other machines on the same store. Only a store by class serves zeros."""
+        assert self._by_class or code.all()
+        other = copy.copy(self)
+        other.code = code
+        return other
 
     def _first_basis(self) -> Basis:
         dtype = np.float64 if len(self.data) <= _SMALL_TRAINING_SET else np.float32
@@ -120,7 +130,9 @@ class Trainer:
         """Every machine's margins on some samples (ascending; by default all)."""
         out = self.empty_margins(len(self.data) if samples is None else len(samples))
         out[:] = duals.bias
-        if self._by_class:  # the residuals say nothing of the classes that a machine leaves out
+        if (
+            not self.code.all()
+        ):  # the residuals say nothing of the classes that a machine leaves out
             self.store.products(*self.support(duals), out.T, samples)
         position = np.arange(len(self.data))
         if samples is not None:
@@ -132,3 +144,15 @@ class Trainer:
             known = duals.sign[own] - duals.residual[own] + duals.bias[machine]
             out[rows[rows >= 0], machine] = known[rows >= 0]
         return out
+
+
+def check_fits_in_memory(data: TrainingSet, code: Integers) -> None:
+    """The solver's state and the held-out margins grow with the code, outside the budget."""
+    memberships = int(np.diff(data.class_starts) @ np.count_nonzero(code, axis=1))
+    needed = _BYTES_PER_MEMBERSHIP * memberships + 4 * len(data) * code.shape[1]
+    if needed > 2**28 and needed > (free := free_memory()):
+        raise ValueError(
+            f"This code is too large to train: its {code.shape[1]:,} machines need "
+            f"{needed / 2**30:.1f} GB for {len(data):,} rows, and {free / 2**30:.1f} GB are free. "
+            "Use a shorter code: ova, dense or sparse."
+        )

@@ -1,0 +1,68 @@
+"""The random codes of Allwein, Schapire and Singer (2000): the best of many candidates."""
+
+import math
+from functools import lru_cache
+
+import numpy as np
+
+from suresvm.arrays import Integers
+from suresvm.codes.matrix import check_size, first_of_each
+from suresvm.codes.regular import complete
+
+_CANDIDATES = 10_000
+_CANDIDATES_PER_POOL = 200
+# Comparing the rows of one candidate costs classes^2 x machines, so many classes get fewer.
+_MOST_WORK = 2e9
+
+
+def dense(n_classes: int, seed: int = 0) -> Integers:
+    """ceil(10 log2 c) columns of -1 and +1. Under 6 classes there are fewer: it takes them all."""
+    length = math.ceil(10 * math.log2(max(n_classes, 1)))
+    if n_classes < 6:
+        return complete(n_classes)
+    return _best(n_classes, length, (-1, 1), 2 ** (n_classes - 1) - 1, seed).copy()
+
+
+def sparse(n_classes: int, seed: int = 0) -> Integers:
+    """ceil(15 log2 c) columns, half zeros. Under 5 classes there are fewer: it takes them all."""
+    existing = (3**n_classes - 2 ** (n_classes + 1) + 1) // 2
+    length = min(math.ceil(15 * math.log2(max(n_classes, 1))), existing)
+    return _best(n_classes, length, (-1, 0, 0, 1), existing, seed).copy()
+
+
+@lru_cache(16)
+def _best(
+    n_classes: int, length: int, entries: tuple[int, ...], existing: int, seed: int
+) -> Integers:
+    """The candidate whose two closest rows are farthest apart."""
+    check_size(n_classes, length)
+    random = np.random.default_rng(seed)
+    if length == existing:
+        return _distinct_columns(n_classes, length, entries, random)
+    wanted = max(1, min(_CANDIDATES, int(_MOST_WORK / (n_classes**2 * length))))
+    batch = min(wanted, _CANDIDATES_PER_POOL)
+    best, least_overlap, tried = None, math.inf, 0
+    while best is None or tried < wanted:
+        # Drawing whole matrices would hardly ever give distinct columns: 5e-8 at six classes.
+        pool = _distinct_columns(n_classes, min(3 * length, existing), entries, random)
+        picks = random.random((batch, pool.shape[1])).argsort(axis=1)[:, :length]
+        codes = np.ascontiguousarray(pool[:, picks].transpose(1, 0, 2), np.float32)
+        overlap = codes @ codes.mT  # the distance is (length - overlap) / 2
+        overlap[:, np.arange(n_classes), np.arange(n_classes)] = -length
+        never_opposed = (np.abs(codes) @ np.abs(codes).mT == overlap).any(axis=(1, 2))
+        worst = np.where(never_opposed, np.inf, overlap.max(axis=(1, 2)))
+        if worst.min() < least_overlap:
+            best, least_overlap = codes[worst.argmin()], worst.min()
+        tried += batch
+    return best.astype(np.int8)
+
+
+def _distinct_columns(
+    n_classes: int, count: int, entries: tuple[int, ...], random: np.random.Generator
+) -> Integers:
+    columns = np.empty((n_classes, 0), np.int8)
+    while columns.shape[1] < count:
+        drawn = random.choice(np.array(entries, np.int8), (n_classes, 3 * count))
+        two_sided = (drawn.max(axis=0) == 1) & (drawn.min(axis=0) == -1)
+        columns = first_of_each(np.hstack([columns, drawn[:, two_sided]]))
+    return columns[:, :count]

@@ -1,0 +1,39 @@
+"""Both of Milgram's families at once: softmax(a x ova margins + b x log coupled probabilities)."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+from suresvm.arrays import Floats
+from suresvm.codes import ova, ovo
+from suresvm.decoders.base import Decoder, HeldOut, by_blocks, fitted, log_softmax
+from suresvm.decoders.coupling import SCALE_PULL, coupled, fit_shrunken_sigmoids
+from suresvm.decoders.scales import fit_scales
+from suresvm.decoders.sigmoids import Sigmoids
+from suresvm.runtime.threads import Workers
+
+
+@dataclass(frozen=True)
+class Blend(Decoder):
+    """`softmax` wins on some data and `coupling` on others; the held-out margins weigh the two."""
+
+    name = "blend"
+    needs = (ovo, ova)
+
+    pair_sigmoids: Sigmoids = fitted(Sigmoids)
+    margin_scale: float = fitted(float)  # a
+    coupling_scale: float = fitted(float)  # b
+
+    def _fit(self, held_out: HeldOut, workers: Workers) -> Self:
+        margins = held_out.margins
+        pairwise = replace(held_out, margins=self._part(ovo, margins), code=ovo(len(self.code)))
+        begun = replace(self, pair_sigmoids=fit_shrunken_sigmoids(pairwise, workers))
+        scores = [self._part(ova, margins), by_blocks(begun._coupled, margins, workers)]
+        a, b = fit_scales(scores, held_out, start=[0, 1], pull=SCALE_PULL)
+        return replace(begun, margin_scale=float(a), coupling_scale=float(b))
+
+    def _coupled(self, margins: Floats) -> Floats:
+        return coupled(self.pair_sigmoids.logits(self._part(ovo, margins)), len(self.code))
+
+    def log_proba(self, margins: Floats) -> Floats:
+        from_margins = self.margin_scale * self._part(ova, margins)
+        return log_softmax(from_margins + self.coupling_scale * self._coupled(margins))

@@ -1,0 +1,30 @@
+"""From one column a pair, in `ovo`'s order, to classes x classes x samples."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from suresvm.arrays import Floats, Integers
+
+_LARGEST_LOGIT = float(np.log(1e7 - 1))
+
+
+@lru_cache(4)
+def pairs(n_classes: int) -> tuple[Integers, Integers]:
+    return np.triu_indices(n_classes, 1)
+
+
+def by_class(for_first: Floats, for_second: Floats, n_classes: int, diagonal: float) -> Floats:
+    """Entry [j, k] is class j's value in its pair with k."""
+    first, second = pairs(n_classes)
+    square = np.empty((n_classes, n_classes, len(for_first)))
+    square[first, second], square[second, first] = for_first.T, for_second.T
+    square.reshape(n_classes**2, -1)[:: n_classes + 1] = diagonal
+    return square
+
+
+def pair_probabilities(logits: Floats, n_classes: int) -> Floats:
+    """r_jk = P(j | j or k), clipped to [1e-7, 1 - 1e-7] as in LIBSVM, with r_jj = 0."""
+    odds = np.exp(logits.clip(-_LARGEST_LOGIT, _LARGEST_LOGIT))
+    against = 1 / (1 + odds)
+    return by_class(odds * against, against, n_classes, diagonal=0)

@@ -1,0 +1,83 @@
+"""For estimators that wrap another, and leave the checking of X to it."""
+
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from sklearn import config_context
+from sklearn.pipeline import Pipeline
+from sklearn.utils import _safe_indexing, check_array, get_tags  # documented, despite its name
+from sklearn.utils.validation import has_fit_parameter, validate_data
+
+from suresvm.arrays import Floats, Integers, is_sparse
+from suresvm.estimators.inputs import Targets
+from suresvm.runtime.threads import Workers
+from suresvm.training.data import TrainingSet
+
+
+def with_input_tags(tags: Any, wrapped: Any) -> Any:
+    tags.input_tags = get_tags(wrapped).input_tags
+    return tags
+
+
+def indexable(estimator: Any, X: Any, reset: bool) -> Any:
+    """X as something whose rows can be taken. Frames and text pass through unchanged."""
+    if is_sparse(X):
+        X = X.tocsr()
+    elif not hasattr(X, "columns") and not hasattr(X, "iloc"):
+        X = np.asarray(X)
+    if length(X) == 0:
+        raise ValueError(f"Found array with 0 sample(s) (shape={X.shape}); X needs at least 1.")
+    if reset and len(X.shape) == 2:
+        validate_data(estimator, X, skip_check_array=True)
+    return X
+
+
+def length(X: Any) -> int:
+    if len(X.shape) == 0:
+        raise ValueError(f"Expected rows of data; got {X!r}.")
+    return int(X.shape[0])
+
+
+def take(X: Any, rows: Integers) -> Any:
+    return _safe_indexing(X, rows)
+
+
+def training_set(X: Any, targets: Targets) -> TrainingSet:
+    """Only for its samples and folds. Rows that are not numbers all count as distinct."""
+    keys = np.arange(length(X), dtype=np.float64)[:, None]
+    with suppress(ValueError, TypeError):
+        keys = check_array(X, accept_sparse="csr", dtype=np.float64, ensure_all_finite=False)
+    with Workers() as workers:
+        return targets.training_set(keys, workers)
+
+
+def last_step(estimator: Any) -> Any:
+    while isinstance(estimator, Pipeline):
+        estimator = estimator[-1]
+    return estimator
+
+
+def through_transformers(estimator: Any, X: Any) -> Any:
+    """What a fitted pipeline's last step is given."""
+    while isinstance(estimator, Pipeline):
+        for _, step in estimator.steps[:-1]:
+            X = X if step in (None, "passthrough") else step.transform(X)
+        estimator = estimator[-1]
+    return X
+
+
+def fit(estimator: Any, X: Any, y: Any, weights: Floats | None, groups: Any = None) -> Any:
+    """Weights go to the last step, which must take them; groups go to it if it takes them."""
+    last, prefix = estimator, ""
+    while isinstance(last, Pipeline):
+        prefix, last = f"{prefix}{last.steps[-1][0]}__", last[-1]
+    extras = {}
+    if weights is not None:
+        if not has_fit_parameter(last, "sample_weight"):
+            raise ValueError(f"{type(last).__name__} does not take a sample_weight.")
+        extras[f"{prefix}sample_weight"] = weights
+    if groups is not None and has_fit_parameter(last, "groups"):
+        extras[f"{prefix}groups"] = groups
+    with config_context(enable_metadata_routing=False):
+        return estimator.fit(X, y, **extras)
