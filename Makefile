@@ -5,7 +5,8 @@ BIN = $(VENV)/bin
 .PHONY: demo test lint benchmark
 
 demo: $(VENV)/.installed-core
-	$(BIN)/suresvm demo
+	@mkdir -p build
+	$(BIN)/suresvm demo --report build/demo.html
 
 test: $(VENV)/.installed-test
 	$(BIN)/pytest -n 2 $(ARGS)

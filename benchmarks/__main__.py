@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks.data import SETTINGS
 
-SUITES = ("speed", "calibration")
+SUITES = ("speed", "calibration", "rejection")
 
 
 def main() -> None:

@@ -58,7 +58,7 @@ class ErrorRejectCurve:
         order = order[weights[order] > 0]
         ends = np.flatnonzero(np.diff(scores[order], append=-np.inf) != 0)
         accepted, errors = weights[order].cumsum(), (weights * wrong)[order].cumsum()
-        total = float(accepted[-1]) if total is None else total
+        total = float(weights.sum()) if total is None else total
         return cls(scores[order][ends], accepted[ends], errors[ends], total)
 
     @property
@@ -76,6 +76,12 @@ class ErrorRejectCurve:
 
     def error_interval(self, level: float = 0.95) -> tuple[Floats, Floats]:
         return interval(self.errors, self.accepted, level)
+
+    def thinned(self, most: int) -> Integers:
+        """Some of the points, for drawing: densest where few rows are rejected."""
+        last = len(self.scores) - 1
+        steps = np.arange(last + 1) if last < most else last * np.linspace(0, 1, most) ** 2
+        return np.unique(last - steps.round().astype(np.int64))
 
     def last_within(self, max_error: float) -> int | None:
         """The most lenient point with at most this error. The curve need not be monotone."""

@@ -5,10 +5,13 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, StandardScaler
 from sklearn.utils.validation import check_is_fitted
 
+from suresvm.estimators.reject import RejectClassifier
 from suresvm.estimators.svc import SVC
 from suresvm.features import TablePreparer
 from suresvm.io.model_file import DAMAGE, Recipe, damaged, read_model, write_model
@@ -29,6 +32,7 @@ _KINDS: dict[type, tuple[str, ...]] = {
         "cv_",
         "class_prior_",
     ),
+    RejectClassifier: (*_INPUT, "estimator_"),
     Pipeline: (),
     TablePreparer: (),
     StandardScaler: (*_INPUT, "n_samples_seen_", "mean_", "var_", "scale_"),
@@ -47,7 +51,7 @@ def save(estimator: Any, path: str | os.PathLike[str]) -> None:
     It takes suresvm's estimators, alone or in a `Pipeline` after suresvm's transformers or
     scikit-learn's standard, min-max and max-abs scalers.
     """
-    write_model(path, model_of(estimator), _recipe(estimator))
+    write_model(path, model_of(estimator), recipe_of(estimator))
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -62,9 +66,17 @@ def load(path: str | os.PathLike[str]) -> Any:
 
 def model_of(estimator: Any) -> Model:
     """All that prediction needs, as plain arrays."""
+    if type(estimator) is RejectClassifier:
+        check_is_fitted(estimator)
+        model = model_of(estimator.estimator_)
+        if model.reject is not None:
+            raise TypeError("A model file holds one RejectClassifier, not one inside another.")
+        return replace(model, reject=estimator._rule)
     if type(estimator) is Pipeline:
         *transformers, last = _active_steps(estimator)
         model = model_of(last)
+        if model.reject is not None:
+            raise TypeError("Put the RejectClassifier around the Pipeline, not inside it.")
         steps = [step for transformer in transformers for step in steps_of(transformer)]
         columns = _columns(transformers[0]) if transformers else model.columns
         return replace(model, preparation=(*steps, *model.preparation), columns=columns)
@@ -116,19 +128,23 @@ def _refusal(estimator: Any) -> TypeError:
     )
 
 
-def _recipe(value: Any) -> Any:
+def recipe_of(value: Any) -> Any:
     if isinstance(value, list | tuple):
-        return type(value)(map(_recipe, value))
+        return type(value)(map(recipe_of, value))
+    if hasattr(value, "to_numpy"):  # costs or priors from pandas, perhaps with labels
+        return (
+            value.to_dict() if value.ndim == 1 else value.sort_index().T.sort_index().T.to_numpy()
+        )
     if not hasattr(value, "get_params"):
         return value
     if type(value) not in _KINDS:
         raise _refusal(value)
-    parameters = {
-        name: _recipe(parameter)
-        for name, parameter in value.get_params(deep=False).items()
-        if not _is_only_for_fitting(name, parameter)
-    }
-    attributes = {name: vars(value)[name] for name in _KINDS[type(value)] if name in vars(value)}
+    parameters = value.get_params(deep=False)
+    if type(value) is RejectClassifier:  # the fitted one is `estimator_`; None means it was frozen
+        frozen = isinstance(value.estimator, FrozenEstimator)
+        parameters["estimator"] = None if frozen else clone(value.estimator)
+    parameters = {k: recipe_of(v) for k, v in parameters.items() if not _is_only_for_fitting(k, v)}
+    attributes = {k: recipe_of(vars(value)[k]) for k in _KINDS[type(value)] if k in vars(value)}
     return Recipe(type(value).__name__, parameters, attributes)
 
 
@@ -148,13 +164,18 @@ def _build(value: Any) -> Any:
     # Another version of scikit-learn may have given its classes other arguments.
     accepted = kind.__init__.__code__.co_varnames  # type: ignore[misc]
     estimator = kind(**{k: _build(v) for k, v in value.parameters.items() if k in accepted})
-    vars(estimator).update({k: v for k, v in value.attributes.items() if k in _KINDS[kind]})
+    vars(estimator).update({k: _build(v) for k, v in value.attributes.items() if k in _KINDS[kind]})
     return estimator
 
 
 def _restore(estimator: Any, model: Model, steps: list[Any]) -> Any:
     """Hand the model's parts back to the estimators that they came from, in order."""
-    if isinstance(estimator, Pipeline):
+    if isinstance(estimator, RejectClassifier) and model.reject is not None:
+        estimator._rule, estimator.classes_ = model.reject, model.classes
+        _restore(estimator.estimator_, replace(model, reject=None), steps)
+        if estimator.estimator is None:
+            estimator.estimator = FrozenEstimator(estimator.estimator_)
+    elif isinstance(estimator, Pipeline):
         for step in _active_steps(estimator):
             _restore(step, model, steps)
     elif isinstance(estimator, SVC):

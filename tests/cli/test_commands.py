@@ -17,7 +17,7 @@ FIXED = "--C 10 --gamma 2"
 def test_demo(cli):
     out = cli("demo").out
     error = next(line for line in out.splitlines() if line.startswith("test error rate"))
-    assert float(error.split()[-1].rstrip("%")) < 3
+    assert float(error.split()[3].rstrip("%")) < 3
     assert "log-loss" in out
     assert "runner-up" in out
 

@@ -16,7 +16,10 @@ def test_scikit_learns_checks_pass(arguments):
     expected = {}
     if "kernel" in arguments:
         reason = "they repeat rows of the kernel matrix but not its columns"
-        expected = {"check_sample_weight_equivalence_on_dense_data": reason}
+        expected = {
+            "check_sample_weight_equivalence_on_dense_data": reason,
+            "check_decision_proba_consistency": "it passes features in place of a kernel matrix",
+        }
     check_estimator(SVC(**arguments), expected_failed_checks=expected, on_skip=None)
 
 

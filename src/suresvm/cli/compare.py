@@ -17,6 +17,7 @@ def compare(
         float, Option(metavar="RATE", help="The error at which to give the reject rate.")
     ] = 0.01,
     as_json: o.Json = False,
+    report: o.Report = None,
     C: o.C = None,
     gamma: o.Gamma = None,
     kernel: o.Kernel = "rbf",
@@ -45,16 +46,21 @@ def compare(
 
     Without --test the figures come from held-out margins.
     """
+    import numpy as np
+
     from suresvm import SVC
     from suresvm.cli.examples import Roles
     from suresvm.cli.pipeline import prepare
     from suresvm.estimators.arguments import check_number
     from suresvm.estimators.comparison import compare_methods
+    from suresvm.io.atomic import check_writable
     from suresvm.io.readers.base import ReadOptions
     from suresvm.preparation.labels import match_labels
     from suresvm.results import Results
 
     check_number("--max-error", max_error, 0, 1, closed=True)
+    if report is not None:
+        check_writable(report, inputs=[data, test, labels])
     roles = Roles(target, identifiers or (), drop or (), categorical or (), group, weight)
     reading = ReadOptions(separator, decimal, encoding, header, sheet, labels)
     preparer, training, testing = prepare(data, test, roles, reading, scale, random_state)
@@ -76,37 +82,42 @@ def compare(
     classes, trials = compare_methods(
         svc, rows, training.labels, training.weights, training.groups, test_rows
     )
-    truth, _ = match_labels((testing or training).labels, classes)
+    measured = testing or training
     if testing is None and training.weights is not None:
-        truth = truth[training.weights > 0]
-    methods = []
-    for trial in trials:
-        results = Results(classes, truth, trial.log_proba)
-        methods.append(
-            {
-                "code": trial.code,
-                "decoder": trial.decoder,
-                "error_rate": results.error_rate,
-                "log_loss": results.log_loss,
-                "reject_rate": results.curve.reject_rate_at(max_error),
-                "n_machines": trial.n_machines,
-                "n_support_vectors": trial.n_vectors,
-                "seconds": trial.seconds,
-            }
-        )
-    basis = "test rows" if testing else "held-out margins of the training rows"
+        measured = training.take(np.flatnonzero(training.weights))
+    truth, _ = match_labels(measured.labels, classes)
+    results = [Results(classes, truth, np.exp(trial.log_proba)) for trial in trials]
+    methods = [
+        {
+            "code": trial.code,
+            "decoder": trial.decoder,
+            "error_rate": result.error_rate,
+            "log_loss": result.log_loss or 0.0,
+            "reject_rate": result.curve.reject_rate_at(max_error),
+            "n_machines": trial.n_machines,
+            "n_support_vectors": trial.n_vectors,
+            "seconds": trial.seconds,
+        }
+        for trial, result in zip(trials, results, strict=True)
+    ]
+    basis = "test rows" if testing else "held-out margins"
+    note = f"Measured on the {basis} of {len(truth):,} training rows: there is no test file."
+    note = f"Measured on {len(truth):,} test rows." if testing else note
+    note += "\nReject rates are read off the curves. Later codes reuse earlier ones' kernel rows."
+    columns = ["code", "decoder", "error", "log-loss", f"reject at {100 * max_error:g}% error"]
+    columns += ["machines", "support vectors", "seconds"]
+    formats = ("", "", ".2%", ".4f", ".2%", ",", ",", ".2f")
+    table = [list(map(format, method.values(), formats)) for method in methods]
     if as_json:
         summary = {"measured_on": basis, "n_samples": len(truth), "max_error": max_error}
         print(json.dumps({**summary, "methods": methods}, indent=2))
-        return
-    print(
-        f"Measured on {basis} ({len(truth):,})" + ("." if testing else ": there is no test file.")
-    )
-    print("Reject rates are read off the curve. Times share kernel rows between codes.\n")
-    formats = ("", "", ".2%", ".4f", ".2%", ",", ",", ".2f")
-    print_table(
-        ["code", "decoder", "error", "log-loss", f"reject at {100 * max_error:g}% error"]
-        + ["machines", "support vectors", "seconds"],
-        [list(map(format, method.values(), formats)) for method in methods],
-        left=2,
-    )
+    else:
+        print(note, end="\n\n")
+        print_table(columns, table, left=2)
+    if report is not None:
+        from suresvm.report.page import Comparison, Report, write_report
+
+        named = {f"{t.decoder} ({t.code})": r for t, r in zip(trials, results, strict=True)}
+        comparison = Comparison(note, columns, table, named)
+        title, best = f"Methods compared on {data.name}", named[comparison.ranking[0]]
+        write_report(report, Report(title, best, measured.row_names, comparison=comparison))

@@ -1,25 +1,36 @@
 """suresvm demo"""
 
+import tempfile
+from pathlib import Path
+
+from suresvm.cli import options as o
 from suresvm.cli.terminal import print_facts, print_table
 
 
-def demo() -> None:
-    """Train on the digits that scikit-learn ships, and show the results."""
+def demo(report: o.Report = None) -> None:
+    """Train on scikit-learn's digits, and show the results.
+
+    The report goes to a temporary file, unless --report names another.
+    """
     import numpy as np
     from sklearn.datasets import load_digits
 
-    from suresvm import SVC
+    from suresvm import SVC, RejectClassifier
     from suresvm.cli.examples import Examples, Roles
-    from suresvm.cli.figures import test_figures
-    from suresvm.persistence import model_of
+    from suresvm.cli.figures import describe, measure
+    from suresvm.persistence import model_of, recipe_of
+    from suresvm.report.page import Report, write_report
 
     pixels, digits = load_digits(return_X_y=True)
     training, testing = Examples(pixels / 16, digits, Roles()).split(0.4, seed=0)
-    svc = SVC(C=10).fit(training.table, training.labels)
-    print(f"Trained on {len(training):,} handwritten digits of 8 x 8 pixels.\n")
-    print_facts(test_figures(model_of(svc), testing, None).facts("test "))
+    gate = RejectClassifier(SVC(C=10), threshold=0.9).fit(training.table, training.labels)
+    print(f"Trained on {len(training):,} handwritten digits of 8 x 8 pixels.")
+    print("Answers with a probability under 0.9 are rejected.\n")
+    model = model_of(gate)
+    figures = measure(model, testing, None)
+    print_facts(figures.facts("test "))
 
-    proba = svc.predict_proba(testing.table)
+    proba = gate.predict_proba(testing.table)
     by_confidence = np.argsort(-proba.max(axis=1))
     print("\nThree sure answers, and the five least sure:")
     print_table(
@@ -37,3 +48,9 @@ def demo() -> None:
         ],
         left=0,
     )
+
+    assert figures.results is not None
+    report = report or Path(tempfile.mkdtemp(prefix="suresvm-")) / "demo.html"
+    facts = describe(model, recipe_of(gate))
+    write_report(report, Report("Handwritten digits", figures.results, testing.row_names, facts))
+    print(f"\nThe full report is {report.resolve()}")

@@ -10,6 +10,7 @@ def evaluate(
     model_path: o.Model,
     data: o.Data,
     as_json: o.Json = False,
+    report: o.Report = None,
     target: o.Target = None,
     labels: o.Labels = None,
     separator: o.Separator = None,
@@ -21,14 +22,27 @@ def evaluate(
 ) -> None:
     """Measure a model on labelled rows."""
     from suresvm.cli.examples import read_test
-    from suresvm.cli.figures import test_figures
+    from suresvm.cli.figures import describe, measure
+    from suresvm.io.atomic import check_writable
     from suresvm.io.model_file import read_model
     from suresvm.io.readers.base import ReadOptions
 
-    model, _ = read_model(model_path)
+    model, recipe = read_model(model_path)
+    if report is not None:
+        check_writable(report, inputs=[model_path, data, labels])
+        if not model.is_calibrated:
+            raise ValueError("A report needs probabilities, and this model only votes.")
     reading = ReadOptions(separator, decimal, encoding, header, sheet, labels)
-    figures = test_figures(model, read_test(data, model.steps[0], target, reading), n_jobs)
+    examples = read_test(data, model.steps[0], target, reading)
+    figures = measure(model, examples, n_jobs)
     if as_json:
-        print(json.dumps(vars(figures), indent=2))
+        print(json.dumps(figures.values, indent=2))
     else:
         print_facts(figures.facts())
+    if report is not None and figures.results is not None:
+        from suresvm.report.page import Report, write_report
+
+        title = f"{model_path.name} on {data.name}"
+        write_report(
+            report, Report(title, figures.results, examples.row_names, describe(model, recipe))
+        )

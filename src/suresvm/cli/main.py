@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from suresvm import __version__
-from suresvm.cli import compare, demo, evaluate, inspect, predict, train
+from suresvm.cli import compare, demo, evaluate, inspect, predict, threshold, train
 from suresvm.cli.terminal import TerminalReporter, say
 from suresvm.runtime import progress
 
@@ -24,6 +24,7 @@ for command in (
     train.train,
     predict.predict,
     evaluate.evaluate,
+    threshold.threshold,
     compare.compare,
     inspect.inspect,
 ):

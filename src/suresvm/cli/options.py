@@ -75,6 +75,24 @@ CacheSize = Annotated[
 ]
 RandomState = Annotated[int, Option(metavar="N", help="Seeds splits and random codes.")]
 
+Threshold = Annotated[float | None, Option(metavar="P", help="Reject rows of lower confidence.")]
+MaxError = Annotated[
+    float | None, Option(metavar="RATE", help="Reject until the rest have this error, e.g. 0.01.")
+]
+MaxReject = Annotated[float | None, Option(metavar="RATE", help="Reject this share of the rows.")]
+RejectCost = Annotated[
+    float | None, Option(metavar="COST", help="Of a rejection, where an error costs 1.")
+]
+Guarantee = Annotated[
+    float | None, Option(metavar="P", help="Certify --max-error with this confidence, e.g. 0.95.")
+]
+PerClass = Annotated[bool, Option("--per-class", help="One threshold for each predicted class.")]
+Novelty = Annotated[
+    float | None,
+    Option(metavar="RATE", help="Reject unfamiliar rows, and this share of ordinary ones."),
+]
+Report = Annotated[Path | None, Option(metavar="FILE", help="Write a report as one HTML page.")]
+
 
 def number_or_name(text: str | None) -> int | float | str | None:
     for kind in (int, float):

@@ -25,7 +25,6 @@ def predict(
     n_jobs: o.NJobs = None,
 ) -> None:
     """Write each row's prediction and probabilities as CSV."""
-    import numpy as np
 
     from suresvm.cli.examples import identifier_columns, options_for
     from suresvm.io.atomic import check_writable, replacing
@@ -51,6 +50,4 @@ def predict(
             carried = {} if batch.names is None else {"file": batch.names}
             if hasattr(batch.table, "columns"):
                 carried = identifier_columns(batch.table, reader, identifiers or ())
-            proba = np.exp(model.log_proba(rows, n_jobs)) if model.is_calibrated else None
-            best = model.predict(rows, n_jobs) if proba is None else proba.argmax(axis=1)
-            writer.write(carried, best, proba, np.full(len(best), ""))
+            writer.write(carried, model.answer(rows, n_jobs))

@@ -24,6 +24,16 @@ def train(
     cv: o.Cv = "auto",
     bias: o.Bias = "free",
     class_weight: o.ClassWeight = None,
+    threshold: o.Threshold = None,
+    max_error: o.MaxError = None,
+    max_reject: o.MaxReject = None,
+    reject_cost: o.RejectCost = None,
+    guarantee: o.Guarantee = None,
+    per_class: o.PerClass = False,
+    novelty: o.Novelty = None,
+    calibration_size: Annotated[
+        float, Option(metavar="FRACTION", help="The rows that --guarantee keeps out of training.")
+    ] = 0.2,
     identifiers: o.Identifiers = None,
     drop: o.Drop = None,
     categorical: o.Categorical = None,
@@ -47,15 +57,29 @@ def train(
     """
     from sklearn.pipeline import Pipeline
 
-    from suresvm import SVC, save
+    from suresvm import SVC, RejectClassifier, save
     from suresvm.cli.examples import Roles
-    from suresvm.cli.figures import describe, test_figures
+    from suresvm.cli.figures import describe, measure
     from suresvm.cli.pipeline import prepare
+    from suresvm.estimators.reject_options import check_options, has_rule
     from suresvm.io.atomic import check_writable
     from suresvm.io.readers.base import ReadOptions
-    from suresvm.persistence import model_of
+    from suresvm.persistence import model_of, recipe_of
 
     check_writable(output, inputs=[data, test, labels])
+    gate = RejectClassifier(
+        None,
+        threshold,
+        max_error=max_error,
+        max_reject=max_reject,
+        reject_cost=reject_cost,
+        guarantee=guarantee,
+        calibration_size=calibration_size,
+        per_class=per_class,
+        novelty=novelty,
+        random_state=random_state,
+    )
+    check_options(gate)
     if kernel == "precomputed":
         raise ValueError("A precomputed kernel is for the library and for svm-train.")
     roles = Roles(target, identifiers or (), drop or (), categorical or (), group, weight)
@@ -78,14 +102,19 @@ def train(
         random_state=random_state,
     )
     began = time.perf_counter()
-    svc.fit(preparer.transform(training.table), training.labels, training.weights, training.groups)
-    seconds = time.perf_counter() - began
     estimator = Pipeline([("prepare", preparer), ("svc", svc)])
+    if has_rule(gate):
+        estimator = gate.set_params(estimator=estimator)
+        estimator.fit(training.table, training.labels, training.weights, training.groups)
+    else:
+        rows = preparer.transform(training.table)
+        svc.fit(rows, training.labels, training.weights, training.groups)
+    seconds = time.perf_counter() - began
     save(estimator, output)
 
     model = model_of(estimator)
-    facts = [*describe(model), ("C", f"{svc.C:g}"), ("training time", f"{seconds:.2f} s")]
+    facts = [*describe(model, recipe_of(estimator)), ("training time", f"{seconds:.2f} s")]
     facts.append(("saved to", str(output)))
     if testing is not None:
-        facts += test_figures(model, testing, n_jobs).facts("test ")
+        facts += measure(model, testing, n_jobs).facts("test ")
     print_facts(facts)

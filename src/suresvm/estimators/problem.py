@@ -75,9 +75,11 @@ def _kernel(svc: Any, data: TrainingSet) -> Kernel:
         return Kernel("callable", function=svc.kernel)
     check_choice("kernel", svc.kernel, NAMES)
     n_rows, n_features = data.source.shape
-    if svc.kernel == "precomputed" and (n_rows != n_features or is_sparse(data.source)):
+    if svc.kernel == "precomputed" and is_sparse(data.source):
+        raise TypeError("A precomputed kernel must be dense, not sparse.")
+    if svc.kernel == "precomputed" and n_rows != n_features:
         raise ValueError(
-            f"A precomputed kernel must be a dense square matrix; got {n_rows} x {n_features}."
+            f"A precomputed kernel must be a square matrix; got {n_rows} x {n_features}."
         )
     if isinstance(svc.gamma, str):
         check_choice("gamma, if not a number,", svc.gamma, ("scale", "auto"))

@@ -89,6 +89,8 @@ def decode(tree: Json, known: Mapping[str, type], array: Callable[[int], Array])
 def _csr(data: Array, indices: Array, starts: Array, shape: tuple[int, int]) -> Any:
     from scipy.sparse import csr_array
 
+    if not (indices.dtype.kind == starts.dtype.kind == "i" and (np.diff(starts) >= 0).all()):
+        raise ValueError("the indices of its sparse matrix are impossible")
     matrix = csr_array((data, indices, starts), shape=shape)
     matrix.check_format(full_check=True)  # SciPy's loops trust the indices
     return matrix

@@ -24,6 +24,7 @@ from suresvm.model.machines import KernelBlock, Machines
 from suresvm.model.model import Member, Model
 from suresvm.preparation.scaling import Scaling
 from suresvm.preparation.table import Column, TableEncoding
+from suresvm.rejection.rule import Certificate, Estimate, RejectRule
 from suresvm.runtime.memory import free_memory
 
 FORMAT = 1
@@ -54,6 +55,9 @@ _TYPES: dict[str, type] = {
     "table": TableEncoding,
     "column": Column,
     "scaling": Scaling,
+    "reject rule": RejectRule,
+    "estimate": Estimate,
+    "certificate": Certificate,
     "recipe": Recipe,
     **{f"decoder {name}": kind for name, kind in decoders.BY_NAME.items()},
 }

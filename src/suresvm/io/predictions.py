@@ -5,8 +5,9 @@ import re
 from collections.abc import Mapping
 from typing import IO
 
-from suresvm.arrays import Array, Floats
+from suresvm.arrays import Array
 from suresvm.preparation.cells import spell
+from suresvm.rejection.rule import Answers
 
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
@@ -24,10 +25,8 @@ class PredictionWriter:
         self._labels = [as_text(label) for label in self._classes]
         self._has_header = False
 
-    def write(
-        self, identifiers: Mapping[str, Array], best: Array, proba: Floats | None, reasons: Array
-    ) -> None:
-        """`best` holds positions in the classes. An accepted row has an empty reason."""
+    def write(self, identifiers: Mapping[str, Array], answers: Answers) -> None:
+        best, proba, reasons = answers.chosen, answers.proba, answers.reason
         if not self._has_header:
             self._has_header = True
             own = ["prediction", "confidence", "accepted", "reason"]

@@ -94,8 +94,14 @@ class Coefficients:
                 part = slice(max(start - first, 0), stop - first)
                 out[machines] += weights[part].T @ tile[part]
 
-    def add_products(self, vectors: Basis, probe: Probe, out: Floats) -> None:
-        """Add to `out` (machines x rows) all vectors' share in the margins of the probe."""
+    def add_products(
+        self, vectors: Basis, probe: Probe, out: Floats, largest: Floats | None = None
+    ) -> None:
+        """Add to `out` (machines x rows) all vectors' share in the margins of the probe, and raise
+        `largest` to each row's largest kernel value."""
         tile_size = vectors.tile[0] * vectors.tile[1]
         for part in blocks(len(vectors), tile_size // out.shape[1]):
-            self.add_tile(vectors.values(probe, part).T, part.start, out)
+            tile = vectors.values(probe, part)
+            self.add_tile(tile.T, part.start, out)
+            if largest is not None:
+                np.maximum(largest, tile.max(axis=1), out=largest)

@@ -62,6 +62,8 @@ class Machines:
     def __post_init__(self) -> None:
         if not (self.blocks and self.code.ndim == 2 and self.bias.shape == self.code.shape[1:]):
             raise ValueError("The machines do not match their code.")
+        if self.bias.dtype != np.float64:
+            raise ValueError("The biases must be float64.")
         for block in self.blocks:
             feeds = block.coefficients.feeds
             if feeds.size and not 0 <= feeds.min() <= feeds.max() < len(self.bias):
@@ -78,15 +80,34 @@ class Machines:
         costly = any(block.basis.costly for block in self.blocks)
         return min(512, max((2**20 if costly else 2**17) // len(self.bias), 32))
 
-    def margins(self, rows: Matrix) -> Floats:
-        """Rows x machines."""
+    def margins(self, rows: Matrix, closeness: Floats | None = None) -> Floats:
+        """Rows x machines. `closeness` is raised to each row's largest kernel value."""
         out = self.bias[:, None].repeat(rows.shape[0], axis=1)
         with np.errstate(over="ignore", invalid="ignore"):
             for block in self.blocks:
-                block.coefficients.add_products(block.basis, block.basis.embed(rows), out)
+                block.coefficients.add_products(
+                    block.basis, block.basis.embed(rows), out, closeness
+                )
         if not np.isfinite(out).all():
             raise KernelOverflowError
         return out.T
+
+    def closeness_to_others(
+        self, rows: Matrix, row_groups: Integers, sample_groups: Integers, workers: Workers
+    ) -> Floats:
+        """Each row's largest kernel value with a support vector outside its own group."""
+
+        def work(part: slice) -> Floats:
+            largest = np.zeros(part.stop - part.start)
+            for block in self.blocks:
+                probe = block.basis.embed(rows[part])
+                for some in blocks(len(block.basis), 1024):
+                    tile = block.basis.values(probe, some)
+                    tile *= row_groups[part, None] != sample_groups[block.samples[some]]
+                    np.maximum(largest, tile.max(axis=1), out=largest)
+            return largest
+
+        return np.concatenate(workers.map(work, blocks(rows.shape[0], 256)))
 
     def margins_by_blocks(self, rows: Matrix, workers: Workers) -> Floats:
         parts = blocks(rows.shape[0], self.rows_per_block)

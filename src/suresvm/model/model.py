@@ -13,6 +13,7 @@ from suresvm.decoders.votes import count_votes
 from suresvm.model.machines import Machines
 from suresvm.preparation.scaling import Scaling
 from suresvm.preparation.table import TableEncoding
+from suresvm.rejection.rule import Answers, RejectRule
 from suresvm.runtime import progress
 from suresvm.runtime.threads import Workers
 
@@ -45,11 +46,16 @@ class Model:
     columns: tuple[str, ...] | None = None
     """Names of the raw features, if no step of the preparation knows them."""
     preparation: tuple[Step, ...] = ()
+    reject: RejectRule | None = None
     break_ties: bool = False
 
     def __post_init__(self) -> None:
         if not self.members or abs(sum(member.weight for member in self.members) - 1) > 1e-9:
             raise ValueError("The members' weights must sum to 1.")
+        if self.reject and not (
+            self.is_calibrated and len(self.reject.thresholds) == len(self.classes)
+        ):
+            raise ValueError("The reject rule does not match the model.")
         for member in self.members:
             if self.classes.shape != member.machines.code.shape[:1]:
                 raise ValueError("The classes do not match the code.")
@@ -99,11 +105,30 @@ class Model:
             return np.asarray(np.exp(self.log_proba(rows, n_jobs)).argmax(axis=1))
         return np.asarray(self.votes(rows, self.break_ties, n_jobs).argmax(axis=1))
 
-    def _log_proba(self, rows: Matrix) -> Floats:
+    def proba_and_closeness(self, rows: Matrix, n_jobs: int | None = None) -> tuple[Floats, Floats]:
+        """Closeness is the largest kernel value between a row and a support vector."""
+
+        def both(some: Matrix) -> Floats:
+            closeness = np.zeros(some.shape[0])
+            return np.column_stack([np.exp(self._log_proba(some, closeness)), closeness])
+
+        columns = self._by_blocks(both, rows, n_jobs)
+        return columns[:, :-1], columns[:, -1]
+
+    def answer(self, rows: Matrix, n_jobs: int | None = None) -> Answers:
+        """All the way to the decision, in one pass over the kernel."""
+        if self.reject is not None:
+            return self.reject.apply(*self.proba_and_closeness(rows, n_jobs))
+        proba = np.exp(self.log_proba(rows, n_jobs)) if self.is_calibrated else None
+        chosen = self.predict(rows, n_jobs) if proba is None else proba.argmax(axis=1)
+        return Answers(proba, chosen, np.full(len(chosen), "", object))
+
+    def _log_proba(self, rows: Matrix, closeness: Floats | None = None) -> Floats:
         terms = []
         for member in self.members:
             assert member.decoder is not None
-            terms.append(member.decoder.log_proba(member.machines.margins(rows)))
+            terms.append(member.decoder.log_proba(member.machines.margins(rows, closeness)))
+            closeness = None  # it is the first member's, like the margins
         if len(terms) == 1:
             return terms[0]
         weights = np.log([member.weight for member in self.members])

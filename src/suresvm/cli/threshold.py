@@ -1,0 +1,77 @@
+"""suresvm threshold"""
+
+from suresvm.cli import options as o
+from suresvm.cli.terminal import print_facts
+
+
+def threshold(
+    model_path: o.Model,
+    data: o.Data,
+    output: o.ModelOutput,
+    threshold: o.Threshold = None,
+    max_error: o.MaxError = None,
+    max_reject: o.MaxReject = None,
+    reject_cost: o.RejectCost = None,
+    guarantee: o.Guarantee = None,
+    per_class: o.PerClass = False,
+    novelty: o.Novelty = None,
+    target: o.Target = None,
+    labels: o.Labels = None,
+    separator: o.Separator = None,
+    decimal: o.Decimal = None,
+    encoding: o.Encoding = None,
+    header: o.Header = None,
+    sheet: o.Sheet = None,
+    random_state: o.RandomState = 0,
+) -> None:
+    """Set the reject rule anew, without training.
+
+    DATA holds labelled rows that the model has never seen. The new rule replaces the old one,
+    except for its costs and priors.
+    """
+    import numpy as np
+    from sklearn.frozen import FrozenEstimator
+
+    from suresvm import RejectClassifier, load, save
+    from suresvm.cli.examples import read_test
+    from suresvm.cli.figures import describe_rule
+    from suresvm.estimators.reject_options import check_options, has_rule
+    from suresvm.io.atomic import check_writable
+    from suresvm.io.readers.base import ReadOptions
+    from suresvm.persistence import model_of
+    from suresvm.preparation.labels import match_labels
+
+    check_writable(output, inputs=[data, labels])
+    gate = RejectClassifier(
+        None,
+        threshold,
+        max_error=max_error,
+        max_reject=max_reject,
+        reject_cost=reject_cost,
+        guarantee=guarantee,
+        per_class=per_class,
+        novelty=novelty,
+        random_state=random_state,
+    )
+    check_options(gate)
+    if not has_rule(gate):
+        raise ValueError("Give --max-error, --max-reject, --reject-cost, --threshold or --novelty.")
+    estimator = load(model_path)
+    if isinstance(estimator, RejectClassifier):
+        gate.set_params(costs=estimator.costs, priors=estimator.priors)
+        estimator = estimator.estimator_
+    model = model_of(estimator)
+    reading = ReadOptions(separator, decimal, encoding, header, sheet, labels)
+    examples = read_test(data, model.steps[0], target, reading)
+    truth, _ = match_labels(examples.labels, model.classes)
+    table = examples.table
+    if model.steps is not model.preparation:  # it has no step of its own that reads tables
+        table = model.steps[0].apply(table)
+        if model.columns:
+            import pandas as pd
+
+            table = pd.DataFrame(table, columns=model.columns)
+    known = np.append(model.classes.astype(object), np.array([None]))[truth]
+    gate.set_params(estimator=FrozenEstimator(estimator)).fit(table, known)
+    save(gate, output)
+    print_facts([*describe_rule(model_of(gate)), ("saved to", str(output))])

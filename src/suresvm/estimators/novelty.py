@@ -1,0 +1,43 @@
+"""How close rows are to the support vectors of the suresvm model inside an estimator."""
+
+from typing import Any
+
+import numpy as np
+
+from suresvm.arrays import Floats, Integers
+from suresvm.estimators import wrapping
+from suresvm.estimators.inputs import check_new_rows
+from suresvm.estimators.svc import SVC
+from suresvm.runtime.threads import Workers
+
+
+def check_supports_novelty(estimator: Any) -> None:
+    last = wrapping.last_step(estimator)
+    if getattr(type(last), "__module__", "").startswith("suresvm") and hasattr(last, "gamma"):
+        last = getattr(last, "estimator", last) or SVC()
+    if not isinstance(last, SVC) or last.kernel != "rbf":
+        raise ValueError("novelty needs suresvm's SVC or TunedSVC, with the rbf kernel.")
+
+
+def proba_and_closeness(estimator: Any, X: Any) -> tuple[Floats, Floats]:
+    """Both from one pass over the kernel."""
+    svc, rows = _svc_and_rows(estimator, X)
+    return svc._model.proba_and_closeness(rows, svc.n_jobs)
+
+
+def held_out_closeness(estimator: Any, X: Any, groups: Integers | None) -> Floats:
+    """For the training rows: to the support vectors other than themselves, or their own group."""
+    svc, rows = _svc_and_rows(estimator, X)
+    of_row = svc._held_out.sample_of_row
+    of_sample = np.arange(of_row.max() + 1)
+    if groups is not None:
+        of_sample[of_row[of_row >= 0]] = groups[of_row >= 0]
+        of_row = groups
+    with Workers(svc.n_jobs) as workers:
+        return svc._model.machines.closeness_to_others(rows, of_row, of_sample, workers)
+
+
+def _svc_and_rows(estimator: Any, X: Any) -> tuple[SVC, Any]:
+    last = wrapping.last_step(estimator)
+    rows = check_new_rows(last, wrapping.through_transformers(estimator, X))
+    return getattr(last, "best_estimator_", last), rows

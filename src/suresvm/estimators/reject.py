@@ -1,0 +1,209 @@
+"""A classifier that may decline to answer."""
+
+import warnings
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import MetaEstimatorMixin
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from suresvm.arrays import Array, Floats, Mask
+from suresvm.estimators import inputs, novelty, reject_rows, wrapping
+from suresvm.estimators.arguments import seed_of
+from suresvm.estimators.base import ProbabilisticClassifier
+from suresvm.estimators.reject_options import check_options, check_priors, given_rule
+from suresvm.rejection import fitting
+from suresvm.rejection.rule import Certificate, Decision, Estimate, RejectRule
+from suresvm.rejection.thresholds import Target
+
+
+class RejectClassifier(MetaEstimatorMixin, ProbabilisticClassifier):
+    """Accept the sure predictions of a probabilistic classifier, and hand the rest to a person.
+
+    Give at most one of `threshold`, `max_error`, `max_reject` and `reject_cost`.
+
+    Parameters
+    ----------
+    estimator : classifier with `predict_proba`
+        It is cloned and fitted, and thresholds are chosen on its (last step's) `held_out_proba_`,
+        or else by cross-validation. A `FrozenEstimator` stays as it is, and the rows given to
+        `fit` must then be new to it.
+    threshold : float, or one a class
+        Accept where the predicted class has at least this probability.
+    max_error : float
+        The error among accepted rows to aim for. Without `guarantee` it is met on the held-out
+        rows, and exceeded on new ones about half the time.
+    max_reject : float
+        The share of rows that may be rejected.
+    reject_cost : float
+        Reject where the expected cost of answering is higher. An error costs 1, or `costs`.
+    guarantee : float, optional
+        The probability, such as 0.95, with which `max_error` holds on new rows from the same
+        source. If the data cannot certify that, it warns and accepts nothing.
+    calibration_size : float, default=0.2
+        The share of the rows that a guarantee keeps out of training.
+    per_class : bool, default=False
+        Find one threshold for each predicted class.
+    novelty : float, optional
+        Also reject rows far from all support vectors, at the price of this share of ordinary ones.
+    costs : array of shape (n_classes, n_classes), optional
+        Of each true class (row) and prediction (column). Predictions minimise the expected cost.
+    priors : one probability a class, optional
+        The classes' shares where the model will be used.
+    random_state : int or RandomState, optional
+        Seeds the choice of calibration rows and folds.
+
+    Attributes
+    ----------
+    estimator_ : classifier
+    threshold_ : float, or array of shape (n_classes,)
+    estimate_ : Estimate or None
+        The accepted share and its error on the held-out rows; with a guarantee, those of the
+        threshold that one would have chosen without it.
+    certificate_ : Certificate or None
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from suresvm import SVC
+    >>> gate = RejectClassifier(SVC(), max_error=0.01).fit(*load_iris(return_X_y=True))
+    >>> gate.decide([[5.0, 3.4, 1.5, 0.2], [6.1, 2.9, 4.8, 1.7]]).accepted
+    array([ True, False])
+    """
+
+    _rule: RejectRule
+
+    def __init__(
+        self,
+        estimator: Any,
+        threshold: Any = None,
+        *,
+        max_error: float | None = None,
+        max_reject: float | None = None,
+        reject_cost: float | None = None,
+        guarantee: float | None = None,
+        calibration_size: float = 0.2,
+        per_class: bool = False,
+        novelty: float | None = None,
+        costs: Any = None,
+        priors: Any = None,
+        random_state: Any = None,
+    ) -> None:
+        self.estimator = estimator
+        self.threshold = threshold
+        self.max_error = max_error
+        self.max_reject = max_reject
+        self.reject_cost = reject_cost
+        self.guarantee = guarantee
+        self.calibration_size = calibration_size
+        self.per_class = per_class
+        self.novelty = novelty
+        self.costs = costs
+        self.priors = priors
+        self.random_state = random_state
+
+    def __sklearn_tags__(self) -> Any:
+        return wrapping.with_input_tags(super().__sklearn_tags__(), self.estimator)
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Fit the estimator, unless it is frozen, and choose the rule."""
+        self._forget()
+        check_options(self)
+        inputs.require_y(self, y)
+        frozen = isinstance(self.estimator, FrozenEstimator)
+        inner = self.estimator.estimator if frozen else self.estimator
+        if not hasattr(inner, "predict_proba"):
+            raise ValueError(f"{type(inner).__name__} gives no probabilities to reject by.")
+        if self.novelty is not None:
+            novelty.check_supports_novelty(inner)
+        X = wrapping.indexable(self, X, reset=True)
+        weights = inputs.check_weights(sample_weight, wrapping.length(X))
+        if self.guarantee is not None and np.ptp(weights[weights > 0]) > 0:
+            raise ValueError("A guarantee counts rows, so their sample_weight must not differ.")
+
+        seed = seed_of(self.random_state)
+        if frozen:
+            self.estimator_, held_out = inner, reject_rows.fresh(self, inner, X, y, weights, seed)
+        else:
+            targets = inputs.check_targets(len(weights), y, sample_weight, groups)
+            self.estimator_, held_out = reject_rows.trained(self, X, y, targets, seed)
+        self._rule = self._choose_rule(held_out)
+        self.classes_ = np.asarray(self.estimator_.classes_)
+        if self.certificate_ is not None and not self.certificate_.certified:
+            warnings.warn(str(self.certificate_), stacklevel=2)
+        elif self.estimate_ is not None and self.estimate_.accepted_share == 0 and self._has_target:
+            warnings.warn("No threshold meets the target, so nothing is accepted.", stacklevel=2)
+        return self
+
+    @property
+    def _has_target(self) -> bool:
+        return self.max_error is not None or self.max_reject is not None
+
+    def _choose_rule(self, held_out: reject_rows.HeldOutEvidence) -> RejectRule:
+        rows, reserved = held_out.rows, held_out.reserved
+        trained = getattr(wrapping.last_step(self.estimator_), "class_prior_", held_out.priors)
+        classes = np.asarray(self.estimator_.classes_)
+        rule = given_rule(self, classes)
+        if self.priors is not None:
+            priors = check_priors(self.priors, classes)
+            rule = replace(rule, prior_ratios=priors / np.clip(trained, 1e-12, None))
+            if rows is not None and reserved is None:
+                rows = rows.with_priors(priors)
+        if rows is None:
+            return rule
+        planning = rows if reserved is None else rows.take(~reserved)
+        if self.novelty is not None:
+            rule = fitting.with_novelty(rule, planning, self.novelty)
+        estimated = rule
+        if self._has_target:
+            target = Target(self.max_error, self.max_reject)
+            estimated = fitting.with_target(rule, rows, target, self.per_class)
+        if reserved is None or self.max_error is None or self.guarantee is None:
+            return replace(estimated, estimate=rows.estimate(estimated))
+        counted = replace(rows, weights=np.ones(len(reserved)))
+        certified = fitting.with_guarantee(
+            rule,
+            counted.take(~reserved),
+            counted.take(reserved),
+            self.max_error,
+            self.guarantee,
+            self.per_class,
+        )
+        return replace(certified, estimate=rows.estimate(estimated))
+
+    def decide(self, X: Any) -> Decision:
+        """Each row's `prediction`, `confidence`, whether `accepted`, and the `reason` if not."""
+        check_is_fitted(self)
+        outputs = reject_rows.outputs(self.estimator_, X, self._rule.least_closeness is not None)
+        return self._rule.apply(*outputs).decision(self.classes_)
+
+    def accept(self, X: Any) -> Mask:
+        """Which rows are accepted."""
+        return self.decide(X).accepted
+
+    def predict(self, X: Any) -> Array:
+        """A label for every row, accepted or not."""
+        return self.decide(X).prediction
+
+    def predict_proba(self, X: Any) -> Floats:
+        """The estimator's probabilities, under `priors` if there are any."""
+        check_is_fitted(self)
+        return self._rule.adjust(np.asarray(self.estimator_.predict_proba(X)))
+
+    def _log_proba(self, X: Any) -> Floats:
+        return np.log(self.predict_proba(X).astype(np.float64).clip(min=1e-300))
+
+    @property
+    def threshold_(self) -> Any:
+        thresholds = self._rule.thresholds
+        return thresholds if self.per_class or np.ptp(thresholds) > 0 else float(thresholds[0])
+
+    @property
+    def estimate_(self) -> Estimate | None:
+        return self._rule.estimate
+
+    @property
+    def certificate_(self) -> Certificate | None:
+        return self._rule.certificate

@@ -1,0 +1,12 @@
+"""Figures, in the manner of scikit-learn's displays.
+
+A display holds numbers and `plot(ax=None)` draws them. `from_estimator` and `from_predictions`
+compute and draw in one call. To show several models, pass the first one's `ax_` to the others.
+"""
+
+from suresvm.plot.confusion import ConfusionDisplay
+from suresvm.plot.error_reject import ErrorRejectDisplay
+from suresvm.plot.margins import MarginDisplay
+from suresvm.plot.reliability import ReliabilityDisplay
+
+__all__ = ["ConfusionDisplay", "ErrorRejectDisplay", "MarginDisplay", "ReliabilityDisplay"]

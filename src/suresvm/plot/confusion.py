@@ -1,0 +1,80 @@
+"""A confusion matrix with a column for the rejected rows."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from suresvm.arrays import Array, Integers
+from suresvm.plot.base import Display, literal
+from suresvm.results import confusion, positions
+
+_MOST_CLASSES = 30
+
+
+class ConfusionDisplay(Display):
+    """`counts` is true class x predicted class, and one more column for rejections.
+
+    Right answers are green, wrong ones red and rejections grey, each on a scale of its own so that
+    a few mistakes stand out. Of more than 30 classes it shows those with the most mistakes.
+    """
+
+    def __init__(self, counts: Integers, labels: Array) -> None:
+        self.counts = counts
+        self.labels = labels
+
+    @classmethod
+    def from_predictions(
+        cls, y_true: Any, y_pred: Any, accepted: Any = None, *, labels: Any = None, ax: Any = None
+    ) -> Self:
+        y_true, y_pred = np.asarray(y_true), np.asarray(y_pred)
+        classes = np.union1d(y_true, y_pred) if labels is None else np.asarray(labels)
+        accepted = np.ones(len(y_true), bool) if accepted is None else np.asarray(accepted, bool)
+        truth, chosen = positions(y_true, classes), positions(y_pred, classes)
+        return cls(confusion(truth, chosen, accepted, len(classes)), classes).plot(ax)
+
+    @classmethod
+    def from_estimator(cls, estimator: Any, X: Any, y: Any, *, ax: Any = None) -> Self:
+        if hasattr(estimator, "decide"):
+            predicted, _, accepted, _ = estimator.decide(X)
+            return cls.from_predictions(y, predicted, accepted, ax=ax)
+        return cls.from_predictions(y, estimator.predict(X), ax=ax)
+
+    @property
+    def size(self) -> tuple[float, float]:
+        """A figure size, in inches, at which the cells can be read."""
+        side = 2.6 + 0.27 * min(len(self.labels), _MOST_CLASSES)
+        return side + 0.6, side
+
+    def plot(self, ax: Any = None) -> Self:
+        from matplotlib import colormaps
+
+        ax = self._axes(ax, self.size)
+        mistakes = self.counts.sum(axis=1) - self.counts.diagonal()
+        shown = np.sort(np.argsort(-mistakes, kind="stable")[:_MOST_CLASSES])
+        counts = self.counts[shown][:, np.append(shown, -1)]
+        kind = np.eye(len(shown), len(shown) + 1)
+        kind[:, -1] = 2
+        image = np.ones((*counts.shape, 4))
+        for k, name in enumerate(("Reds", "Greens", "Greys")):
+            cells = (kind == k) & (counts > 0)
+            image[cells] = colormaps[name](
+                0.12 + 0.4 * counts[cells] / counts[cells].max(initial=1)
+            )
+        ax.pcolormesh(image, edgecolors="0.92", linewidth=0.4)
+        font = 10 if len(shown) < 8 else 8 if counts.max() < 1000 else 6
+        for row, column in np.argwhere(counts):
+            ax.text(
+                column + 0.5, row + 0.5, counts[row, column], ha="center", va="center", size=font
+            )
+        names = [literal(label, 18) for label in np.asarray(self.labels)[shown]]
+        ax.set_xticks(np.arange(len(shown) + 1) + 0.5, [*names, "rejected"])
+        ax.set_yticks(np.arange(len(shown)) + 0.5, names)
+        for tick in ax.get_xticklabels():
+            if len(tick.get_text()) > 2:
+                tick.set(rotation=45, horizontalalignment="right", rotation_mode="anchor")
+        ax.set(xlabel="Predicted class", ylabel="True class", ylim=(len(shown), 0))
+        ax.tick_params(length=0)
+        ax.spines[:].set_visible(False)
+        if len(shown) < len(self.labels):
+            ax.set_title(f"The {len(shown)} of {len(self.labels)} classes with the most mistakes")
+        return self

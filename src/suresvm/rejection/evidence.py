@@ -1,0 +1,72 @@
+"""Held-out rows, reduced to what choosing a threshold needs."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from suresvm.arrays import Floats, Integers, Mask
+from suresvm.curves import ErrorRejectCurve, interval, log_odds
+from suresvm.rejection.rule import Estimate, RejectRule
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Held-out rows. `truth` is -1 for a label that the model lacks."""
+
+    proba: Floats
+    truth: Integers
+    weights: Floats
+    closeness: Floats | None = None
+
+    def take(self, rows: Mask) -> Self:
+        closeness = None if self.closeness is None else self.closeness[rows]
+        return type(self)(self.proba[rows], self.truth[rows], self.weights[rows], closeness)
+
+    def with_priors(self, priors: Floats) -> Self:
+        """Weighted so that the classes have these shares."""
+        known = self.truth >= 0
+        totals = np.bincount(self.truth[known], self.weights[known], len(priors))
+        factors = np.append(priors * totals.sum() / totals.clip(min=1e-300), 1)
+        weights = self.weights * factors[self.truth]
+        return replace(self, weights=weights).take(weights > 0)
+
+    def estimate(self, rule: RejectRule) -> Estimate:
+        answers = rule.apply(self.proba, self.closeness)
+        accepted = answers.reason == ""
+        weights = self.weights[accepted]
+        if not accepted.any():
+            return Estimate(len(accepted), 0.0, None, (0.0, 1.0))
+        error = float(np.average((answers.chosen != self.truth)[accepted], weights=weights))
+        size = weights.sum() ** 2 / (weights @ weights)  # what unequal weights leave of the count
+        share = float(weights.sum() / self.weights.sum())
+        return Estimate(
+            len(accepted), share, error, tuple(map(float, interval(error * size, size)))
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """The rows that a threshold could accept. `total` also counts those turned away as novel."""
+
+    scores: Floats
+    chosen: Integers
+    wrong: Mask
+    weights: Floats
+    total: float
+
+    @classmethod
+    def of(cls, rows: Rows, rule: RejectRule) -> Self:
+        total = float(rows.weights.sum())
+        rows = rows.take(~rule.is_novel(rows.closeness, len(rows.truth)))
+        proba = rule.adjust(rows.proba)
+        chosen = rule.choose(proba)
+        return cls(log_odds(proba, chosen), chosen, chosen != rows.truth, rows.weights, total)
+
+    def above(self, thresholds: Floats) -> Self:
+        """With each score measured from its class's threshold."""
+        return replace(self, scores=self.scores - thresholds[self.chosen])
+
+    def curve(self, predicted: int | None = None) -> ErrorRejectCurve:
+        own = slice(None) if predicted is None else self.chosen == predicted
+        return ErrorRejectCurve.of(self.scores[own], self.wrong[own], self.weights[own], self.total)

@@ -1,0 +1,136 @@
+"""The reject rule of a fitted model."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from suresvm.arrays import Array, Floats, Integers, Mask
+from suresvm.curves import log_odds, probability
+
+# Thresholds beyond any log-odds. They are finite so that a model file holds no infinities.
+ACCEPT_ALL, ACCEPT_NONE = -1e4, 1e4
+
+
+class Decision(NamedTuple):
+    """One entry a row in each field."""
+
+    prediction: Array
+    confidence: Floats
+    """The probability of the prediction."""
+    accepted: Mask
+    reason: Array
+    """Empty, or "low confidence", "high expected cost", "not certified" or "novel"."""
+
+
+@dataclass(frozen=True, eq=False)
+class Answers:
+    proba: Floats | None
+    """None if the machines only vote."""
+    chosen: Integers
+    reason: Array
+
+    def decision(self, classes: Array) -> Decision:
+        assert self.proba is not None
+        confidence = self.proba[np.arange(len(self.chosen)), self.chosen]
+        return Decision(classes[self.chosen], confidence, self.reason == "", self.reason)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """What a rule did on the held-out rows that it was chosen on. It is no promise."""
+
+    n_samples: int
+    accepted_share: float
+    error_rate: float | None
+    """Among the accepted rows, if there are any."""
+    error_interval: tuple[float, ...]
+    """At 95%."""
+
+
+@dataclass(frozen=True)
+class Certificate:
+    """With probability `guarantee`, the error among accepted rows is at most `max_error`."""
+
+    certified: bool
+    max_error: float
+    guarantee: float
+    n_samples: int
+    accepted_share: float
+    fewest_rows: int
+    """How many accepted rows it takes even if none is wrong."""
+    rows_needed: int | None
+    """About how many it takes at the error seen; None if that error is above the target."""
+
+    def __str__(self) -> str:
+        claim = f"at most {100 * self.max_error:g}% error with {100 * self.guarantee:g}% confidence"
+        if self.certified:
+            return f"Certified on {self.n_samples:,} rows: {claim}."
+        outlook = (
+            "at the error seen, more rows would not be enough"
+            if self.rows_needed is None
+            else f"at the error seen, about {self.rows_needed:,} calibration rows would be needed"
+        )
+        return (
+            f"{self.n_samples:,} calibration rows cannot certify {claim}, so nothing is accepted. "
+            f"It takes at least {self.fewest_rows:,} accepted rows without an error; {outlook}."
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class RejectRule:
+    """A row is accepted if it passes every test. Thresholds belong to the predicted class."""
+
+    least_confidence: Floats
+    """Thresholds that the user gave, compared exactly as given."""
+    least_log_odds: Floats
+    """Thresholds found from data, on a scale where nothing rounds to 1."""
+    most_cost: float | None = None
+    least_closeness: float | None = None
+    """Of the largest kernel value between the row and a support vector."""
+    costs: Floats | None = None
+    """True class x predicted class."""
+    prior_ratios: Floats | None = None
+    estimate: Estimate | None = None
+    certificate: Certificate | None = None
+
+    def __post_init__(self) -> None:
+        c = len(self.least_confidence)
+        shapes: list[tuple[Floats, tuple[int, ...]]]
+        shapes = [(self.least_confidence, (c,)), (self.least_log_odds, (c,))]
+        shapes += [(self.costs, (c, c))] if self.costs is not None else []
+        shapes += [(self.prior_ratios, (c,))] if self.prior_ratios is not None else []
+        if any(array.shape != shape or array.dtype.kind != "f" for array, shape in shapes):
+            raise ValueError("The reject rule does not match the classes.")
+
+    @property
+    def thresholds(self) -> Floats:
+        return np.maximum(self.least_confidence, probability(self.least_log_odds))
+
+    def adjust(self, proba: Floats) -> Floats:
+        """Bayes' rule, from the training priors to the new ones."""
+        if self.prior_ratios is None:
+            return proba
+        shifted = proba.astype(np.float64).clip(min=1e-300) * self.prior_ratios
+        return shifted / shifted.sum(axis=1, keepdims=True)
+
+    def choose(self, proba: Floats) -> Integers:
+        return proba.argmax(axis=1) if self.costs is None else (proba @ self.costs).argmin(axis=1)
+
+    def is_novel(self, closeness: Floats | None, n_rows: int) -> Mask:
+        if self.least_closeness is None or closeness is None:
+            return np.zeros(n_rows, bool)
+        return closeness < self.least_closeness
+
+    def apply(self, proba: Floats, closeness: Floats | None) -> Answers:
+        proba = self.adjust(proba)
+        rows, chosen = np.arange(len(proba)), self.choose(proba)
+        reason = np.full(len(proba), "", object)
+        if self.costs is not None and self.most_cost is not None:
+            reason[(proba @ self.costs)[rows, chosen] > self.most_cost] = "high expected cost"
+        reason[proba[rows, chosen] < self.least_confidence[chosen]] = "low confidence"
+        reason[log_odds(proba, chosen) < self.least_log_odds[chosen]] = "low confidence"
+        reason[self.is_novel(closeness, len(proba))] = "novel"
+        if self.certificate is not None and not self.certificate.certified:
+            reason[:] = "not certified"
+        return Answers(proba, chosen, reason)
