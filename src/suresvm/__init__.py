@@ -7,20 +7,22 @@ if TYPE_CHECKING:
     from suresvm.estimators.coded import CodedClassifier
     from suresvm.estimators.reject import RejectClassifier
     from suresvm.estimators.svc import SVC
+    from suresvm.estimators.tuned import TunedSVC
     from suresvm.persistence import load, save
 
 __version__ = "0.1.0"
-__all__ = ["SVC", "CodedClassifier", "RejectClassifier", "load", "save"]
+__all__ = ["SVC", "CodedClassifier", "RejectClassifier", "TunedSVC", "load", "save"]
 
 # Exports are lazy because scikit-learn and Numba take longer to import than a prediction takes.
 _HOMES = {
     "SVC": "estimators.svc",
     "CodedClassifier": "estimators.coded",
     "RejectClassifier": "estimators.reject",
+    "TunedSVC": "estimators.tuned",
     "load": "persistence",
     "save": "persistence",
 }
-_MODULES = ("codes", "decoders", "features", "metrics", "plot")
+_MODULES = ("codes", "decoders", "features", "metrics", "model_selection", "plot")
 
 
 def __getattr__(name: str) -> Any:

@@ -11,8 +11,10 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, StandardScaler
 from sklearn.utils.validation import check_is_fitted
 
+from suresvm.estimators.mixture import Mixture
 from suresvm.estimators.reject import RejectClassifier
 from suresvm.estimators.svc import SVC
+from suresvm.estimators.tuned import TunedSVC
 from suresvm.features import TablePreparer
 from suresvm.io.model_file import DAMAGE, Recipe, damaged, read_model, write_model
 from suresvm.model.model import Model, Step
@@ -33,6 +35,11 @@ _KINDS: dict[type, tuple[str, ...]] = {
         "class_prior_",
     ),
     RejectClassifier: (*_INPUT, "estimator_"),
+    TunedSVC: (
+        *(*_INPUT, "best_estimator_", "best_params_", "best_score_", "best_index_"),
+        *("scoring_", "cv_results_"),
+    ),
+    Mixture: (*_INPUT, "weights_", "class_prior_"),
     Pipeline: (),
     TablePreparer: (),
     StandardScaler: (*_INPUT, "n_samples_seen_", "mean_", "var_", "scale_"),
@@ -80,10 +87,10 @@ def model_of(estimator: Any) -> Model:
         steps = [step for transformer in transformers for step in steps_of(transformer)]
         columns = _columns(transformers[0]) if transformers else model.columns
         return replace(model, preparation=(*steps, *model.preparation), columns=columns)
-    if type(estimator) is not SVC:
+    if type(estimator) not in (SVC, TunedSVC, Mixture):
         raise _refusal(estimator)
     check_is_fitted(estimator)
-    if callable(estimator.kernel):
+    if estimator._model.machines.blocks[0].kernel.function is not None:
         raise TypeError(
             "A callable kernel cannot be saved: a model file holds no code. "
             "Use kernel='precomputed', or pickle."
@@ -140,6 +147,8 @@ def recipe_of(value: Any) -> Any:
     if type(value) not in _KINDS:
         raise _refusal(value)
     parameters = value.get_params(deep=False)
+    if type(value) is TunedSVC and value.estimator is not None:
+        parameters["estimator"] = clone(value.estimator)
     if type(value) is RejectClassifier:  # the fitted one is `estimator_`; None means it was frozen
         frozen = isinstance(value.estimator, FrozenEstimator)
         parameters["estimator"] = None if frozen else clone(value.estimator)
@@ -178,8 +187,10 @@ def _restore(estimator: Any, model: Model, steps: list[Any]) -> Any:
     elif isinstance(estimator, Pipeline):
         for step in _active_steps(estimator):
             _restore(step, model, steps)
-    elif isinstance(estimator, SVC):
+    elif isinstance(estimator, SVC | TunedSVC | Mixture):
         estimator._model, estimator.classes_ = model, model.classes
+        if isinstance(estimator, TunedSVC):
+            _restore(estimator.best_estimator_, model, steps)
     elif isinstance(estimator, TablePreparer):
         estimator._adopt(steps.pop(0), steps.pop(0))
     else:

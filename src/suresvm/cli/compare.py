@@ -7,6 +7,8 @@ from typer import Option
 
 from suresvm.cli import options as o
 from suresvm.cli.terminal import print_table
+from suresvm.runtime import progress
+from suresvm.runtime.cluster import on_scheduler
 
 
 def compare(
@@ -40,6 +42,7 @@ def compare(
     sheet: o.Sheet = None,
     cache_size: o.CacheSize = None,
     n_jobs: o.NJobs = None,
+    scheduler: o.Scheduler = None,
     random_state: o.RandomState = 0,
 ) -> None:
     """Try every code and decoder on your data.
@@ -50,7 +53,7 @@ def compare(
 
     from suresvm import SVC
     from suresvm.cli.examples import Roles
-    from suresvm.cli.pipeline import prepare
+    from suresvm.cli.pipeline import classifier, prepare
     from suresvm.estimators.arguments import check_number
     from suresvm.estimators.comparison import compare_methods
     from suresvm.io.atomic import check_writable
@@ -65,12 +68,9 @@ def compare(
     reading = ReadOptions(separator, decimal, encoding, header, sheet, labels)
     preparer, training, testing = prepare(data, test, roles, reading, scale, random_state)
     svc = SVC(
-        C=1.0 if C is None else C,
-        gamma=o.number_or_name(gamma or "scale") or 0.0,
         kernel=kernel,
         degree=degree,
         coef0=coef0,
-        cv=o.number_or_name(cv),
         bias=bias,
         class_weight=class_weight,
         cache_size=cache_size,
@@ -78,6 +78,15 @@ def compare(
         random_state=random_state,
     )
     rows = preparer.transform(training.table)
+    chosen = classifier(svc, C, gamma, cv)
+    if chosen is not svc:
+        with on_scheduler(scheduler):
+            svc.set_params(
+                **chosen.fit(rows, training.labels, training.weights, training.groups).best_params_
+            )
+        progress.notice(
+            f"Tuned for the default method: C = {svc.C:g}, gamma = {chosen.best_params_['gamma']:.4g}."
+        )
     test_rows = None if testing is None else preparer.transform(testing.table)
     classes, trials = compare_methods(
         svc, rows, training.labels, training.weights, training.groups, test_rows

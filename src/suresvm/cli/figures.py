@@ -86,14 +86,33 @@ def describe(model: Model, recipe: Recipe) -> Facts:
         "decoder": decoder.name if decoder else "none (votes)",
         "kernel": kernels[0].name,
     }
-    if kernels[0].name in ("rbf", "poly", "sigmoid"):
+    if kernels[0].has_gamma:
         facts["gamma"] = ", ".join(f"{gamma:.4g}" for gamma in sorted({k.gamma for k in kernels}))
     for part in recipes_in(recipe):
         shown = {name: part.parameters.get(name) for name in ("C", "bias", "code", "scale")}
         for name, value in {**shown, "calibrated by": part.attributes.get("cv_")}.items():
             if isinstance(value, int | float) or (isinstance(value, str) and value != "auto"):
                 facts[name] = value if isinstance(value, str) else f"{value:.4g}"
+    if search := search_in(recipe):
+        names = " and ".join(
+            n
+            for n in ("C", "gamma")
+            if np.size(search.parameters[n]) > 1 or search.parameters[n] is None
+        )
+        found, method = search.attributes, search.attributes["cv_results_"]["method"]
+        judge = method[found["best_index_"]]
+        if judge == "bound" and facts.get("bias") != "kernel":
+            judge = "the bound's estimate"
+        facts["C"] = f"{found['best_params_']['C']:.4g}"
+        facts["tuned"] = (
+            f"{names}: the best of {len(method)} points, with {found['scoring_']} "
+            f"{abs(found['best_score_']):.4g} by {judge}"
+        )
     return [*facts.items(), *describe_rule(model)]
+
+
+def search_in(recipe: Recipe) -> Recipe | None:
+    return next((part for part in recipes_in(recipe) if "cv_results_" in part.attributes), None)
 
 
 def recipes_in(value: Any) -> Iterator[Recipe]:

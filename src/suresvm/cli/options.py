@@ -55,16 +55,27 @@ Header = Annotated[
 Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")]
 
 C = Annotated[
-    float | None, Option("--C", "-C", metavar="NUMBER", help="The cost of a margin error.")
+    str | None,
+    Option("--C", "-C", metavar="X[,X...]", help="The cost of a margin error. [default: tuned]"),
 ]
 Gamma = Annotated[
-    str | None, Option(metavar="NUMBER|scale", help="The kernel's scale, for the scaled features.")
+    str | None,
+    Option(
+        metavar="X[,X...]", help="The kernel's scale, for the scaled features. [default: tuned]"
+    ),
+]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Tune and predict on this Dask scheduler's workers.")
 ]
 Kernel = Annotated[str, Option(metavar="NAME", help="rbf, linear, poly or sigmoid.")]
 Degree = Annotated[int, Option(metavar="N", help="Of the poly kernel.")]
 Coef0 = Annotated[float, Option(metavar="NUMBER", help="Of the poly and sigmoid kernels.")]
 Cv = Annotated[
-    str, Option(metavar="NAME|N", help="Held-out margins: auto, span, train or a number of folds.")
+    str,
+    Option(
+        metavar="NAME|N",
+        help="auto, span, train or a number of folds. To tune, also validation or bound.",
+    ),
 ]
 Bias = Annotated[str, Option(metavar="NAME", help="free or kernel.")]
 ClassWeight = Annotated[

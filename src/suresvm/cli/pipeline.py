@@ -8,6 +8,8 @@ import numpy as np
 
 from suresvm.cli.examples import Examples, Roles, read_test, read_training
 from suresvm.cli.options import number_or_name
+from suresvm.estimators.svc import SVC
+from suresvm.estimators.tuned import TunedSVC
 from suresvm.features import TablePreparer
 from suresvm.io.readers.base import ReadOptions
 from suresvm.persistence import steps_of
@@ -46,4 +48,18 @@ def _preparer(examples: Examples, scale: str | None) -> Any:
         drop=[*roles.drop, *filter(None, (roles.group, roles.weight))],
         categorical=list(roles.categorical),
         target=roles.target,
+    )
+
+
+def classifier(svc: SVC, C: str | None, gamma: str | None, cv: str, **search: Any) -> Any:
+    """`svc` with the given C and gamma, or a search for whichever is missing or a list."""
+    costs, gammas = (text and list(map(number_or_name, text.split(","))) for text in (C, gamma))
+    if svc.kernel == "linear":
+        gammas = gammas or ["scale"]
+    source = number_or_name(cv)
+    svc.set_params(cv="auto" if cv in ("validation", "bound") else source)
+    if costs and gammas and len(costs) == len(gammas) == 1:
+        return svc.set_params(C=costs[0], gamma=gammas[0], max_time=search.get("max_time"))
+    return TunedSVC(
+        svc, costs or None, gammas or None, "auto" if cv == "train" else source, **search
     )

@@ -8,6 +8,7 @@ from typing import Annotated
 from typer import Option
 
 from suresvm.cli import options as o
+from suresvm.runtime.cluster import on_scheduler
 
 
 def predict(
@@ -23,6 +24,7 @@ def predict(
     header: o.Header = None,
     sheet: o.Sheet = None,
     n_jobs: o.NJobs = None,
+    scheduler: o.Scheduler = None,
 ) -> None:
     """Write each row's prediction and probabilities as CSV."""
 
@@ -41,6 +43,7 @@ def predict(
     reader = model.steps[0]
     reading = options_for(reader, ReadOptions(separator, decimal, encoding, header, sheet))
     with (
+        on_scheduler(scheduler),
         nullcontext(sys.stdout) if output is None else replacing(output, text=True) as file,
         nullcontext() if file.isatty() else progress.task("Predicting"),
     ):

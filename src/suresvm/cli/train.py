@@ -7,6 +7,7 @@ from typer import Option
 
 from suresvm.cli import options as o
 from suresvm.cli.terminal import print_facts
+from suresvm.runtime.cluster import on_scheduler
 
 
 def train(
@@ -22,6 +23,12 @@ def train(
     code: Annotated[str, Option(metavar="NAME", help="Which machines to train.")] = "auto",
     decoder: Annotated[str, Option(metavar="NAME", help="From margins to probabilities.")] = "auto",
     cv: o.Cv = "auto",
+    scope: Annotated[
+        str, Option(metavar="NAME", help="To tune: global, local, per-machine or mixture.")
+    ] = "global",
+    scoring: Annotated[
+        str, Option(metavar="NAME", help="To tune: log_loss, accuracy, balanced_accuracy ...")
+    ] = "auto",
     bias: o.Bias = "free",
     class_weight: o.ClassWeight = None,
     threshold: o.Threshold = None,
@@ -47,20 +54,24 @@ def train(
     header: o.Header = None,
     sheet: o.Sheet = None,
     cache_size: o.CacheSize = None,
-    max_time: Annotated[float | None, Option(metavar="SECONDS", help="Stop early.")] = None,
+    max_time: Annotated[
+        float | None, Option(metavar="SECONDS", help="Ends the search, or else the fit.")
+    ] = None,
     n_jobs: o.NJobs = None,
+    scheduler: o.Scheduler = None,
     random_state: o.RandomState = 0,
 ) -> None:
     """Train a model on a data file, and save it.
 
-    The labels are in the last column, unless --target names another.
+    The labels are in the last column, unless --target names another. C and gamma are tuned,
+    unless they are given.
     """
     from sklearn.pipeline import Pipeline
 
     from suresvm import SVC, RejectClassifier, save
     from suresvm.cli.examples import Roles
     from suresvm.cli.figures import describe, measure
-    from suresvm.cli.pipeline import prepare
+    from suresvm.cli.pipeline import classifier, prepare
     from suresvm.estimators.reject_options import check_options, has_rule
     from suresvm.io.atomic import check_writable
     from suresvm.io.readers.base import ReadOptions
@@ -86,29 +97,27 @@ def train(
     reading = ReadOptions(separator, decimal, encoding, header, sheet, labels)
     preparer, training, testing = prepare(data, test, roles, reading, scale, random_state)
     svc = SVC(
-        C=1.0 if C is None else C,
-        gamma=o.number_or_name(gamma or "scale") or 0.0,
         kernel=kernel,
         degree=degree,
         coef0=coef0,
         code=code,
         decoder=decoder,
-        cv=o.number_or_name(cv),
         bias=bias,
         class_weight=class_weight,
         cache_size=cache_size,
-        max_time=max_time,
         n_jobs=n_jobs,
         random_state=random_state,
     )
+    last = classifier(svc, C, gamma, cv, scope=scope, scoring=scoring, max_time=max_time)
+    estimator = Pipeline([("prepare", preparer), ("svc", last)])
     began = time.perf_counter()
-    estimator = Pipeline([("prepare", preparer), ("svc", svc)])
-    if has_rule(gate):
-        estimator = gate.set_params(estimator=estimator)
-        estimator.fit(training.table, training.labels, training.weights, training.groups)
-    else:
-        rows = preparer.transform(training.table)
-        svc.fit(rows, training.labels, training.weights, training.groups)
+    with on_scheduler(scheduler):
+        if has_rule(gate):
+            estimator = gate.set_params(estimator=estimator)
+            estimator.fit(training.table, training.labels, training.weights, training.groups)
+        else:
+            rows = preparer.transform(training.table)
+            last.fit(rows, training.labels, training.weights, training.groups)
     seconds = time.perf_counter() - began
     save(estimator, output)
 

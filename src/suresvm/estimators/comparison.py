@@ -20,7 +20,7 @@ def compare_methods(
     """The classes and the trials: on `test`, or else on the training rows that have any weight."""
     with Workers(check_n_jobs(svc.n_jobs)) as workers, progress.task("Comparing methods"):
         problem = Problem.of(svc, check_training_rows(svc, X, y), y, sample_weight, groups, workers)
-        trainer = Trainer(problem.data, problem.kernel, problem.code, problem.settings, workers)
+        trainer = Trainer(problem.data, problem.kernels[0], problem.code, problem.settings, workers)
         trials = list(
             comparison.compare_methods(trainer, problem.C, problem.source, test, problem.seed or 0)
         )

@@ -24,6 +24,7 @@ _FLOATS = (np.float64, np.float32)
 class Targets:
     """A row of weight 0 is absent, and so is a class that has only such rows."""
 
+    y: Array
     classes: Array
     labels: Integers
     weights: Floats
@@ -114,6 +115,7 @@ def check_targets(
     check_size(int(present.sum()), 1)
     totals = totals[present]
     return Targets(
+        y,
         names[present],
         (present.cumsum() - 1)[labels],
         weights,

@@ -8,13 +8,14 @@ from suresvm.arrays import Floats, Integers
 from suresvm.estimators import wrapping
 from suresvm.estimators.inputs import check_new_rows
 from suresvm.estimators.svc import SVC
+from suresvm.estimators.tuned import TunedSVC
 from suresvm.runtime.threads import Workers
 
 
 def check_supports_novelty(estimator: Any) -> None:
     last = wrapping.last_step(estimator)
-    if getattr(type(last), "__module__", "").startswith("suresvm") and hasattr(last, "gamma"):
-        last = getattr(last, "estimator", last) or SVC()
+    if isinstance(last, TunedSVC):
+        last = last.estimator or SVC()
     if not isinstance(last, SVC) or last.kernel != "rbf":
         raise ValueError("novelty needs suresvm's SVC or TunedSVC, with the rbf kernel.")
 

@@ -3,9 +3,10 @@
 import math
 import time
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
+import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from suresvm.arrays import Integers, Matrix, is_sparse
@@ -33,7 +34,7 @@ _WARNINGS = {
 class Problem:
     targets: inputs.Targets
     data: TrainingSet
-    kernel: Kernel
+    kernels: list[Kernel]
     C: float
     code: Integers
     decoder: Decoder
@@ -53,7 +54,17 @@ class Problem:
         data = targets.training_set(rows, workers)
         check_fits_in_memory(data, code)
         source = inputs.margin_source(svc.cv, rows, targets, data)
-        return cls(targets, data, _kernel(svc, data), C, code, decoder, source, settings, seed)
+        return cls(
+            targets,
+            data,
+            _kernels(svc, data, code.shape[1]),
+            C,
+            code,
+            decoder,
+            source,
+            settings,
+            seed,
+        )
 
 
 def _settings(svc: Any) -> Settings:
@@ -70,9 +81,9 @@ def _settings(svc: Any) -> Settings:
     return Settings(Budget.of(megabytes), svc.bias == "kernel", stopping)
 
 
-def _kernel(svc: Any, data: TrainingSet) -> Kernel:
+def _kernels(svc: Any, data: TrainingSet, n_machines: int) -> list[Kernel]:
     if callable(svc.kernel):
-        return Kernel("callable", function=svc.kernel)
+        return [Kernel("callable", function=svc.kernel)]
     check_choice("kernel", svc.kernel, NAMES)
     n_rows, n_features = data.source.shape
     if svc.kernel == "precomputed" and is_sparse(data.source):
@@ -81,21 +92,22 @@ def _kernel(svc: Any, data: TrainingSet) -> Kernel:
         raise ValueError(
             f"A precomputed kernel must be a square matrix; got {n_rows} x {n_features}."
         )
-    if isinstance(svc.gamma, str):
-        check_choice("gamma, if not a number,", svc.gamma, ("scale", "auto"))
-        gamma = 1.0 / n_features
-        if svc.gamma == "scale" and svc.kernel not in ("linear", "precomputed"):
-            variance = data.variance()
-            if not math.isfinite(variance):
-                raise ValueError(f"The features are too large to square. {_SCALE_ADVICE}")
-            gamma = gamma / variance if variance > 1e-300 else 1.0
-    else:
-        gamma = check_number("gamma", svc.gamma, closed=True)
-    degree, coef0 = (
-        check_integer("degree", svc.degree, 0),
-        check_number("coef0", svc.coef0, -math.inf),
-    )
-    return Kernel(svc.kernel, gamma, degree, coef0)
+    degree = check_integer("degree", svc.degree, 0)
+    kernel = Kernel(svc.kernel, 1.0, degree, check_number("coef0", svc.coef0, -math.inf))
+    if np.ndim(svc.gamma) and np.shape(svc.gamma) != (n_machines,):
+        raise ValueError(f"gamma must be one value, or one for each of the {n_machines} machines.")
+    gammas = svc.gamma if np.ndim(svc.gamma) else [svc.gamma]
+    return [replace(kernel, gamma=resolve_gamma(gamma, data, kernel.has_gamma)) for gamma in gammas]
+
+
+def resolve_gamma(gamma: Any, data: TrainingSet, is_used: bool = True) -> float:
+    if not isinstance(gamma, str):
+        return check_number("gamma", gamma, closed=True)
+    check_choice("gamma, if not a number,", gamma, ("scale", "auto"))
+    variance = data.variance() if gamma == "scale" and is_used else 1.0
+    if not math.isfinite(variance):
+        raise ValueError(f"The features are too large to square. {_SCALE_ADVICE}")
+    return 1 / (data.source.shape[1] * variance) if variance > 1e-300 else 1.0
 
 
 def warn_unless_converged(outcomes: set[Outcome]) -> bool:

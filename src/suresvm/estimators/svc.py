@@ -8,13 +8,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from suresvm.arrays import Array, Floats, Integers
+from suresvm.arrays import Floats, Integers
 from suresvm.codes.matrix import is_all_pairs
 from suresvm.decoders import Decoder
 from suresvm.estimators.arguments import check_n_jobs
-from suresvm.estimators.base import ProbabilisticClassifier
 from suresvm.estimators.calibration import Calibrated, HeldOutRows
 from suresvm.estimators.inputs import check_new_rows, check_training_rows
+from suresvm.estimators.modelled import ModelClassifier
 from suresvm.estimators.problem import Problem, warn_unless_converged
 from suresvm.estimators.support import SupportAttributes
 from suresvm.model.model import Member, Model
@@ -23,13 +23,14 @@ from suresvm.runtime.threads import Workers
 from suresvm.training.fit import Fit, fit_machines
 
 
-class SVC(SupportAttributes, Calibrated, ProbabilisticClassifier):
+class SVC(SupportAttributes, Calibrated, ModelClassifier):
     """scikit-learn's `SVC`, with calibrated probabilities that agree with the labels.
 
     Parameters
     ----------
     C, kernel, degree, gamma, coef0, tol, class_weight, max_iter, break_ties
         As in scikit-learn. `max_iter=-1` allows 100 steps a sample and at least ten million.
+        `gamma` may also be an array, with one value for each machine.
     probability : bool, default=True
         If False, nothing is calibrated and the machines vote.
     cache_size : float, optional
@@ -84,7 +85,7 @@ class SVC(SupportAttributes, Calibrated, ProbabilisticClassifier):
         C: float = 1.0,
         kernel: str | Callable[[Any, Any], Any] = "rbf",
         degree: int = 3,
-        gamma: float | str = "scale",
+        gamma: float | str | ArrayLike = "scale",
         coef0: float = 0.0,
         shrinking: bool = True,
         probability: bool = True,
@@ -142,7 +143,7 @@ class SVC(SupportAttributes, Calibrated, ProbabilisticClassifier):
             problem = Problem.of(self, rows, y, sample_weight, groups, workers)
             fit = fit_machines(
                 problem.data,
-                problem.kernel,
+                problem.kernels,
                 problem.C,
                 problem.code,
                 problem.source if self.probability else None,
@@ -186,16 +187,6 @@ class SVC(SupportAttributes, Calibrated, ProbabilisticClassifier):
         self._model = replace(self._model, members=(kept,))
         self.n_iter_ = self.n_iter_[machines]
 
-    def margins(self, X: Any) -> Floats:
-        """The raw outputs, of shape (n_samples, n_machines): positive where `code_` is +1."""
-        rows = check_new_rows(self, X)
-        return self._model.margins(rows, self.n_jobs)
-
-    def predict(self, X: Any) -> Array:
-        """The most probable class of each row; with `probability=False`, the most voted."""
-        rows = check_new_rows(self, X)
-        return self.classes_[self._model.predict(rows, self.n_jobs)]
-
     def decision_function(self, X: Any) -> Floats:
         """Log-probabilities, or log-odds for two classes.
 
@@ -213,7 +204,3 @@ class SVC(SupportAttributes, Calibrated, ProbabilisticClassifier):
 
     def _is_calibrated(self) -> bool:
         return self._model.is_calibrated if hasattr(self, "classes_") else bool(self.probability)
-
-    def _log_proba(self, X: Any) -> Floats:
-        rows = check_new_rows(self, X)
-        return self._model.log_proba(rows, self.n_jobs)

@@ -19,7 +19,7 @@ Columns: TypeAlias = slice | Integers
 
 # exp(-60) is as good as zero, and anything much smaller becomes a subnormal number, which slows
 # every product that meets it.
-_LOWEST_EXPONENT = -60.0
+LOWEST_EXPONENT = -60.0
 
 
 class Basis(ABC):
@@ -60,6 +60,11 @@ class Basis(ABC):
     def rounding(self) -> float:
         """About the error of one value."""
         return float(np.finfo(self.dtype).eps * np.abs(self.diagonal).max(initial=0))
+
+    def gaussian_rounding(self, reaches: Floats) -> float:
+        """`rounding` of a Gaussian whose exponent is a sum of terms as large as `reaches`."""
+        typical = reaches.sum(dtype=np.float64) / max(len(reaches), 1) + reaches.max(initial=0) / 16
+        return float(np.finfo(self.dtype).eps * (0.5 + typical))
 
     def in_float64(self, points: Columns = slice(None)) -> "Basis":
         return make_basis(self.kernel, self.source, self.rows[points], np.float64)
@@ -143,8 +148,8 @@ class _DenseGaussian(_Dense):
 
             squares = cdist(probe[:, :-2], self._points[columns][:, :-2], "sqeuclidean")
             exponent = _deliver(-0.5 * squares.clip(max=1e3), self.dtype, out)
-        if -4 * reach < _LOWEST_EXPONENT:
-            exponent.clip(_LOWEST_EXPONENT, 0, out=exponent)
+        if -4 * reach < LOWEST_EXPONENT:
+            exponent.clip(LOWEST_EXPONENT, 0, out=exponent)
         return np.exp(exponent, out=exponent)
 
     @cached_property
@@ -153,8 +158,7 @@ class _DenseGaussian(_Dense):
 
     @cached_property
     def rounding(self) -> float:
-        typical_reach = np.abs(self._points[:, -1]).mean(dtype=np.float64) if len(self) else 0
-        return float(np.finfo(self.dtype).eps * (0.5 + typical_reach + self._reach / 16))
+        return self.gaussian_rounding(-self._points[:, -1])
 
 
 class _Sparse(Basis):
@@ -197,7 +201,7 @@ class _Sparse(Basis):
             values -= 0.5 * squares[:, None]
             values -= 0.5 * self._squares[columns]
             values *= 2 * self.kernel.gamma
-        np.exp(values.clip(_LOWEST_EXPONENT, 0, out=values), out=values)
+        np.exp(values.clip(LOWEST_EXPONENT, 0, out=values), out=values)
         return values
 
     @cached_property
@@ -210,8 +214,7 @@ class _Sparse(Basis):
     def rounding(self) -> float:
         if self.kernel.name != "rbf":
             return super().rounding
-        reach = self.kernel.gamma * float(self._squares.max(initial=0))
-        return float(np.finfo(self.dtype).eps) * (0.5 + reach)
+        return self.gaussian_rounding(self.kernel.gamma * self._squares)
 
 
 class _Precomputed(Basis):

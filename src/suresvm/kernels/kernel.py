@@ -27,6 +27,10 @@ class Kernel:
         if self.gamma < 0 or self.degree < 0:
             raise ValueError("A kernel's gamma and degree must not be negative.")
 
+    @property
+    def has_gamma(self) -> bool:
+        return self.name in ("rbf", "poly", "sigmoid")
+
     def from_products(self, values: Floats) -> Floats:
         """Turn inner products into the linear, poly or sigmoid kernel, in place."""
         if self.name == "linear":
@@ -48,7 +52,7 @@ class Kernel:
 
 
 class KernelOverflowError(ValueError):
-    def __init__(self) -> None:
+    def __init__(self, *_: object) -> None:  # unpickling passes the message back
         super().__init__(
             "The kernel values are not finite. Scale the features (to [0, 1], say), "
             "or lower gamma or the degree."

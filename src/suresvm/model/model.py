@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -15,9 +15,12 @@ from suresvm.preparation.scaling import Scaling
 from suresvm.preparation.table import TableEncoding
 from suresvm.rejection.rule import Answers, RejectRule
 from suresvm.runtime import progress
+from suresvm.runtime.cluster import dask_client, run_tasks
 from suresvm.runtime.threads import Workers
 
 Step = TableEncoding | Scaling
+
+_ROWS_A_TASK = 2048
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,16 +91,13 @@ class Model:
         return raw
 
     def margins(self, rows: Matrix, n_jobs: int | None = None) -> Floats:
-        return self._by_blocks(self.machines.margins, rows, n_jobs)
+        return self._by_blocks(Model._margins, rows, n_jobs)
 
     def log_proba(self, rows: Matrix, n_jobs: int | None = None) -> Floats:
-        return self._by_blocks(self._log_proba, rows, n_jobs)
+        return self._by_blocks(Model._log_proba, rows, n_jobs)
 
     def votes(self, rows: Matrix, break_ties: bool, n_jobs: int | None = None) -> Floats:
-        def vote(some: Matrix) -> Floats:
-            return count_votes(self.machines.margins(some), self.machines.code, break_ties)
-
-        return self._by_blocks(vote, rows, n_jobs)
+        return self._by_blocks(partial(Model._votes, break_ties=break_ties), rows, n_jobs)
 
     def predict(self, rows: Matrix, n_jobs: int | None = None) -> Integers:
         """Positions in `classes`."""
@@ -107,12 +107,7 @@ class Model:
 
     def proba_and_closeness(self, rows: Matrix, n_jobs: int | None = None) -> tuple[Floats, Floats]:
         """Closeness is the largest kernel value between a row and a support vector."""
-
-        def both(some: Matrix) -> Floats:
-            closeness = np.zeros(some.shape[0])
-            return np.column_stack([np.exp(self._log_proba(some, closeness)), closeness])
-
-        columns = self._by_blocks(both, rows, n_jobs)
+        columns = self._by_blocks(Model._proba_and_closeness, rows, n_jobs)
         return columns[:, :-1], columns[:, -1]
 
     def answer(self, rows: Matrix, n_jobs: int | None = None) -> Answers:
@@ -122,6 +117,16 @@ class Model:
         proba = np.exp(self.log_proba(rows, n_jobs)) if self.is_calibrated else None
         chosen = self.predict(rows, n_jobs) if proba is None else proba.argmax(axis=1)
         return Answers(proba, chosen, np.full(len(chosen), "", object))
+
+    def _margins(self, rows: Matrix) -> Floats:
+        return self.machines.margins(rows)
+
+    def _votes(self, rows: Matrix, break_ties: bool) -> Floats:
+        return count_votes(self.machines.margins(rows), self.machines.code, break_ties)
+
+    def _proba_and_closeness(self, rows: Matrix) -> Floats:
+        closeness = np.zeros(rows.shape[0])
+        return np.column_stack([np.exp(self._log_proba(rows, closeness)), closeness])
 
     def _log_proba(self, rows: Matrix, closeness: Floats | None = None) -> Floats:
         terms = []
@@ -134,14 +139,23 @@ class Model:
         weights = np.log([member.weight for member in self.members])
         return log_sum_exp(np.stack(terms, axis=-1) + weights)[..., 0]
 
-    def _by_blocks(
-        self, function: Callable[[Matrix], Floats], rows: Matrix, n_jobs: int | None
-    ) -> Floats:
+    def _by_blocks(self, method: "_Method", rows: Matrix, n_jobs: int | None) -> Floats:
+        if rows.shape[0] > _ROWS_A_TASK and dask_client() is not None:
+            tasks = [(method, rows[part], n_jobs) for part in blocks(rows.shape[0], _ROWS_A_TASK)]
+            return np.concatenate(list(run_tasks(Model._on_threads, self, tasks)))
+        return self._on_threads((method, rows, n_jobs))
+
+    def _on_threads(self, task: tuple["_Method", Matrix, int | None]) -> Floats:
+        method, rows, n_jobs = task
+
         def work(part: slice) -> Floats:
-            result = function(rows[part])
+            result = method(self, rows[part])
             advance(len(result))
             return result
 
         with Workers(n_jobs) as workers, progress.task("Predicting", rows.shape[0]) as advance:
             parts = blocks(rows.shape[0], self.machines.rows_per_block)
             return np.ascontiguousarray(np.concatenate(workers.map(work, parts)))
+
+
+_Method = Callable[[Model, Matrix], Floats]

@@ -6,7 +6,16 @@ compute and draw in one call. To show several models, pass the first one's `ax_`
 
 from suresvm.plot.confusion import ConfusionDisplay
 from suresvm.plot.error_reject import ErrorRejectDisplay
+from suresvm.plot.learning import LearningCurveDisplay
 from suresvm.plot.margins import MarginDisplay
 from suresvm.plot.reliability import ReliabilityDisplay
+from suresvm.plot.search import SearchDisplay
 
-__all__ = ["ConfusionDisplay", "ErrorRejectDisplay", "MarginDisplay", "ReliabilityDisplay"]
+__all__ = [
+    "ConfusionDisplay",
+    "ErrorRejectDisplay",
+    "LearningCurveDisplay",
+    "MarginDisplay",
+    "ReliabilityDisplay",
+    "SearchDisplay",
+]

@@ -17,7 +17,7 @@ from matplotlib.figure import Figure
 from suresvm.arrays import Array
 from suresvm.curves import interval
 from suresvm.io.atomic import replacing
-from suresvm.plot import ConfusionDisplay, ErrorRejectDisplay, ReliabilityDisplay
+from suresvm.plot import ConfusionDisplay, ErrorRejectDisplay, ReliabilityDisplay, SearchDisplay
 from suresvm.results import Results, confusion
 
 _SLIDER_STOPS = 1000
@@ -47,6 +47,7 @@ class Report:
     results: Results
     row_names: Array
     facts: Sequence[tuple[str, str]] = ()
+    search: SearchDisplay | None = None
     comparison: Comparison | None = None
 
 
@@ -74,6 +75,7 @@ def write_report(path: Path, report: Report) -> None:
         curve=_picture(lambda ax: _draw_curves(report, ax)),
         reliability=_picture(ReliabilityDisplay(results.reliability()).plot),
         matrix=_picture(matrix.plot, matrix.size),
+        search=report.search and _picture(report.search.plot),
         matrix_inches=matrix.size[0],
     )
     with replacing(path, text=True) as file:

@@ -46,6 +46,9 @@ class Duals(NamedTuple):
     def machine_of(self, entries: Integers) -> Integers:
         return np.searchsorted(self.first, entries, side="right") - 1
 
+    def any_at_bound(self) -> bool:
+        return bool(((self.coefficient != 0) & (self.room != RISE | FALL)).any())
+
     def largest_norm(self) -> float:
         """Of any machine's coefficients. Errors in the kernel reach the margins times this."""
         with np.errstate(over="ignore"):

@@ -21,8 +21,12 @@ Block = Callable[[Integers, Integers], Floats]
 _BLOCK_VALUES = 2**20
 
 
-class SingularSpanError(ArithmeticError):
-    """The free vectors' kernel is not positive definite."""
+class SingularSpanError(ValueError):
+    def __init__(self, *_: object) -> None:
+        super().__init__(
+            "cv='span' needs a positive definite kernel, and this one is not. "
+            "Use cv='auto' or a number of folds."
+        )
 
 
 def squared_spans(

@@ -1,12 +1,12 @@
 """A training set in canonical form: distinct rows, sorted by class, with weights."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from suresvm.arrays import Floats, Integers, Matrix, blocks, is_sparse
+from suresvm.arrays import Floats, Integers, Mask, Matrix, blocks, is_sparse
 from suresvm.runtime.threads import Workers
 from suresvm.training.fingerprints import fingerprints
 
@@ -51,6 +51,18 @@ class TrainingSet:
         merged = np.add.reduceat(weights[order], np.flatnonzero(is_new))
         own_groups = None if groups is None else groups[rows]
         return cls(source, rows, labels[rows], merged, class_weights, sample_of_row, own_groups)
+
+    def select(self, kept: Mask) -> Self:
+        """Some of the samples."""
+        renumbered = np.append(np.where(kept, kept.cumsum() - 1, -1), -1)
+        return replace(
+            self,
+            rows=self.rows[kept],
+            labels=self.labels[kept],
+            weights=self.weights[kept],
+            sample_of_row=renumbered[self.sample_of_row],
+            groups=None if self.groups is None else self.groups[kept],
+        )
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -1,6 +1,9 @@
 """One fit from start to end: machines, and the held-out margins to calibrate them on."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from suresvm.arrays import Integers
 from suresvm.decoders.base import HeldOut
@@ -24,7 +27,7 @@ class Fit:
 
 def fit_machines(
     data: TrainingSet,
-    kernel: Kernel,
+    kernels: Sequence[Kernel],
     C: float,
     code: Integers,
     source: Source | None,
@@ -32,12 +35,42 @@ def fit_machines(
     workers: Workers,
     seed: int | None = None,
 ) -> Fit:
-    """With no `source` there are no held-out margins. The row store is freed on return."""
-    trainer = Trainer(data, kernel, code, settings, workers)
-    duals = trainer.solve(C)
-    machines = trainer.machines(duals)
-    if source is None:
-        return Fit(machines, duals.steps, trainer.outcomes)
-    margins, method = held_out_margins(trainer, duals, C, source, seed)
-    held_out = HeldOut(margins, data.labels, data.importance, code)
-    return Fit(machines, duals.steps, trainer.outcomes, held_out, method)
+    """`kernels` has one for all machines or one for each. No `source` means no held-out margins."""
+
+    def fit(kernel: Kernel, columns: Integers) -> Fit:
+        trainer = Trainer(data, kernel, columns, settings, workers)  # its store is freed on return
+        duals = trainer.solve(C)
+        trained = Fit(trainer.machines(duals), duals.steps, trainer.outcomes)
+        if source is None:
+            return trained
+        margins, method = held_out_margins(trainer, duals, C, source, seed)
+        held_out = HeldOut(margins, data.labels, data.importance, columns)
+        return replace(trained, held_out=held_out, method=method)
+
+    distinct = list(dict.fromkeys(kernels)) if len(kernels) > 1 else kernels
+    if len(distinct) == 1:
+        return fit(kernels[0], code)
+    groups = [np.flatnonzero([own == kernel for own in kernels]) for kernel in distinct]
+    fits = [fit(kernel, code[:, group]) for kernel, group in zip(distinct, groups, strict=True)]
+    return _joined(fits, groups, code)
+
+
+def _joined(fits: list[Fit], groups: list[Integers], code: Integers) -> Fit:
+    """One fit, from those of several groups of the code's machines."""
+    order = np.argsort(np.concatenate(groups))
+    blocks = tuple(
+        replace(
+            block, coefficients=replace(block.coefficients, feeds=group[block.coefficients.feeds])
+        )
+        for fit, group in zip(fits, groups, strict=True)
+        for block in fit.machines.blocks
+    )
+    machines = Machines(code, blocks, np.concatenate([fit.machines.bias for fit in fits])[order])
+    steps = np.concatenate([fit.steps for fit in fits])[order]
+    joined = Fit(machines, steps, {outcome for fit in fits for outcome in fit.outcomes})
+    parts = [fit.held_out for fit in fits if fit.held_out is not None]
+    if not parts:
+        return joined
+    margins = np.hstack([part.margins for part in parts])[:, order]
+    method = " and ".join(sorted({str(fit.method) for fit in fits}))
+    return replace(joined, held_out=replace(parts[0], margins=margins, code=code), method=method)

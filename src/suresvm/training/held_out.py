@@ -1,6 +1,7 @@
 """Margins for calibration: each sample's, from machines that have not seen it."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -33,14 +34,18 @@ def held_out_margins(
             return margins, "span"
         source = DEFAULT_FOLDS
     splits = make_splits(trainer.data, source, seed) if isinstance(source, int) else source
-    margins = cross_margins(
-        trainer.empty_margins(len(trainer.data)),
-        trainer.data,
-        splits,
-        unseen=lambda train, test: trainer.margins(trainer.solve(C, omitted(trainer, train)), test),
-        seen=lambda samples: trainer.margins(duals, samples),
-    )
-    return margins, "folds"
+    is_vector = np.zeros(len(trainer.data), bool)
+    is_vector[duals.sample[duals.coefficient != 0]] = True
+
+    def unseen(train: Integers, test: Integers) -> Floats:
+        left_out = omitted(trainer, train)
+        changes = (is_vector & left_out).any()  # only support vectors leave a trace
+        return trainer.margins(trainer.solve(C, left_out) if changes else duals, test)
+
+    out = trainer.empty_margins(len(trainer.data))
+    return cross_margins(
+        out, trainer.data, splits, unseen, partial(trainer.margins, duals)
+    ), "folds"
 
 
 def omitted(trainer: Trainer, train: Integers) -> Mask:
@@ -58,12 +63,9 @@ def span_margins(trainer: Trainer, duals: Duals, insist: bool = False) -> Floats
     try:
         spans = _squared_spans(trainer, duals, entries)
     except SingularSpanError:
-        if not insist:
-            return None
-        raise ValueError(
-            "cv='span' needs a positive definite kernel, and this one is not. "
-            "Use cv='auto' or a number of folds."
-        ) from None
+        if insist:
+            raise
+        return None
     own = np.abs(trainer.store.basis.diagonal[samples]).clip(min=1e-30)
     if not insist and len(spans) and np.median(spans / own) > _LARGEST_MEDIAN_SPAN:
         return None
@@ -74,6 +76,20 @@ def span_margins(trainer: Trainer, duals: Duals, insist: bool = False) -> Floats
     margins = trainer.margins(duals)
     margins[samples, duals.machine_of(entries)] -= corrections * has_classmates
     return margins
+
+
+def pessimistic_margins(trainer: Trainer, duals: Duals) -> Floats:
+    """The worst that leave-one-out margins can be, by Passerini's Theorem 3.1."""
+    entries = np.flatnonzero(duals.coefficient)
+    samples, margins = duals.sample[entries], trainer.margins(duals)
+    factors = bound_factor(trainer.store.basis.diagonal[samples], duals.phantom)
+    margins[samples, duals.machine_of(entries)] -= duals.coefficient[entries] * factors
+    return margins
+
+
+def bound_factor(diagonal: Floats, bias_in_kernel: bool) -> Floats:
+    """G_ii. A free bias has no bound; the Gaussian's squared diameter, 2 K_ii, is an estimate."""
+    return diagonal + 1 if bias_in_kernel else 2 * diagonal
 
 
 def _count(duals: Duals, where: Mask) -> Floats:

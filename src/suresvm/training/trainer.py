@@ -19,7 +19,7 @@ from suresvm.solver.rounds import Outcome, Stopping, recompute_residuals, solve
 from suresvm.training.data import TrainingSet
 
 # Up to these sizes float64 costs too little to notice.
-_SMALL_TRAINING_SET = 1000
+SMALL_TRAINING_SET = 1000
 _SMALL_MODEL_VALUES = 2**19
 _SMALL_MARGIN_ARRAY = 2**22
 # The error estimate is several times too large, so this keeps probabilities within 1e-5.
@@ -46,6 +46,7 @@ class Trainer:
         code: Integers,
         settings: Settings,
         workers: Workers,
+        basis: Basis | None = None,
     ) -> None:
         self.data = data
         self.kernel = kernel
@@ -55,7 +56,7 @@ class Trainer:
         self.outcomes: set[Outcome] = set()
         self._by_class = bool((code == 0).any())
         segments = data.class_starts if self._by_class else np.array([0, len(data)])
-        self.store = RowStore(self._first_basis(), segments, settings.budget, workers)
+        self.store = RowStore(self._first_basis(basis), segments, settings.budget, workers)
 
     def for_code(self, code: Integers) -> Self:
         """A trainer of other machines on the same store. Only a store by class serves zeros."""
@@ -64,9 +65,9 @@ class Trainer:
         other.code = code
         return other
 
-    def _first_basis(self) -> Basis:
-        dtype = np.float64 if len(self.data) <= _SMALL_TRAINING_SET else np.float32
-        basis = make_basis(self.kernel, self.data.source, self.data.rows, dtype)
+    def _first_basis(self, basis: Basis | None) -> Basis:
+        dtype = np.float64 if len(self.data) <= SMALL_TRAINING_SET else np.float32
+        basis = basis or make_basis(self.kernel, self.data.source, self.data.rows, dtype)
         if not basis.rounding < 1e-4 and dtype == np.float32:
             basis = basis.in_float64()
         if not np.isfinite(basis.diagonal).all():
@@ -83,6 +84,7 @@ class Trainer:
             duals = start_duals(self.code, self.data.class_starts, costs, self._by_class, phantom)
         else:
             duals = start
+            duals.steps[:] = 0
             duals.set_costs(costs)
         outcome = solve(duals, self.store, self.settings.stopping)
         if outcome is Outcome.IMPRECISE:

@@ -1,0 +1,52 @@
+"""A heat map of a search over C and gamma."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from suresvm.plot.base import Display
+
+
+class SearchDisplay(Display):
+    """Cells are points judged on all rows, discs those on a subsample, and crosses failures."""
+
+    def __init__(self, cv_results: dict[str, Any], scoring: str) -> None:
+        self.cv_results = cv_results
+        self.scoring = scoring
+
+    @classmethod
+    def from_estimator(cls, search: Any, *, ax: Any = None) -> Self:
+        """From a fitted `TunedSVC`."""
+        return cls(search.cv_results_, search.scoring_).plot(ax)
+
+    def plot(self, ax: Any = None) -> Self:
+        from matplotlib.colors import LogNorm
+
+        ax, results = self._axes(ax), self.cv_results
+        gammas, column = np.unique(results["param_gamma"], return_inverse=True)
+        costs, row = np.unique(results["param_C"], return_inverse=True)
+        is_accuracy = self.scoring.endswith("accuracy")
+        loss = is_accuracy - results["mean_test_score"]
+        done, full = np.isfinite(loss), results["n_samples"] == results["n_samples"].max()
+        positive = loss[done & (loss > 0)]
+        low = positive.min() if len(positive) else 1e-3
+        # Far worse points would use up the colours that the good ones need.
+        norm = LogNorm(low, np.clip(positive.max(initial=0), 1.01 * low, 5 * low), clip=True)
+        cells = np.full((len(costs), len(gammas)), np.nan)
+        cells[row[full], column[full]] = loss[full].clip(low)
+        colours = {"cmap": "viridis_r", "norm": norm}
+        self.image_ = ax.pcolormesh(range(len(gammas)), range(len(costs)), cells, **colours)
+        discs = done & ~full & np.isnan(cells[row, column])
+        ax.scatter(column[discs], row[discs], 160, loss[discs].clip(low), **colours)
+        ax.plot(column[~done], row[~done], "x", color="grey")
+        best = results["rank_test_score"].argmin()
+        ax.plot(column[best], row[best], "k*", markersize=12)
+        ax.set_xticks(range(len(gammas)), [f"{gamma:.3g}" for gamma in gammas], rotation=45)
+        ax.set_yticks(range(len(costs)), [f"{C:g}" for C in costs])
+        ax.set(xlabel="gamma", ylabel="C")
+        name = self.scoring.replace("accuracy", "error").replace("log_", "log-").replace("_", " ")
+        bar = ax.figure.colorbar(self.image_, ax=ax, label=f"Held-out {name}", extend="max")
+        bar.minorticks_off()
+        ticks = np.geomspace(norm.vmin or low, norm.vmax or low, 4).tolist()
+        bar.set_ticks(ticks, labels=[f"{tick:.3g}" for tick in ticks])
+        return self

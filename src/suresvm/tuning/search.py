@@ -1,0 +1,112 @@
+"""Coarse to fine over C and gamma."""
+
+import math
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from suresvm.runtime import progress
+from suresvm.runtime.cluster import run_tasks
+from suresvm.tuning.study import Point, Study, Task, evaluate
+
+_SUBSAMPLE = 2500
+# A smaller gain than this is noise, and no reason to look further.
+_WORTHWHILE = 0.99
+
+
+@dataclass(frozen=True)
+class Axis:
+    """The values that may be tried, ascending, and the positions of the first, coarse ones."""
+
+    values: tuple[float, ...]
+    coarse: range
+
+    @classmethod
+    def of(cls, values: Iterable[float]) -> Self:
+        distinct = tuple(sorted(set(values)))
+        return cls(distinct, range(len(distinct)))
+
+    @classmethod
+    def for_cost(cls) -> Self:
+        """1, 10, 100 and 1000 first; from 0.001 to 100,000 if need be."""
+        return cls(tuple(m * 10.0**k for k in range(-3, 6) for m in (1, 3))[:-1], range(6, 13, 2))
+
+    @classmethod
+    def for_gamma(cls, typical: float) -> Self:
+        """From a quarter of the typical value to 16 times it first; then by factors of two."""
+        return cls(tuple(typical * 2.0**k for k in range(-16, 17)), range(14, 21, 2))
+
+    @property
+    def is_given(self) -> bool:
+        return len(self.coarse) == len(self.values)
+
+    def around(self, value: float, reach: int, step: int = 1) -> list[float]:
+        at = self.values.index(value)
+        positions = range(at - reach * step, at + reach * step + 1, step)
+        return [self.values[k] for k in positions if 0 <= k < len(self.values)]
+
+
+class Search:
+    def __init__(
+        self, study: Study, costs: Axis, gammas: Axis, local: bool, seconds: float
+    ) -> None:
+        self.study, self.costs, self.gammas, self.local = study, costs, gammas, local
+        self._deadline = time.time() + seconds
+        self._points: dict[tuple[int, float, float], Point] = {}
+
+    @property
+    def points(self) -> list[Point]:
+        return [self._points[key] for key in sorted(self._points)]
+
+    def run(self) -> Point | None:
+        """The best point, if any could be evaluated."""
+        study = self.study
+        is_grid = self.costs.is_given and self.gammas.is_given
+        coarse = (
+            study if is_grid or len(study.data) < 2 * _SUBSAMPLE else study.subsample(_SUBSAMPLE)
+        )
+        first = ([axis.values[k] for k in axis.coarse] for axis in (self.costs, self.gammas))
+        self._evaluate(coarse, *first)
+        if not is_grid:
+            self._climb(
+                coarse, self.costs.coarse.step, self.gammas.coarse.step
+            )  # widens at an edge
+            self._climb(study, 1, 1)
+        return self.best()
+
+    def across_gammas(self, centre: Point) -> list[Point]:
+        """The finished points of this C, over a wider range of gammas, ascending."""
+        if centre.n_samples == len(self.study.data):
+            self._evaluate(self.study, [centre.C], self.gammas.around(centre.gamma, 3))
+        alike = [p for p in self.points if (p.n_samples, p.C) == (centre.n_samples, centre.C)]
+        return [point for point in alike if point.loss(self.local) < math.inf]
+
+    def best(self) -> Point | None:
+        """Of those on the most samples. A tie goes to the smaller C, then the smaller gamma."""
+        finished = [point for point in self.points if point.loss(self.local) < math.inf]
+        return min(finished, key=lambda p: (-p.n_samples, p.loss(self.local)), default=None)
+
+    def _climb(self, study: Study, cost_step: int, gamma_step: int) -> None:
+        """Surround the best point, and move on for as long as that pays."""
+        while (centre := self.best()) is not None:
+            costs = self.costs.around(centre.C, 1, cost_step)
+            self._evaluate(study, costs, self.gammas.around(centre.gamma, 1, gamma_step))
+            before = self._points[len(study.data), centre.C, centre.gamma].loss(self.local)
+            best = self.best()
+            if best is None or best is centre or best.loss(self.local) >= _WORTHWHILE * before:
+                return
+
+    def _evaluate(self, study: Study, costs: Sequence[float], gammas: Sequence[float]) -> None:
+        size, tasks = len(study.data), []
+        # The middle first: it is the best guess if time runs out.
+        for k in np.argsort(np.abs(np.arange(len(gammas)) - (len(gammas) - 1) / 2), kind="stable"):
+            if new := [C for C in costs if (size, C, gammas[k]) not in self._points]:
+                tasks.append(Task(gammas[k], new, self._deadline))
+        if tasks:
+            with progress.task(f"Tuning on {size:,} rows", len(tasks)) as advance:
+                for points in run_tasks(evaluate, study, tasks):
+                    self._points.update({(size, point.C, point.gamma): point for point in points})
+                    advance(1)
