@@ -85,7 +85,7 @@ def compare(
                 **chosen.fit(rows, training.labels, training.weights, training.groups).best_params_
             )
         progress.notice(
-            f"Tuned for the default method: C = {svc.C:g}, gamma = {chosen.best_params_['gamma']:.4g}."
+            f"Tuned for coupling: C = {svc.C:g}, gamma = {chosen.best_params_['gamma']:.4g}."
         )
     test_rows = None if testing is None else preparer.transform(testing.table)
     classes, trials = compare_methods(

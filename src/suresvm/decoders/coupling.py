@@ -55,10 +55,10 @@ def coupled(logits: Floats, n_classes: int) -> Floats:
 def fit_shrunken_sigmoids(held_out: HeldOut, workers: Workers) -> Sigmoids:
     """Each sigmoid is drawn towards the median slope of all, and towards no offset."""
     outputs = Outputs.of(held_out, _DOUBT)
-    own = fit_sigmoids(outputs, workers)
-    n_machines = len(own.slopes)
+    n_machines = len(outputs.sizes)
     if n_machines == 1:
-        return own
+        return fit_sigmoids(outputs, workers)
+    own = fit_sigmoids(outputs, workers, tolerance=0.05)  # only for the median, and as a start
     mean = np.array([np.full(n_machines, np.median(own.slopes)), np.zeros(n_machines)])
     precision = np.array([[_SLOPE_PULL], [_OFFSET_PULL]]).repeat(n_machines, axis=1)
     return fit_sigmoids(

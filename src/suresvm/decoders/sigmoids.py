@@ -105,9 +105,16 @@ class Prior:
 
 
 def fit_sigmoids(
-    outputs: Outputs, workers: Workers, prior: Prior | None = None, start: Floats | None = None
+    outputs: Outputs,
+    workers: Workers,
+    prior: Prior | None = None,
+    start: Floats | None = None,
+    tolerance: float = 1e-5,
 ) -> Sigmoids:
-    """By the Newton method of Lin, Lin and Weng (2007), many machines at a time."""
+    """By the Newton method of Lin, Lin and Weng (2007), many machines at a time.
+
+    It ends with one more step once that promises to lower the loss by less than `tolerance`.
+    """
     n_machines = len(outputs.sizes)
     pull = prior or Prior.none(n_machines)
     if start is None:
@@ -117,7 +124,7 @@ def fit_sigmoids(
 
     def fit(batch: slice) -> Floats:
         some, pulled = outputs.select(batch), Prior(pull.mean[:, batch], pull.precision[:, batch])
-        return limit_slopes(some, _newton(some, start[:, batch], pulled), pulled)
+        return limit_slopes(some, _newton(some, start[:, batch], pulled, tolerance), pulled)
 
     batches = [slice(*ends) for ends in zip(cuts, [*cuts[1:], n_machines], strict=True)]
     return Sigmoids(*np.hstack(workers.map(fit, batches)))
@@ -132,7 +139,13 @@ def limit_slopes(outputs: Outputs, point: Floats, prior: Prior) -> Floats:
     return np.where(too_flat, _newton(outputs, start, prior, slope_is_free=False), point)
 
 
-def _newton(outputs: Outputs, point: Floats, prior: Prior, slope_is_free: bool = True) -> Floats:
+def _newton(
+    outputs: Outputs,
+    point: Floats,
+    prior: Prior,
+    tolerance: float = 1e-5,
+    slope_is_free: bool = True,
+) -> Floats:
     def evaluate(at: Floats) -> Floats:
         terms, away = outputs.evaluate(at), at - prior.mean
         terms[0] += 0.5 * (prior.precision * away**2).sum(axis=0)
@@ -145,16 +158,17 @@ def _newton(outputs: Outputs, point: Floats, prior: Prior, slope_is_free: bool =
     step = np.ones(point.shape[1])
     for _ in range(200):
         loss, g_a, g_b, h_aa, h_ab, h_bb = terms
-        going = (np.maximum(np.abs(g_a), np.abs(g_b)) >= 1e-5) & (step >= 1e-10)
-        if not going.any():
-            break
         determinant = np.maximum(h_aa * h_bb - h_ab**2, 1e-12 * h_aa * h_bb)
         direction = np.array([h_ab * g_b - h_bb * g_a, h_ab * g_a - h_aa * g_b]) / determinant
+        slope = g_a * direction[0] + g_b * direction[1]
+        is_close = -slope < tolerance
+        going = ~is_close & (step >= 1e-10)
+        if not going.any():
+            return point + is_close * direction  # so near the optimum, a step needs no check
         trial = point + step * going * direction
         trial_terms = evaluate(trial)
-        promised = step * (g_a * direction[0] + g_b * direction[1])
         # Near the optimum the decrease drowns in the loss's own rounding.
-        better = trial_terms[0] < loss * (1 + 1e-14) + 1e-4 * promised
+        better = trial_terms[0] < loss * (1 + 1e-14) + 1e-4 * step * slope
         point, terms = np.where(better, trial, point), np.where(better, trial_terms, terms)
         step = np.where(better, 1.0, step / 2)
     return point

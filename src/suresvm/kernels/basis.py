@@ -148,8 +148,9 @@ class _DenseGaussian(_Dense):
 
             squares = cdist(probe[:, :-2], self._points[columns][:, :-2], "sqeuclidean")
             exponent = _deliver(-0.5 * squares.clip(max=1e3), self.dtype, out)
-        if -4 * reach < LOWEST_EXPONENT:
-            exponent.clip(LOWEST_EXPONENT, 0, out=exponent)
+        lowest = LOWEST_EXPONENT * (1 if self.dtype == np.float32 else 5)
+        if -4 * reach < lowest:
+            np.maximum(exponent, np.full(exponent.shape[1], lowest, self.dtype), out=exponent)
         return np.exp(exponent, out=exponent)
 
     @cached_property

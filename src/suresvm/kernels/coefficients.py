@@ -54,6 +54,10 @@ class Coefficients:
     def _groups(self) -> list[tuple[int, int, Integers]]:
         return list(zip(self.starts.tolist(), self.starts[1:].tolist(), self.feeds, strict=False))
 
+    @cached_property
+    def _dense(self) -> Floats:
+        return self.to_dense(int(self.feeds.max(initial=0)) + 1)
+
     @property
     def machine_of_value(self) -> Integers:
         return np.repeat(self.feeds, np.diff(self.starts), axis=0)
@@ -99,9 +103,15 @@ class Coefficients:
     ) -> None:
         """Add to `out` (machines x rows) all vectors' share in the margins of the probe, and raise
         `largest` to each row's largest kernel value."""
+        # With few rows or few machines, one product with the zeros beats one for each group.
+        is_small = len(self.values) * len(out) <= 2**18 and min(out.shape) <= 24
+        is_small = is_small and self._dense.shape[1] == len(out)
         tile_size = vectors.tile[0] * vectors.tile[1]
         for part in blocks(len(vectors), tile_size // out.shape[1]):
             tile = vectors.values(probe, part)
-            self.add_tile(tile.T, part.start, out)
+            if is_small:
+                out += (tile @ self._dense[part].astype(tile.dtype, copy=False)).T
+            else:
+                self.add_tile(tile.T, part.start, out)
             if largest is not None:
                 np.maximum(largest, tile.max(axis=1), out=largest)

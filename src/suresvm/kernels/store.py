@@ -72,8 +72,8 @@ class RowStore:
         return slice(first + part.start, first + part.stop)
 
     def block(self, rows: Integers, columns: Integers) -> Floats:
-        """K[rows, columns] in float64, for ascending `columns`. It stores nothing."""
-        out = np.empty((len(rows), len(columns)))
+        """K[rows, columns], for ascending `columns`. It stores nothing."""
+        out = np.empty((len(rows), len(columns)), self.basis.dtype)
         cuts = np.searchsorted(columns, self.starts)
         if not _gather(self.values, self.addresses, self.starts, rows, columns, cuts, out):
             for down in blocks(len(rows), self.basis.tile[0]):
@@ -150,6 +150,7 @@ def _gather(
                 address = addresses[segment, rows[i]]
                 if address < 0:
                     return False
-                for k in range(cuts[segment], cuts[segment + 1]):
-                    out[i, k] = values[address - starts[segment] + columns[k]]
+                offset, row = address - starts[segment], out[i]
+                for k in range(np.uint64(cuts[segment]), np.uint64(cuts[segment + 1])):
+                    row[k] = values[np.uint64(offset + columns[k])]  # unsigned: no wrap-around
     return True

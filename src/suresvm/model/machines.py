@@ -76,18 +76,20 @@ class Machines:
 
     @property
     def rows_per_block(self) -> int:
-        """Enough rows for BLAS to be efficient, and few enough for decoding to stay in cache."""
-        costly = any(block.basis.costly for block in self.blocks)
-        return min(512, max((2**20 if costly else 2**17) // len(self.bias), 32))
+        """Enough that Python's share of decoding is small, and few enough to stay in cache."""
+        if any(block.basis.costly for block in self.blocks):
+            return min(1024, max(2**20 // len(self.bias), 32))
+        return min(2048, max(2**17 // len(self.bias), 32))
 
     def margins(self, rows: Matrix, closeness: Floats | None = None) -> Floats:
         """Rows x machines. `closeness` is raised to each row's largest kernel value."""
         out = self.bias[:, None].repeat(rows.shape[0], axis=1)
         with np.errstate(over="ignore", invalid="ignore"):
             for block in self.blocks:
-                block.coefficients.add_products(
-                    block.basis, block.basis.embed(rows), out, closeness
-                )
+                for part in blocks(rows.shape[0], block.basis.tile[1]):
+                    largest = None if closeness is None else closeness[part]
+                    probe = block.basis.embed(rows[part])
+                    block.coefficients.add_products(block.basis, probe, out[:, part], largest)
         if not np.isfinite(out).all():
             raise KernelOverflowError
         return out.T

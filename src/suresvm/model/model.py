@@ -140,6 +140,8 @@ class Model:
         return log_sum_exp(np.stack(terms, axis=-1) + weights)[..., 0]
 
     def _by_blocks(self, method: "_Method", rows: Matrix, n_jobs: int | None) -> Floats:
+        if rows.shape[0] <= 4:  # setting up threads would take as long as the answer
+            return np.ascontiguousarray(method(self, rows))
         if rows.shape[0] > _ROWS_A_TASK and dask_client() is not None:
             tasks = [(method, rows[part], n_jobs) for part in blocks(rows.shape[0], _ROWS_A_TASK)]
             return np.concatenate(list(run_tasks(Model._on_threads, self, tasks)))
@@ -154,7 +156,10 @@ class Model:
             return result
 
         with Workers(n_jobs) as workers, progress.task("Predicting", rows.shape[0]) as advance:
-            parts = blocks(rows.shape[0], self.machines.rows_per_block)
+            # At least four blocks for the threads to share, if that leaves them worth a thread.
+            parts = blocks(
+                rows.shape[0], min(self.machines.rows_per_block, max(rows.shape[0] // 4 + 1, 256))
+            )
             return np.ascontiguousarray(np.concatenate(workers.map(work, parts)))
 
 

@@ -1,6 +1,7 @@
 """Three LAPACK routines without the GIL, which SciPy's Python wrappers hold.
 
-Each works in place on C-ordered float64 arrays. LAPACK sees their transposes, hence the flags.
+Each works in place on float arrays with contiguous rows. LAPACK sees their transposes, hence the
+flags.
 """
 
 import ctypes
@@ -12,39 +13,60 @@ from numba.extending import get_cython_function_address
 
 from suresvm.arrays import Floats
 
+# LAPACK inverts small triangles at a fraction of the speed at which BLAS multiplies them.
+_SMALL_TRIANGLE = 64
+
 
 def cholesky(a: Floats) -> bool:
     """Overwrite the upper triangle of `a` with U, where a = U'U; False if `a` is not definite."""
     failed = ctypes.c_int()
-    _call("lapack", "dpotrf", b"L", len(a), a, len(a), ctypes.byref(failed))
+    _call("lapack", "potrf", a, b"L", len(a), *_matrix(a), ctypes.byref(failed))
     return failed.value == 0
 
 
 def invert_upper(u: Floats) -> None:
-    """Overwrite the upper triangle of `u` with its inverse."""
-    _call("lapack", "dtrtri", b"L", b"N", len(u), u, len(u), ctypes.byref(ctypes.c_int()))
+    """Replace `u` by the inverse of its upper triangle, with zeros beneath."""
+    if len(u) <= _SMALL_TRIANGLE:
+        _call("lapack", "trtri", u, b"L", b"N", len(u), *_matrix(u), ctypes.byref(ctypes.c_int()))
+        u *= _upper_mask(len(u))
+        return
+    half = len(u) // 2
+    top, corner, bottom = u[:half, :half], u[:half, half:], u[half:, half:]
+    u[half:, :half] = 0
+    invert_upper(top)
+    invert_upper(bottom)
+    _multiply(b"R", b"N", -1, top, corner)
+    _multiply(b"L", b"N", 1, bottom, corner)
 
 
 def multiply_by_transposed_upper(u: Floats, b: Floats) -> None:
     """Overwrite `b` with U'b, where U is the upper triangle of `u`."""
-    rows, columns = b.shape
-    one = ctypes.byref(ctypes.c_double(1))
-    _call("blas", "dtrmm", b"R", b"L", b"T", b"N", columns, rows, one, u, rows, b, columns)
+    _multiply(b"R", b"T", 1, u, b)
 
 
-def _call(library: str, name: str, *arguments: object) -> None:
-    _routine(library, name, len(arguments))(*map(_pointer, arguments))
+def _multiply(side: bytes, transposed: bytes, factor: float, u: Floats, b: Floats) -> None:
+    assert u.dtype == b.dtype
+    scalar = ctypes.byref((ctypes.c_float if u.itemsize == 4 else ctypes.c_double)(factor))
+    sizes = (b.shape[1], b.shape[0])
+    _call("blas", "trmm", u, side, b"L", transposed, b"N", *sizes, scalar, *_matrix(u), *_matrix(b))
+
+
+@cache
+def _upper_mask(size: int) -> Floats:
+    return np.triu(np.ones((size, size), np.float32))
+
+
+def _matrix(a: Floats) -> tuple[ctypes.c_void_p, int]:
+    assert a.shape[1] == 1 or a.strides[1] == a.itemsize
+    return ctypes.c_void_p(a.ctypes.data), max(a.strides[0] // a.itemsize, a.shape[1])
+
+
+def _call(library: str, name: str, like: Floats, *arguments: object) -> None:
+    routine = _routine(library, {"f": "s", "d": "d"}[like.dtype.char] + name, len(arguments))
+    routine(*(ctypes.byref(ctypes.c_int(a)) if isinstance(a, int) else a for a in arguments))
 
 
 @cache
 def _routine(library: str, name: str, n_arguments: int) -> Callable[..., None]:
     address = get_cython_function_address(f"scipy.linalg.cython_{library}", name)
     return ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * n_arguments)(address)
-
-
-def _pointer(argument: object) -> object:
-    if isinstance(argument, np.ndarray):
-        assert argument.dtype == np.float64
-        assert argument.flags.c_contiguous
-        return argument.ctypes.data
-    return ctypes.byref(ctypes.c_int(argument)) if isinstance(argument, int) else argument

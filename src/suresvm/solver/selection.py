@@ -16,6 +16,7 @@ KEPT, ADDED = 1, 2
 _FIRST_BATCH = 16
 _LARGEST_FIXED_BATCH = 1024
 _ROUNDS_PER_DOUBLING = 4
+_CHEAP_VALUES = 500_000
 _BATCH_PER_KEPT = 0.3
 # Samples this close to violating, as a share of the gap, will probably violate next round.
 _NEAR = 0.1
@@ -34,10 +35,16 @@ def choose_working_sets(duals: Duals, machines: Integers, largest: Integers, tol
             continue
 
         last_size = duals.set_size[m] if duals.rounds[m] else 0
+        now_bounded = 0
+        for k in chosen[:last_size]:
+            is_bounded = room[k] != RISE | FALL and duals.coefficient[begin + k] != 0
+            now_bounded += history[k] == ADDED and is_bounded
         kept = _keep(history, room, chosen, duals.change[begin:end], last_size, largest[m])
+        # Slow progress earns a larger batch, unless rows are so long that a wasted one costs more
+        # than a round. So do newcomers that go straight to their bound: more like them will follow.
         doublings = min(duals.rounds[m] // _ROUNDS_PER_DOUBLING, 10)
-        batch = min(_FIRST_BATCH << doublings, _LARGEST_FIXED_BATCH)
-        batch = max(batch, int(_BATCH_PER_KEPT * kept))
+        batch = max(min(_FIRST_BATCH << doublings, _CHEAP_VALUES // len(room)), _FIRST_BATCH)
+        batch = max(min(max(batch, now_bounded), _LARGEST_FIXED_BATCH), int(_BATCH_PER_KEPT * kept))
         if largest[m] < len(room):
             batch = min(batch, (largest[m] - kept) // 2)
         _add_worst(residual, room, history, RISE, 1.0, bias - _NEAR * gap, batch)

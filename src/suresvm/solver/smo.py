@@ -52,7 +52,12 @@ def optimise_working_sets(
             b[size], lower[size], upper[size], r[size], k_diagonal[size] = 0, -np.inf, np.inf, 0, 1
 
         segments = duals.segments[duals.first_segment[m] : duals.first_segment[m + 1]]
-        source = (values, addresses, starts, segments, samples)
+        cuts = np.zeros(len(segments) + 1, np.int64)  # where each segment's samples begin
+        for s in range(len(segments)):
+            cuts[s + 1] = cuts[s]
+            while cuts[s + 1] < size and samples[cuts[s + 1]] < starts[segments[s] + 1]:
+                cuts[s + 1] += 1
+        source = (values, addresses, starts, segments, cuts, samples)
         goal = max(0.8 * tol, _SHARE_OF_GAP * duals.gap[m])
         rows = square[: n * n].reshape(n, n)
         duals.steps[m] += _smo(b, lower, upper, r, k_diagonal, rows, source, goal, allowed_steps[m])
@@ -69,7 +74,7 @@ def optimise_working_sets(
             duals.set_size[m] = 0
 
 
-Source = tuple[Floats, Integers, Integers, Integers, Integers]
+Source = tuple[Floats, Integers, Integers, Integers, Integers, Integers]
 
 
 @jit
@@ -121,20 +126,17 @@ def _smo(
 
 @jit
 def _copy_row(source: Source, position: int, out: Floats) -> bool:
-    values, addresses, starts, segments, samples = source
+    values, addresses, starts, segments, cuts, samples = source
     if len(out) > len(samples):
         out[-1] = 0
     if position == len(samples):  # the phantom
         out[:] = 0
         out[position] = 1
         return True
-    p = 0
-    for segment in segments:
-        offset = addresses[segment, samples[position]] - starts[segment]
-        stop = starts[segment + 1]
-        while p < len(samples) and samples[p] < stop:
-            out[np.uint64(p)] = values[np.uint64(offset + samples[p])]  # unsigned: no wrap-around
-            p += 1
+    for s in range(len(segments)):
+        offset = addresses[segments[s], samples[position]] - starts[segments[s]]
+        for p in range(np.uint64(cuts[s]), np.uint64(cuts[s + 1])):  # unsigned: no wrap-around
+            out[p] = values[np.uint64(offset + samples[p])]
     return True
 
 

@@ -19,6 +19,8 @@ from suresvm.runtime import lapack
 Block = Callable[[Integers, Integers], Floats]
 
 _BLOCK_VALUES = 2**20
+# A squared span must exceed the rounding of float32 values by this much to be right within 1%.
+_TRUSTED_MULTIPLE = 1000
 
 
 class SingularSpanError(ValueError):
@@ -41,7 +43,7 @@ def squared_spans(
     if store.basis.dtype == np.float64:
         return _to_hull(store.block, free, bounded, diagonal[bounded], phantom, 0)
     try:
-        noise = 100 * store.basis.rounding
+        noise = _TRUSTED_MULTIPLE * store.basis.rounding
         return _to_hull(store.block, free, bounded, diagonal[bounded], phantom, noise)
     except SingularSpanError:  # too near singular for the stored values: compute better ones
         exact = store.basis.in_float64(np.append(free, bounded))
@@ -67,11 +69,9 @@ def _to_hull(
     if not lapack.cholesky(a):
         raise SingularSpanError
     lapack.invert_upper(a)  # now V, with A^-1 = V V'
-    for part in blocks(len(a), 256):
-        a[part] = np.triu(a[part], part.start)
 
     ones = a.sum(axis=0)  # V'1
-    border = 0.0 if phantom else 1 / (ones @ ones)
+    border = 0.0 if phantom else 1 / float(ones @ ones)
     precision = np.vecdot(a, a) - border * (a @ ones) ** 2
     if precision.max() * noise > 1:
         raise SingularSpanError
@@ -81,7 +81,7 @@ def _to_hull(
         v = block(free, bounded[part]) + constant
         lapack.multiply_by_transposed_upper(a, v)
         of_bounded[part] += border * (1 - ones @ v) ** 2 - np.einsum("ij,ij->j", v, v)
-    return 1 / precision.clip(min=1e-300), of_bounded.clip(min=0)
+    return 1 / precision.clip(min=1e-30), of_bounded.clip(min=0)
 
 
 def _to_centroid(store: RowStore, free: Integers, bounded: Integers) -> tuple[Floats, Floats]:
