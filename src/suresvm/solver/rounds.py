@@ -45,7 +45,7 @@ def solve(duals: Duals, store: RowStore, stopping: Stopping) -> Outcome:
     sizes = np.diff(duals.first)
     largest = _largest_sets(sizes, store)
     most_steps = np.maximum(100 * sizes, 10**7) if stopping.max_iter is None else stopping.max_iter
-    most_rounds = 1000 + 1000 * sizes // largest
+    most_rounds = 2000 + 5000 * sizes // largest
     duals.rounds[:] = 0
     unfinished = wave = np.arange(duals.n_machines)
 

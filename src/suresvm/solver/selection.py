@@ -39,12 +39,14 @@ def choose_working_sets(duals: Duals, machines: Integers, largest: Integers, tol
         for k in chosen[:last_size]:
             is_bounded = room[k] != RISE | FALL and duals.coefficient[begin + k] != 0
             now_bounded += history[k] == ADDED and is_bounded
-        kept = _keep(history, room, chosen, duals.change[begin:end], last_size, largest[m])
+        kept, is_crowded = _keep(history, room, chosen, duals.change[begin:end], last_size, largest[m])
         # Slow progress earns a larger batch, unless rows are so long that a wasted one costs more
         # than a round. So do newcomers that go straight to their bound: more like them will follow.
         doublings = min(duals.rounds[m] // _ROUNDS_PER_DOUBLING, 10)
         batch = max(min(_FIRST_BATCH << doublings, _CHEAP_VALUES // len(room)), _FIRST_BATCH)
         batch = max(min(max(batch, now_bounded), _LARGEST_FIXED_BATCH), int(_BATCH_PER_KEPT * kept))
+        if is_crowded:
+            batch = largest[m] // 4
         if largest[m] < len(room):
             batch = min(batch, (largest[m] - kept) // 2)
         _add_worst(residual, room, history, RISE, 1.0, bias - _NEAR * gap, batch)
@@ -89,8 +91,8 @@ def _gap_and_bias(
 @jit
 def _keep(
     history: Integers, room: Integers, last_set: Integers, change: Floats, size: int, largest: int
-) -> int:
-    """Mark the entries that stay in the set, and count them."""
+) -> tuple[int, bool]:
+    """Mark the entries that stay in the set. Returns their count, and if some had to go."""
     wanted = 0
     for k in range(len(room)):
         wanted += room[k] == RISE | FALL
@@ -102,14 +104,14 @@ def _keep(
         for position in range(size):
             if change[position] != 0:
                 history[last_set[position]] = KEPT
-        return wanted
+        return wanted, False
     # They do not all fit: last round's newcomers stay, and the rest compete as violators.
     kept = 0
     for k in range(len(room)):
         stays = history[k] == ADDED and kept < largest // 2
         history[k] = KEPT if stays else 0
         kept += stays
-    return kept
+    return kept, True
 
 
 @jit
