@@ -1,11 +1,13 @@
 """The benchmark's data sets, scaled, with their fixed settings."""
 
 import gzip
+import lzma
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import MinMaxScaler
 
 SETTINGS = {  # C and gamma: reasonable, not tuned
@@ -17,7 +19,14 @@ SETTINGS = {  # C and gamma: reasonable, not tuned
     "mnist-10k": (10, 0.02),
     "mnist": (10, 0.02),
 }
-TABLES = tuple(SETTINGS)[:5]
+_UCI = {
+    "optdigits": ("optdigits.tra", "optdigits.tes"),
+    "satimage": ("sat.trn", "sat.tst"),
+    "segment": ("segment.dat",),
+    "letter": ("letter-recognition.data",),
+    "shuttle": ("shuttle.trn", "shuttle.tst"),
+}
+TABLES = tuple(_UCI)
 
 
 @dataclass(frozen=True)
@@ -37,7 +46,7 @@ def load_task(folder: Path, name: str) -> Task:
         test_images, test_digits = mnist(folder, "t10k")
         X, X_test = (x.reshape(len(x), -1) / 255 for x in (images[rows], test_images))
         return Task(X, digits[rows], X_test, test_digits, arguments)
-    train, test = (pd.read_csv(folder / f"{name}-{part}.csv") for part in ("train", "test"))
+    train, test = _table(folder, name)
     classes, y = np.unique(train.pop("class"), return_inverse=True)
     y_test = np.searchsorted(classes, test.pop("class"))
     scaler = MinMaxScaler().fit(train)
@@ -45,9 +54,32 @@ def load_task(folder: Path, name: str) -> Task:
     return Task(X, y, X_test, y_test, arguments)
 
 
-def mnist(folder: Path, part: str) -> tuple[np.ndarray, np.ndarray]:
-    def read(name: str, header: int) -> np.ndarray:
-        content = gzip.decompress((folder / "nist" / f"{part}-{name}-ubyte.gz").read_bytes())
-        return np.frombuffer(content, np.uint8, offset=header)
+def _table(folder: Path, name: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """From NAME-train.csv and NAME-test.csv, or from the files as UCI publishes them."""
+    if (folder / f"{name}-train.csv").exists():
+        return pd.read_csv(folder / f"{name}-train.csv"), pd.read_csv(folder / f"{name}-test.csv")
+    parts = [
+        pd.read_csv(folder / file, sep=r"[,\s]+", header=None, engine="python")
+        for file in _UCI[name]
+    ]
+    label = 0 if name == "letter" else parts[0].shape[1] - 1
+    parts = [part.rename(columns=lambda k: "class" if k == label else f"x{k}") for part in parts]
+    if name == "letter":
+        return parts[0][:15_000].copy(), parts[0][15_000:].copy()
+    if name == "segment":
+        return train_test_split(
+            parts[0], test_size=1 / 3, stratify=parts[0]["class"], random_state=0
+        )
+    return parts[0], parts[1]
 
-    return read("images-idx3", 16).reshape(-1, 28, 28), read("labels-idx1", 8).astype(np.int64)
+
+def mnist(folder: Path, part: str) -> tuple[np.ndarray, np.ndarray]:
+    images = read_idx(folder / "nist" / f"{part}-images-idx3-ubyte.gz")
+    return images, read_idx(folder / "nist" / f"{part}-labels-idx1-ubyte.gz").astype(np.int64)
+
+
+def read_idx(path: Path) -> np.ndarray:
+    content = (lzma if path.suffix == ".xz" else gzip).decompress(path.read_bytes())
+    shape = np.frombuffer(content, ">u4", content[3], offset=4)
+    values = np.frombuffer(content, {8: "u1", 12: ">i4"}[content[2]], offset=4 + 4 * len(shape))
+    return values.reshape(shape)

@@ -1,18 +1,19 @@
 """Transformers that turn raw tables and images into features."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from suresvm.arrays import Array, Matrix
+from suresvm.arrays import Array, Floats, Matrix
+from suresvm.preparation.images import ImageEncoding
 from suresvm.preparation.inference import infer_encoding
 from suresvm.preparation.scaling import Scaling
 from suresvm.preparation.table import TableEncoding
 
-__all__ = ["TablePreparer"]
+__all__ = ["ConcavityContour", "TablePreparer"]
 
 
 class TablePreparer(TransformerMixin, BaseEstimator):
@@ -90,4 +91,52 @@ class TablePreparer(TransformerMixin, BaseEstimator):
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         check_is_fitted(self)
+        return np.array(self._encoding.feature_names, object)
+
+
+class ConcavityContour(TransformerMixin, BaseEstimator):
+    """132 concavity, contour and surface features of a character, each in [0, 1], after Oliveira.
+
+    It takes a stack of images, a list of images of any sizes, or flat rows; grey or in colour.
+    Each is thresholded halfway between its darkest and its lightest value. A blank image gives
+    zeros. There is nothing to fit.
+
+    Parameters
+    ----------
+    ink : {"auto", "light", "dark"}, default="auto"
+        "auto" takes the shade that is rarer along each image's edge. Name it for tight crops.
+    image_shape : tuple of int, optional
+        Of images that come as flat rows, if they are not square.
+    n_jobs : int, optional
+    """
+
+    def __init__(
+        self,
+        *,
+        ink: Literal["auto", "light", "dark"] = "auto",
+        image_shape: Sequence[int] | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.ink = ink
+        self.image_shape = image_shape
+        self.n_jobs = n_jobs
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit, tags.input_tags.three_d_array = False, True
+        return tags
+
+    @property
+    def _encoding(self) -> ImageEncoding:
+        return ImageEncoding(
+            self.ink, None if self.image_shape is None else tuple(self.image_shape)
+        )
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        return self
+
+    def transform(self, X: Any) -> Floats:
+        return self._encoding.apply(X, self.n_jobs)
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
         return np.array(self._encoding.feature_names, object)

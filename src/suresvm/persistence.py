@@ -15,7 +15,7 @@ from suresvm.estimators.mixture import Mixture
 from suresvm.estimators.reject import RejectClassifier
 from suresvm.estimators.svc import SVC
 from suresvm.estimators.tuned import TunedSVC
-from suresvm.features import TablePreparer
+from suresvm.features import ConcavityContour, TablePreparer
 from suresvm.io.model_file import DAMAGE, Recipe, damaged, read_model, write_model
 from suresvm.model.model import Model, Step
 from suresvm.preparation.scaling import Scaling
@@ -42,6 +42,7 @@ _KINDS: dict[type, tuple[str, ...]] = {
     Mixture: (*_INPUT, "weights_", "class_prior_"),
     Pipeline: (),
     TablePreparer: (),
+    ConcavityContour: (),
     StandardScaler: (*_INPUT, "n_samples_seen_", "mean_", "var_", "scale_"),
     MinMaxScaler: (
         *(*_INPUT, "n_samples_seen_", "min_", "scale_"),
@@ -86,6 +87,7 @@ def model_of(estimator: Any) -> Model:
             raise TypeError("Put the RejectClassifier around the Pipeline, not inside it.")
         steps = [step for transformer in transformers for step in steps_of(transformer)]
         columns = _columns(transformers[0]) if transformers else model.columns
+        columns = columns if not steps or isinstance(steps[0], Scaling) else None
         return replace(model, preparation=(*steps, *model.preparation), columns=columns)
     if type(estimator) not in (SVC, TunedSVC, Mixture):
         raise _refusal(estimator)
@@ -104,13 +106,15 @@ def _active_steps(pipeline: Pipeline) -> list[Any]:
 
 def _columns(estimator: Any) -> tuple[str, ...] | None:
     names = getattr(estimator, "feature_names_in_", None)
-    return None if names is None or isinstance(estimator, TablePreparer) else tuple(names)
+    return None if names is None else tuple(names)
 
 
 def steps_of(transformer: Any) -> list[Step]:
     kind = type(transformer)
     if kind is Pipeline:
         return [step for inner in _active_steps(transformer) for step in steps_of(inner)]
+    if kind is ConcavityContour:
+        return [transformer._encoding]
     if kind not in (TablePreparer, StandardScaler, MinMaxScaler, MaxAbsScaler):
         raise _refusal(transformer)
     check_is_fitted(transformer)

@@ -34,6 +34,7 @@ def compare(
     group: o.Group = None,
     weight: o.Weight = None,
     scale: o.Scale = None,
+    features: o.Features = None,
     labels: o.Labels = None,
     separator: o.Separator = None,
     decimal: o.Decimal = None,
@@ -66,7 +67,7 @@ def compare(
         check_writable(report, inputs=[data, test, labels])
     roles = Roles(target, identifiers or (), drop or (), categorical or (), group, weight)
     reading = ReadOptions(separator, decimal, encoding, header, sheet, labels)
-    preparer, training, testing = prepare(data, test, roles, reading, scale, random_state)
+    preparer, training, testing = prepare(data, test, roles, reading, scale, features, random_state)
     svc = SVC(
         kernel=kernel,
         degree=degree,

@@ -114,7 +114,11 @@ def _labelled(examples: Examples) -> Examples:
 
 def _skip_unlabelled(examples: Examples, present: Array) -> Examples:
     if not present.any():
-        raise ValueError(f"No row has a label in column {examples.roles.target!r}.")
+        raise ValueError(
+            f"No row has a label in column {target!r}."
+            if (target := examples.roles.target)
+            else "No image has a label. Put each class's images in a subfolder of its own."
+        )
     if present.all():
         return examples
     skipped = int((~present).sum())

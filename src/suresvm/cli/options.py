@@ -43,6 +43,11 @@ Scale = Annotated[
     ),
 ]
 
+Features = Annotated[
+    str | None,
+    Option(metavar="concavity-contour", help="Describe images by their shape, not pixels."),
+]
+
 Separator = Annotated[
     str | None, Option(metavar="CHAR", help="Between fields; detected if not given.")
 ]

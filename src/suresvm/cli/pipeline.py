@@ -5,31 +5,40 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from sklearn.pipeline import make_pipeline
 
 from suresvm.cli.examples import Examples, Roles, read_test, read_training
 from suresvm.cli.options import number_or_name
 from suresvm.estimators.svc import SVC
 from suresvm.estimators.tuned import TunedSVC
-from suresvm.features import TablePreparer
+from suresvm.features import ConcavityContour, TablePreparer
 from suresvm.io.readers.base import ReadOptions
 from suresvm.persistence import steps_of
 from suresvm.runtime import progress
 
 
 def prepare(
-    data: Path, test: str | None, roles: Roles, reading: ReadOptions, scale: str | None, seed: int
+    data: Path,
+    test: str | None,
+    roles: Roles,
+    reading: ReadOptions,
+    scale: str | None,
+    features: str | None,
+    seed: int,
 ) -> tuple[Any, Examples, Examples | None]:
     """The fitted preparation, and the rows to train and to test on.
 
     The test rows are read and checked now, so that a slip in them costs no training.
     """
+    if features not in (None, "concavity-contour"):
+        raise ValueError(f"--features must be concavity-contour; got {features!r}.")
     fraction = None if test is None or Path(test).exists() else number_or_name(test)
     if isinstance(fraction, int | float) and not 0 < fraction < 1:
         raise ValueError(f"--test takes a file or a fraction between 0 and 1; got {test}.")
     training, testing = read_training(data, roles, reading), None
     if isinstance(fraction, float):
         training, testing = training.split(fraction, seed)
-    preparer = _preparer(training, scale).fit(training.table)
+    preparer = _preparer(training, scale, features).fit(training.table)
     if test is not None and testing is None:
         testing = read_test(Path(test), steps_of(preparer)[0], None, replace(reading, labels=None))
     if testing is not None:
@@ -40,10 +49,15 @@ def prepare(
     return preparer, training, testing
 
 
-def _preparer(examples: Examples, scale: str | None) -> Any:
+def _preparer(examples: Examples, scale: str | None, features: str | None) -> Any:
+    if features is not None:
+        steps = [ConcavityContour(), *([TablePreparer(scale=scale)] if scale else [])]
+        if hasattr(examples.table, "columns"):  # pixels in a table, beside the labels
+            steps.insert(0, _preparer(examples, "none", None))
+        return make_pipeline(*steps) if len(steps) > 1 else steps[0]
     roles = examples.roles
     return TablePreparer(
-        scale=scale or ("shared" if examples.table.ndim > 2 else "minmax"),
+        scale=scale or ("minmax" if examples.table.ndim == 2 else "shared"),
         identifiers=list(roles.identifiers),
         drop=[*roles.drop, *filter(None, (roles.group, roles.weight))],
         categorical=list(roles.categorical),

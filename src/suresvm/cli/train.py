@@ -47,6 +47,7 @@ def train(
     group: o.Group = None,
     weight: o.Weight = None,
     scale: o.Scale = None,
+    features: o.Features = None,
     labels: o.Labels = None,
     separator: o.Separator = None,
     decimal: o.Decimal = None,
@@ -95,7 +96,7 @@ def train(
         raise ValueError("A precomputed kernel is for the library and for svm-train.")
     roles = Roles(target, identifiers or (), drop or (), categorical or (), group, weight)
     reading = ReadOptions(separator, decimal, encoding, header, sheet, labels)
-    preparer, training, testing = prepare(data, test, roles, reading, scale, random_state)
+    preparer, training, testing = prepare(data, test, roles, reading, scale, features, random_state)
     svc = SVC(
         kernel=kernel,
         degree=degree,

@@ -25,7 +25,10 @@ def indexable(estimator: Any, X: Any, reset: bool) -> Any:
     if is_sparse(X):
         X = X.tocsr()
     elif not hasattr(X, "columns") and not hasattr(X, "iloc"):
-        X = np.asarray(X)
+        try:
+            X = np.asarray(X)
+        except ValueError:  # images of several sizes
+            X = np.fromiter(X, object)
     if length(X) == 0:
         raise ValueError(f"Found array with 0 sample(s) (shape={X.shape}); X needs at least 1.")
     if reset and len(X.shape) == 2:

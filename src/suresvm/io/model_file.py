@@ -22,6 +22,7 @@ from suresvm.kernels.coefficients import Coefficients
 from suresvm.kernels.kernel import Kernel
 from suresvm.model.machines import KernelBlock, Machines
 from suresvm.model.model import Member, Model
+from suresvm.preparation.images import ImageEncoding
 from suresvm.preparation.scaling import Scaling
 from suresvm.preparation.table import Column, TableEncoding
 from suresvm.rejection.rule import Certificate, Estimate, RejectRule
@@ -53,6 +54,7 @@ _TYPES: dict[str, type] = {
     "coefficients": Coefficients,
     "sigmoids": Sigmoids,
     "table": TableEncoding,
+    "concavity-contour": ImageEncoding,
     "column": Column,
     "scaling": Scaling,
     "reject rule": RejectRule,

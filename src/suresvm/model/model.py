@@ -11,6 +11,7 @@ from suresvm.arrays import Array, Floats, Integers, Matrix, blocks
 from suresvm.decoders.base import Decoder, log_sum_exp
 from suresvm.decoders.votes import count_votes
 from suresvm.model.machines import Machines
+from suresvm.preparation.images import ImageEncoding
 from suresvm.preparation.scaling import Scaling
 from suresvm.preparation.table import TableEncoding
 from suresvm.rejection.rule import Answers, RejectRule
@@ -18,7 +19,7 @@ from suresvm.runtime import progress
 from suresvm.runtime.cluster import dask_client, run_tasks
 from suresvm.runtime.threads import Workers
 
-Step = TableEncoding | Scaling
+Step = TableEncoding | ImageEncoding | Scaling
 
 _ROWS_A_TASK = 2048
 

@@ -143,6 +143,12 @@ def as_frame(table: Any) -> Any:
     if hasattr(table, "columns"):  # polars, without needing pyarrow
         return pd.DataFrame({name: table[name].to_numpy() for name in table.columns})
     array = np.asarray(table, dtype=None if hasattr(table, "shape") else object)
+    if array.ndim == 1 and len(array) and isinstance(array[0], np.ndarray):
+        if len({image.shape for image in array}) > 1:
+            raise ValueError(
+                "The images differ in size. Use --features concavity-contour for those."
+            )
+        array = np.stack(list(array))
     if array.ndim < 2 or array.dtype.kind == "c":
         raise ValueError(f"Expected a table of rows and columns; got shape {array.shape}.")
     return pd.DataFrame(array.reshape(len(array), np.prod(array.shape[1:])), copy=False)

@@ -39,7 +39,9 @@ def choose_working_sets(duals: Duals, machines: Integers, largest: Integers, tol
         for k in chosen[:last_size]:
             is_bounded = room[k] != RISE | FALL and duals.coefficient[begin + k] != 0
             now_bounded += history[k] == ADDED and is_bounded
-        kept, is_crowded = _keep(history, room, chosen, duals.change[begin:end], last_size, largest[m])
+        kept, is_crowded = _keep(
+            history, room, chosen, duals.change[begin:end], last_size, largest[m]
+        )
         # Slow progress earns a larger batch, unless rows are so long that a wasted one costs more
         # than a round. So do newcomers that go straight to their bound: more like them will follow.
         doublings = min(duals.rounds[m] // _ROUNDS_PER_DOUBLING, 10)

@@ -8,16 +8,19 @@ from typing import Any
 import numpy as np
 
 from suresvm.arrays import is_sparse
-from suresvm.io.readers import delimited, idx
+from suresvm.io.readers import delimited, idx, pictures
 from suresvm.io.readers.base import Batch, ReadOptions
 from suresvm.io.readers.source import open_source
 from suresvm.preparation.inference import column_names
 from suresvm.preparation.table import as_frame, find_column
 
-_FORMATS = (idx,)
+_FORMATS = (idx, pictures)
 
 
 def read_batches(path: str | Path, options: ReadOptions) -> Iterator[Batch]:
+    if Path(path).is_dir():
+        yield from pictures.read_folder(Path(path))
+        return
     with open_source(path) as source:
         reader = next((module for module in _FORMATS if module.recognises(source)), delimited)
         yield from reader.read(source, options)

@@ -1,0 +1,1 @@
+"""Both papers' experiments, through suresvm's public interface."""

@@ -1,0 +1,1 @@
+"""Milgram, Cheriet and Sabourin (2005): probabilities for handwritten digits."""

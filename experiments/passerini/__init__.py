@@ -1,0 +1,1 @@
+"""Passerini, Pontil and Frasconi (2002): tuning the width of coded kernel machines."""

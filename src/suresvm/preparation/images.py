@@ -1,0 +1,101 @@
+"""Images in any common form, to the concavity and contour features."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from suresvm.arrays import Array, Floats, blocks, is_sparse
+from suresvm.runtime.threads import Workers
+
+_ZONES = [f"{row}_{side}" for row in ("top", "middle", "bottom") for side in ("left", "right")]
+_FEATURES = (
+    *(f"hits_{sides}" for sides in ("ne", "se", "sw", "nw")),
+    *(f"open_{side}" for side in "nesw"),
+    "closed",
+    *(f"escapes_{diagonal}" for diagonal in ("ne", "se", "sw", "nw")),
+    *(f"contour_{way}" for way in ("e", "ne", "n", "nw", "w", "sw", "s", "se")),
+    "surface",
+)
+_POLARITY = {"auto": 0, "light": 1, "dark": -1}
+_LUMINANCE = np.array([0.299, 0.587, 0.114], np.float32)
+
+
+@dataclass(frozen=True)
+class ImageEncoding:
+    ink: Literal["auto", "light", "dark"] = "auto"
+    image_shape: tuple[int, ...] | None = None
+    """Of images that come as flat rows; by default they are square."""
+
+    def __post_init__(self) -> None:
+        if self.ink not in _POLARITY:
+            raise ValueError(f"ink must be one of {', '.join(_POLARITY)}; got {self.ink!r}.")
+
+    @property
+    def feature_names(self) -> list[str]:
+        return [f"{zone}_{feature}" for zone in _ZONES for feature in _FEATURES]
+
+    def apply(self, images: Any, n_jobs: int | None = None) -> Floats:
+        from suresvm.preparation.concavity import describe  # tables must not pay for Numba
+
+        stacks = self._stacks(images)
+        out = np.zeros((sum(map(len, stacks)), len(_ZONES), len(_FEATURES)))
+        firsts = np.cumsum([0, *map(len, stacks)])
+
+        def work(k: int) -> None:
+            describe(to_grey(stacks[k]), _POLARITY[self.ink], out[firsts[k] : firsts[k + 1]])
+
+        with Workers(n_jobs) as workers:
+            workers.map(work, range(len(stacks)))
+        return out.reshape(len(out), -1)
+
+    def _stacks(self, images: Any) -> list[Array]:
+        """Runs of images of one shape."""
+        images = np.asarray(images) if hasattr(images, "columns") else images
+        if is_sparse(images):
+            raise ValueError("Images must be dense arrays, not a sparse matrix.")
+        if isinstance(images, np.ndarray) and images.ndim > 1:
+            stacks = [
+                images[part] for part in blocks(len(images), 2**18 // max(images[:1].size, 1) + 1)
+            ]
+        else:
+            stacks = [pixels_of(image)[None] for image in images]
+        if not stacks:
+            raise ValueError("There are no images.")
+        return [self._unflatten(stack) if stack.ndim == 2 else stack for stack in stacks]
+
+    def _unflatten(self, rows: Array) -> Array:
+        shape = self.image_shape or (math.isqrt(rows.shape[1]),) * 2
+        if math.prod(shape) != rows.shape[1]:
+            wanted = (
+                f"of shape {shape}" if self.image_shape else "that are square; give image_shape"
+            )
+            raise ValueError(f"Rows of {rows.shape[1]} values are not images {wanted}.")
+        return rows.reshape(-1, *shape)
+
+
+def pixels_of(image: Any) -> Array:
+    """Of an array or a Pillow image, whose values may be indices into a palette."""
+    is_plain = getattr(image, "mode", "L").startswith(("L", "I", "F", "RGB", "1"))
+    return np.asarray(image if is_plain else image.convert("RGBA"))
+
+
+def to_grey(stack: Array) -> Floats:
+    """Images x height x width, from that or from 1 to 4 channels; the last may be alpha."""
+    if stack.ndim not in (3, 4) or 0 in stack.shape or (stack.ndim == 4 and stack.shape[3] > 4):
+        raise ValueError(
+            f"An image is height x width, with up to 4 channels; got {stack.shape[1:]}."
+        )
+    pixels = np.array(stack, np.float32, order="C")
+    if not np.isfinite(pixels).all():
+        raise ValueError("The images contain NaN or infinity.")
+    if stack.ndim == 3:
+        return pixels
+    grey = pixels[..., :3] @ _LUMINANCE if stack.shape[3] > 2 else pixels[..., 0].copy()
+    if stack.shape[3] in (2, 4):
+        for image, alpha in zip(grey, pixels[..., -1], strict=True):
+            if alpha.min() < (opaque := alpha.max()):  # lay it on the paper that contrasts with it
+                paper = opaque if np.average(image, weights=alpha) < opaque / 2 else 0
+                image += (paper - image) * (1 - alpha / opaque)
+    return grey
