@@ -8,10 +8,11 @@ if TYPE_CHECKING:
     from suresvm.estimators.reject import RejectClassifier
     from suresvm.estimators.svc import SVC
     from suresvm.estimators.tuned import TunedSVC
+    from suresvm.io.readers import read_table
     from suresvm.persistence import load, save
 
 __version__ = "0.1.0"
-__all__ = ["SVC", "CodedClassifier", "RejectClassifier", "TunedSVC", "load", "save"]
+__all__ = ["SVC", "CodedClassifier", "RejectClassifier", "TunedSVC", "load", "read_table", "save"]
 
 # Exports are lazy because scikit-learn and Numba take longer to import than a prediction takes.
 _HOMES = {
@@ -20,9 +21,10 @@ _HOMES = {
     "RejectClassifier": "estimators.reject",
     "TunedSVC": "estimators.tuned",
     "load": "persistence",
+    "read_table": "io.readers",
     "save": "persistence",
 }
-_MODULES = ("codes", "decoders", "features", "metrics", "model_selection", "plot")
+_MODULES = ("codes", "decoders", "features", "libsvm", "metrics", "model_selection", "plot")
 
 
 def __getattr__(name: str) -> Any:

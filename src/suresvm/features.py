@@ -1,6 +1,7 @@
 """Transformers that turn raw tables and images into features."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -27,7 +28,7 @@ class TablePreparer(TransformerMixin, BaseEstimator):
     ----------
     scale : {"minmax", "standard", "shared", "none"}, default="minmax"
         Each feature to [0, 1], or to mean 0 and variance 1; all by one range, as suits pixels;
-        or not at all. Sparse features are only divided by their largest size.
+        or not at all. Sparse features are divided by their range, but not shifted.
     identifiers : list of str
         Columns that name a row, besides those that it recognises.
     drop : list of str
@@ -36,6 +37,8 @@ class TablePreparer(TransformerMixin, BaseEstimator):
         Columns to read as categories even if they hold numbers.
     target : str, optional
         The label's column: never a feature, and where `suresvm evaluate` looks for labels.
+    zero_based : bool, default=False
+        Whether the command line is to count the indices of sparse text files from 0.
 
     Attributes
     ----------
@@ -54,12 +57,14 @@ class TablePreparer(TransformerMixin, BaseEstimator):
         drop: Sequence[str] = (),
         categorical: Sequence[str] = (),
         target: str | None = None,
+        zero_based: bool = False,
     ) -> None:
         self.scale = scale
         self.identifiers = identifiers
         self.drop = drop
         self.categorical = categorical
         self.target = target
+        self.zero_based = zero_based
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -70,6 +75,7 @@ class TablePreparer(TransformerMixin, BaseEstimator):
         lists = [[names] if isinstance(names, str) else names for names in self._column_lists]
         target = self.target or getattr(y, "name", None)
         encoding = infer_encoding(X, target if isinstance(target, str) else None, *lists)
+        encoding = replace(encoding, zero_based=bool(self.zero_based))
         return self._adopt(encoding, Scaling.fit(encoding.apply(X), self.scale))
 
     @property

@@ -47,7 +47,7 @@ def leave_one_out_margins(svc: SVC, X: Any, y: Any, method: str = "exact") -> Fl
     """Each row's margins without that row in training.
 
     "exact" trains again for each support vector, "span" estimates, and "bound" gives the worst
-    that the margins can be. Identical rows of a class leave together, and a class's only row stays.
+    that the margins can be. Twins leave as they do for calibration, and a class's only row stays.
     """
     check_choice("method", method, ("exact", "span", "bound"))
     check_is_fitted(svc)

@@ -205,7 +205,7 @@ def test_coupling_and_blend_are_tempered_wu_lin_weng():
 
     def loss(scales):
         truth = blended(scales)[np.arange(300), data.labels]
-        return -data.unit_weights @ np.log(truth) + np.sum((scales - [0, 1]) ** 2) / 2
+        return -data.unit_weights @ np.log(truth) + 0.1 * np.sum((scales - [0, 1]) ** 2)
 
     found = np.array([blend.margin_scale, blend.coupling_scale])
     np.testing.assert_allclose(proba(blend, data.margins), blended(found))

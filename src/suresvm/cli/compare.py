@@ -93,8 +93,6 @@ def compare(
         svc, rows, training.labels, training.weights, training.groups, test_rows
     )
     measured = testing or training
-    if testing is None and training.weights is not None:
-        measured = training.take(np.flatnonzero(training.weights))
     truth, _ = match_labels(measured.labels, classes)
     results = [Results(classes, truth, np.exp(trial.log_proba)) for trial in trials]
     methods = [

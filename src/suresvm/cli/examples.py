@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from suresvm.arrays import Array, Floats, Integers
+from suresvm.arrays import Array, Floats, Integers, is_sparse
 from suresvm.io.readers import read_whole
 from suresvm.io.readers.base import Batch, ReadOptions
 from suresvm.preparation.cells import to_words
@@ -27,6 +27,8 @@ class Roles:
     categorical: Sequence[str] = ()
     group: str | None = None
     weight: str | None = None
+    zero_based: bool = False
+    """For sparse text, whose columns have numbers instead of names."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,22 +69,25 @@ class Examples:
 def read_training(path: Path, roles: Roles, options: ReadOptions) -> Examples:
     def verbatim(columns: Any) -> list[int]:
         names = [*roles.identifiers, *roles.categorical, *filter(None, [roles.group])]
-        return [_position(columns, name) for name in (roles.target, *names)]
+        return [column_position(columns, name) for name in (roles.target, *names)]
 
     with progress.task(f"Reading {path.name}"):
         batch = read_whole(path, replace(options, verbatim=verbatim))
     if not hasattr(batch.table, "columns"):
         if any(vars(roles).values()):
             raise ValueError(f"{path} has no named columns, so no option can name one.")
-        return _labelled(Examples(batch.table, _own_labels(batch, path), roles, names=batch.names))
+        table, roles = batch.table, Roles(zero_based=batch.zero_based)
+        if is_sparse(table) and table.nnz > 0.2 * table.shape[0] * table.shape[1]:
+            table = table.toarray()  # no larger, and then it is scaled like any other table
+        return _labelled(Examples(table, _own_labels(batch, path), roles, names=batch.names))
 
     frame, names = batch.table, column_names(batch.table)
 
     def spelt(name: str | None) -> str:
-        return names[_position(frame.columns, name)]
+        return names[column_position(frame.columns, name)]
 
     def cells(name: str | None) -> Any:
-        return frame.iloc[:, _position(frame.columns, name)]
+        return frame.iloc[:, column_position(frame.columns, name)]
 
     roles = Roles(
         spelt(roles.target),
@@ -104,6 +109,8 @@ def read_training(path: Path, roles: Roles, options: ReadOptions) -> Examples:
         None if weights is None else weights[:, 0],
         to_words(cells(roles.group))[1] if roles.group else None,
     )
+    if examples.weights is not None and examples.weights.any():  # absent from the scaling too
+        examples = examples.take(np.flatnonzero(examples.weights))
     return _labelled(examples)
 
 
@@ -132,9 +139,9 @@ def read_test(path: Path, reader: object, target: str | None, options: ReadOptio
     def label_position(columns: Any) -> int:
         known = reader.target if isinstance(reader, TableEncoding) and target is None else None
         if known is None or not isinstance(reader, TableEncoding):
-            position = _position(columns, target)
+            position = column_position(columns, target)
         elif has_names(columns) and (reader.named or known in columns):
-            position = _position(columns, known, " Name the labels' column with --target.")
+            position = column_position(columns, known, " Name the labels' column with --target.")
         elif len(columns) == len(reader.layout):
             position = reader.layout.index(known)
         else:
@@ -171,14 +178,14 @@ def options_for(reader: object, options: ReadOptions, *more: Any) -> ReadOptions
         return [*_present(columns, reader, words).values(), *(find(columns) for find in more)]
 
     expected = tuple(column.name for column in reader.columns) if reader.named else ()
-    return replace(options, expected=expected, verbatim=verbatim)
+    return replace(options, expected=expected, verbatim=verbatim, zero_based=reader.zero_based)
 
 
 def identifier_columns(frame: Any, reader: object, extra: Sequence[str] = ()) -> dict[str, Array]:
     found = {}
     if isinstance(reader, TableEncoding):
         found = _present(frame.columns, reader, reader.identifiers)
-    for position in (_position(frame.columns, name) for name in extra):
+    for position in (column_position(frame.columns, name) for name in extra):
         if position not in found.values():
             found[column_names(frame)[position]] = position
     return {name: np.asarray(frame.iloc[:, position]) for name, position in found.items()}
@@ -193,7 +200,7 @@ def _present(columns: Any, reader: TableEncoding, names: Sequence[str]) -> dict[
     return {name: at for name in names if (at := find_column(columns, name)) is not None}
 
 
-def _position(columns: Any, name: str | None, advice: str = "") -> int:
+def column_position(columns: Any, name: str | None, advice: str = "") -> int:
     """A column by name or by number from 1; the last if `name` is None."""
     if name is None:
         return len(columns) - 1

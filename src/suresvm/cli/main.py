@@ -3,12 +3,17 @@
 import os
 import sys
 import warnings
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from suresvm import __version__
 from suresvm.cli import compare, demo, evaluate, inspect, predict, threshold, train
+from suresvm.cli.libsvm.predict import svm_predict
+from suresvm.cli.libsvm.scale import svm_scale
+from suresvm.cli.libsvm.shared import RAW_ARGUMENTS
+from suresvm.cli.libsvm.train import svm_train
 from suresvm.cli.terminal import TerminalReporter, say
 from suresvm.runtime import progress
 
@@ -29,6 +34,8 @@ for command in (
     inspect.inspect,
 ):
     app.command()(command)
+for libsvm_command in (svm_train, svm_predict, svm_scale):
+    app.command(context_settings=RAW_ARGUMENTS)(libsvm_command)
 
 
 def _print_version(wanted: bool) -> None:
@@ -86,3 +93,9 @@ def main() -> None:
         # Neither wait for threads in the middle of a long call, nor flush a dead stream again.
         sys.stderr.flush()
         os._exit(status)
+
+
+def libsvm_main() -> None:
+    """suresvm-svm-train and its kin, for scripts that take the path of one program."""
+    sys.argv.insert(1, Path(sys.argv[0]).stem.removeprefix("suresvm-"))
+    main()

@@ -62,6 +62,7 @@ def _preparer(examples: Examples, scale: str | None, features: str | None) -> An
         drop=[*roles.drop, *filter(None, (roles.group, roles.weight))],
         categorical=list(roles.categorical),
         target=roles.target,
+        zero_based=roles.zero_based,
     )
 
 

@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -28,7 +29,7 @@ def predict(
 ) -> None:
     """Write each row's prediction and probabilities as CSV."""
 
-    from suresvm.cli.examples import identifier_columns, options_for
+    from suresvm.cli.examples import column_position, identifier_columns, options_for
     from suresvm.io.atomic import check_writable, replacing
     from suresvm.io.model_file import read_model
     from suresvm.io.predictions import PredictionWriter
@@ -41,7 +42,8 @@ def predict(
         check_writable(output, inputs=[model_path, data])
     model, _ = read_model(model_path)
     reader = model.steps[0]
-    reading = options_for(reader, ReadOptions(separator, decimal, encoding, header, sheet))
+    named = [partial(column_position, name=name) for name in identifiers or ()]
+    reading = options_for(reader, ReadOptions(separator, decimal, encoding, header, sheet), *named)
     with (
         on_scheduler(scheduler),
         nullcontext(sys.stdout) if output is None else replacing(output, text=True) as file,

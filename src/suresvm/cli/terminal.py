@@ -51,7 +51,8 @@ class TerminalReporter(Reporter):
         self._busy = threading.Lock()
 
     def notice(self, text: str) -> None:
-        if text not in self._told and len(self._told) < 200:
+        is_one_of_many = text.startswith("Column") and len(self._told) > 100
+        if text not in self._told and not is_one_of_many:
             self._told.add(text)
             say(text)
 

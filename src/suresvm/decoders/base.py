@@ -23,16 +23,20 @@ class HeldOut:
     margins: Floats
     labels: Integers
     weights: Floats
-    """Relative weights. Smoothing counts rows instead, so it does not depend on their unit."""
+    """Relative weights. Smoothing counts observations instead, so their unit does not matter."""
     code: Integers
+    copies: Floats | None = None
+    """How many observations each row stands for; by default one."""
 
     @cached_property
-    def counts(self) -> Integers:
-        return np.bincount(self.labels, minlength=len(self.code))
+    def counts(self) -> Floats:
+        """Each class's observations."""
+        return np.bincount(self.labels, self.copies, minlength=len(self.code))
 
     @cached_property
     def unit_weights(self) -> Floats:
-        return self.weights / self.weights.mean()
+        """Scaled so that an average observation weighs 1."""
+        return self.weights * (self.counts.sum() / self.weights.sum())
 
     @cached_property
     def priors(self) -> Floats:

@@ -6,10 +6,13 @@ from typing import Self
 from suresvm.arrays import Floats
 from suresvm.codes import ova, ovo
 from suresvm.decoders.base import Decoder, HeldOut, by_blocks, fitted, log_softmax
-from suresvm.decoders.coupling import SCALE_PULL, coupled, fit_shrunken_sigmoids
+from suresvm.decoders.coupling import coupled, fit_shrunken_sigmoids
 from suresvm.decoders.scales import fit_scales
 from suresvm.decoders.sigmoids import Sigmoids
 from suresvm.runtime.threads import Workers
+
+# Weaker than `coupling`'s: the two scores are nearly collinear, so any pull shifts their balance.
+_PULL = 0.2
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,7 @@ class Blend(Decoder):
         pairwise = replace(held_out, margins=self._part(ovo, margins), code=ovo(len(self.code)))
         begun = replace(self, pair_sigmoids=fit_shrunken_sigmoids(pairwise, workers))
         scores = [self._part(ova, margins), by_blocks(begun._coupled, margins, workers)]
-        a, b = fit_scales(scores, held_out, start=[0, 1], pull=SCALE_PULL)
+        a, b = fit_scales(scores, held_out, start=[0, 1], pull=_PULL)
         return replace(begun, margin_scale=float(a), coupling_scale=float(b))
 
     def _coupled(self, margins: Floats) -> Floats:

@@ -16,7 +16,7 @@ from suresvm.runtime.threads import Workers
 # Precisions of Gaussian priors, each worth a few rows: they decide only where data are scarce.
 _SLOPE_PULL = 0.2
 _OFFSET_PULL = 0.5
-SCALE_PULL = 1.0
+_SCALE_PULL = 1.0
 # Jeffreys' half row. Platt's whole one would cap a class of six rows at 7/8 in every pair.
 _DOUBT = 0.5
 
@@ -35,7 +35,7 @@ class Coupling(Decoder):
     def _fit(self, held_out: HeldOut, workers: Workers) -> Self:
         shrunken = replace(self, sigmoids=fit_shrunken_sigmoids(held_out, workers))
         scores = by_blocks(shrunken._coupled, held_out.margins, workers)
-        (scale,) = fit_scales([scores], held_out, start=[1], pull=SCALE_PULL)
+        (scale,) = fit_scales([scores], held_out, start=[1], pull=_SCALE_PULL)
         return replace(shrunken, scale=float(scale))
 
     def _coupled(self, margins: Floats) -> Floats:

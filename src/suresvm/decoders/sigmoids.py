@@ -48,12 +48,15 @@ class Outputs:
     @classmethod
     def of(cls, held_out: HeldOut, doubt: float = 1.0) -> Self:
         """`doubt` is how many rows of the other sign the targets imagine; Platt's is 1."""
-        code, counts = held_out.code, held_out.counts
+        code, counts = held_out.code, np.bincount(held_out.labels, minlength=len(held_out.code))
         first, positions, signs = memberships(code, np.append(0, counts.cumsum()))
         rows = np.argsort(held_out.labels, kind="stable")[positions]
         machines = np.repeat(np.arange(code.shape[1]), np.diff(first))
-        n_positive = np.bincount(machines, signs > 0, code.shape[1])
-        n_negative = np.diff(first) - n_positive
+        machine, label = np.nonzero(code.T)
+        n_positive, n_negative = (
+            np.bincount(machine, held_out.counts[label] * (code[label, machine] == sign))
+            for sign in (1, -1)
+        )
         high, low = 1 - doubt / (n_positive + 2 * doubt), doubt / (n_negative + 2 * doubt)
         targets = np.where(signs > 0, high[machines], low[machines])
         margins = held_out.margins[rows, machines].astype(np.float64, copy=False)

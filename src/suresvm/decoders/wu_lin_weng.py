@@ -16,13 +16,41 @@ from suresvm.decoders.pairs import pair_probabilities
 
 @dataclass(frozen=True)
 class WuLinWeng(SigmoidDecoder):
-    """LIBSVM's probabilities, solved exactly."""
+    """LIBSVM's probabilities, solved exactly.
+
+    LIBSVM itself iterates, and stops about 0.001 short. Given the order in which it has the
+    classes, `libsvm_order` does the same, digit for digit.
+    """
 
     name = "wu-lin-weng"
     needs = (ovo,)
 
+    libsvm_order: tuple[int, ...] | None = None
+
     def log_proba(self, margins: Floats) -> Floats:
-        return couple(self._part(ovo, self.sigmoids.logits(margins)), len(self.code))
+        logits, size = self._part(ovo, self.sigmoids.logits(margins)), len(self.code)
+        if self.libsvm_order is None or size == 2:
+            return couple(logits, size)
+        if sorted(self.libsvm_order) != list(range(size)):
+            raise ValueError("libsvm_order must name each class's position once.")
+        return _iterate(pair_probabilities(logits, size), self.libsvm_order)
+
+
+def _iterate(r: Floats, order: tuple[int, ...]) -> Floats:
+    size = len(order)
+    q = -r * r.transpose(1, 0, 2)
+    q[np.diag_indices(size)] = np.einsum("kjn,kjn->jn", r, r)
+    p = np.full(r.shape[1:], 1 / size)
+    for _ in range(max(100, size)):
+        qp = np.einsum("jkn,kn->jn", q, p)
+        going = np.abs(qp - (p * qp).sum(axis=0)).max(axis=0) >= 0.005 / size
+        if not going.any():
+            break
+        for j in order:
+            step = going * ((p * qp).sum(axis=0) - qp[j]) / q[j, j]
+            p[j] += step
+            p, qp = p / (1 + step), (qp + step * q[j]) / (1 + step)
+    return np.log(p.clip(min=1e-300)).T
 
 
 def couple(logits: Floats, n_classes: int) -> Floats:

@@ -11,7 +11,7 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from suresvm.arrays import Floats, Integers
-from suresvm.decoders import Decoder, HeldOut
+from suresvm.decoders import Decoder
 from suresvm.decoders.base import by_blocks
 from suresvm.decoders.matching import match
 from suresvm.estimators import inputs, wrapping
@@ -109,7 +109,7 @@ class CodedClassifier(MetaEstimatorMixin, Calibrated, ProbabilisticClassifier):
             )
         absent = np.flatnonzero(data.sample_of_row < 0)
         held_out = HeldOutRows(
-            HeldOut(margins, data.labels, data.importance, code),
+            data.held_out(margins, code),
             data.sample_of_row,
             _margins(self._machines, wrapping.take(X, absent)) if len(absent) else margins[:0],
         )

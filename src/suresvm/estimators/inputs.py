@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from suresvm.arrays import Array, Floats, Integers, Matrix, is_sparse
 from suresvm.codes.matrix import check_size
 from suresvm.estimators.arguments import check_integer, check_number
+from suresvm.estimators.objects import ObjectKernel
 from suresvm.runtime.threads import Workers
 from suresvm.training.data import TrainingSet
 from suresvm.training.folds import Split
@@ -54,6 +55,8 @@ def check_new_rows(estimator: Any, X: Any) -> Matrix:
     ):
         return X
     check_is_fitted(estimator, "classes_")
+    if isinstance(estimator._model.machines.blocks[0].kernel.function, ObjectKernel):
+        return np.fromiter(X.to_numpy() if hasattr(X, "to_numpy") else X, object)
     return _check_rows(estimator, X, reset=False)
 
 

@@ -17,6 +17,7 @@ from suresvm.estimators.reject_options import check_options, check_priors, given
 from suresvm.rejection import fitting
 from suresvm.rejection.rule import Certificate, Decision, Estimate, RejectRule
 from suresvm.rejection.thresholds import Target
+from suresvm.runtime import progress
 
 
 class RejectClassifier(MetaEstimatorMixin, ProbabilisticClassifier):
@@ -123,6 +124,11 @@ class RejectClassifier(MetaEstimatorMixin, ProbabilisticClassifier):
         if self.guarantee is not None and np.ptp(weights[weights > 0]) > 0:
             raise ValueError("A guarantee counts rows, so their sample_weight must not differ.")
 
+        if self.guarantee is not None and groups is not None:
+            progress.notice(
+                "The guarantee counts rows as independent. It is too hopeful if errors cluster "
+                "within groups."
+            )
         seed = seed_of(self.random_state)
         if frozen:
             self.estimator_, held_out = inner, reject_rows.fresh(self, inner, X, y, weights, seed)

@@ -60,7 +60,7 @@ def trained(
 ) -> tuple[Any, HeldOutEvidence]:
     """Fit a clone on all rows but those that a guarantee reserves. It is never refitted."""
     y = y if hasattr(y, "name") and y.ndim == 1 else column_or_1d(y)
-    present, reserved = targets.weights > 0, _reserve(gate, targets, seed)
+    present, reserved = _reserve(gate, X, targets, seed)
     training = np.flatnonzero(~reserved)
 
     def groups_of(rows: Integers) -> Integers | None:
@@ -101,7 +101,8 @@ def trained(
     return estimator, HeldOutEvidence(rows, reserved[present] if reserved.any() else None, priors)
 
 
-def _reserve(gate: Any, targets: Targets, seed: int | None) -> Mask:
+def _reserve(gate: Any, X: Any, targets: Targets, seed: int | None) -> tuple[Mask, Mask]:
+    """The rows that count as evidence, and those kept out of training."""
     present, reserved = targets.weights > 0, np.zeros(len(targets.labels), bool)
     if gate.guarantee is not None:
         if gate.priors is not None:
@@ -109,11 +110,15 @@ def _reserve(gate: Any, targets: Targets, seed: int | None) -> Mask:
                 "A guarantee holds for the priors of its own rows. For other priors, freeze the "
                 "estimator and fit on rows that have them."
             )
-        # Each row its own group: the proof assumes a plain random sample, not a stratified one.
-        groups = np.arange(len(present)) if targets.groups is None else targets.groups
+        data, rows = wrapping.training_set(X, targets), np.arange(len(present))
+        # A row that was entered twice is one observation: its twins go with it and do not count.
+        first = np.where(data.copies[data.sample_of_row] > 1, rows, data.rows[data.sample_of_row])
+        # Each its own group, since the proof assumes a plain random sample, not a stratified one.
+        groups = first if targets.groups is None else targets.groups[first]
         labels = targets.labels[present]
         reserved[present] = set_aside(labels, groups[present], gate.calibration_size, seed)
-    return reserved
+        present &= ~reserved | (first == rows)
+    return present, reserved
 
 
 def _cross_validated(

@@ -15,8 +15,10 @@ from suresvm.estimators.arguments import check_n_jobs
 from suresvm.estimators.calibration import Calibrated, HeldOutRows
 from suresvm.estimators.inputs import check_new_rows, check_training_rows
 from suresvm.estimators.modelled import ModelClassifier
+from suresvm.estimators.objects import ObjectKernel, as_objects
 from suresvm.estimators.problem import Problem, warn_unless_converged
 from suresvm.estimators.support import SupportAttributes
+from suresvm.kernels.kernel import Kernel
 from suresvm.model.model import Member, Model
 from suresvm.runtime import progress
 from suresvm.runtime.threads import Workers
@@ -135,12 +137,18 @@ class SVC(SupportAttributes, Calibrated, ModelClassifier):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Train and calibrate. Rows of one group are held out together."""
         self._forget()
-        rows = check_training_rows(self, X, y)
+        objects = as_objects(X) if callable(self.kernel) else None
+        rows = check_training_rows(
+            self, X if objects is None else np.arange(len(objects))[:, None], y
+        )
         reporting = (
             progress.reporting_to(progress.LineReporter()) if self.verbose else nullcontext()
         )
         with reporting, Workers(check_n_jobs(self.n_jobs)) as workers:
             problem = Problem.of(self, rows, y, sample_weight, groups, workers)
+            if objects is not None and callable(self.kernel):
+                kernel = Kernel("callable", function=ObjectKernel(self.kernel, objects))
+                problem = replace(problem, kernels=[kernel])
             fit = fit_machines(
                 problem.data,
                 problem.kernels,

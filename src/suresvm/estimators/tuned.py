@@ -123,7 +123,7 @@ class TunedSVC(MetaEstimatorMixin, ModelClassifier):
                 gamma = np.broadcast_to(gammas[losses.argmin(axis=0)], problem.code.shape[1]).copy()
         self.best_params_ = {"C": best.C, "gamma": gamma}
         self.scoring_ = study.criterion.scoring
-        self.cv_results_ = cv_results(search.points, study.criterion, local)
+        self.cv_results_ = cv_results(search)
         self.best_index_ = search.points.index(best)
         self.best_score_ = float(self.cv_results_["mean_test_score"][self.best_index_])
         del search, study  # their distances are large, and of no more use

@@ -4,6 +4,7 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
+from pandas.util import hash_pandas_object
 from sklearn import config_context
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, check_array, get_tags  # documented, despite its name
@@ -47,9 +48,11 @@ def take(X: Any, rows: Integers) -> Any:
 
 
 def training_set(X: Any, targets: Targets) -> TrainingSet:
-    """Only for its samples and folds. Rows that are not numbers all count as distinct."""
+    """Only for its samples and folds. Rows that cannot be compared all count as distinct."""
     keys = np.arange(length(X), dtype=np.float64)[:, None]
     with suppress(ValueError, TypeError):
+        if hasattr(X, "iloc"):
+            keys = (hash_pandas_object(X, index=False).to_numpy()[:, None] >> 11).astype(np.float64)
         keys = check_array(X, accept_sparse="csr", dtype=np.float64, ensure_all_finite=False)
     with Workers() as workers:
         return targets.training_set(keys, workers)

@@ -31,7 +31,13 @@ def to_words(column: Any) -> tuple[Array, Array]:
     """A column's distinct spellings, and each cell's position among them."""
     import pandas as pd
 
-    positions, values = pd.factorize(np.asarray(column, dtype=object))
+    try:
+        positions, values = pd.factorize(np.asarray(column, dtype=object))
+    except TypeError:
+        name = getattr(column, "name", "of the labels")
+        raise ValueError(
+            f"Column {name!r} holds lists or records. Give each value a column."
+        ) from None
     # A missing cell has position -1: the last word.
     words, merged = np.unique(np.array([*map(spell, values), ""], object), return_inverse=True)
     used, positions = np.unique(merged[positions], return_inverse=True)
@@ -49,6 +55,21 @@ def to_numbers(column: Any) -> tuple[Floats, Mask]:
     numbers = np.array([_number(word) for word in words], np.float64)
     is_word = np.isnan(numbers) & [word.casefold() not in MISSING_WORDS for word in words]
     return numbers[positions], is_word[positions]
+
+
+def is_text(n_numbers: int, n_words: int) -> bool:
+    """Whether a column with so many of each holds categories, and not numbers with a slip."""
+    return bool(n_words > max(0.2 * n_numbers, 1) or (n_words and n_numbers < 2))
+
+
+def category_of(word: str) -> str:
+    """Spellings that one reader keeps and another changes (NA and nothing, 07 and 7.0) are one."""
+    if word.casefold() in MISSING_WORDS:
+        return ""
+    if word.isdecimal():
+        return word.lstrip("0") or "0"
+    is_decimal = "." in word and word.lstrip("+-").replace(".", "", 1).isdecimal()
+    return spell(float(word)) if is_decimal else " ".join(word.split())
 
 
 def _number(word: str) -> float:

@@ -77,7 +77,10 @@ class ImageEncoding:
 
 def pixels_of(image: Any) -> Array:
     """Of an array or a Pillow image, whose values may be indices into a palette."""
-    is_plain = getattr(image, "mode", "L").startswith(("L", "I", "F", "RGB", "1"))
+    mode = getattr(image, "mode", "L")
+    if mode in ("1", "I;16"):  # to the same range as other pictures
+        return np.asarray(image) * (255 if mode == "1" else 255 / 65535)
+    is_plain = mode.startswith(("L", "I", "F", "RGB"))
     return np.asarray(image if is_plain else image.convert("RGBA"))
 
 

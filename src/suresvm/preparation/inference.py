@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 
 from suresvm.arrays import is_sparse
-from suresvm.preparation.cells import fold, to_numbers, to_words
+from suresvm.preparation.cells import category_of, fold, is_text, to_numbers, to_words
 from suresvm.preparation.table import (
     Column,
     TableEncoding,
     as_frame,
-    category_of,
     find_column,
     has_names,
     listed,
@@ -117,7 +116,7 @@ def _describe(name: str, cells: Any) -> Column | None:
     present = numbers[~np.isnan(numbers)]
     if is_word.any():
         # Mostly numbers means numbers with a slip in them, which `Column.encode` will name.
-        if is_word.sum() > max(0.2 * len(present), 1) or len(present) < 2:
+        if is_text(len(present), is_word.sum()):
             if cells.nunique() > 50 and _are_measurements(cells):
                 example = np.asarray(cells, dtype=object)[is_word][0]
                 raise ValueError(
@@ -133,11 +132,13 @@ def _describe(name: str, cells: Any) -> Column | None:
 
 
 def _categories(name: str, cells: Any) -> Column:
-    categories = sorted({category_of(word) for word in to_words(cells)[0]}, key=fold)
+    categories = sorted({category_of(word) for word in to_words(cells)[0]})
     if len(categories) > MOST_CATEGORIES:
         raise ValueError(
             f"Column {name!r} has {len(categories):,} different words; the limit for categories is "
             f"{MOST_CATEGORIES:,}. Drop it, or name it as an identifier."
         )
     progress.notice(f"Column {name!r} is read as {len(categories)} categories.")
+    if len(set(map(fold, categories))) < len(categories):
+        progress.notice(f"Warning: column {name!r} has categories that differ only by letter case.")
     return Column(name, tuple(categories))

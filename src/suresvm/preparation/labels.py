@@ -69,11 +69,11 @@ def _refuse_continuous(words: Array, n_rows: int) -> None:
 def _warn_of_lookalikes(labels: Array) -> None:
     spellings = defaultdict(list)
     for label in sorted({label for label in labels if isinstance(label, str)}):
-        spellings[fold(label)].append(label)
+        spellings[fold(re.sub(r"^\+|\.0*$", "", label.strip()))].append(label)
     for alike in spellings.values():
         if len(alike) > 1:
             merged = len({label.strip() for label in alike}) == 1
             progress.notice(
-                f"Warning: the labels {listed(alike)} differ only by case or spaces. They are "
+                f"Warning: the labels {listed(alike)} differ only by case or form. They are "
                 + ("read as one class." if merged else "kept as different classes.")
             )

@@ -30,7 +30,7 @@ class Scaling:
         if method == "none":
             return cls(zeros, zeros + 1)
         if is_sparse(rows):
-            offset, spread = zeros, abs(rows).max(axis=0).toarray().ravel()
+            offset, spread = zeros, (rows.max(axis=0) - rows.min(axis=0)).toarray().ravel()
             spread = zeros + spread.max() if method == "shared" else spread
         elif method == "shared":
             offset, spread = zeros + rows.min(), zeros + rows.max() - rows.min()

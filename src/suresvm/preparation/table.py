@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from suresvm.arrays import Floats, Matrix, is_sparse
-from suresvm.preparation.cells import MISSING_WORDS, fold, to_numbers, to_words
+from suresvm.preparation.cells import category_of, fold, to_numbers, to_words
 from suresvm.runtime import progress
 
 
@@ -42,19 +42,13 @@ class Column:
     def _indicators(self, cells: Any) -> Floats:
         words, positions = to_words(cells)
         known = {category: k for k, category in enumerate(self.categories)}
-        found = np.array([known.get(category_of(word), -1) for word in words])
+        alike = {fold(category): k for category, k in known.items()}  # AA and Aa may both be known
+        names = map(category_of, words)
+        found = np.array([known.get(name, alike.get(fold(name), -1)) for name in names])
         if (found < 0).any():
             new = listed(word or "(missing)" for word in words[found < 0])
             progress.notice(f"Column {self.name!r}: {new} not seen in training, so ignored.")
         return np.asarray(found[positions][:, None] == np.arange(len(known)), np.float64)
-
-
-def category_of(word: str) -> str:
-    """Spellings that one reader keeps and another changes (NA and nothing, 07 and 7) are one."""
-    folded = fold(word)
-    if folded in MISSING_WORDS:
-        return ""
-    return folded.lstrip("0") or "0" if folded.isdecimal() else folded
 
 
 @dataclass(frozen=True)
@@ -68,6 +62,8 @@ class TableEncoding:
     """Columns that are no features, but are carried to the predictions."""
     layout: tuple[str, ...] = ()
     """All columns of the training table, for reading a later one that has no names."""
+    zero_based: bool = False
+    """Whether the indices of its sparse text files begin at 0."""
 
     @classmethod
     def of_numbers(cls, names: Sequence[str] | int) -> Self:
@@ -110,8 +106,8 @@ class TableEncoding:
                     f"They have {listed(frame.columns)}."
                 )
             return [at for at in found if at is not None]
-        layout = self.unnamed_layout(frame.shape[1])
-        return [layout.index(name) for name in names]
+        position = {name: k for k, name in enumerate(self.unnamed_layout(frame.shape[1]))}
+        return [position[name] for name in names]
 
     def unnamed_layout(self, width: int) -> list[str]:
         """What the columns of a table without names must be, judging by their number."""

@@ -10,7 +10,7 @@ import numpy as np
 from suresvm import codes
 from suresvm.arrays import Floats, Integers, Matrix
 from suresvm.codes.matrix import join, locate
-from suresvm.decoders import BY_NAME, Decoder, HeldOut, Likelihood
+from suresvm.decoders import BY_NAME, Decoder, Likelihood
 from suresvm.decoders.base import by_blocks
 from suresvm.model.machines import Machines
 from suresvm.runtime import progress
@@ -73,7 +73,7 @@ def compare_methods(
             for arrays in zip(*[(p.machines.code, p.held_out, p.tested) for p in used], strict=True)
         )
         began = time.perf_counter()
-        fitted = decoder.fit(HeldOut(margins, data.labels, data.importance, code), workers)
+        fitted = decoder.fit(data.held_out(margins, code), workers)
         seconds = time.perf_counter() - began + sum(part.seconds for part in used)
         vectors = np.unique(np.concatenate([part.machines.samples for part in used]))
         log_proba = by_blocks(fitted.log_proba, tested, workers)

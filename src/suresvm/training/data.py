@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from suresvm.arrays import Floats, Integers, Mask, Matrix, blocks, is_sparse
+from suresvm.decoders.base import HeldOut
 from suresvm.runtime.threads import Workers
 from suresvm.training.fingerprints import fingerprints
 
@@ -29,6 +30,8 @@ class TrainingSet:
     class_weights: Floats
     sample_of_row: Integers
     """-1 for a row of weight 0."""
+    copies: Floats
+    """How many separate observations each sample stands for; see `_copies`."""
     groups: Integers | None = None
 
     @classmethod
@@ -50,7 +53,10 @@ class TrainingSet:
         rows = order[is_new]
         merged = np.add.reduceat(weights[order], np.flatnonzero(is_new))
         own_groups = None if groups is None else groups[rows]
-        return cls(source, rows, labels[rows], merged, class_weights, sample_of_row, own_groups)
+        copies = _copies(prints[rows], merged) if groups is None else np.ones(len(rows))
+        return cls(
+            source, rows, labels[rows], merged, class_weights, sample_of_row, copies, own_groups
+        )
 
     def select(self, kept: Mask) -> Self:
         """Some of the samples."""
@@ -60,6 +66,7 @@ class TrainingSet:
             rows=self.rows[kept],
             labels=self.labels[kept],
             weights=self.weights[kept],
+            copies=self.copies[kept],
             sample_of_row=renumbered[self.sample_of_row],
             groups=None if self.groups is None else self.groups[kept],
         )
@@ -80,6 +87,19 @@ class TrainingSet:
         """What multiplies C, and weights calibration."""
         return self.weights * self.class_weights[self.labels]
 
+    @cached_property
+    def share_held_out(self) -> Floats:
+        """How much of each sample leave-one-out takes away: one observation, but never all of a
+        class, which would say nothing about a model that knows that class."""
+        return (np.diff(self.class_starts)[self.labels] > 1) / self.copies
+
+    def held_out(
+        self, margins: Floats, code: Integers, samples: Integers | slice = slice(None)
+    ) -> HeldOut:
+        return HeldOut(
+            margins, self.labels[samples], self.importance[samples], code, self.copies[samples]
+        )
+
     def variance(self) -> float:
         """Of all feature values together, as if each row were repeated by its weight."""
         share = self.weights / (self.weights.sum() * self.source.shape[1])
@@ -95,3 +115,13 @@ class TrainingSet:
                 mean += share[part] @ values.sum(axis=1)
                 square += share[part] @ np.vecdot(values, values)
             return max(float(square - mean**2), 0.0)
+
+
+def _copies(prints: Integers, weights: Floats) -> Floats:
+    """Twins are usually one observation, entered twice. But discrete features make rows recur by
+    themselves, in new data too, and holding out all of a row's copies would then be far too
+    gloomy. The signs of that are many rows that recur under different labels, or a common row."""
+    _, position, labels_each = np.unique(prints, return_inverse=True, return_counts=True)
+    is_discrete = weights @ (labels_each[position] > 1) > 0.1 * weights.sum()
+    is_common = weights >= max(20, 0.02 * weights.sum())
+    return np.where(is_discrete | is_common, np.maximum(weights, 1), 1.0)

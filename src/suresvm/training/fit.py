@@ -44,7 +44,7 @@ def fit_machines(
         if source is None:
             return trained
         margins, method = held_out_margins(trainer, duals, C, source, seed)
-        held_out = HeldOut(margins, data.labels, data.importance, columns)
+        held_out = data.held_out(margins, columns)
         return replace(trained, held_out=held_out, method=method)
 
     distinct = list(dict.fromkeys(kernels)) if len(kernels) > 1 else kernels

@@ -30,15 +30,16 @@ def cross_margins(
     unseen: Callable[[Integers, Integers], Floats],
     seen: Callable[[Integers], Floats],
 ) -> Floats:
-    """Fill `out` with `unseen(train, test)`. Holding out all of a class says nothing about the
-    full model, which knows that class, so such samples get the full model's margins, `seen`."""
+    """Fill `out` with `unseen(train, test)`. Where only a share of a sample is to be held out, the
+    rest comes from the full model's margins, `seen`."""
     with progress.task("Cross-validating", len(splits)) as advance:
         for train, test in splits:
             if len(test):
                 out[test] = unseen(train, test)
-            alone = test[~np.isin(data.labels[test], data.labels[train])]
-            if len(alone):
-                out[alone] = seen(alone)
+            share = data.share_held_out[test] * np.isin(data.labels[test], data.labels[train])
+            partly, share = test[share < 1], share[share < 1, None]
+            if len(partly):
+                out[partly] = share * out[partly] + (1 - share) * seen(partly)
             advance(1)
     return out
 

@@ -72,9 +72,10 @@ def span_margins(trainer: Trainer, duals: Duals, insist: bool = False) -> Floats
     corrections = (duals.coefficient[entries] * spans).clip(
         -_LARGEST_CORRECTION, _LARGEST_CORRECTION
     )
-    has_classmates = np.diff(trainer.data.class_starts)[trainer.data.labels[samples]] > 1
     margins = trainer.margins(duals)
-    margins[samples, duals.machine_of(entries)] -= corrections * has_classmates
+    margins[samples, duals.machine_of(entries)] -= (
+        corrections * trainer.data.share_held_out[samples]
+    )
     return margins
 
 

@@ -4,16 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from suresvm.tuning.criteria import Criterion
-from suresvm.tuning.study import Point
+from suresvm.tuning.search import Search
 
 
-def cv_results(points: list[Point], criterion: Criterion, local: bool) -> dict[str, Any]:
-    """Points on a subsample rank after those on all rows, and failed points last."""
+def cv_results(search: Search) -> dict[str, Any]:
+    points, criterion, local = search.points, search.study.criterion, search.local
     losses = np.array([point.loss(local) for point in points])
     sizes = np.array([point.n_samples for point in points])
-    keys = np.column_stack([np.isinf(losses), -sizes, losses])
-    ordered = sorted(map(tuple, keys))
+    keys = [search.standing(point) for point in points]
+    ordered = sorted(keys)
     by_split = np.full((len(points), 1 if local else max(len(p.by_split) for p in points)), np.nan)
     for row, point in zip(by_split, points, strict=True):
         own = [point.by_machine.mean()] if local else point.by_split
@@ -26,7 +25,7 @@ def cv_results(points: list[Point], criterion: Criterion, local: bool) -> dict[s
         **{f"split{k}_test_score": scores for k, scores in enumerate(by_split.T)},
         "mean_test_score": criterion.score(np.where(np.isinf(losses), np.nan, losses)),
         "std_test_score": spread,
-        "rank_test_score": np.array([ordered.index(tuple(key)) + 1 for key in keys], np.int32),
+        "rank_test_score": np.array([ordered.index(key) + 1 for key in keys], np.int32),
         "mean_fit_time": np.array([point.seconds for point in points]),
         "n_samples": sizes,
         "method": np.array([point.method for point in points]),

@@ -15,6 +15,8 @@ from suresvm.tuning.study import Point, Study, Task, evaluate
 _SUBSAMPLE = 2500
 # A smaller gain than this is noise, and no reason to look further.
 _WORTHWHILE = 0.99
+# The span's corrections are capped, which flatters a large C. So ten times the C must gain this.
+_GAIN_PER_DECADE = 0.02
 
 
 @dataclass(frozen=True)
@@ -84,19 +86,26 @@ class Search:
         alike = [p for p in self.points if (p.n_samples, p.C) == (centre.n_samples, centre.C)]
         return [point for point in alike if point.loss(self.local) < math.inf]
 
+    def standing(self, point: Point) -> tuple[bool, int, float]:
+        """Lower is better: finished points first, then those on more samples, then by loss."""
+        loss = point.loss(self.local)
+        if point.method == "span" and not self.costs.is_given:
+            loss *= (1 + _GAIN_PER_DECADE) ** math.log10(point.C)
+        return loss == math.inf, -point.n_samples, loss
+
     def best(self) -> Point | None:
-        """Of those on the most samples. A tie goes to the smaller C, then the smaller gamma."""
-        finished = [point for point in self.points if point.loss(self.local) < math.inf]
-        return min(finished, key=lambda p: (-p.n_samples, p.loss(self.local)), default=None)
+        """A tie goes to the smaller C, then the smaller gamma."""
+        best = min(self.points, key=self.standing)
+        return best if best.loss(self.local) < math.inf else None
 
     def _climb(self, study: Study, cost_step: int, gamma_step: int) -> None:
         """Surround the best point, and move on for as long as that pays."""
         while (centre := self.best()) is not None:
             costs = self.costs.around(centre.C, 1, cost_step)
             self._evaluate(study, costs, self.gammas.around(centre.gamma, 1, gamma_step))
-            before = self._points[len(study.data), centre.C, centre.gamma].loss(self.local)
+            before = self.standing(self._points[len(study.data), centre.C, centre.gamma])[-1]
             best = self.best()
-            if best is None or best is centre or best.loss(self.local) >= _WORTHWHILE * before:
+            if best is None or best is centre or self.standing(best)[-1] >= _WORTHWHILE * before:
                 return
 
     def _evaluate(self, study: Study, costs: Sequence[float], gammas: Sequence[float]) -> None:

@@ -9,7 +9,6 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from suresvm.arrays import Floats, Integers, is_sparse
-from suresvm.decoders import HeldOut
 from suresvm.kernels.basis import Basis
 from suresvm.kernels.distances import Distances, GaussianOfDistances
 from suresvm.kernels.kernel import Kernel, KernelOverflowError
@@ -145,10 +144,7 @@ class _Path:
         method, samples, margins = self._margins(C)
         ends = np.cumsum([len(some) for some in samples]).tolist()
         parts = [slice(end - len(some), end) for end, some in zip(ends, samples, strict=True)]
-        tested = np.concatenate(samples)
-        held_out = HeldOut(
-            margins, study.data.labels[tested], study.data.importance[tested], study.code
-        )
+        held_out = study.data.held_out(margins, study.code, np.concatenate(samples))
         point = Point(C, self.trainer.kernel.gamma, len(study.data), method=method)
         if study.needs_overall:
             pooled = [slice(None)] if isinstance(study.source, str) else parts
@@ -170,10 +166,17 @@ class _Path:
                 return "span", everything, margins
             source = make_splits(trainer.data, DEFAULT_FOLDS, self.study.seed)
         splits = [(train, test) for train, test in source if len(test)]
-        by_split = [
-            trainer.margins(self._solve(C, fold, train), test)
-            for fold, (train, test) in enumerate(splits)
-        ]
+        by_split = []
+        for fold, (train, test) in enumerate(splits):
+            margins, share = (
+                trainer.margins(self._solve(C, fold, train), test),
+                1 / trainer.data.copies[test, None],
+            )
+            if (share < 1).any():  # rows that recur: see `TrainingSet.copies`
+                margins = share * margins + (1 - share) * trainer.margins(
+                    self._solve(C, None, None), test
+                )
+            by_split.append(margins)
         return "folds", [test for _, test in splits], np.concatenate(by_split)
 
     def _solve(self, C: float, fold: int | None, train: Integers | None) -> Duals:

@@ -1,6 +1,7 @@
 """What every reader is told, and what it yields."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,8 @@ class ReadOptions:
     sheet: str | None = None
     labels: Path | None = None
     """The labels of an IDX file of images."""
+    zero_based: bool | None = None
+    """Whether the indices of sparse text begin at 0."""
     expected: tuple[str, ...] = ()
     """Column names that would mark a row as the header."""
     verbatim: Callable[[Any], Collection[int]] = lambda columns: ()
@@ -43,3 +46,15 @@ class Batch:
     """For formats that keep them apart from the table."""
     names: Array | None = None
     """For formats that name their rows."""
+    zero_based: bool = False
+
+
+@contextmanager
+def clear_errors(expected: str) -> Iterator[None]:
+    """Other libraries' parsers raise all kinds of errors at a damaged file."""
+    try:
+        yield
+    except MemoryError:
+        raise
+    except Exception as error:
+        raise ValueError(f"This cannot be read as {expected}: {error}") from None

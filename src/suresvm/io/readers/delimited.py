@@ -16,6 +16,8 @@ _SEPARATORS = "\t;|, "  # the rarer a character is in text, the more its presenc
 
 def read(source: Source, options: ReadOptions) -> Iterator[Batch]:
     if "\0" in source.head_text.rstrip("\0") and options.encoding is None:
+        if source.head.startswith(b"\xd0\xcf\x11\xe0"):
+            raise ValueError("This is an old or encrypted Excel file. Save it as .xlsx or .csv.")
         raise ValueError("This is not text, nor any other format of data that suresvm reads.")
     lines = source.text(options.encoding)
     sample = list(islice(lines, 100))
@@ -23,7 +25,7 @@ def read(source: Source, options: ReadOptions) -> Iterator[Batch]:
     yield from read_grid(split(chain(sample, lines), separator), options, separator)
 
 
-def split(lines: Iterable[str], separator: str, quote: str = '"') -> Iterator[NumberedRow]:
+def split(lines: Iterable[str], separator: str) -> Iterator[NumberedRow]:
     # Old DOS programs end a file with Ctrl-Z; files that were joined keep each one's mark.
     cleaned = (line.strip("\r\n\x1a\0\ufeff" + " " * (separator == " ")) + "\n" for line in lines)
     ended = False
@@ -33,12 +35,16 @@ def split(lines: Iterable[str], separator: str, quote: str = '"') -> Iterator[Nu
         yield from cleaned
         ended = True
 
-    reader = csv.reader(watched(), delimiter=separator, quotechar=quote, skipinitialspace=True)
+    reader = csv.reader(watched(), delimiter=separator, skipinitialspace=True)
     number = 1
     try:
         for cells in reader:
             if ended:
                 raise csv.Error("a quotation mark is never closed")
+            if reader.line_num > number and any(
+                "\n" in cell and cell.count(separator) >= len(cells) - 1 > 0 for cell in cells
+            ):
+                raise csv.Error("a stray quotation mark seems to join it to the next rows")
             yield number, cells
             number = reader.line_num + 1
     except csv.Error as error:
@@ -46,7 +52,7 @@ def split(lines: Iterable[str], separator: str, quote: str = '"') -> Iterator[Nu
 
 
 def _find_separator(lines: list[str]) -> str:
-    """Among those that give the rows an even width, the one that sets most numbers free."""
+    """Among those that give the rows an even width, the one that leaves the cleanest cells."""
     scores = {}
     for separator in _SEPARATORS:
         rows: list[list[str]] = []
@@ -57,7 +63,7 @@ def _find_separator(lines: list[str]) -> str:
         if width > 1:
             cells = [cell for row in body[:10] for cell in row[:100]]
             evenness = sum(len(row) == width for row in rows) / len(rows)
-            numbers = sum(map(is_number, cells)) / len(cells)
+            clean = sum(is_number(c) or set(c).isdisjoint("\t;|,") for c in cells) / len(cells)
             is_even = count >= 0.8 * len(body)
-            scores[separator] = (is_even, is_even and separator != " ", round(numbers, 1), evenness)
+            scores[separator] = (is_even, is_even and separator != " ", round(clean, 1), evenness)
     return max(scores, key=scores.__getitem__, default=",")

@@ -9,6 +9,7 @@ from suresvm.io.readers.base import CELLS_PER_BATCH, Batch, ReadOptions
 from suresvm.io.readers.header import find_start
 from suresvm.io.readers.numbers import NumberReader
 from suresvm.preparation.cells import spell
+from suresvm.preparation.inference import MOST_FEATURES
 from suresvm.runtime import progress
 
 NumberedRow = tuple[int, list[str]]
@@ -16,31 +17,63 @@ NumberedRow = tuple[int, list[str]]
 _SAMPLE_ROWS = 200
 
 
-def read_grid(rows: Iterable[NumberedRow], options: ReadOptions, separator: str) -> Iterator[Batch]:
-    import pandas as pd
-
-    filled = (row for row in rows if any(map(str.strip, row[1])))
+def read_grid(
+    rows: Iterable[NumberedRow], options: ReadOptions, separator: str, pads: bool = False
+) -> Iterator[Batch]:
+    """With `pads`, a short row is one whose last cells are empty, and not a damaged one."""
+    filled = _not_empty(rows)
     sample = list(islice(filled, _SAMPLE_ROWS))
     if not sample:
         raise ValueError("There are no rows.")
+    if pads:
+        width = max(len(cells) for _, cells in sample)
+        padded = ((n, cells + [""] * (width - len(cells))) for n, cells in chain(sample, filled))
+        sample, filled = list(islice(padded, _SAMPLE_ROWS)), padded
     start, has_header = find_start([cells for _, cells in sample], options)
     if start:
         progress.notice(f"The table begins at row {sample[start][0]}; the rows above are skipped.")
+    if not has_header and options.header is None:
+        progress.notice("No header was found, so the first row is data (see --header).")
     header = sample[start][1] if has_header else None
     body = sample[start + has_header :]
     if not body:
         raise ValueError("There is a header, but there are no rows under it.")
     names = _names(header, [cells for _, cells in body])
-    columns = pd.Index(names) if has_header else pd.RangeIndex(len(names))
-    verbatim = options.verbatim(columns)
+    yield from frames(chain(body, filled), header, names, options, separator)
 
+
+def frames(
+    rows: Iterable[NumberedRow],
+    header: list[str] | None,
+    names: list[str],
+    options: ReadOptions,
+    separator: str,
+) -> Iterator[Batch]:
+    import pandas as pd
+
+    if not 0 < len(names) <= MOST_FEATURES:
+        raise ValueError(f"There are {len(names):,} columns; there may be 1 to {MOST_FEATURES:,}.")
+    columns = pd.RangeIndex(len(names)) if header is None else pd.Index(names)
+    verbatim = options.verbatim(columns)
     numbers = NumberReader(options.decimal, separator)
-    remaining = _aligned(chain(body, filled), header, len(names))
-    while some := list(islice(remaining, max(CELLS_PER_BATCH // len(names), 256))):
+    remaining = _aligned(rows, header, len(names))
+    while some := list(islice(remaining, max(CELLS_PER_BATCH // len(names), 16))):
         index = np.array([number for number, _ in some])
         cells = np.array([cells for _, cells in some], object)
         frame = pd.DataFrame(dict(enumerate(numbers.convert(cells, index, names, verbatim))), index)
         yield Batch(frame.set_axis(columns, axis=1))
+
+
+def _not_empty(rows: Iterable[NumberedRow]) -> Iterator[NumberedRow]:
+    is_first = True
+    for number, cells in rows:
+        if any(map(str.strip, cells)):
+            yield number, cells
+        elif len(cells) > 1 and is_first:
+            is_first = False
+            progress.notice(
+                f"Rows whose cells are all empty are skipped; the first is row {number}."
+            )
 
 
 def _names(header: list[str] | None, body: list[list[str]]) -> list[str]:

@@ -33,7 +33,11 @@ def find_start(rows: Sequence[Row], options: ReadOptions) -> tuple[int, bool]:
     if options.header is False:
         return (wide[0] if first_data is None else first_data), False
     if numeric and above:
-        return max(above, key=lambda k: _filled(rows[k])), True
+        start = max(above, key=lambda k: _filled(rows[k]))
+        names_numbers = any(_is_word(cell) for k, cell in enumerate(rows[start]) if k in numeric)
+        return start, options.header or names_numbers or _names_columns(
+            rows[start], rows[start + 1 :], []
+        )
     start = wide[0] if numeric else next((k for k in wide if _filled(rows[k]) >= typical), wide[0])
     return start, options.header or _names_columns(rows[start], rows[start + 1 :], numeric)
 
@@ -61,10 +65,17 @@ def _names_columns(first: Row, rest: Sequence[Row], numeric: list[int]) -> bool:
     rest = [row for row in rest if len(row) == len(first)]
     recurs = [any(row[k] == cell for row in rest) for k, cell in enumerate(first)]
     if not numeric:
-        return not any(recurs)
+        return 2 * sum(r for r, cell in zip(recurs, first, strict=True) if _is_word(cell)) < sum(
+            map(_is_word, first)
+        )
     if any(fold(first[k]) in _LABEL_NAMES and not recurs[k] for k in (0, -1)):
         return True
     if any(_is_word(first[k]) for k in (0, len(first) - 1) if k in numeric):
         return True
-    values = [readings(first[k]).point for k in numeric if first[k].strip()]
-    return len(values) > 2 and values == list(range(len(values)))  # pandas' default names
+    values = [v for k in numeric if k < len(first) and (v := readings(first[k]).point) is not None]
+    if len(values) > 2 and values == list(range(len(values))):  # pandas' default names
+        return True
+    # Years or wavelengths in order, and then a word that is none of the few labels below it.
+    is_ordered = len(values) > 1 and sorted(set(values)) in (values, values[::-1])
+    few_labels = 10 * len({row[-1] for row in rest}) < len(rest)
+    return is_ordered and _is_word(first[-1]) and not recurs[-1] and few_labels

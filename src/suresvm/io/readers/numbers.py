@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from suresvm.arrays import Array, Integers
-from suresvm.preparation.cells import MISSING_WORDS, to_words
+from suresvm.preparation.cells import MISSING_WORDS, is_text, to_words
 from suresvm.runtime import progress
 
 _DECORATED = re.compile(
@@ -100,7 +100,7 @@ class NumberReader:
         counts = np.bincount(positions)
         numeric = np.array([reading != (None, None) for reading in found])
         blank = np.array([word.casefold() in MISSING_WORDS for word in words])
-        if counts[numeric].sum() < max(counts[~numeric & ~blank].sum(), 1):
+        if not numeric.any() or is_text(counts[numeric].sum(), counts[~numeric & ~blank].sum()):
             return None
         if _CODE.search("\n".join(words[numeric])):
             return None

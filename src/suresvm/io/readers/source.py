@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
+from suresvm.io.readers.base import clear_errors
 from suresvm.runtime import progress
 
 _HEAD_BYTES = 2**16
@@ -89,7 +90,14 @@ def open_source(path: str | Path) -> Iterator[Source]:
         )
         try:
             yield _unwrap(_peek(name, stream), stack)
-        except (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, OSError) as error:
+        except (
+            EOFError,
+            zlib.error,
+            lzma.LZMAError,
+            zipfile.BadZipFile,
+            NotImplementedError,
+            OSError,
+        ) as error:
             if getattr(error, "errno", None) is not None:
                 raise
             raise ValueError(f"{name} is damaged or truncated: {error}.") from None
@@ -110,7 +118,9 @@ def _unwrap(source: Source, stack: ExitStack) -> Source:
         archive = stack.enter_context(zipfile.ZipFile(stream))
         names = [n for n in archive.namelist() if not n.endswith("/") and "__MACOSX" not in n]
         if len(names) == 1 and not names[0].endswith(".npy"):
-            return _peek(source.name, stack.enter_context(archive.open(names[0])))
+            with clear_errors("a plain zip file"):
+                member = stack.enter_context(archive.open(names[0]))
+            return _peek(source.name, member)
         return _peek(source.name, stream, rewind=True)
     return source
 

@@ -1,0 +1,56 @@
+"""suresvm svm-predict"""
+
+from pathlib import Path
+
+import typer
+
+from suresvm.cli.libsvm.shared import dense_if_full, failing_as_libsvm, parse, read_data
+
+
+def svm_predict(context: typer.Context) -> None:
+    """LIBSVM's svm-predict: [options] DATA MODEL OUTPUT
+
+    \b
+    -b 0|1  write probabilities, and the most probable label instead of the most voted
+    -q      quiet
+    """
+    with failing_as_libsvm():
+        flags, files = parse(context, {"b": 1, "q": 0}, files=range(3, 4))
+        options = {flag[0]: words for flag, words in flags}
+        if options.get("b", ["0"]) not in (["0"], ["1"]):
+            raise ValueError("-b takes 0 or 1.")
+        _predict(files, options.get("b") == ["1"], "q" in options)
+
+
+def _predict(files: list[str], probability: bool, quiet: bool) -> None:
+    import numpy as np
+
+    from suresvm.io.atomic import check_writable, replacing
+    from suresvm.io.libsvm_file import LibsvmModel
+
+    check_writable(Path(files[2]), inputs=files[:2])
+    file, (truth, rows) = LibsvmModel.read(files[1]), read_data(files[0])
+    if probability and file.sigmoids is None and len(file.labels) > 1:
+        raise ValueError("Model does not support probability estimates: train it with -b 1.")
+    if file.sigmoids is not None and not probability and not quiet:
+        print("Model supports probability estimates, but disabled in prediction.")
+
+    scores = np.ones((len(truth), 1))
+    if len(file.labels) > 1:
+        first = int(file.kernel.name == "precomputed")
+        if first and rows.shape[1] < file.width:
+            raise ValueError(f"The model needs kernel values up to index {file.width - 1}.")
+        # Features that training never saw still count in a distance.
+        rows.resize(len(truth), max(rows.shape[1], file.width))
+        model = file.to_model(first, rows.shape[1] - first)
+        X = dense_if_full(rows[:, 1:] if first else rows)
+        scores = np.exp(model.log_proba(X)) if probability else model.votes(X, break_ties=False)
+    labels = file.labels[scores.argmax(axis=1)]
+    with replacing(files[2], text=True) as out:
+        if probability:
+            print("labels", *file.labels, file=out)
+        for label, row in zip(labels.tolist(), scores, strict=True):
+            print(label, *(f"{p:g}" for p in row.tolist() * probability), file=out)
+    if not quiet:
+        right = int(np.sum(labels == truth))
+        print(f"Accuracy = {right / len(truth) * 100:g}% ({right}/{len(truth)}) (classification)")

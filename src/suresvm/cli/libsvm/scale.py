@@ -1,0 +1,55 @@
+"""suresvm svm-scale"""
+
+import typer
+
+from suresvm.cli.libsvm.shared import failing_as_libsvm, number, parse, read_data
+from suresvm.cli.terminal import say
+
+
+def svm_scale(context: typer.Context) -> None:
+    """LIBSVM's svm-scale: [options] DATA
+
+    \b
+    -l lower     of the features (default -1)
+    -u upper     (default 1)
+    -y low high  scale the labels too
+    -s FILE      save the ranges
+    -r FILE      use saved ranges
+    """
+    with failing_as_libsvm():
+        flags, (data,) = parse(context, dict.fromkeys("lusr", 1) | {"y": 2}, files=range(1, 2))
+        _scale({flag[0]: words for flag, words in flags}, data)
+
+
+def _scale(options: dict[str, list[str]], data: str) -> None:
+    import numpy as np
+
+    from suresvm.io.libsvm_ranges import Ranges
+    from suresvm.io.readers.sparse_text import format_pairs
+
+    lower, upper = (
+        number(f, options.get(f, [default])[0]) for f, default in (("l", "-1"), ("u", "1"))
+    )
+    y_limits = [number("y", word) for word in options.get("y", ())]
+    if upper <= lower or (y_limits and y_limits[1] <= y_limits[0]):
+        raise ValueError("inconsistent lower/upper specification")
+    if "s" in options and "r" in options:
+        raise ValueError("cannot use -r and -s simultaneously")
+    labels, rows = read_data(data)
+    own = Ranges.of(labels, rows, (lower, upper), y_limits)
+    ranges = Ranges.read(options["r"][0], own.y) if "r" in options else own
+    if 0 in own.indices:
+        say("WARNING: minimal feature index is 0, but indices should start from 1")
+    for index in np.setdiff1d(own.indices, ranges.indices)[:10]:
+        say(f"WARNING: feature index {index} is not in {options['r'][0]}, so it is scaled to 0")
+    if "s" in options:
+        ranges.write(options["s"][0])
+
+    written = 0
+    for row, label in enumerate(ranges.scale_labels(labels).tolist()):
+        entries = slice(rows.indptr[row], rows.indptr[row + 1])
+        indices, values = ranges.scale_row(rows.indices[entries], rows.data[entries])
+        print(f"{label:.17g}", format_pairs(indices.tolist(), values.tolist(), "g"))
+        written += len(indices)
+    if written > rows.nnz:
+        say(f"WARNING: {rows.nnz} nonzeros became {written}. To keep sparse data sparse, use -l 0")
