@@ -71,6 +71,7 @@ SAVINGS = {
     "quoted decimal commas": lambda t: csv(t, decimal=","),
     "thousands": lambda t: csv(t, float_format="{:,.2f}".format),
     "european thousands": lambda t: csv(t, sep=";", float_format=european),
+    "trailing minus": lambda t: csv(t, float_format=lambda v: f"{abs(v)}{'-' * int(v < 0)}"),
     "byte-order mark": lambda t: csv(t, lineterminator="\r\n").encode("utf-8-sig"),
     "utf-16": lambda t: csv(t, sep="\t").encode("utf-16"),
     "windows": lambda t: csv(t).encode("cp1252"),
@@ -184,6 +185,8 @@ def test_roles_and_notices(cli, table):
             "Row 11, column 'price': 'ten'",
         ),
         (lambda t: csv(t.assign(town=t.price)), "looks continuous"),
+        (lambda t: csv(t.assign(town=[f"r{k}" for k in range(60)])), "a label of its own"),
+        (lambda t: csv(t.assign(price=[*t.price[:40], *["<5"] * 20])), "Row 42, column 'price'"),
         (lambda t: csv(t.assign(price=[f"{p} kg" for p in t.price])), "not a plain number"),
         (
             lambda t: csv(

@@ -165,3 +165,11 @@ def test_train_tunes_what_was_not_given(cli, iris):
     assert "C and gamma: the best of" in cli("train iris.csv -o m.svm --max-error 0.02").out
     cli("evaluate m.svm iris.csv --report page.html")
     assert "The search for C and gamma" in Path("page.html").read_text("utf-8")
+
+
+def test_folds_have_the_last_word_on_a_searched_cost():
+    results = (tuned := TunedSVC(gamma=0.2).fit(*blobs(200))).cv_results_
+    checked = results["method"] == "folds"
+    assert 3 <= checked.sum() <= 5 < len(checked)
+    assert tuned.best_score_ == results["mean_test_score"][checked].max()
+    assert results["rank_test_score"][tuned.best_index_] == 1

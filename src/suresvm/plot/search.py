@@ -33,7 +33,8 @@ class SearchDisplay(Display):
         # Far worse points would use up the colours that the good ones need.
         norm = LogNorm(low, np.clip(positive.max(initial=0), 1.01 * low, 5 * low), clip=True)
         cells = np.full((len(costs), len(gammas)), np.nan)
-        cells[row[full], column[full]] = loss[full].clip(low)
+        # Backwards, so that a point that folds checked again keeps the score its neighbours share.
+        cells[row[full][::-1], column[full][::-1]] = loss[full][::-1].clip(low)
         colours = {"cmap": "viridis_r", "norm": norm}
         self.image_ = ax.pcolormesh(range(len(gammas)), range(len(costs)), cells, **colours)
         discs = done & ~full & np.isnan(cells[row, column])

@@ -117,7 +117,8 @@ def _describe(name: str, cells: Any) -> Column | None:
     if is_word.any():
         # Mostly numbers means numbers with a slip in them, which `Column.encode` will name.
         if is_text(len(present), is_word.sum()):
-            if cells.nunique() > 50 and _are_measurements(cells):
+            has_many_numbers = len(np.unique(present)) > 20 and (present % 1 != 0).any()
+            if has_many_numbers or (cells.nunique() > 30 and _are_measurements(cells)):
                 example = np.asarray(cells, dtype=object)[is_word][0]
                 raise ValueError(
                     f"Row {cells.index[is_word.argmax()]}, column {name!r}: {example!r} is not a "

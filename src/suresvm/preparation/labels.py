@@ -25,6 +25,10 @@ def read_labels(column: Any) -> tuple[Array, Mask]:
     present = (words != "")[positions]
     spelt = words[words != ""]
     _refuse_continuous(spelt, int(present.sum()))
+    if len(spelt) == present.sum() > 30:
+        raise ValueError(
+            "Every row has a label of its own. Name the classes' column with --target."
+        )
     _warn_of_lookalikes(np.asarray(column, dtype=object)[present])
     values = spelt
     for pattern, convert in _TYPES:

@@ -3,13 +3,14 @@
 import math
 import time
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from suresvm.runtime import progress
 from suresvm.runtime.cluster import run_tasks
+from suresvm.training.folds import DEFAULT_FOLDS, make_splits
 from suresvm.tuning.study import Point, Study, Task, evaluate
 
 _SUBSAMPLE = 2500
@@ -58,10 +59,11 @@ class Search:
         self.study, self.costs, self.gammas, self.local = study, costs, gammas, local
         self._deadline = time.time() + seconds
         self._points: dict[tuple[int, float, float], Point] = {}
+        self._checked: list[Point] = []
 
     @property
     def points(self) -> list[Point]:
-        return [self._points[key] for key in sorted(self._points)]
+        return [self._points[key] for key in sorted(self._points)] + self._checked
 
     def run(self) -> Point | None:
         """The best point, if any could be evaluated."""
@@ -77,18 +79,25 @@ class Search:
                 coarse, self.costs.coarse.step, self.gammas.coarse.step
             )  # widens at an edge
             self._climb(study, 1, 1)
+            self._check_cost()
         return self.best()
 
     def across_gammas(self, centre: Point) -> list[Point]:
         """The finished points of this C, over a wider range of gammas, ascending."""
         if centre.n_samples == len(self.study.data):
             self._evaluate(self.study, [centre.C], self.gammas.around(centre.gamma, 3))
-        alike = [p for p in self.points if (p.n_samples, p.C) == (centre.n_samples, centre.C)]
+        alike = [
+            p
+            for _, p in sorted(self._points.items())
+            if (p.n_samples, p.C) == (centre.n_samples, centre.C)
+        ]
         return [point for point in alike if point.loss(self.local) < math.inf]
 
     def standing(self, point: Point) -> tuple[bool, int, float]:
-        """Lower is better: finished points first, then those on more samples, then by loss."""
+        """Lower is better: finished, then checked by folds, then on more samples, then by loss."""
         loss = point.loss(self.local)
+        if point in self._checked:
+            return loss == math.inf, -point.n_samples - 1, loss
         if point.method == "span" and not self.costs.is_given:
             loss *= (1 + _GAIN_PER_DECADE) ** math.log10(point.C)
         return loss == math.inf, -point.n_samples, loss
@@ -97,6 +106,17 @@ class Search:
         """A tie goes to the smaller C, then the smaller gamma."""
         best = min(self.points, key=self.standing)
         return best if best.loss(self.local) < math.inf else None
+
+    def _check_cost(self) -> None:
+        """The span errs by a few per cent with the share of bounded vectors, which is as much as
+        neighbouring values of C differ. So folds have the last word on C."""
+        best, study = self.best(), self.study
+        if best and best.method == "span" and study.source == "auto" and not self.costs.is_given:
+            by_folds = replace(study, source=make_splits(study.data, DEFAULT_FOLDS, study.seed))
+            task = Task(best.gamma, self.costs.around(best.C, 2), self._deadline)
+            with progress.task("Checking C by folds"):
+                (points,) = run_tasks(evaluate, by_folds, [task])
+            self._checked = points if points[len(points) // 2].loss(self.local) < math.inf else []
 
     def _climb(self, study: Study, cost_step: int, gamma_step: int) -> None:
         """Surround the best point, and move on for as long as that pays."""

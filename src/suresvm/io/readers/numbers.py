@@ -36,6 +36,8 @@ def readings(word: str) -> Readings:
     word = word.translate(_TYPOGRAPHY).strip()
     if word.startswith("(") and word.endswith(")"):  # an accountant's minus
         word = "-" + word[1:-1]
+    if word.endswith("-"):  # and a bookkeeping program's
+        word = "-" + word[:-1]
     if word.lower().lstrip("+-") in ("inf", "infinity"):
         return Readings(float(word.lstrip("+-")), float(word.lstrip("+-")))
     match = _DECORATED.fullmatch(word)
