@@ -11,13 +11,18 @@ from suresvm.runtime import progress
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def jit(function: Function) -> Function:
+def jit(function: Function, **more: Any) -> Function:
     """Compile on first use, without the GIL, cached on disk wherever a cache can be written."""
-    options = {"nogil": True, "error_model": "numpy"}
+    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **more}
     try:
         return cast(Function, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # a read-only install, and no home directory either
         return cast(Function, numba.njit(**options)(function))
+
+
+def jit_reordered(function: Function) -> Function:
+    """Like `jit`, but sums may be reordered and fused with products, so that they vectorise."""
+    return jit(function, fastmath={"reassoc", "contract"})
 
 
 class _CompilationNotice(event.Listener):  # type: ignore[misc]

@@ -1,0 +1,28 @@
+"""The exponential of a whole tile, where most kernels and decoders spend their time."""
+
+import sys
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+from suresvm.arrays import Floats
+
+
+def clipped_exp(values: Floats, low: float, high: float) -> Floats:
+    """Overwrite a matrix with exp(values.clip(low, high)). The limits must keep it normal.
+
+    The compiled loop is several times as fast as NumPy's. But importing Numba takes longer than a
+    small prediction, so it runs only where Numba is loaded already. The two agree to rounding.
+    """
+    if "numba" not in sys.modules or values.size < 1024 or values.itemsize not in values.strides:
+        return np.exp(values.clip(low, high, out=values), out=values)
+    from suresvm.runtime.vector_math import exp_rows_32, exp_rows_64
+
+    rows = values if values.strides[1] == values.itemsize else values.T
+    if rows.flags.c_contiguous:
+        flat, stride, width = rows.reshape(-1), rows.size, rows.size
+    else:  # Numba vectorises only what it knows to be contiguous
+        stride, width = rows.strides[0] // rows.itemsize, rows.shape[1]
+        flat = as_strided(rows, [(len(rows) - 1) * stride + width], [rows.itemsize])
+    (exp_rows_32 if values.itemsize == 4 else exp_rows_64)(flat, stride, width, low, high)
+    return values
