@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks.data import SETTINGS
 
-SUITES = ("speed", "calibration", "rejection", "tuning", "scopes")
+SUITES = ("speed", "scale", "shapes", "latency", "calibration", "rejection", "tuning", "scopes")
 
 
 def main() -> None:

@@ -10,10 +10,14 @@ from benchmarks.measure import seconds
 
 
 def floor_seconds(n_vectors: int, n_rows: int, n_features: int) -> float:
-    """One float32 product and exponential of vectors x rows, in tiles, on all cores."""
+    """One float32 product and exponential of vectors x rows, in tiles, on all cores.
+
+    The time is the same for every strip of rows, so it is measured on at most 32 of them.
+    """
+    timed_rows = min(n_rows, 32 * 1024)
     random = np.random.default_rng(0)
     vectors = random.random((n_vectors, n_features), np.float32) / -n_features
-    rows = random.random((n_rows, n_features), np.float32)
+    rows = random.random((timed_rows, n_features), np.float32)
 
     def strip(first: int) -> None:
         for top in range(0, n_vectors, 1024):
@@ -21,4 +25,5 @@ def floor_seconds(n_vectors: int, n_rows: int, n_features: int) -> float:
             np.exp(tile, out=tile)
 
     with threadpool_limits(1), ThreadPoolExecutor(os.cpu_count()) as pool:
-        return seconds(lambda: list(pool.map(strip, range(0, n_rows, 1024))), patience=15, most=3)
+        strips = range(0, timed_rows, 1024)
+        return seconds(lambda: list(pool.map(strip, strips)), patience=10) * n_rows / timed_rows

@@ -80,10 +80,10 @@ def measure(make: Callable, load: Callable[[], Task]) -> Measurement:
 
 def _warm_up(estimator, X, y) -> None:
     """Imports, compilation and worker processes are paid for before the clock starts."""
-    classes = np.unique(y)[np.argsort(-np.bincount(y))[:3]]
-    for most in (20, 400):  # suresvm compiles once for small data and once for large
+    classes = np.argsort(-np.bincount(y))[:3]
+    for most in (20, 600):  # suresvm compiles once for small data and once for large
         rows = np.concatenate([np.flatnonzero(y == label)[:most] for label in classes])
-        estimator.fit(X[rows], y[rows]).predict(X[rows[:10]])
+        estimator.fit(X[rows], y[rows]).predict(X[rows[:100]])
 
 
 def _reset_peak() -> float:

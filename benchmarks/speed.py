@@ -32,6 +32,8 @@ def _one_set(name: str, options: Namespace) -> tuple[float, ...]:
     ours = isolated(measure, contenders.ours, load)
     _show("suresvm", ours, ours)
     if name == "mnist":
+        small = isolated(measure, partial(contenders.ours, cache_size=500), load)
+        _show("suresvm, cache_size=500", small, ours)
         floor = isolated(floor_seconds, ours.n_vectors, 60_000, 784)
         row("the floor: vectors x rows, once", floor, times(floor / ours.fit), *[""] * 5)
     peers = {}

@@ -44,6 +44,18 @@ class HeldOut:
         totals = np.bincount(self.labels, self.weights, minlength=len(self.code))
         return (totals / totals.sum()).clip(min=1e-12)
 
+    def thinned(self) -> Self:
+        """Enough rows to fit a scale or two, where coupling all of them would outweigh the fit.
+
+        A parameter fitted on n rows costs about 1 / (2n) in log-loss.
+        """
+        step = -(-len(self.labels) // max(2**23 // self.code.shape[1], 500))
+        if step == 1:
+            return self
+        copies = None if self.copies is None else self.copies[::step]
+        margins = np.asfortranarray(self.margins[::step])
+        return type(self)(margins, self.labels[::step], self.weights[::step], self.code, copies)
+
 
 def fitted(default: Callable[[], Any] = lambda: np.empty(0)) -> Any:
     """A field that `fit` fills, as opposed to an option."""

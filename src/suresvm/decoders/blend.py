@@ -30,8 +30,9 @@ class Blend(Decoder):
         margins = held_out.margins
         pairwise = replace(held_out, margins=self._part(ovo, margins), code=ovo(len(self.code)))
         begun = replace(self, pair_sigmoids=fit_shrunken_sigmoids(pairwise, workers))
-        scores = [self._part(ova, margins), by_blocks(begun._coupled, margins, workers)]
-        a, b = fit_scales(scores, held_out, start=[0, 1], pull=_PULL)
+        some = held_out.thinned()
+        scores = [self._part(ova, some.margins), by_blocks(begun._coupled, some.margins, workers)]
+        a, b = fit_scales(scores, some, start=[0, 1], pull=_PULL)
         return replace(begun, margin_scale=float(a), coupling_scale=float(b))
 
     def _coupled(self, margins: Floats) -> Floats:

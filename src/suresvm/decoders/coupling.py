@@ -34,8 +34,9 @@ class Coupling(Decoder):
 
     def _fit(self, held_out: HeldOut, workers: Workers) -> Self:
         shrunken = replace(self, sigmoids=fit_shrunken_sigmoids(held_out, workers))
-        scores = by_blocks(shrunken._coupled, held_out.margins, workers)
-        (scale,) = fit_scales([scores], held_out, start=[1], pull=_SCALE_PULL)
+        some = held_out.thinned()
+        scores = by_blocks(shrunken._coupled, some.margins, workers)
+        (scale,) = fit_scales([scores], some, start=[1], pull=_SCALE_PULL)
         return replace(shrunken, scale=float(scale))
 
     def _coupled(self, margins: Floats) -> Floats:

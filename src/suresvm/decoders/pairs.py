@@ -5,6 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from suresvm.arrays import Floats, Integers
+from suresvm.runtime.exponential import clipped_exp
 
 _LARGEST_LOGIT = float(np.log(1e7 - 1))
 
@@ -25,6 +26,6 @@ def by_class(for_first: Floats, for_second: Floats, n_classes: int, diagonal: fl
 
 def pair_probabilities(logits: Floats, n_classes: int) -> Floats:
     """r_jk = P(j | j or k), clipped to [1e-7, 1 - 1e-7] as in LIBSVM, with r_jj = 0."""
-    odds = np.exp(logits.clip(-_LARGEST_LOGIT, _LARGEST_LOGIT))
+    odds = clipped_exp(logits.copy("K"), -_LARGEST_LOGIT, _LARGEST_LOGIT)
     against = 1 / (1 + odds)
     return by_class(odds * against, against, n_classes, diagonal=0)

@@ -6,6 +6,7 @@ import numpy as np
 
 from suresvm.arrays import Floats, blocks
 from suresvm.decoders.base import HeldOut
+from suresvm.runtime.exponential import clipped_exp
 
 # Short of 0, so that the scores still decide the label when they carry no information.
 SMALLEST = 1e-3
@@ -37,7 +38,7 @@ def fit_scales(
             some, w = x[:, :, part], weights[part]
             p = np.einsum("k,kcn->cn", scales, some)
             top = p.max(axis=0)
-            np.exp((p - top).clip(min=-100), out=p)
+            p = clipped_exp(p - top, -100, 0)
             total = p.sum(axis=0)
             weighted = some * p
             mean = weighted.sum(axis=1) / total

@@ -19,7 +19,7 @@ from suresvm.runtime.threads import Workers
 # class suggest just that. The limit is short of 0 so that margins still break ties.
 FLATTEST = -1e-3
 
-_ENTRIES_PER_BATCH = 2**15
+_ENTRIES_PER_BATCH = 2**16
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,18 +81,11 @@ class Outputs:
 
     def evaluate(self, point: Floats) -> Floats:
         """At `point` (A and B, by machine): the loss, its gradient, the Hessian's AA, AB, BB."""
-        f, w = self.margins, self.weights
-        z = np.repeat(point[0], self.sizes) * f + np.repeat(point[1], self.sizes)
-        size = np.abs(z)
-        small = np.exp(-size)
-        larger = 1 / (1 + small)  # of p and 1 - p
-        half_off = self.targets - 0.5
-        loss = np.log1p(small) + 0.5 * size + half_off * z
-        error = w * (half_off + np.copysign(larger - 0.5, z))  # t - p
-        variance = w * small * larger * larger
-        spread = variance * f
-        terms = (w * loss, error * f, error, spread * f, spread, variance)
-        return np.array([self.sum(term) for term in terms])
+        from suresvm.runtime.vector_math import logistic_terms  # prediction does without Numba
+
+        terms = np.empty((6, len(self.sizes)))
+        logistic_terms(self.first, self.margins, self.targets, self.weights, point.copy(), terms)
+        return terms
 
 
 @dataclass(frozen=True, eq=False)

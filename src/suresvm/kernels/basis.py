@@ -13,6 +13,7 @@ from numpy.typing import DTypeLike
 
 from suresvm.arrays import Floats, Integers, Matrix, blocks, is_sparse
 from suresvm.kernels.kernel import Kernel, KernelOverflowError
+from suresvm.runtime.exponential import clipped_exp
 
 Probe: TypeAlias = Any
 Columns: TypeAlias = slice | Integers
@@ -66,8 +67,11 @@ class Basis(ABC):
         typical = reaches.sum(dtype=np.float64) / max(len(reaches), 1) + reaches.max(initial=0) / 16
         return float(np.finfo(self.dtype).eps * (0.5 + typical))
 
-    def in_float64(self, points: Columns = slice(None)) -> "Basis":
-        return make_basis(self.kernel, self.source, self.rows[points], np.float64)
+    def select(self, points: Columns, dtype: DTypeLike) -> "Basis":
+        return make_basis(self.kernel, self.source, self.rows[points], dtype)
+
+    def in_float64(self) -> "Basis":
+        return self.select(slice(None), np.float64)
 
 
 def make_basis(kernel: Kernel, source: Matrix, rows: Integers, dtype: DTypeLike) -> Basis:
@@ -88,9 +92,13 @@ class _Dense(Basis):
         self.costly = source.shape[1] > 100
         if self.costly:  # the product outweighs the passes, and BLAS is faster on large tiles
             self.tile = (1024, 1024)
-        self._points = self._lay_out()
+        sample = source[rows[:: len(rows) // 256 + 1]]
+        # Such as the margins of images, or rare categories.
+        self._mostly_zero = 20 * np.count_nonzero(sample, axis=0) < len(sample)
+        self._has_gaps = self.costly and self._mostly_zero.mean() > 0.25
+        self._points = self._lay_out(sample)
 
-    def _lay_out(self) -> Floats:
+    def _lay_out(self, sample: Floats) -> Floats:
         return self.embed(self.source[self.rows])
 
     def take(self, points: Integers) -> Floats:
@@ -102,7 +110,13 @@ class _Dense(Basis):
 
     def values(self, probe: Probe, columns: Columns, out: Floats | None = None) -> Floats:
         with np.errstate(over="ignore", invalid="ignore"):
-            return self.kernel.from_products(np.matmul(probe, self._points[columns].T, out=out))
+            return self.kernel.from_products(self._products(probe, self._points[columns], out))
+
+    def _products(self, probe: Floats, points: Floats, out: Floats | None) -> Floats:
+        if self._has_gaps and min(len(probe), len(points)) >= 128:
+            used = np.flatnonzero(probe.any(axis=0) & points.any(axis=0))
+            probe, points = probe.take(used, axis=1), points.take(used, axis=1)
+        return np.matmul(probe, points.T, out=out)
 
 
 class _DenseGaussian(_Dense):
@@ -112,9 +126,9 @@ class _DenseGaussian(_Dense):
     matrix product gives the whole exponent. Centring keeps its terms small enough to cancel.
     """
 
-    def _lay_out(self) -> Floats:
-        sample = self.source[self.rows[:: len(self) // 256 + 1]]
+    def _lay_out(self, sample: Floats) -> Floats:
         self._centre = sample.sum(axis=0, dtype=np.float64) / max(len(sample), 1)
+        self._centre[self._mostly_zero] = 0
         points = np.empty((len(self), self.source.shape[1] + 2), self.dtype)
         for part in blocks(len(self), 2**16 // points.shape[1] + 1):
             self._standardise(self.source[self.rows[part]], points[part])
@@ -142,16 +156,14 @@ class _DenseGaussian(_Dense):
     def values(self, probe: Probe, columns: Columns, out: Floats | None = None) -> Floats:
         reach = max(self._reach, -float(probe[:, -2].min(initial=0)))
         if reach < 1e7:
-            exponent = np.matmul(probe, self._points[columns].T, out=out)
+            exponent = self._products(probe, self._points[columns], out)
         else:  # the terms no longer cancel even in float64, so subtract first
             from scipy.spatial.distance import cdist
 
             squares = cdist(probe[:, :-2], self._points[columns][:, :-2], "sqeuclidean")
             exponent = _deliver(-0.5 * squares.clip(max=1e3), self.dtype, out)
         lowest = LOWEST_EXPONENT * (1 if self.dtype == np.float32 else 5)
-        if -4 * reach < lowest:
-            np.maximum(exponent, np.full(exponent.shape[1], lowest, self.dtype), out=exponent)
-        return np.exp(exponent, out=exponent)
+        return clipped_exp(exponent, lowest, 0)
 
     @cached_property
     def diagonal(self) -> Floats:
@@ -202,8 +214,7 @@ class _Sparse(Basis):
             values -= 0.5 * squares[:, None]
             values -= 0.5 * self._squares[columns]
             values *= 2 * self.kernel.gamma
-        np.exp(values.clip(LOWEST_EXPONENT, 0, out=values), out=values)
-        return values
+        return clipped_exp(values, LOWEST_EXPONENT, 0)
 
     @cached_property
     def diagonal(self) -> Floats:

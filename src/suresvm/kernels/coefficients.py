@@ -108,9 +108,10 @@ class Coefficients:
         is_small = is_small and self._dense.shape[1] == len(out)
         tile_size = vectors.tile[0] * vectors.tile[1]
         for part in blocks(len(vectors), tile_size // out.shape[1]):
-            tile = vectors.values(probe, part)
+            # Summed in float32, the margins would depend on the batch by more than 1e-5.
+            tile = vectors.values(probe, part).astype(np.float64, copy=False)
             if is_small:
-                out += (tile @ self._dense[part].astype(tile.dtype, copy=False)).T
+                out += (tile @ self._dense[part]).T
             else:
                 self.add_tile(tile.T, part.start, out)
             if largest is not None:

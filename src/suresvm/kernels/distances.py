@@ -7,6 +7,7 @@ import numpy as np
 from suresvm.arrays import Floats, Integers, Matrix, blocks
 from suresvm.kernels.basis import LOWEST_EXPONENT, Basis, Columns, Probe
 from suresvm.kernels.kernel import Kernel
+from suresvm.runtime.exponential import clipped_exp
 from suresvm.runtime.threads import Workers
 
 
@@ -46,7 +47,7 @@ class GaussianOfDistances(Basis):
     def values(self, probe: Probe, columns: Columns, out: Floats | None = None) -> Floats:
         rows = probe if isinstance(columns, slice) else probe[:, None]
         exponent = np.multiply(self._distances.squared[rows, columns], -self.kernel.gamma, out=out)
-        return np.exp(exponent.clip(LOWEST_EXPONENT, 0, out=exponent), out=exponent)
+        return clipped_exp(exponent, LOWEST_EXPONENT, 0)
 
     @cached_property
     def diagonal(self) -> Floats:

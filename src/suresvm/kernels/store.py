@@ -12,6 +12,7 @@ from suresvm.runtime.threads import Workers
 
 FEWEST_ROWS = 64
 """The store holds this many whole rows whatever the budget: with fewer, no fit would end."""
+_SMALL = 5000
 
 
 class RowStore:
@@ -39,8 +40,20 @@ class RowStore:
         self.addresses = np.full((len(self.widths), n), -1, np.int64)
         self._used = 0
 
+    @property
+    def holds_all(self) -> bool:
+        return self.capacity == len(self.basis) ** 2
+
+    def hand_over(self, samples: Integers) -> "RowStore":
+        """A store of some of the samples (ascending). This one forgets its rows to make room."""
+        self.reset(self.basis)
+        basis = self.basis.select(samples, self.basis.dtype)
+        return RowStore(basis, np.searchsorted(samples, self.starts), self.budget, self.workers)
+
     def fetch(self, needed: Mask) -> None:
         """Make the `needed` pieces (segments x samples) present. Together they must fit."""
+        if self.holds_all and len(self.basis) <= _SMALL and self._used == 0 and needed.mean() > 0.3:
+            needed = np.ones_like(needed)  # later rounds would ask for most of the rest, in crumbs
         missing = [np.flatnonzero(row) for row in needed & (self.addresses < 0)]
         if self._used + np.dot([len(rows) for rows in missing], self.widths) > self.capacity:
             self._keep_only(needed)
@@ -51,10 +64,14 @@ class RowStore:
             self._used += len(rows) * length
             self.addresses[segment, rows] = begin + length * np.arange(len(rows))
             out = self.values[begin : self._used].reshape(len(rows), length)
-            for down in blocks(len(rows), height):
+            for down in blocks(len(rows), max(height, min(height * width // max(length, 1), 2048))):
                 for across in blocks(length, height * width // (down.stop - down.start)):
                     tasks.append((rows[down], self._columns(segment, across), out[down, across]))
-        self.workers.map(lambda task: self.basis.values(self.basis.take(task[0]), *task[1:]), tasks)
+        self.workers.map(
+            lambda task: self.basis.values(self.basis.take(task[0]), *task[1:]),
+            tasks,
+            at_once=1 if sum(task[2].size for task in tasks) < height * width else None,
+        )
 
     def _keep_only(self, needed: Mask) -> None:
         self.addresses[~needed] = -1

@@ -12,8 +12,6 @@ from suresvm.kernels.coefficients import Coefficients
 from suresvm.kernels.kernel import Kernel, KernelOverflowError
 from suresvm.runtime.threads import Workers
 
-_FEWEST_ROWS = 16
-
 
 @dataclass(frozen=True, eq=False)
 class KernelBlock:
@@ -85,13 +83,6 @@ class Machines:
 
     def margins(self, rows: Matrix, closeness: Floats | None = None) -> Floats:
         """Rows x machines. `closeness` is raised to each row's largest kernel value."""
-        if rows.shape[0] < _FEWEST_ROWS and any(b.precision == "float32" for b in self.blocks):
-            # BLAS sums in another order for very few rows, which in float32 would show.
-            found, padded = np.zeros(_FEWEST_ROWS), np.arange(_FEWEST_ROWS) % rows.shape[0]
-            margins = self.margins(rows[padded], found)[: rows.shape[0]]
-            if closeness is not None:
-                np.maximum(closeness, found[: len(closeness)], out=closeness)
-            return margins
         out = self.bias[:, None].repeat(rows.shape[0], axis=1)
         with np.errstate(over="ignore", invalid="ignore"):
             for block in self.blocks:

@@ -20,6 +20,11 @@ def jit(function: Function, **more: Any) -> Function:
         return cast(Function, numba.njit(**options)(function))
 
 
+def jit_inner(function: Function) -> Function:
+    """For a function that only compiled code calls. It needs no wrapper, and compiles sooner."""
+    return jit(function, no_cpython_wrapper=True)
+
+
 def jit_reordered(function: Function) -> Function:
     """Like `jit`, but sums may be reordered and fused with products, so that they vectorise."""
     return jit(function, fastmath={"reassoc", "contract"})

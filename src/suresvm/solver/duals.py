@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from suresvm.arrays import Floats, Integers
+from suresvm.arrays import Floats, Integers, Mask
 from suresvm.codes.matrix import memberships
 
 RISE, FALL = 1, 2
@@ -40,11 +40,11 @@ class Duals(NamedTuple):
     def n_machines(self) -> int:
         return len(self.bias)
 
-    def entries(self, machine: int) -> slice:
-        return slice(self.first[machine], self.first[machine + 1])
-
     def machine_of(self, entries: Integers) -> Integers:
         return np.searchsorted(self.first, entries, side="right") - 1
+
+    def count_by_machine(self, entries: Mask) -> Floats:
+        return np.add.reduceat(entries, self.first[:-1], dtype=np.float64)
 
     def any_at_bound(self) -> bool:
         return bool(((self.coefficient != 0) & (self.room != RISE | FALL)).any())
@@ -62,6 +62,32 @@ class Duals(NamedTuple):
         rises = (positive & can_grow) | (~positive & can_shrink)
         falls = (positive & can_shrink) | (~positive & can_grow)
         self.room[:] = rises * np.int8(RISE) + falls * np.int8(FALL)
+
+    def clear(self) -> None:
+        self.coefficient[:], self.residual[:], self.steps[:] = 0, self.sign, 0
+        self.set_costs(self.costs)
+
+    def select(self, kept: Mask) -> tuple[Integers, "Duals"]:
+        """The entries of some of the samples, and the problems on those samples alone."""
+        entries = np.flatnonzero(kept[self.sample])
+        return entries, self._replace(
+            costs=self.costs[kept],
+            first=np.searchsorted(entries, self.first),
+            sample=(kept.cumsum(dtype=np.int32) - 1)[self.sample[entries]],
+            sign=self.sign[entries],
+            coefficient=self.coefficient[entries],
+            residual=self.residual[entries],
+            room=self.room[entries],
+            history=np.zeros(len(entries), np.int8),
+            working_set=np.empty(len(entries), np.int32),
+            change=np.empty(len(entries)),
+        )
+
+    def adopt(self, entries: Integers, selected: "Duals") -> None:
+        """Take back what `select` gave. The arrays by machine were shared all along."""
+        self.coefficient[entries] = selected.coefficient
+        self.residual[entries] = selected.residual
+        self.room[entries] = selected.room
 
 
 def start_duals(

@@ -42,6 +42,17 @@ class Outcome(Enum):
 
 def solve(duals: Duals, store: RowStore, stopping: Stopping) -> Outcome:
     """Improve `duals` in place, from wherever they stand, until every gap is below `tol`."""
+    outcome = _run_rounds(duals, store, stopping)
+    if outcome is not Outcome.IMPRECISE:
+        return outcome
+    store.reset(store.basis.in_float64())
+    duals.coefficient[np.isnan(duals.gap).repeat(np.diff(duals.first))] = 0
+    duals.set_costs(duals.costs)
+    _recompute_residuals(duals, store)
+    return _run_rounds(duals, store, stopping)
+
+
+def _run_rounds(duals: Duals, store: RowStore, stopping: Stopping) -> Outcome:
     sizes = np.diff(duals.first)
     largest = _largest_sets(sizes, store)
     most_steps = np.maximum(100 * sizes, 10**7) if stopping.max_iter is None else stopping.max_iter
@@ -86,7 +97,7 @@ def solve(duals: Duals, store: RowStore, stopping: Stopping) -> Outcome:
     return Outcome.IMPRECISE if store.basis.dtype == np.float32 else Outcome.STALLED
 
 
-def recompute_residuals(duals: Duals, store: RowStore) -> None:
+def _recompute_residuals(duals: Duals, store: RowStore) -> None:
     """Bring the residuals in line with coefficients, or a kernel, that changed from outside."""
     largest = _largest_sets(np.diff(duals.first), store)
     duals.residual[:] = duals.sign
@@ -107,15 +118,14 @@ def recompute_residuals(duals: Duals, store: RowStore) -> None:
 
 def _largest_sets(sizes: Integers, store: RowStore) -> Integers:
     """A set's rows must fit the store, and its square the scratch memory."""
-    holds_all = store.capacity == len(store.basis) ** 2
-    rows = sizes if holds_all else (_SHARE_IN_USE * store.capacity / sizes).astype(np.int64)
+    rows = sizes if store.holds_all else (_SHARE_IN_USE * store.capacity / sizes).astype(np.int64)
     side = math.isqrt(store.budget.scratch // store.basis.dtype.itemsize) - 1
     return np.minimum(np.maximum(rows, FEWEST_ROWS), min(side, LARGEST_SET))
 
 
 def _next_wave(duals: Duals, unfinished: Integers, store: RowStore) -> Integers:
     """The first machines whose rows fit together. They finish before later ones take the room."""
-    if store.capacity == len(store.basis) ** 2:
+    if store.holds_all:
         return unfinished
     demand = np.cumsum((duals.set_size * np.diff(duals.first))[unfinished])
     return unfinished[: max(1, int(np.searchsorted(demand, _SHARE_IN_USE * store.capacity)))]

@@ -7,12 +7,13 @@ dimensions take hundreds of rounds) and a batch of the worst violators on either
 import numpy as np
 
 from suresvm.arrays import Floats, Integers, Mask
-from suresvm.runtime.jit import jit
+from suresvm.runtime.jit import jit, jit_inner
 from suresvm.solver.duals import FALL, RISE, Duals
 
 # The bits of `Duals.history`.
 KEPT, ADDED = 1, 2
 
+_SOLVED_WHOLE = 128
 _FIRST_BATCH = 16
 _LARGEST_FIXED_BATCH = 1024
 _ROUNDS_PER_DOUBLING = 4
@@ -32,6 +33,11 @@ def choose_working_sets(duals: Duals, machines: Integers, largest: Integers, tol
         gap, bias = _gap_and_bias(residual, room, duals.coefficient[begin:end], duals.phantom)
         duals.gap[m], duals.bias[m] = gap, bias
         if not gap > tol:
+            continue
+        if len(room) <= min(_SOLVED_WHOLE, largest[m]):
+            for k in range(len(room)):
+                chosen[k] = k
+            duals.set_size[m] = len(room)
             continue
 
         last_size = duals.set_size[m] if duals.rounds[m] else 0
@@ -62,7 +68,7 @@ def choose_working_sets(duals: Duals, machines: Integers, largest: Integers, tol
         duals.set_size[m] = size
 
 
-@jit
+@jit_inner
 def _gap_and_bias(
     residual: Floats, room: Integers, coefficient: Floats, phantom: bool
 ) -> tuple[float, float]:
@@ -90,7 +96,7 @@ def _gap_and_bias(
     return 0.0, top if top > -np.inf else bottom if bottom < np.inf else 0.0
 
 
-@jit
+@jit_inner
 def _keep(
     history: Integers, room: Integers, last_set: Integers, change: Floats, size: int, largest: int
 ) -> tuple[int, bool]:
@@ -116,7 +122,7 @@ def _keep(
     return kept, True
 
 
-@jit
+@jit_inner
 def _add_worst(
     residual: Floats,
     room: Integers,

@@ -9,7 +9,7 @@ pair; the step itself, and the test of optimality, use the exact values.
 import numpy as np
 
 from suresvm.arrays import Floats, Integers
-from suresvm.runtime.jit import jit
+from suresvm.runtime.jit import jit, jit_inner
 from suresvm.solver.duals import FALL, RISE, Duals
 
 _POSITION = 2**13 - 1
@@ -58,7 +58,8 @@ def optimise_working_sets(
             while cuts[s + 1] < size and samples[cuts[s + 1]] < starts[segments[s] + 1]:
                 cuts[s + 1] += 1
         source = (values, addresses, starts, segments, cuts, samples)
-        goal = max(0.8 * tol, _SHARE_OF_GAP * duals.gap[m])
+        is_whole = size == duals.first[m + 1] - begin
+        goal = max(0.8 * tol, 0.0 if is_whole else _SHARE_OF_GAP * duals.gap[m])
         rows = square[: n * n].reshape(n, n)
         duals.steps[m] += _smo(b, lower, upper, r, k_diagonal, rows, source, goal, allowed_steps[m])
         duals.rounds[m] += 1
@@ -77,7 +78,7 @@ def optimise_working_sets(
 Source = tuple[Floats, Integers, Integers, Integers, Integers, Integers]
 
 
-@jit
+@jit_inner
 def _smo(
     b: Floats,
     lower: Floats,
@@ -124,7 +125,7 @@ def _smo(
     return allowed_steps
 
 
-@jit
+@jit_inner
 def _copy_row(source: Source, position: int, out: Floats) -> bool:
     values, addresses, starts, segments, cuts, samples = source
     if len(out) > len(samples):
@@ -140,7 +141,7 @@ def _copy_row(source: Source, position: int, out: Floats) -> bool:
     return True
 
 
-@jit
+@jit_inner
 def _step_and_pick_first(
     r: Floats, step: float, row_i: Floats, row_j: Floats, no_rise: Floats, near: float
 ) -> int:
@@ -154,7 +155,7 @@ def _step_and_pick_first(
     return int(best & _POSITION)
 
 
-@jit
+@jit_inner
 def _pick_second(
     r: Floats, i: int, row: Floats, diagonal: Floats, no_fall: Floats, flat: float, scale: float
 ) -> tuple[int, float]:

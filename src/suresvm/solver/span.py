@@ -20,7 +20,8 @@ Block = Callable[[Integers, Integers], Floats]
 
 _BLOCK_VALUES = 2**20
 # A squared span must exceed the rounding of float32 values by this much to be right within 1%.
-_TRUSTED_MULTIPLE = 1000
+TRUSTED_MULTIPLE = 1000
+RIDGE = 1e-11  # for twins of different classes
 
 
 class SingularSpanError(ValueError):
@@ -43,10 +44,10 @@ def squared_spans(
     if store.basis.dtype == np.float64:
         return _to_hull(store.block, free, bounded, diagonal[bounded], phantom, 0)
     try:
-        noise = _TRUSTED_MULTIPLE * store.basis.rounding
+        noise = TRUSTED_MULTIPLE * store.basis.rounding
         return _to_hull(store.block, free, bounded, diagonal[bounded], phantom, noise)
     except SingularSpanError:  # too near singular for the stored values: compute better ones
-        exact = store.basis.in_float64(np.append(free, bounded))
+        exact = store.basis.select(np.append(free, bounded), np.float64)
         positions = np.arange(len(exact))
         return _to_hull(
             lambda rows, columns: exact.values(exact.take(rows), columns),
@@ -65,7 +66,7 @@ def _to_hull(
     a = block(free, free)
     constant = 1.0 if phantom else float(np.abs(a.diagonal()).max()) or 1.0
     a += constant
-    a.flat[:: len(a) + 1] *= 1 + 1e-11  # a ridge, for twins of different classes
+    a.flat[:: len(a) + 1] *= 1 + RIDGE
     if not lapack.cholesky(a):
         raise SingularSpanError
     lapack.invert_upper(a)  # now V, with A^-1 = V V'

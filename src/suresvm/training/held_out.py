@@ -9,6 +9,8 @@ import numpy as np
 from suresvm.arrays import Floats, Integers, Mask
 from suresvm.runtime import progress
 from suresvm.solver.duals import FALL, RISE, Duals
+from suresvm.solver.margins import empty_margins
+from suresvm.solver.small_spans import small_spans
 from suresvm.solver.span import SingularSpanError, squared_spans
 from suresvm.training.folds import DEFAULT_FOLDS, Split, cross_margins, make_splits
 from suresvm.training.trainer import Trainer
@@ -42,7 +44,7 @@ def held_out_margins(
         changes = (is_vector & left_out).any()  # only support vectors leave a trace
         return trainer.margins(trainer.solve(C, left_out) if changes else duals, test)
 
-    out = trainer.empty_margins(len(trainer.data))
+    out = empty_margins(len(trainer.data), duals.n_machines)
     return cross_margins(
         out, trainer.data, splits, unseen, partial(trainer.margins, duals)
     ), "folds"
@@ -58,7 +60,7 @@ def span_margins(trainer: Trainer, duals: Duals, insist: bool = False) -> Floats
     """Estimated leave-one-out margins; None where folds would be safer or cheaper."""
     if not insist and (trainer.data.groups is not None or not _span_is_affordable(trainer, duals)):
         return None
-    entries = np.flatnonzero(duals.coefficient)
+    entries = np.flatnonzero(duals.coefficient != 0)
     samples = duals.sample[entries]
     try:
         spans = _squared_spans(trainer, duals, entries)
@@ -81,7 +83,7 @@ def span_margins(trainer: Trainer, duals: Duals, insist: bool = False) -> Floats
 
 def pessimistic_margins(trainer: Trainer, duals: Duals) -> Floats:
     """The worst that leave-one-out margins can be, by Passerini's Theorem 3.1."""
-    entries = np.flatnonzero(duals.coefficient)
+    entries = np.flatnonzero(duals.coefficient != 0)
     samples, margins = duals.sample[entries], trainer.margins(duals)
     factors = bound_factor(trainer.store.basis.diagonal[samples], duals.phantom)
     margins[samples, duals.machine_of(entries)] -= duals.coefficient[entries] * factors
@@ -93,23 +95,22 @@ def bound_factor(diagonal: Floats, bias_in_kernel: bool) -> Floats:
     return diagonal + 1 if bias_in_kernel else 2 * diagonal
 
 
-def _count(duals: Duals, where: Mask) -> Floats:
-    return np.add.reduceat(where, duals.first[:-1], dtype=np.float64)
-
-
 def _span_is_affordable(trainer: Trainer, duals: Duals) -> bool:
     """Compares rough counts of operations, which are the same on any machine."""
-    free, vectors = _count(duals, duals.room == RISE | FALL), _count(duals, duals.coefficient != 0)
+    free, vectors = (
+        duals.count_by_machine(duals.room == RISE | FALL),
+        duals.count_by_machine(duals.coefficient != 0),
+    )
     span = (free**2 * (vectors - free / 3)).sum()
     folds = 1500 * vectors @ np.diff(duals.first)
     return bool(span < folds and 8 * free.max() ** 2 <= trainer.store.budget.scratch)
 
 
 def _squared_spans(trainer: Trainer, duals: Duals, entries: Integers) -> Floats:
-    spans = np.empty(len(entries))
     samples = duals.sample[entries].astype(np.int64)
     is_free = duals.room[entries] == RISE | FALL
     cuts = np.searchsorted(entries, duals.first)
+    spans, left = small_spans(trainer.store, samples, is_free, cuts, duals.phantom)
 
     def estimate(machine: int) -> None:
         own = slice(cuts[machine], cuts[machine + 1])
@@ -119,8 +120,8 @@ def _squared_spans(trainer: Trainer, duals: Duals, entries: Integers) -> Floats:
         )
         advance(1)
 
-    largest = int(_count(duals, duals.room == RISE | FALL).max())
+    largest = int(duals.count_by_machine(duals.room == RISE | FALL).max())
     at_once = trainer.store.budget.tasks_at_once(8 * largest**2)
-    with progress.task("Estimating leave-one-out margins", duals.n_machines) as advance:
-        trainer.workers.map(estimate, range(duals.n_machines), at_once, long=largest > 1000)
+    with progress.task("Estimating leave-one-out margins", len(left)) as advance:
+        trainer.workers.map(estimate, left, at_once, long=largest > 1000)
     return spans

@@ -8,22 +8,23 @@ import numpy as np
 
 from suresvm.arrays import Floats, Integers, Mask
 from suresvm.kernels.basis import Basis, make_basis
-from suresvm.kernels.coefficients import Coefficients
 from suresvm.kernels.kernel import Kernel, KernelOverflowError
 from suresvm.kernels.store import RowStore
 from suresvm.model.machines import KernelBlock, Machines
 from suresvm.runtime.memory import Budget, free_memory
 from suresvm.runtime.threads import Workers
 from suresvm.solver.duals import Duals, start_duals
-from suresvm.solver.rounds import Outcome, Stopping, recompute_residuals, solve
+from suresvm.solver.margins import margins, support
+from suresvm.solver.rounds import Outcome, Stopping
+from suresvm.solver.screening import solve_screened
 from suresvm.training.data import TrainingSet
 
 # Up to these sizes float64 costs too little to notice.
 SMALL_TRAINING_SET = 1000
-_SMALL_MODEL_VALUES = 2**19
-_SMALL_MARGIN_ARRAY = 2**22
-# The error estimate is several times too large, so this keeps probabilities within 1e-5.
-_LARGEST_PREDICTION_ERROR = 3e-5
+_SMALL_MODEL_VALUES = 2**16
+# In float32 a probability moves with its batch by up to 0.4 of the estimated error where there are
+# many features, and 0.7 where there are few. The promise is 1e-5.
+_LARGEST_PREDICTION_ERROR = {True: 2e-5, False: 1e-5}
 _BYTES_PER_MEMBERSHIP = 70
 
 
@@ -86,66 +87,28 @@ class Trainer:
             duals = start
             duals.steps[:] = 0
             duals.set_costs(costs)
-        outcome = solve(duals, self.store, self.settings.stopping)
-        if outcome is Outcome.IMPRECISE:
-            self.store.reset(self.store.basis.in_float64())
-            duals.coefficient[np.isnan(duals.gap).repeat(np.diff(duals.first))] = 0
-            duals.set_costs(costs)
-            recompute_residuals(duals, self.store)
-            outcome = solve(duals, self.store, self.settings.stopping)
-        self.outcomes.add(outcome)
+        stopping = self.settings.stopping
+        self.outcomes.add(solve_screened(duals, self.store, stopping, self.data.class_starts))
         return duals
 
-    def support(self, duals: Duals) -> tuple[Integers, Coefficients]:
-        """The samples that are support vectors of any machine, and their coefficients."""
-        entries = np.flatnonzero(duals.coefficient)
-        vectors, position = np.unique(duals.sample[entries], return_inverse=True)
-        return vectors, Coefficients.from_entries(
-            position,
-            duals.machine_of(entries),
-            duals.coefficient[entries],
-            np.searchsorted(vectors, self.store.starts),
-            self.code != 0 if self._by_class else self.code[:1] != 0,
-        )
-
     def machines(self, duals: Duals) -> Machines:
-        vectors, coefficients = self.support(duals)
+        vectors, coefficients = support(duals, self.store)
         rows = self.data.rows[vectors]
         points = rows if self.kernel.name == "precomputed" else self.data.source[rows]
         basis = self.store.basis
         single = (
             basis.dtype == np.float32
             and points.size > _SMALL_MODEL_VALUES
-            and basis.rounding * duals.largest_norm() < _LARGEST_PREDICTION_ERROR
+            and basis.rounding * duals.largest_norm() < _LARGEST_PREDICTION_ERROR[basis.costly]
         )
         block = KernelBlock(
             self.kernel, points, coefficients, vectors, "float32" if single else "float64"
         )
         return Machines(self.code, (block,), duals.bias.copy())
 
-    def empty_margins(self, n_samples: int) -> Floats:
-        """Samples x machines, with each machine's margins contiguous."""
-        small = n_samples * self.code.shape[1] <= _SMALL_MARGIN_ARRAY
-        return np.empty((n_samples, self.code.shape[1]), np.float64 if small else np.float32, "F")
-
     def margins(self, duals: Duals, samples: Integers | None = None) -> Floats:
         """Every machine's margins on some samples (ascending; by default all)."""
-        out = self.empty_margins(len(self.data) if samples is None else len(samples))
-        out[:] = duals.bias
-        if (
-            not self.code.all()
-        ):  # the residuals say nothing of the classes that a machine leaves out
-            self.store.products(*self.support(duals), out.T, samples)
-        position = np.arange(len(self.data))
-        if samples is not None:
-            position[:] = -1
-            position[samples] = np.arange(len(samples))
-        for machine in range(duals.n_machines):
-            own = duals.entries(machine)
-            rows = position[duals.sample[own]]
-            known = duals.sign[own] - duals.residual[own] + duals.bias[machine]
-            out[rows[rows >= 0], machine] = known[rows >= 0]
-        return out
+        return margins(duals, self.store, samples)
 
 
 def check_fits_in_memory(data: TrainingSet, code: Integers) -> None:
