@@ -126,6 +126,7 @@ def test_a_small_cache_equals_a_large_one(digits, code):
 )
 def test_limits_end_the_fit_with_a_warning_and_a_usable_model(digits, limit, message):
     X, y, T, truth = digits
+    y, truth = y // 2, truth // 2  # machines too large to be solved in their first round
     with pytest.warns(ConvergenceWarning, match=message):
         svc = SVC(**limit).fit(X, y)
     assert svc.fit_status_ == 1

@@ -52,7 +52,7 @@ def fit_scales(
     for _ in range(100):
         free = (scales > SMALLEST) | (gradient < 0)
         direction = np.zeros(len(x))
-        direction[free] = -np.linalg.pinv(hessian[np.ix_(free, free)]) @ gradient[free]
+        direction[free] = -np.linalg.lstsq(hessian[free][:, free], gradient[free])[0]
         if -(gradient @ direction) < 1e-9 * (1 + loss):
             return (scales + direction).clip(min=SMALLEST)
         for step in 0.5 ** np.arange(60):

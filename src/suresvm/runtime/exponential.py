@@ -14,7 +14,8 @@ def clipped_exp(values: Floats, low: float, high: float) -> Floats:
     The compiled loop is several times as fast as NumPy's. But importing Numba takes longer than a
     small prediction, so it runs only where Numba is loaded already. The two agree to rounding.
     """
-    if "numba" not in sys.modules or values.size < 1024 or values.itemsize not in values.strides:
+    has_rows = values.itemsize in values.strides and min(values.strides) > 0
+    if "numba" not in sys.modules or values.size < 1024 or not has_rows:
         return np.exp(values.clip(low, high, out=values), out=values)
     from suresvm.runtime.vector_math import exp_rows_32, exp_rows_64
 
@@ -24,5 +25,6 @@ def clipped_exp(values: Floats, low: float, high: float) -> Floats:
     else:  # Numba vectorises only what it knows to be contiguous
         stride, width = rows.strides[0] // rows.itemsize, rows.shape[1]
         flat = as_strided(rows, [(len(rows) - 1) * stride + width], [rows.itemsize])
-    (exp_rows_32 if values.itemsize == 4 else exp_rows_64)(flat, stride, width, low, high)
+    exp_rows = exp_rows_32 if values.itemsize == 4 else exp_rows_64
+    exp_rows(flat, stride, width, float(low), float(high))
     return values

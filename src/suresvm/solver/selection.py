@@ -13,7 +13,7 @@ from suresvm.solver.duals import FALL, RISE, Duals
 # The bits of `Duals.history`.
 KEPT, ADDED = 1, 2
 
-_SOLVED_WHOLE = 128
+_SOLVED_WHOLE = 256  # samples: up to here, another round costs more than unused rows do
 _FIRST_BATCH = 16
 _LARGEST_FIXED_BATCH = 1024
 _ROUNDS_PER_DOUBLING = 4
@@ -57,8 +57,8 @@ def choose_working_sets(duals: Duals, machines: Integers, largest: Integers, tol
             batch = largest[m] // 4
         if largest[m] < len(room):
             batch = min(batch, (largest[m] - kept) // 2)
-        _add_worst(residual, room, history, RISE, 1.0, bias - _NEAR * gap, batch)
-        _add_worst(residual, room, history, FALL, -1.0, -bias - _NEAR * gap, batch)
+        _add_worst(residual, room, history, 1.0, bias - _NEAR * gap, batch)
+        _add_worst(residual, room, history, -1.0, -bias - _NEAR * gap, batch)
 
         size = 0
         for k in range(len(history)):
@@ -124,15 +124,10 @@ def _keep(
 
 @jit_inner
 def _add_worst(
-    residual: Floats,
-    room: Integers,
-    history: Integers,
-    direction: int,
-    sign: float,
-    floor: float,
-    count: int,
+    residual: Floats, room: Integers, history: Integers, sign: float, floor: float, count: int
 ) -> None:
-    """Mark up to `count` outsiders that can move in `direction`: the largest sign x residual."""
+    """Mark up to `count` outsiders that can move towards `sign`: the largest sign x residual."""
+    direction = RISE if sign > 0 else FALL
     keys, entries = np.full(count, floor), np.full(count, -1)  # a heap, least key first
     for k in range(len(residual)):
         key = sign * residual[k]

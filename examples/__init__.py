@@ -1,0 +1,1 @@
+"""Programs that use suresvm. Run one with `python -m examples.NAME`."""

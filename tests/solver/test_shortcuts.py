@@ -1,0 +1,113 @@
+"""Each fast path against the plain one, or against the definition."""
+
+import numpy as np
+import pytest
+from reference import blobs, gram, log_loss, optimality_gap
+from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
+
+from suresvm import SVC, TunedSVC
+from suresvm.decoders import HeldOut
+from suresvm.solver import screening, small_spans
+
+
+@pytest.fixture
+def screened(monkeypatch):
+    """Screens whatever the size. Lists how many samples were active in each solve."""
+    sizes, solve_on = [], screening._solve_on
+    monkeypatch.setattr(screening, "FEWEST_SAMPLES", 0)
+    monkeypatch.setattr(screening, "_TINY_SHARE", np.inf)
+    monkeypatch.setattr(
+        screening, "_solve_on", lambda *given: sizes.append(given[0].sum()) or solve_on(*given)
+    )
+    return sizes
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {},
+        {"code": "ova"},
+        {"code": "sparse", "bias": "kernel"},
+        {"cache_size": 0.1},
+        {"C": 3000},  # goes on in float64
+        {"C": 0.01},  # no free vectors
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array])
+def test_screening_ends_at_the_optimum_of_all_samples(screened, arguments, layout):
+    X, y = blobs(2000, 4, spread=0.6)
+    y[y == 3] = np.where(np.arange((y == 3).sum()) < 3, 3, 0)  # a rare class
+    weights = np.random.default_rng(0).uniform(0.2, 3, len(y))
+    svc = SVC(**{"C": 5, "gamma": 0.3, "cv": "train"} | arguments).fit(layout(X), y, weights)
+    assert len(screened) >= 2
+    assert optimality_gap(svc, gram(X, X, gamma=0.3), y, svc.C * weights) < 2e-3
+    np.testing.assert_allclose(svc.held_out_margins_, svc.margins(X), atol=2e-3)
+
+
+def test_screening_leaves_folds_and_searches_as_they_are(request):
+    X, y = blobs(2000, 3, spread=0.6)
+
+    def results():
+        search = TunedSVC(SVC(tol=1e-4), [1, 10, 100], 0.3, cv=3).fit(X, y)
+        margins = SVC(cv=3, tol=1e-4).fit(X, y).held_out_margins_
+        return np.append(margins, 10 * search.cv_results_["mean_test_score"])
+
+    plain, sizes = results(), request.getfixturevalue("screened")
+    np.testing.assert_allclose(results(), plain, atol=5e-3)
+    assert 0 < np.median(sizes) < 1000
+
+
+@pytest.mark.parametrize("limit", [{"max_iter": 3}, {"max_time": 1e-6}])
+def test_a_screened_fit_that_ends_early_knows_its_margins(screened, limit):
+    X, y = blobs(2000, 3, spread=0.6)
+    with pytest.warns(ConvergenceWarning):
+        svc = SVC(cv="train", **limit).fit(X, y)
+    np.testing.assert_allclose(svc.held_out_margins_, svc.margins(X), atol=1e-4)
+
+
+@pytest.mark.parametrize("bias", ["free", "kernel"])
+@pytest.mark.parametrize("kernel", ["rbf", "linear", "poly"])
+@pytest.mark.parametrize("n", [200, 1200])
+def test_small_spans_equal_lapacks(monkeypatch, bias, kernel, n):
+    X, y = blobs(n, 8, 6, spread=1.5)
+    svc = SVC(kernel=kernel, bias=bias, coef0=1, cv="span")
+    compiled = svc.fit(X, y).held_out_margins_
+    monkeypatch.setattr(small_spans, "_MOST_WORK", 0)
+    np.testing.assert_allclose(
+        compiled, svc.fit(X, y).held_out_margins_, atol=1e-6 if n == 200 else 1e-2
+    )
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "linear"])
+def test_skipped_zero_features_change_nothing(kernel):
+    random = np.random.default_rng(0)
+    y = np.arange(1100) % 3
+    X = random.random((1100, 150)) * (random.random((1100, 150)) < 0.5 ** (np.arange(150) / 12))
+    X[:, :3] += 0.5 * np.eye(3)[y]
+    svc = SVC(kernel=kernel, gamma=0.2, cv="train").fit(X, y)
+    assert optimality_gap(svc, gram(X, X, kernel=kernel, gamma=0.2), y, 1) < 2e-3
+    np.testing.assert_allclose(svc.held_out_margins_, svc.margins(X), atol=svc.tol)
+
+
+def test_a_temperature_from_some_rows_is_as_good_as_one_from_all(monkeypatch):
+    X, y = blobs(4000, 130, 8, spread=0.8)
+    svc, thinned, sizes = SVC().fit(X[:2600], y[:2600]), HeldOut.thinned, []
+    monkeypatch.setattr(
+        HeldOut, "thinned", lambda own: sizes.append(len(thinned(own).labels)) or own
+    )
+    exact = svc.with_decoder("coupling")
+    assert sizes[0] < 1000
+    some, every = (log_loss(m.predict_proba(X[-300:]), y[-300:]) for m in (svc, exact))
+    assert some == pytest.approx(every, abs=0.01)
+
+
+def test_a_float32_models_answers_do_not_depend_on_the_batch(digits):
+    X, y, T, _ = digits
+    svc = SVC(C=10, gamma=0.2).fit(np.hstack([X, X]), y)
+    assert svc._model.machines.blocks[0].precision == "float32"
+    T = np.hstack([T, T])
+    for size in (1, 7, 130):
+        parts = [svc.predict_proba(T[k : k + size]) for k in range(0, len(T), size)]
+        np.testing.assert_allclose(np.vstack(parts), svc.predict_proba(T), atol=1e-5, rtol=0)
