@@ -67,7 +67,9 @@ def main(arguments: list[str] | None = None) -> None:
 
     written = write_numbers(digits, options.numbers)
     columns = ("wrong, digit by digit", "wrong, with the check", "rejected below 0.99")
-    header(f"{len(written):,} numbers", "", *columns, "wrong of the rest", "rejected for 0.1% wrong")
+    header(
+        f"{len(written):,} numbers", "", *columns, "wrong of the rest", "rejected for 0.1% wrong"
+    )
     for name, log_proba in systems.items():
         numbers, probability = read(log_proba[written])
         wrong, sure = (numbers != digits[written]).any(axis=1), probability >= 0.99

@@ -40,9 +40,9 @@ def test_worked_codes():
     ("make", "entries"), [(codes.dense, [-1, 1]), (codes.sparse, [-1, 0, 0, 1])]
 )
 def test_random_codes_are_seeded_and_beat_plain_draws(make, entries):
-    code = make(10, seed=1)
-    assert np.array_equal(code, make(10, seed=1))
-    assert not np.array_equal(code, make(10, seed=2))
+    code = make(10, random_state=1)
+    assert np.array_equal(code, make(10, random_state=1))
+    assert not np.array_equal(code, make(10, random_state=2))
     assert np.mean(code == 0) == pytest.approx(entries.count(0) / len(entries), abs=0.07)
     random = np.random.default_rng(0)
     drawn = [least_distance(random.choice(entries, code.shape)) for _ in range(200)]

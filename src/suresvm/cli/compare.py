@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from suresvm.cli import options as o
+from suresvm.cli.groups import Fitting, Preparing, Reading
 from suresvm.cli.terminal import print_table
 from suresvm.runtime import progress
 from suresvm.runtime.cluster import on_scheduler
@@ -13,38 +14,16 @@ from suresvm.runtime.cluster import on_scheduler
 
 def compare(
     data: o.Data,
-    target: o.Target = None,
-    test: o.Test = None,
+    preparing: Preparing,
+    fitting: Fitting,
     max_error: Annotated[
         float, Option(metavar="RATE", help="The error at which to give the reject rate.")
     ] = 0.01,
     as_json: o.Json = False,
     report: o.Report = None,
-    C: o.C = None,
-    gamma: o.Gamma = None,
-    kernel: o.Kernel = "rbf",
-    degree: o.Degree = 3,
-    coef0: o.Coef0 = 0.0,
-    cv: o.Cv = "auto",
-    bias: o.Bias = "free",
-    class_weight: o.ClassWeight = None,
-    identifiers: o.Identifiers = None,
-    drop: o.Drop = None,
-    categorical: o.Categorical = None,
-    group: o.Group = None,
-    weight: o.Weight = None,
-    scale: o.Scale = None,
-    features: o.Features = None,
-    labels: o.Labels = None,
-    separator: o.Separator = None,
-    decimal: o.Decimal = None,
-    encoding: o.Encoding = None,
-    header: o.Header = None,
-    sheet: o.Sheet = None,
-    cache_size: o.CacheSize = None,
-    n_jobs: o.NJobs = None,
     scheduler: o.Scheduler = None,
-    random_state: o.RandomState = 0,
+    *,
+    reading: Reading,
 ) -> None:
     """Try every code and decoder on your data.
 
@@ -52,34 +31,20 @@ def compare(
     """
     import numpy as np
 
-    from suresvm import SVC
-    from suresvm.cli.examples import Roles
-    from suresvm.cli.pipeline import classifier, prepare
+    from suresvm.cli.pipeline import classifier, prepare, untuned
     from suresvm.estimators.arguments import check_number
     from suresvm.estimators.comparison import compare_methods
     from suresvm.io.atomic import check_writable
-    from suresvm.io.readers.base import ReadOptions
     from suresvm.preparation.labels import match_labels
     from suresvm.results import Results
 
     check_number("--max-error", max_error, 0, 1, closed=True)
     if report is not None:
-        check_writable(report, inputs=[data, test, labels])
-    roles = Roles(target, identifiers or (), drop or (), categorical or (), group, weight)
-    reading = ReadOptions(separator, decimal, encoding, header, sheet, labels)
-    preparer, training, testing = prepare(data, test, roles, reading, scale, features, random_state)
-    svc = SVC(
-        kernel=kernel,
-        degree=degree,
-        coef0=coef0,
-        bias=bias,
-        class_weight=class_weight,
-        cache_size=cache_size,
-        n_jobs=n_jobs,
-        random_state=random_state,
-    )
+        check_writable(report, inputs=[data, preparing.test, preparing.labels])
+    svc = untuned(fitting)
+    preparer, training, testing = prepare(data, preparing, reading, fitting.random_state)
     rows = preparer.transform(training.table)
-    chosen = classifier(svc, C, gamma, cv)
+    chosen = classifier(svc, fitting)
     if chosen is not svc:
         with on_scheduler(scheduler):
             svc.set_params(

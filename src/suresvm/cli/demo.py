@@ -16,8 +16,9 @@ def demo(report: o.Report = None) -> None:
     from sklearn.datasets import load_digits
 
     from suresvm import SVC, RejectClassifier
+    from suresvm.cli.description import describe
     from suresvm.cli.examples import Examples, Roles
-    from suresvm.cli.figures import describe, measure
+    from suresvm.cli.figures import measure
     from suresvm.persistence import model_of, recipe_of
     from suresvm.report.page import Report, write_report
 

@@ -3,6 +3,7 @@
 import json
 
 from suresvm.cli import options as o
+from suresvm.cli.groups import Reading
 from suresvm.cli.terminal import print_facts
 from suresvm.runtime.cluster import on_scheduler
 
@@ -14,28 +15,24 @@ def evaluate(
     report: o.Report = None,
     target: o.Target = None,
     labels: o.Labels = None,
-    separator: o.Separator = None,
-    decimal: o.Decimal = None,
-    encoding: o.Encoding = None,
-    header: o.Header = None,
-    sheet: o.Sheet = None,
     n_jobs: o.NJobs = None,
     scheduler: o.Scheduler = None,
+    *,
+    reading: Reading,
 ) -> None:
     """Measure a model on labelled rows."""
+    from suresvm.cli.description import describe, search_in
     from suresvm.cli.examples import read_test
-    from suresvm.cli.figures import describe, measure, search_in
+    from suresvm.cli.figures import measure
     from suresvm.io.atomic import check_writable
     from suresvm.io.model_file import read_model
-    from suresvm.io.readers.base import ReadOptions
 
     model, recipe = read_model(model_path)
     if report is not None:
         check_writable(report, inputs=[model_path, data, labels])
         if not model.is_calibrated:
             raise ValueError("A report needs probabilities, and this model only votes.")
-    reading = ReadOptions(separator, decimal, encoding, header, sheet, labels)
-    examples = read_test(data, model.steps[0], target, reading)
+    examples = read_test(data, model.steps[0], target, reading.options(labels))
     with on_scheduler(scheduler):
         figures = measure(model, examples, n_jobs)
     if as_json:

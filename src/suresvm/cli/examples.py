@@ -8,12 +8,13 @@ from typing import Any, Self
 import numpy as np
 
 from suresvm.arrays import Array, Floats, Integers, is_sparse
+from suresvm.cli.columns import column_position, identifier_columns, options_for
 from suresvm.io.readers import read_whole
 from suresvm.io.readers.base import Batch, ReadOptions
 from suresvm.preparation.cells import to_words
 from suresvm.preparation.inference import column_names
 from suresvm.preparation.labels import read_labels
-from suresvm.preparation.table import Column, TableEncoding, find_column, has_names, listed
+from suresvm.preparation.table import Column, TableEncoding, has_names
 from suresvm.runtime import progress
 
 
@@ -166,52 +167,6 @@ def read_test(path: Path, reader: object, target: str | None, options: ReadOptio
     words, positions = to_words(labels)
     examples = Examples(table, labels, Roles(target), names=names)
     return _skip_unlabelled(examples, (words != "")[positions])
-
-
-def options_for(reader: object, options: ReadOptions, *more: Any) -> ReadOptions:
-    """Tell a file's reader what the model expects. `more` give further verbatim positions."""
-    if not isinstance(reader, TableEncoding):
-        return options
-    words = [*reader.identifiers, *(column.name for column in reader.columns if column.categories)]
-
-    def verbatim(columns: Any) -> list[int]:
-        return [*_present(columns, reader, words).values(), *(find(columns) for find in more)]
-
-    expected = tuple(column.name for column in reader.columns) if reader.named else ()
-    return replace(options, expected=expected, verbatim=verbatim, zero_based=reader.zero_based)
-
-
-def identifier_columns(frame: Any, reader: object, extra: Sequence[str] = ()) -> dict[str, Array]:
-    found = {}
-    if isinstance(reader, TableEncoding):
-        found = _present(frame.columns, reader, reader.identifiers)
-    for position in (column_position(frame.columns, name) for name in extra):
-        if position not in found.values():
-            found[column_names(frame)[position]] = position
-    return {name: np.asarray(frame.iloc[:, position]) for name, position in found.items()}
-
-
-def _present(columns: Any, reader: TableEncoding, names: Sequence[str]) -> dict[str, int]:
-    if not names:
-        return {}
-    if not (has_names(columns) and reader.named):
-        layout = reader.unnamed_layout(len(columns))
-        return {name: layout.index(name) for name in names if name in layout}
-    return {name: at for name in names if (at := find_column(columns, name)) is not None}
-
-
-def column_position(columns: Any, name: str | None, advice: str = "") -> int:
-    """A column by name or by number from 1; the last if `name` is None."""
-    if name is None:
-        return len(columns) - 1
-    if has_names(columns) and (position := find_column(columns, name)) is not None:
-        return position
-    number = name if has_names(columns) else name.removeprefix("x")
-    if number.isdecimal() and 1 <= int(number) <= len(columns):
-        return int(number) - 1
-    if has_names(columns):
-        raise ValueError(f"There is no column {name!r}. The columns are {listed(columns)}.{advice}")
-    raise ValueError(f"There is no column {name!r}: no header was found (see --header).")
 
 
 def _own_labels(batch: Batch, path: Path) -> Array:

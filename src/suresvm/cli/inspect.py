@@ -6,7 +6,7 @@ from suresvm.cli.terminal import print_facts
 
 def inspect(model_path: o.Model) -> None:
     """Say what a model file holds."""
-    from suresvm.cli.figures import describe
+    from suresvm.cli.description import describe
     from suresvm.io.model_file import FORMAT, read_model
     from suresvm.preparation.table import TableEncoding, listed
 

@@ -10,6 +10,7 @@ import typer
 
 from suresvm import __version__
 from suresvm.cli import compare, demo, evaluate, inspect, predict, threshold, train
+from suresvm.cli.groups import flattened
 from suresvm.cli.libsvm.predict import svm_predict
 from suresvm.cli.libsvm.scale import svm_scale
 from suresvm.cli.libsvm.shared import RAW_ARGUMENTS
@@ -33,7 +34,7 @@ for command in (
     compare.compare,
     inspect.inspect,
 ):
-    app.command()(command)
+    app.command()(flattened(command))
 for libsvm_command in (svm_train, svm_predict, svm_scale):
     app.command(context_settings=RAW_ARGUMENTS)(libsvm_command)
 

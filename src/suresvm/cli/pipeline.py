@@ -1,6 +1,5 @@
 """What the commands that train have in common: the data, and how it is prepared."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,39 +7,36 @@ import numpy as np
 from sklearn.pipeline import make_pipeline
 
 from suresvm.cli.examples import Examples, Roles, read_test, read_training
+from suresvm.cli.groups import Fitting, Preparing, Reading
 from suresvm.cli.options import number_or_name
 from suresvm.estimators.svc import SVC
 from suresvm.estimators.tuned import TunedSVC
 from suresvm.features import ConcavityContour, TablePreparer
-from suresvm.io.readers.base import ReadOptions
 from suresvm.persistence import steps_of
 from suresvm.runtime import progress
 
 
 def prepare(
-    data: Path,
-    test: str | None,
-    roles: Roles,
-    reading: ReadOptions,
-    scale: str | None,
-    features: str | None,
-    seed: int,
+    data: Path, given: Preparing, reading: Reading, seed: int
 ) -> tuple[Any, Examples, Examples | None]:
     """The fitted preparation, and the rows to train and to test on.
 
     The test rows are read and checked now, so that a slip in them costs no training.
     """
+    test, features = given.test, given.features
+    named = (given.identifiers or (), given.drop or (), given.categorical or ())
+    roles = Roles(given.target, *named, given.group, given.weight)
     if features not in (None, "concavity-contour"):
         raise ValueError(f"--features must be concavity-contour; got {features!r}.")
     fraction = None if test is None or Path(test).exists() else number_or_name(test)
     if isinstance(fraction, int | float) and not 0 < fraction < 1:
         raise ValueError(f"--test takes a file or a fraction between 0 and 1; got {test}.")
-    training, testing = read_training(data, roles, reading), None
+    training, testing = read_training(data, roles, reading.options(given.labels)), None
     if isinstance(fraction, float):
         training, testing = training.split(fraction, seed)
-    preparer = _preparer(training, scale, features).fit(training.table)
+    preparer = _preparer(training, given.scale, features).fit(training.table)
     if test is not None and testing is None:
-        testing = read_test(Path(test), steps_of(preparer)[0], None, replace(reading, labels=None))
+        testing = read_test(Path(test), steps_of(preparer)[0], None, reading.options())
     if testing is not None:
         preparer.transform(testing.table)
     column = f" (column {training.roles.target!r})" if training.roles.target else ""
@@ -66,9 +62,16 @@ def _preparer(examples: Examples, scale: str | None, features: str | None) -> An
     )
 
 
-def classifier(svc: SVC, C: str | None, gamma: str | None, cv: str, **search: Any) -> Any:
+def untuned(given: Fitting) -> SVC:
+    if given.kernel == "precomputed":
+        raise ValueError("A precomputed kernel is for the library and for svm-train.")
+    return SVC(**{name: v for name, v in vars(given).items() if name not in ("C", "gamma", "cv")})
+
+
+def classifier(svc: SVC, given: Fitting, **search: Any) -> Any:
     """`svc` with the given C and gamma, or a search for whichever is missing or a list."""
-    costs, gammas = (text and list(map(number_or_name, text.split(","))) for text in (C, gamma))
+    cv, lists = given.cv, (given.C, given.gamma)
+    costs, gammas = (text and list(map(number_or_name, text.split(","))) for text in lists)
     if svc.kernel == "linear":
         gammas = gammas or ["scale"]
     source = number_or_name(cv)

@@ -9,6 +9,8 @@ from typing import Any
 
 from suresvm.runtime.progress import Advance, Reporter
 
+Facts = list[tuple[str, str]]
+
 _PATIENCE = 0.5
 """Seconds before work gets a bar."""
 _LINE_INTERVAL = 10
@@ -24,10 +26,13 @@ def say(text: str) -> None:
     print("\n".join(map(printable, text.split("\n"))), file=sys.stderr)
 
 
-def print_facts(facts: Iterable[tuple[str, object]]) -> None:
-    rows = list(facts)
-    width = max(len(name) for name, _ in rows)
-    for name, value in rows:
+def interval_text(span: Any) -> str:
+    return f" (95% interval {span[0]:.2%} to {span[1]:.2%})" if span else ""
+
+
+def print_facts(facts: Facts) -> None:
+    width = max(len(name) for name, _ in facts)
+    for name, value in facts:
         print(f"{name:<{width}}  {printable(value)}")
 
 

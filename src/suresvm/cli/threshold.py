@@ -1,6 +1,7 @@
 """suresvm threshold"""
 
 from suresvm.cli import options as o
+from suresvm.cli.groups import Reading, Rejecting
 from suresvm.cli.terminal import print_facts
 
 
@@ -8,21 +9,12 @@ def threshold(
     model_path: o.Model,
     data: o.Data,
     output: o.ModelOutput,
-    threshold: o.Threshold = None,
-    max_error: o.MaxError = None,
-    max_reject: o.MaxReject = None,
-    reject_cost: o.RejectCost = None,
-    guarantee: o.Guarantee = None,
-    per_class: o.PerClass = False,
-    novelty: o.Novelty = None,
+    rejecting: Rejecting,
     target: o.Target = None,
     labels: o.Labels = None,
-    separator: o.Separator = None,
-    decimal: o.Decimal = None,
-    encoding: o.Encoding = None,
-    header: o.Header = None,
-    sheet: o.Sheet = None,
     random_state: o.RandomState = 0,
+    *,
+    reading: Reading,
 ) -> None:
     """Set the reject rule anew, without training.
 
@@ -33,27 +25,15 @@ def threshold(
     from sklearn.frozen import FrozenEstimator
 
     from suresvm import RejectClassifier, load, save
+    from suresvm.cli.description import describe_rule
     from suresvm.cli.examples import read_test
-    from suresvm.cli.figures import describe_rule
-    from suresvm.estimators.reject_options import check_options, has_rule
+    from suresvm.estimators.reject_options import has_rule
     from suresvm.io.atomic import check_writable
-    from suresvm.io.readers.base import ReadOptions
     from suresvm.persistence import model_of
     from suresvm.preparation.labels import match_labels
 
     check_writable(output, inputs=[data, labels])
-    gate = RejectClassifier(
-        None,
-        threshold,
-        max_error=max_error,
-        max_reject=max_reject,
-        reject_cost=reject_cost,
-        guarantee=guarantee,
-        per_class=per_class,
-        novelty=novelty,
-        random_state=random_state,
-    )
-    check_options(gate)
+    gate = rejecting.gate(random_state=random_state)
     if not has_rule(gate):
         raise ValueError("Give --max-error, --max-reject, --reject-cost, --threshold or --novelty.")
     estimator = load(model_path)
@@ -61,8 +41,7 @@ def threshold(
         gate.set_params(costs=estimator.costs, priors=estimator.priors)
         estimator = estimator.estimator_
     model = model_of(estimator)
-    reading = ReadOptions(separator, decimal, encoding, header, sheet, labels)
-    examples = read_test(data, model.steps[0], target, reading)
+    examples = read_test(data, model.steps[0], target, reading.options(labels))
     truth, _ = match_labels(examples.labels, model.classes)
     table = examples.table
     if model.steps is not model.preparation:  # it has no step of its own that reads tables

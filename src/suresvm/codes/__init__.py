@@ -26,17 +26,17 @@ __all__ = [
 ]
 
 _BY_NAME: dict[str, Callable[[int, int], Integers]] = {
-    "ovo": lambda n_classes, seed: ovo(n_classes),
-    "ova": lambda n_classes, seed: ova(n_classes),
+    "ovo": lambda n_classes, _: ovo(n_classes),
+    "ova": lambda n_classes, _: ova(n_classes),
     "dense": dense,
     "sparse": sparse,
-    "complete": lambda n_classes, seed: complete(n_classes),
-    "ordinal": lambda n_classes, seed: ordinal(n_classes),
+    "complete": lambda n_classes, _: complete(n_classes),
+    "ordinal": lambda n_classes, _: ordinal(n_classes),
 }
 NAMES = tuple(_BY_NAME)
 
 
-def make_code(code: str | ArrayLike, n_classes: int, seed: int = 0) -> Integers:
+def make_code(code: str | ArrayLike, n_classes: int, random_state: int = 0) -> Integers:
     """The matrix for a code's name, or a checked copy of your own matrix."""
     if not isinstance(code, str):
         return validate(code, n_classes)
@@ -44,4 +44,4 @@ def make_code(code: str | ArrayLike, n_classes: int, seed: int = 0) -> Integers:
         raise ValueError(f"code must be auto, {', '.join(NAMES)} or a matrix; got {code!r}.")
     if n_classes == 2:  # positive for the second class, like scikit-learn's decision_function
         return np.array([[-1], [1]], np.int8)
-    return _BY_NAME[code](n_classes, seed)
+    return _BY_NAME[code](n_classes, random_state)

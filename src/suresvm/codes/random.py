@@ -15,28 +15,28 @@ _CANDIDATES_PER_POOL = 200
 _MOST_WORK = 2e9
 
 
-def dense(n_classes: int, seed: int = 0) -> Integers:
+def dense(n_classes: int, random_state: int = 0) -> Integers:
     """ceil(10 log2 c) columns of -1 and +1. Under 6 classes there are fewer: it takes them all."""
     length = math.ceil(10 * math.log2(max(n_classes, 1)))
     if n_classes < 6:
         return complete(n_classes)
-    return _best(n_classes, length, (-1, 1), 2 ** (n_classes - 1) - 1, seed).copy()
+    return _best(n_classes, length, (-1, 1), 2 ** (n_classes - 1) - 1, random_state).copy()
 
 
-def sparse(n_classes: int, seed: int = 0) -> Integers:
+def sparse(n_classes: int, random_state: int = 0) -> Integers:
     """ceil(15 log2 c) columns, half zeros. Under 5 classes there are fewer: it takes them all."""
     existing = (3**n_classes - 2 ** (n_classes + 1) + 1) // 2
     length = min(math.ceil(15 * math.log2(max(n_classes, 1))), existing)
-    return _best(n_classes, length, (-1, 0, 0, 1), existing, seed).copy()
+    return _best(n_classes, length, (-1, 0, 0, 1), existing, random_state).copy()
 
 
 @lru_cache(16)
 def _best(
-    n_classes: int, length: int, entries: tuple[int, ...], existing: int, seed: int
+    n_classes: int, length: int, entries: tuple[int, ...], existing: int, random_state: int
 ) -> Integers:
     """The candidate whose two closest rows are farthest apart."""
     check_size(n_classes, length)
-    random = np.random.default_rng(seed)
+    random = np.random.default_rng(random_state)
     if length == existing:
         return _distinct_columns(n_classes, length, entries, random)
     wanted = max(1, min(_CANDIDATES, int(_MOST_WORK / (n_classes**2 * length))))

@@ -18,6 +18,7 @@ from suresvm.estimators import inputs, wrapping
 from suresvm.estimators.arguments import check_n_jobs, seed_of
 from suresvm.estimators.base import ProbabilisticClassifier
 from suresvm.estimators.calibration import Calibrated, HeldOutRows
+from suresvm.estimators.splits import check_cv, margin_source
 from suresvm.runtime.threads import Workers
 from suresvm.training.folds import DEFAULT_FOLDS, cross_margins, make_splits
 
@@ -68,7 +69,7 @@ class CodedClassifier(MetaEstimatorMixin, Calibrated, ProbabilisticClassifier):
         """Train and calibrate. Identical rows, and rows of one group, are held out together."""
         self._forget()
         inputs.require_y(self, y)
-        inputs.check_cv(self.cv, ("auto", "train"))
+        check_cv(self.cv, ("auto", "train"))
         if not any(
             hasattr(self.estimator, name) for name in ("decision_function", "predict_proba")
         ):
@@ -98,7 +99,7 @@ class CodedClassifier(MetaEstimatorMixin, Calibrated, ProbabilisticClassifier):
 
         everything = np.arange(len(data))
         self._machines = train(everything)
-        source = inputs.margin_source(self.cv, X, targets, data)
+        source = margin_source(self.cv, X, targets, data)
         if source == "train":
             margins = seen(everything)
         else:

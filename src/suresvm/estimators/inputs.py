@@ -1,8 +1,7 @@
 """Checks of the data given to `fit` and `predict`."""
 
 from dataclasses import dataclass
-from numbers import Integral
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from sklearn.utils import check_array, column_or_1d, get_tags
@@ -11,12 +10,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from suresvm.arrays import Array, Floats, Integers, Matrix, is_sparse
 from suresvm.codes.matrix import check_size
-from suresvm.estimators.arguments import check_integer, check_number
+from suresvm.estimators.arguments import check_number
 from suresvm.estimators.objects import ObjectKernel
 from suresvm.runtime.threads import Workers
 from suresvm.training.data import TrainingSet
-from suresvm.training.folds import Split
-from suresvm.training.held_out import Source
 
 _FLOATS = (np.float64, np.float32)
 
@@ -157,52 +154,3 @@ def _class_factors(class_weight: Any, classes: Array) -> Floats:
     return np.array(
         [check_number("A class weight", class_weight.get(name, 1), closed=True) for name in names]
     )
-
-
-def check_cv(cv: Any, names: tuple[str, ...]) -> None:
-    if isinstance(cv, Integral):
-        check_integer("cv", cv, 2)
-    elif not (cv in names if isinstance(cv, str) else hasattr(cv, "split") or np.iterable(cv)):
-        raise ValueError(
-            f"cv must be {', '.join(map(repr, names))}, a fold count or a splitter; got {cv!r}."
-        )
-
-
-def row_splits(cv: Any, X: Any, targets: Targets) -> list[Split]:
-    """What a splitter, or a list of index pairs, makes of the caller's rows."""
-    if hasattr(cv, "split"):
-        cv = cv.split(X, targets.labels, *[targets.groups] * (targets.groups is not None))
-    rows = np.arange(len(targets.labels))
-    splits = [(rows[train], rows[test]) for train, test in cv]
-    if not splits:
-        raise ValueError("cv gave no splits.")
-    return splits
-
-
-def sample_splits(splits: list[Split], data: TrainingSet) -> list[Split]:
-    """Splits of rows as splits of samples. Identical rows go where the first of them goes."""
-    return [
-        (np.flatnonzero(np.isin(data.rows, train)), np.flatnonzero(np.isin(data.rows, test)))
-        for train, test in splits
-    ]
-
-
-def margin_source(cv: Any, X: Any, targets: Targets, data: TrainingSet) -> Source:
-    if isinstance(cv, Integral):
-        return int(cv)
-    if isinstance(cv, str):
-        if cv == "span" and targets.groups is not None:
-            raise ValueError("cv='span' holds out single rows, not groups. Use cv='auto' or folds.")
-        return cast(Source, cv)
-    splits = row_splits(cv, X, targets)
-    _require_partition(splits, len(targets.labels))
-    return sample_splits(splits, data)
-
-
-def _require_partition(splits: list[Split], n_rows: int) -> None:
-    tested = np.bincount(np.concatenate([test for _, test in splits]), minlength=n_rows)
-    if (tested != 1).any():
-        raise ValueError(
-            "cv must hold out each row exactly once, as KFold and its relatives do; "
-            f"it holds out row {(tested != 1).argmax()} {tested[tested != 1][0]} times."
-        )

@@ -14,6 +14,7 @@ from suresvm.decoders import Decoder
 from suresvm.decoders.matching import match
 from suresvm.estimators import inputs
 from suresvm.estimators.arguments import check_choice, check_integer, check_number, seed_of
+from suresvm.estimators.splits import check_cv, margin_source
 from suresvm.kernels.kernel import NAMES, Kernel
 from suresvm.runtime.memory import Budget
 from suresvm.runtime.threads import Workers
@@ -48,12 +49,12 @@ class Problem:
     ) -> Self:
         settings = _settings(svc)
         C, seed = check_number("C", svc.C), seed_of(svc.random_state)
-        inputs.check_cv(svc.cv, ("auto", "span", "train"))
+        check_cv(svc.cv, ("auto", "span", "train"))
         targets = inputs.check_targets(rows.shape[0], y, sample_weight, groups, svc.class_weight)
         code, decoder = match(svc.code, svc.decoder, len(targets.classes), seed or 0)
         data = targets.training_set(rows, workers)
         check_fits_in_memory(data, code)
-        source = inputs.margin_source(svc.cv, rows, targets, data)
+        source = margin_source(svc.cv, rows, targets, data)
         return cls(
             targets,
             data,

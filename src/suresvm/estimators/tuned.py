@@ -16,6 +16,7 @@ from suresvm.estimators.arguments import check_choice, check_n_jobs, check_numbe
 from suresvm.estimators.mixture import Mixture
 from suresvm.estimators.modelled import ModelClassifier
 from suresvm.estimators.problem import Problem, resolve_gamma
+from suresvm.estimators.splits import check_cv, row_splits, sample_splits
 from suresvm.estimators.svc import SVC
 from suresvm.runtime.threads import Workers
 from suresvm.training.folds import DEFAULT_FOLDS, make_splits
@@ -169,11 +170,11 @@ class TunedSVC(MetaEstimatorMixin, ModelClassifier):
 
     def _study(self, svc: SVC, problem: Problem, rows: Matrix) -> Study:
         cv, data = self.cv, problem.data
-        inputs.check_cv(cv, ("auto", "span", "validation", "bound"))
+        check_cv(cv, ("auto", "span", "validation", "bound"))
         if isinstance(cv, Integral):
             cv = make_splits(data, int(cv), problem.seed)
         elif not isinstance(cv, str):
-            cv = inputs.sample_splits(inputs.row_splits(cv, rows, problem.targets), data)
+            cv = sample_splits(row_splits(cv, rows, problem.targets), data)
         elif cv == "validation":
             cv = make_splits(data, 3, problem.seed)[-1:]
         elif data.groups is not None:

@@ -83,7 +83,7 @@ def compare_methods(
 def _affordable_codes(class_starts: Integers, seed: int) -> Iterator[tuple[str, Integers]]:
     sizes = np.diff(class_starts)
     makers: dict[str, Callable[[int], Integers]] = {
-        name: partial(codes.make_code, name, seed=seed) for name in codes.NAMES
+        name: partial(codes.make_code, name, random_state=seed) for name in codes.NAMES
     }
     makers["two-against-all"] = codes.two_against_all if len(sizes) > 2 else makers["ovo"]
     for name, make in makers.items():

@@ -1,0 +1,81 @@
+"""The facts about a model that several commands print."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from suresvm.cli.terminal import Facts, interval_text
+from suresvm.io.model_file import Recipe
+from suresvm.model.model import Model
+from suresvm.preparation.table import listed
+
+
+def describe(model: Model, recipe: Recipe) -> Facts:
+    decoder = model.members[0].decoder
+    kernels = [block.kernel for member in model.members for block in member.machines.blocks]
+    facts = {
+        "classes": f"{len(model.classes)}: {listed(model.classes, 12)}",
+        "features": f"{model.n_features:,}",
+        "machines": f"{model.machines.code.shape[1]:,}",
+        "support vectors": f"{len(model.machines.samples):,}",
+        "decoder": decoder.name if decoder else "none (votes)",
+        "kernel": kernels[0].name,
+    }
+    if kernels[0].has_gamma:
+        facts["gamma"] = ", ".join(f"{gamma:.4g}" for gamma in sorted({k.gamma for k in kernels}))
+    for part in recipes_in(recipe):
+        shown = {name: part.parameters.get(name) for name in ("C", "bias", "code", "scale")}
+        for name, value in {**shown, "calibrated by": part.attributes.get("cv_")}.items():
+            if isinstance(value, int | float) or (isinstance(value, str) and value != "auto"):
+                facts[name] = value if isinstance(value, str) else f"{value:.4g}"
+    if search := search_in(recipe):
+        names = " and ".join(
+            n
+            for n in ("C", "gamma")
+            if np.size(search.parameters[n]) > 1 or search.parameters[n] is None
+        )
+        found, method = search.attributes, search.attributes["cv_results_"]["method"]
+        judge = method[found["best_index_"]]
+        if judge == "bound" and facts.get("bias") != "kernel":
+            judge = "the bound's estimate"
+        facts["C"] = f"{found['best_params_']['C']:.4g}"
+        facts["tuned"] = (
+            f"{names}: the best of {len(method)} points, with {found['scoring_']} "
+            f"{abs(found['best_score_']):.4g} by {judge}"
+        )
+    return [*facts.items(), *describe_rule(model)]
+
+
+def search_in(recipe: Recipe) -> Recipe | None:
+    return next((part for part in recipes_in(recipe) if "cv_results_" in part.attributes), None)
+
+
+def recipes_in(value: Any) -> Iterator[Recipe]:
+    """Outer ones first, and fitted estimators after the templates that they were cloned from."""
+    if isinstance(value, Recipe):
+        yield value
+        value = [*value.parameters.values(), *value.attributes.values()]
+    if isinstance(value, list | tuple):
+        for item in value:
+            yield from recipes_in(item)
+
+
+def describe_rule(model: Model) -> Facts:
+    rule = model.reject
+    if rule is None:
+        return []
+    low, high = rule.thresholds.min(), rule.thresholds.max()
+    facts = [("threshold", f"{low:.6g}" if low == high else f"{low:.6g} to {high:.6g}, by class")]
+    if rule.least_closeness is not None:
+        facts.append(("novel", f"if no kernel value reaches {rule.least_closeness:.3g}"))
+    if estimate := rule.estimate:
+        of_rows = f"{estimate.accepted_share:.2%} of {estimate.n_samples:,} held-out rows"
+        facts.append(("estimated share accepted", of_rows))
+        if estimate.error_rate is not None:
+            error = f"{estimate.error_rate:.2%}{interval_text(estimate.error_interval)}"
+            facts.append(("estimated error among them", error))
+    if certificate := rule.certificate:
+        facts.append(("certified share accepted", f"{certificate.accepted_share:.2%}"))
+        facts.append(("guarantee", str(certificate)))
+    return facts
