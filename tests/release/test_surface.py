@@ -15,7 +15,11 @@ from suresvm.rejection.rule import Certificate, Decision, Estimate
 RECORD = Path(__file__).with_name("surface.txt")
 REFERENCE = Path(__file__).parents[2] / "docs" / "reference.md"
 # For the package's own use, although they have no underscore.
-INTERNAL = {"fits", "last_within", "needed_names", "own_code", "size", "thinned"}
+INTERNAL = {
+    "decoders": "distances fit fits loss needed_names needs own_code",
+    "metrics": "last_within thinned",
+    "plot": "size",
+}
 
 
 def signature(function):
@@ -35,7 +39,7 @@ def lines_of(name, value, is_constructed=True):
     members = {member for base in ours for member in vars(base)}
     if dataclasses.is_dataclass(value):
         members |= {field.name for field in dataclasses.fields(value)}
-    for member in sorted(members - INTERNAL):
+    for member in sorted(members - set(INTERNAL.get(name.split(".")[0], "").split())):
         if not re.fullmatch(r"_.*|set_.*_request|set_output", member):
             found = getattr(value, member, None)
             yield f"{name}.{member}{signature(found) if callable(found) else ''}"

@@ -7,7 +7,7 @@ from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
 from suresvm import SVC, TunedSVC
-from suresvm.decoders import HeldOut
+from suresvm.decoders.base import HeldOut
 from suresvm.solver import screening, small_spans
 
 

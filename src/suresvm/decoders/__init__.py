@@ -3,7 +3,7 @@
 Pass one by name, or as an object to set its options.
 """
 
-from suresvm.decoders.base import Decoder, HeldOut
+from suresvm.decoders.base import Decoder
 from suresvm.decoders.blend import Blend
 from suresvm.decoders.corrected import Corrected
 from suresvm.decoders.coupling import Coupling
@@ -23,7 +23,6 @@ __all__ = [
     "Decoder",
     "Hamming",
     "HastieTibshirani",
-    "HeldOut",
     "Hinge",
     "Likelihood",
     "Linear",

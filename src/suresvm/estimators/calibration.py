@@ -10,8 +10,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from suresvm.arrays import Floats, Integers
 from suresvm.codes.matrix import locate
-from suresvm.decoders import Decoder, HeldOut
-from suresvm.decoders.base import by_blocks
+from suresvm.decoders import Decoder
+from suresvm.decoders.base import HeldOut, by_blocks
 from suresvm.decoders.matching import match, named
 from suresvm.runtime import progress
 from suresvm.runtime.threads import Workers

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from suresvm.arrays import Floats, Integers
-from suresvm.decoders import Decoder, HeldOut, Linear
-from suresvm.decoders.base import by_blocks
+from suresvm.decoders import Decoder, Linear
+from suresvm.decoders.base import HeldOut, by_blocks
 from suresvm.decoders.losses import LossDecoder
 from suresvm.decoders.sigmoids import Outputs, fit_sigmoids
 from suresvm.decoders.votes import count_votes
