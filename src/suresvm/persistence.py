@@ -132,11 +132,13 @@ def steps_of(transformer: Any) -> list[Step]:
 
 
 def _refusal(estimator: Any) -> TypeError:
-    kind = type(estimator)
-    return TypeError(
-        f"A {kind.__name__} (from {kind.__module__}) cannot be saved here. A model file holds "
-        f"one suresvm classifier and these: {', '.join(_BY_NAME)}. Use pickle for anything else."
-    )
+    kind, savable = type(estimator), [name for name in _BY_NAME if name != "Mixture"]
+    advice = f"A model file holds {', '.join(savable)}. Use pickle for anything else."
+    if hasattr(estimator, "best_estimator_"):
+        advice = "Save its best_estimator_."
+    elif isinstance(estimator, str | os.PathLike):
+        advice = "The order is save(estimator, path)."
+    return TypeError(f"A {kind.__name__} (from {kind.__module__}) cannot be saved here. {advice}")
 
 
 def recipe_of(value: Any) -> Any:

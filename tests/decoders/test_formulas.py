@@ -12,6 +12,7 @@ from sklearn import svm
 
 from suresvm import SVC, codes
 from suresvm import decoders as d
+from suresvm.decoders.base import HeldOut
 
 WORKED = logit([[0.9, 0.4, 0.7]])
 
@@ -41,7 +42,7 @@ def held_out(code, n=300, seed=0):
     random = np.random.default_rng(seed)
     labels = random.choice(len(code), n, p=softmax(-0.4 * np.arange(len(code))))
     margins = code[labels] + random.normal(size=(n, code.shape[1]))
-    return d.HeldOut(margins, labels, random.uniform(0.5, 2, n), code)
+    return HeldOut(margins, labels, random.uniform(0.5, 2, n), code)
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ from scipy import sparse
 from sklearn import svm
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import AdaBoostClassifier
+from sklearn.metrics import accuracy_score, make_scorer
 from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -175,7 +176,8 @@ def test_inside_scikit_learns_wrappers():
             .set_score_request(sample_weight=True)
         )
         pipeline = make_pipeline(StandardScaler().set_fit_request(sample_weight=False), svc)
-        search = GridSearchCV(pipeline, {"svc__C": [1, 10]}, cv=GroupKFold(3))
+        scorer = make_scorer(accuracy_score).set_score_request(sample_weight=True)
+        search = GridSearchCV(pipeline, {"svc__C": [1, 10]}, cv=GroupKFold(3), scoring=scorer)
         search.fit(X, y, groups=np.arange(150) // 10, sample_weight=1.0 * (y != 2))
     assert (search.best_estimator_[-1].cv_, search.classes_.tolist()) == ("folds", [0, 1])
 

@@ -8,6 +8,7 @@ import zipfile
 from pathlib import Path
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import polars
 import pytest
@@ -292,3 +293,27 @@ def test_categories_and_identifiers_keep_their_meaning(cli):
     written = result.frame(dtype={"code": str})
     assert written.code.tolist() == [f"1.{k}0" for k in range(30)]
     assert written.prediction.tolist() == [0, 1, 2] * 10
+
+
+def test_row_numbers_and_free_text_do_not_pass_in_silence(cli, iris):
+    notes = [f"remark {k}" if k % 5 == 0 else "ok" for k in range(150)]
+    more = pd.DataFrame({"Proben-Nr": range(150), "sample": range(1000, 1150), "note": notes})
+    more.join(iris).to_csv("t.csv", index=False)
+    notices = cli(f"train t.csv {TRAIN} --test 0.3").err
+    assert "'Proben-Nr' looks like an identifier" in notices
+    assert "'sample' seems to number the rows" in notices
+    assert "if it is free text" in notices
+    assert "seems to number" not in cli(f"train iris.csv {TRAIN}").err
+
+
+def test_an_uncalculated_formula_is_not_a_blank(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["a", "b", "class"], [1, None, "x"], [2, 5, "y"], [3, 6, "x"]):
+        book.active.append(row)
+    book.active["B2"].number_format = "0.00"  # so the blank cell is stored
+    book.save(tmp_path / "t.xlsx")
+    assert read_table(tmp_path / "t.xlsx")["b"].isna().tolist() == [True, False, False]
+    book.active["B4"] = "=A4*2"
+    book.save(tmp_path / "t.xlsx")
+    with pytest.raises(ValueError, match="B4 holds a formula"):
+        read_table(tmp_path / "t.xlsx")

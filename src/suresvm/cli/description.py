@@ -40,8 +40,9 @@ def describe(model: Model, recipe: Recipe) -> Facts:
         if judge == "bound" and facts.get("bias") != "kernel":
             judge = "the bound's estimate"
         facts["C"] = f"{found['best_params_']['C']:.4g}"
+        loss = found["scoring_"].replace("log_", "log-")
         facts["tuned"] = (
-            f"{names}: the best of {len(method)} points, with {found['scoring_']} "
+            f"{names}: the best of {len(method)} points, with {loss} "
             f"{abs(found['best_score_']):.4g} by {judge}"
         )
     return [*facts.items(), *describe_rule(model)]
@@ -68,13 +69,18 @@ def describe_rule(model: Model) -> Facts:
     low, high = rule.thresholds.min(), rule.thresholds.max()
     facts = [("threshold", f"{low:.6g}" if low == high else f"{low:.6g} to {high:.6g}, by class")]
     if rule.least_closeness is not None:
-        facts.append(("novel", f"if no kernel value reaches {rule.least_closeness:.3g}"))
+        facts.append(
+            ("novelty", f"rejects a row if no kernel value reaches {rule.least_closeness:.3g}")
+        )
     if estimate := rule.estimate:
         of_rows = f"{estimate.accepted_share:.2%} of {estimate.n_samples:,} held-out rows"
-        facts.append(("estimated share accepted", of_rows))
-        if estimate.error_rate is not None:
-            error = f"{estimate.error_rate:.2%}{interval_text(estimate.error_interval)}"
-            facts.append(("estimated error among them", error))
+        unused = ", had no guarantee been asked for" if rule.certificate else ""
+        facts.append(("estimated share accepted", of_rows + unused))
+        if estimate.accepted_error_rate is not None:
+            span = interval_text(estimate.accepted_error_interval)
+            facts.append(
+                ("estimated error among them", f"{estimate.accepted_error_rate:.2%}{span}")
+            )
     if certificate := rule.certificate:
         facts.append(("certified share accepted", f"{certificate.accepted_share:.2%}"))
         facts.append(("guarantee", str(certificate)))

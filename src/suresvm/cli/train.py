@@ -53,18 +53,18 @@ def train(
     check_writable(output, inputs=[data, preparing.test, preparing.labels])
     gate = rejecting.gate(calibration_size=calibration_size, random_state=fitting.random_state)
     svc = untuned(fitting).set_params(code=code, decoder=decoder)
-    preparer, training, testing = prepare(data, preparing, reading, fitting.random_state)
-    last = classifier(svc, fitting, scope=scope, scoring=scoring, max_time=max_time)
-    estimator = Pipeline([("prepare", preparer), ("svc", last)])
-    began = time.perf_counter()
     with on_scheduler(scheduler):
+        preparer, training, testing = prepare(data, preparing, reading, fitting.random_state)
+        last = classifier(svc, fitting, scope=scope, scoring=scoring, max_time=max_time)
+        estimator = Pipeline([("prepare", preparer), ("svc", last)])
+        began = time.perf_counter()
         if has_rule(gate):
             estimator = gate.set_params(estimator=estimator)
             estimator.fit(training.table, training.labels, training.weights, training.groups)
         else:
             rows = preparer.transform(training.table)
             last.fit(rows, training.labels, training.weights, training.groups)
-    seconds = time.perf_counter() - began
+        seconds = time.perf_counter() - began
     save(estimator, output)
 
     model = model_of(estimator)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from suresvm.arrays import is_sparse
+from suresvm.arrays import Floats, is_sparse
 from suresvm.preparation.cells import category_of, fold, is_text, to_numbers, to_words
 from suresvm.preparation.table import (
     Column,
@@ -22,7 +22,7 @@ MOST_CATEGORIES = 1000
 MOST_FEATURES = 2_000_000
 
 _IDENTIFIER_NAME = re.compile(
-    r"(?i:(.*[\W_])?(id|uuid|guid|key)|id[\W_].*|index|idx|row([\W_]?(no|num|number))?|no\.?|nr\.?|#"
+    r"(?i:(.*[\W_])?(id|uuid|guid|key|nr\.?)|id[\W_].*|index|idx|row([\W_]?(no|num|number))?|no\.?|#"
     r"|unnamed: \d+)|.*[a-z](Id|ID)"
 )
 
@@ -129,7 +129,18 @@ def _describe(name: str, cells: Any) -> Column | None:
         progress.notice(f"Column {name!r} is empty, so it is not a feature.")
         return None
     finite = present[np.isfinite(present)]
+    if _counts_rows(finite):
+        progress.notice(
+            f"Warning: column {name!r} seems to number the rows, yet it is used as a feature. "
+            "If it only names them, make it an identifier (--id)."
+        )
     return Column(name, fill=float(np.median(finite)) if len(finite) else 0.0)
+
+
+def _counts_rows(numbers: Floats) -> bool:
+    """Measurements that lie so densely would repeat. Gaps are allowed, for rows kept aside."""
+    is_dense = len(numbers) >= 30 and np.ptp(numbers) < 2 * len(numbers)
+    return bool(is_dense and (numbers % 1 == 0).all() and len(np.unique(numbers)) == len(numbers))
 
 
 def _categories(name: str, cells: Any) -> Column:
@@ -139,7 +150,9 @@ def _categories(name: str, cells: Any) -> Column:
             f"Column {name!r} has {len(categories):,} different words; the limit for categories is "
             f"{MOST_CATEGORIES:,}. Drop it, or name it as an identifier."
         )
-    progress.notice(f"Column {name!r} is read as {len(categories)} categories.")
+    once = int((cells.value_counts() == 1).sum())
+    advice = f" {once} occur only once: if it is free text, drop it (--drop)." * (once > 20)
+    progress.notice(f"Column {name!r} is read as {len(categories)} categories.{advice}")
     if len(set(map(fold, categories))) < len(categories):
         progress.notice(f"Warning: column {name!r} has categories that differ only by letter case.")
     return Column(name, tuple(categories))

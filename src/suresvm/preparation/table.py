@@ -140,9 +140,10 @@ def as_frame(table: Any) -> Any:
         return pd.DataFrame({name: table[name].to_numpy() for name in table.columns})
     array = np.asarray(table, dtype=None if hasattr(table, "shape") else object)
     if array.ndim == 1 and len(array) and isinstance(array[0], np.ndarray):
-        if len({image.shape for image in array}) > 1:
+        if len(sizes := sorted({image.shape for image in array})) > 1:
             raise ValueError(
-                "The images differ in size. Use --features concavity-contour for those."
+                f"The images differ in size, from {sizes[0]} to {sizes[-1]}. A model of pixels "
+                "takes one size; train with --features concavity-contour to take any."
             )
         array = np.stack(list(array))
     if array.ndim < 2 or array.dtype.kind == "c":

@@ -42,9 +42,9 @@ class Estimate:
 
     n_samples: int
     accepted_share: float
-    error_rate: float | None
-    """Among the accepted rows, if there are any."""
-    error_interval: tuple[float, ...]
+    accepted_error_rate: float | None
+    """None if no row is accepted."""
+    accepted_error_interval: tuple[float, ...]
     """At 95%."""
 
 

@@ -10,5 +10,5 @@ def require(module: str, extra: str) -> Any:
     except ImportError:
         raise ImportError(
             f"This needs {module.partition('.')[0]}, which comes with the extra suresvm[{extra}]. "
-            f"In suresvm's folder, run: pip install '.[{extra}]'"
+            f"Install suresvm again with it: in its source folder, pip install '.[{extra}]'"
         ) from None

@@ -34,7 +34,7 @@ def read_folder(folder: Path) -> Iterator[Batch]:
     if not pictures:
         raise ValueError(f"{folder} is a folder with no PNG or JPEG files.")
     if len(pictures) < len(paths):
-        progress.notice(f"Skipped {len(paths) - len(pictures):,} files that are not PNG or JPEG.")
+        progress.notice(f"Files skipped as neither PNG nor JPEG: {len(paths) - len(pictures):,}.")
     images, size = [], 0
     for end, path in enumerate(pictures, 1):
         images.append(_grey(folder / path, str(folder / path)))
