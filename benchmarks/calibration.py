@@ -18,7 +18,7 @@ from benchmarks.measure import seconds
 from benchmarks.tables import geometric_mean, header, row, times
 from suresvm.decoders import Likelihood
 
-# Machines to train, and the decoders to try on them.
+# Machines to train, and the decoders to try on them. The long codes run on small tables only.
 FAMILIES = [
     (
         {"decoder": "blend"},
@@ -45,7 +45,7 @@ def run(options: Namespace) -> None:
     for method in losses[0]:
         values = [of_set.get(method, np.nan) for of_set in losses]
         ratios = np.divide(values, [of_set["SVC(probability=True)"] for of_set in losses])
-        row(method, *values, times(geometric_mean(ratios)))
+        row(method, *values, times(float(np.exp(np.log(ratios).mean()))))
     _compare_command(options)
 
 
@@ -54,7 +54,7 @@ def _losses(task: Task) -> dict[str, float]:
         return log_loss(task.y_test, fitted.predict_proba(task.X_test))
 
     losses = {}
-    for arguments, decoders in FAMILIES:
+    for arguments, decoders in FAMILIES[: None if len(task.y) <= 5000 else 1]:
         svc = contenders.ours(task, **arguments)[0].fit(task.X, task.y)
         for decoder in decoders:
             name = decoder if isinstance(decoder, str) else "likelihood, normalised"

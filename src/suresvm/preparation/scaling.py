@@ -20,6 +20,8 @@ class Scaling:
     def __post_init__(self) -> None:
         if self.offset.ndim != 1 or self.offset.shape != self.spread.shape or not self.spread.all():
             raise ValueError("The scaling needs one offset and one nonzero spread a feature.")
+        if self.limits is not None and len(self.limits) != 2:
+            raise ValueError("The scaling's limits must be a lowest and a highest value.")
 
     @classmethod
     def fit(cls, rows: Matrix, method: str) -> Self:
