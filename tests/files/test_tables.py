@@ -79,7 +79,7 @@ SAVINGS = {
     "old mac": lambda t: csv(t, lineterminator="\r"),
     "titles": lambda t: "sep=,\nOrders, 2024,,,\n\n" + csv(t),
     "empty rows": lambda t: csv(t).replace("\n", "\n,,,,\n\n", 5),
-    "trailing separators": lambda t: csv(t, lineterminator=",,\n"),
+    "trailing separators": lambda t: csv(t, lineterminator="\n").replace("\n", ",,\n"),
     "names": lambda t: csv(t.rename(columns=lambda name: f" {name.upper()} ")),
     "NA": lambda t: csv(t, na_rep="N/A"),
     "gzip": lambda t: gzip.compress(csv(t).encode()),
