@@ -317,3 +317,10 @@ def test_an_uncalculated_formula_is_not_a_blank(tmp_path):
     book.save(tmp_path / "t.xlsx")
     with pytest.raises(ValueError, match="B4 holds a formula"):
         read_table(tmp_path / "t.xlsx")
+
+
+@pytest.mark.parametrize("command", [f"train t.csv {TRAIN}", "evaluate m.svm t.csv"])
+def test_a_column_with_no_label_at_all_is_named(cli, iris, command):
+    cli(f"train iris.csv {TRAIN}")
+    iris.assign(species="").to_csv("t.csv", index=False)
+    assert cli(command, check=False).fails_with("No row has a label in column 'species'")

@@ -53,7 +53,8 @@ def to_numbers(column: Any) -> tuple[Floats, Mask]:
         return numbers.astype(np.float64), np.zeros(len(numbers), bool)
     words, positions = to_words(column)
     numbers = np.array([_number(word) for word in words], np.float64)
-    is_word = np.isnan(numbers) & [word.casefold() not in MISSING_WORDS for word in words]
+    is_missing = np.array([word.casefold() in MISSING_WORDS for word in words], bool)
+    is_word = np.isnan(numbers) & ~is_missing
     return numbers[positions], is_word[positions]
 
 
