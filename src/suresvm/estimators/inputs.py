@@ -93,8 +93,7 @@ def require_y(estimator: Any, y: Any) -> None:
 def check_targets(
     n_rows: int, y: Any, sample_weight: Any = None, groups: Any = None, class_weight: Any = None
 ) -> Targets:
-    y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
-    check_classification_targets(y)
+    y = _check_labels(y)
     weights = check_weights(sample_weight, n_rows)
     for name, given in (("y", y), ("groups", groups)):
         if given is not None and len(given) != n_rows:
@@ -122,6 +121,15 @@ def check_targets(
         totals.mean() / totals if isinstance(class_weight, str) else factors[present],
         None if groups is None else np.unique(column_or_1d(groups), return_inverse=True)[1],
     )
+
+
+def _check_labels(y: Any) -> Array:
+    # Where they can find nothing, scikit-learn's checks would take a quarter of a small fit.
+    is_plain = type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "iub" and len(y) > 0
+    if not (is_plain and 2 * (int(y.max()) - int(y.min()) + 1) <= len(y)):
+        y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
+        check_classification_targets(y)  # warns if most labels are distinct
+    return np.asarray(y)
 
 
 def check_weights(sample_weight: Any, n_rows: int) -> Floats:

@@ -92,6 +92,12 @@ class Coefficients:
         """Add to `out` (machines x rows) the share of the vectors from `first` on, given their
         kernel values `tile` (vectors x rows)."""
         last = first + len(tile)
+        # With few rows, or few machines and small groups, one product with the zeros is faster.
+        has_small_groups = len(out) <= 24 and len(self.values) <= 64 * len(self.feeds)
+        if has_small_groups or (tile.shape[1] <= 24 and len(self.values) * len(out) <= 2**18):
+            dense = self._dense[first:last].astype(tile.dtype, copy=False)
+            out[: dense.shape[1]] += dense.T @ tile
+            return
         weights = self.values[first:last].astype(tile.dtype, copy=False)
         for start, stop, machines in self._groups:
             if start < last and stop > first:
@@ -103,16 +109,13 @@ class Coefficients:
     ) -> None:
         """Add to `out` (machines x rows) all vectors' share in the margins of the probe, and raise
         `largest` to each row's largest kernel value."""
-        # With few rows or few machines, one product with the zeros beats one for each group.
-        is_small = len(self.values) * len(out) <= 2**18 and min(out.shape) <= 24
-        is_small = is_small and self._dense.shape[1] == len(out)
-        tile_size = vectors.tile[0] * vectors.tile[1]
-        for part in blocks(len(vectors), tile_size // out.shape[1]):
+        n_rows = out.shape[1]
+        width = min(max(vectors.tile[0] * vectors.tile[1] // n_rows, 1), len(vectors))
+        room = np.empty(n_rows * width, vectors.dtype)  # new pages for each tile cost a third more
+        for part in blocks(len(vectors), width):
+            tile = room[: n_rows * (part.stop - part.start)].reshape(n_rows, -1)
             # Summed in float32, the margins would depend on the batch by more than 1e-5.
-            tile = vectors.values(probe, part).astype(np.float64, copy=False)
-            if is_small:
-                out += (tile @ self._dense[part]).T
-            else:
-                self.add_tile(tile.T, part.start, out)
+            tile = vectors.values(probe, part, tile).astype(np.float64, copy=False)
+            self.add_tile(tile.T, part.start, out)
             if largest is not None:
                 np.maximum(largest, tile.max(axis=1), out=largest)

@@ -67,9 +67,11 @@ class RowStore:
             for down in blocks(len(rows), max(height, min(height * width // max(length, 1), 2048))):
                 for across in blocks(length, height * width // (down.stop - down.start)):
                     tasks.append((rows[down], self._columns(segment, across), out[down, across]))
+        # Threads that first touch the same page would each clear a copy of it: keep them apart.
+        apart = -(-len(tasks) // self.workers.count)
         self.workers.map(
             lambda task: self.basis.values(self.basis.take(task[0]), *task[1:]),
-            tasks,
+            [task for first in range(apart) for task in tasks[first::apart]],
             at_once=1 if sum(task[2].size for task in tasks) < height * width else None,
         )
 
@@ -110,8 +112,9 @@ class RowStore:
         height, width = self.basis.tile
 
         def add(chosen: Mask, segment: int | None, columns: slice, part: slice) -> None:
-            some, weights = vectors[chosen], coefficients.select(chosen)
-            for down in blocks(len(some), height):
+            some = vectors[chosen]
+            weights = coefficients if chosen.all() else coefficients.select(chosen)
+            for down in blocks(len(some), height * width // (part.stop - part.start)):
                 if segment is None:
                     across = columns if rows is None else rows[columns]
                     tile = self.basis.values(self.basis.take(some[down]), across)
@@ -136,7 +139,8 @@ class RowStore:
         if rows is None and self.basis.costly and self.widths.mean() >= 128:
             tasks = [(s, p) for s, n in enumerate(self.widths.tolist()) for p in blocks(n, width)]
         else:
-            tasks = [(None, part) for part in blocks(out.shape[1], width)]
+            most = max(width, height * width // max(len(vectors), 64))
+            tasks = [(None, part) for part in blocks(out.shape[1], most)]
         with progress.task("Computing margins", out.shape[1]) as advance:
             self.workers.map(work, tasks)
 

@@ -99,14 +99,15 @@ class Workers:
     ) -> list[Result]:
         """Apply `function` to each item, at most `at_once` at a time.
 
-        Work that cannot be shared runs on the calling thread, unless one item may take `long`:
-        the caller must stay free to hear Ctrl-C.
+        The calling thread takes its share, which spares short work the wait for a thread to wake.
+        But if one item may take `long`, the caller stays free to hear Ctrl-C.
         """
         items = list(items)
         lanes = 1 if len(items) < 2 else min(self.count, len(items), at_once or len(items))
         if lanes == 1 and not long:
             return [function(item) for item in items]
         results: list[Any] = [None] * len(items)
+        errors: list[Exception] = []
         waiting = list(reversed(range(len(items))))
 
         def work() -> None:
@@ -117,14 +118,20 @@ class Workers:
                     return
                 try:
                     results[position] = function(items[position])
-                except BaseException:
+                except Exception as error:  # raised once no thread writes to shared arrays
                     waiting.clear()
-                    raise
+                    errors.append(error)
 
-        self._pool = self._pool or ThreadPoolExecutor(self.count, "suresvm")
+        pool = self._pool = self._pool or ThreadPoolExecutor(self.count, "suresvm")
         try:
-            for lane in [self._pool.submit(copy_context().run, work) for _ in range(lanes)]:
-                lane.result()
+            helpers = [pool.submit(copy_context().run, work) for _ in range(not long, lanes)]
+            if not long:
+                work()
+                helpers = [helper for helper in helpers if not helper.cancel()]
+            for helper in helpers:
+                helper.result()
         finally:
             waiting.clear()
+        if errors:
+            raise errors[0]
         return results

@@ -18,7 +18,7 @@ from suresvm.solver.smo import LARGEST_SET, optimise_working_sets, update_residu
 # One compiled call does at most about this many elementary operations, so that Ctrl-C is heard.
 _WORK_PER_CALL = 4e8
 # Less work than this is done sooner than another thread wakes.
-_WORK_PER_THREAD = 1e5
+_WORK_PER_THREAD = 1e6
 # The rest of the store is slack: without it, every round would have to evict rows.
 _SHARE_IN_USE = 0.8
 
