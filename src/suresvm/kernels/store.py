@@ -80,11 +80,12 @@ class RowStore:
         segments, rows = np.nonzero(self.addresses >= 0)
         order = np.argsort(self.addresses[segments, rows])
         segments, rows = segments[order], rows[order]
-        lengths = self.widths[segments]
-        targets = lengths.cumsum() - lengths
-        _move_down(self.values, self.addresses[segments, rows], targets, lengths)
+        sources, lengths = self.addresses[segments, rows], self.widths[segments]
+        targets, self._used = lengths.cumsum() - lengths, int(lengths.sum())
+        if len(self.widths) == 1:  # any row fits any gap, so only the last ones need move
+            targets = np.append(sources[sources < self._used], np.setdiff1d(targets, sources))
+        _move_down(self.values, sources, targets, lengths)
         self.addresses[segments, rows] = targets
-        self._used = int(lengths.sum())
 
     def _columns(self, segment: int, part: slice) -> slice:
         first = int(self.starts[segment])
