@@ -295,6 +295,13 @@ def test_categories_and_identifiers_keep_their_meaning(cli):
     assert written.prediction.tolist() == [0, 1, 2] * 10
 
 
+def test_an_absent_identifier_is_mentioned(cli, iris):
+    iris.assign(tag=[f"flower {k}" for k in range(150)]).to_csv("t.csv", index=False)
+    cli(f"train t.csv {TRAIN} --id tag --target {iris.columns[-1]}")
+    assert cli("predict m.svm t.csv").err == ""
+    assert "lack 'tag'" in cli("predict m.svm iris.csv").err
+
+
 def test_row_numbers_and_free_text_do_not_pass_in_silence(cli, iris):
     notes = [f"remark {k}" if k % 5 == 0 else "ok" for k in range(150)]
     more = pd.DataFrame({"Proben-Nr": range(150), "sample": range(1000, 1150), "note": notes})

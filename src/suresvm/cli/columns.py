@@ -10,6 +10,7 @@ from suresvm.arrays import Array
 from suresvm.io.readers.base import ReadOptions
 from suresvm.preparation.inference import column_names
 from suresvm.preparation.table import TableEncoding, find_column, has_names, listed
+from suresvm.runtime import progress
 
 
 def options_for(reader: object, options: ReadOptions, *more: Any) -> ReadOptions:
@@ -29,6 +30,8 @@ def identifier_columns(frame: Any, reader: object, extra: Sequence[str] = ()) ->
     found = {}
     if isinstance(reader, TableEncoding):
         found = _present(frame.columns, reader, reader.identifiers)
+        if absent := [name for name in reader.identifiers if name not in found]:
+            progress.notice(f"The data lack {listed(absent)}, which named the rows in training.")
     for position in (column_position(frame.columns, name) for name in extra):
         if position not in found.values():
             found[column_names(frame)[position]] = position
