@@ -137,6 +137,12 @@ def test_bad_arguments_are_named(arguments, message):
         SVC(**arguments).fit(*blobs(classes=4))
 
 
+@pytest.mark.parametrize("layout", [np.asarray, list])
+def test_labels_that_are_mostly_distinct_draw_scikit_learns_warning(layout):
+    with pytest.warns(UserWarning, match="unique classes"):
+        SVC(probability=False).fit(np.arange(30.0)[:, None], layout(np.arange(30) % 20))
+
+
 @pytest.mark.parametrize(("value", "word"), [(np.nan, "NaN"), (np.inf, "infinity")])
 def test_bad_values_are_located(value, word):
     X, y = blobs()

@@ -1,6 +1,7 @@
 import signal
 import subprocess
 import sys
+import threading
 import time
 
 import pytest
@@ -26,6 +27,24 @@ def test_blas_is_limited_inside_and_restored_after():
 def test_a_workers_error_reaches_the_caller():
     with Workers(2) as workers, pytest.raises(ZeroDivisionError):
         workers.map(lambda k: 1 / k, range(-5, 5))
+
+
+@pytest.mark.parametrize("long", [False, True])
+@pytest.mark.parametrize("failing", [0, 1])
+def test_an_error_waits_for_the_work_in_hand(long, failing):
+    both_began, finished = threading.Barrier(2, timeout=60), []
+
+    def work(item):
+        both_began.wait()
+        if item == failing:
+            raise ZeroDivisionError
+        time.sleep(0.05)
+        finished.append(item)
+
+    with Workers(2) as workers:
+        with pytest.raises(ZeroDivisionError):
+            workers.map(work, range(2), long=long)
+        assert finished == [1 - failing]
 
 
 def test_openmps_limit_is_respected(monkeypatch):

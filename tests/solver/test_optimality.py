@@ -8,7 +8,7 @@ from scipy.optimize import minimize
 from sklearn import svm
 from sklearn.exceptions import ConvergenceWarning
 
-from suresvm import SVC
+from suresvm import SVC, load, save
 
 KERNELS = [
     {"kernel": "rbf", "gamma": 0.3},
@@ -41,10 +41,28 @@ def test_optimality_conditions_hold(kernel, C, classes, features, code, bias, se
 
 @pytest.mark.parametrize("C", [0.1, 10, 1e4])
 @pytest.mark.parametrize("cache_size", [None, 2])
-def test_optimality_survives_float32_and_eviction(C, cache_size):
+@pytest.mark.parametrize("code", ["ovo", "ova"])
+def test_optimality_survives_float32_and_eviction(C, cache_size, code):
     X, y = blobs(1500, 3, 3, spread=1.5)
-    svc = SVC(C=C, gamma=0.5, cache_size=cache_size, probability=False).fit(X, y)
+    svc = SVC(C=C, gamma=0.5, code=code, cache_size=cache_size, probability=False).fit(X, y)
     assert optimality_gap(svc, gram(X, X, gamma=0.5), y, C) < 2e-3
+
+
+@pytest.mark.parametrize("n", [150, 1200])
+def test_an_infinite_c_gives_libsvms_hard_margin(n, tmp_path):
+    (X, y), (T, _) = blobs(n, 3, 10), blobs(50, 3, 10, seed=1)
+    save(SVC(C=np.inf, gamma=0.3, tol=1e-4).fit(X, y), tmp_path / "hard.svm")
+    svc = load(tmp_path / "hard.svm")
+    assert np.isinf(svc.C)
+    expected = libsvm_margins(X, y, T, C=np.inf, gamma=0.3)
+    np.testing.assert_allclose(svc.margins(T), expected, atol=5e-3)
+
+
+def test_an_infinite_c_on_overlapping_classes_ends_with_a_warning():
+    X, y = np.arange(6.0)[:, None], np.arange(6) % 2
+    with pytest.warns(ConvergenceWarning, match="lower C"):
+        svc = SVC(C=np.inf, kernel="linear").fit(X, y)
+    assert np.isfinite(svc.predict_proba(X)).all()
 
 
 @pytest.mark.parametrize("kernel", KERNELS)

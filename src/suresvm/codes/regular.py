@@ -11,7 +11,7 @@ def ovo(n_classes: int) -> Integers:
     n_pairs = n_classes * (n_classes - 1) // 2
     check_size(n_classes, n_pairs)
     code = np.zeros((n_classes, n_pairs), np.int8)
-    first, second = np.triu_indices(n_classes, 1)
+    first, second = np.nonzero(np.arange(n_classes)[:, None] < np.arange(n_classes))
     code[first, np.arange(n_pairs)] = 1
     code[second, np.arange(n_pairs)] = -1
     return code

@@ -21,7 +21,7 @@ from suresvm.runtime.threads import Workers
 from suresvm.solver.rounds import Outcome, Stopping
 from suresvm.training.data import TrainingSet
 from suresvm.training.held_out import Source
-from suresvm.training.trainer import Settings, check_fits_in_memory
+from suresvm.training.trainer import SMALL_TRAINING_SET, Settings, check_fits_in_memory
 
 _SCALE_ADVICE = "Scale the features (to [0, 1], say), or lower C."
 _WARNINGS = {
@@ -47,8 +47,10 @@ class Problem:
     def of(
         cls, svc: Any, rows: Matrix, y: Any, sample_weight: Any, groups: Any, workers: Workers
     ) -> Self:
-        settings = _settings(svc)
-        C, seed = check_number("C", svc.C), seed_of(svc.random_state)
+        settings = _settings(svc, rows.shape[0])
+        is_hard_margin = isinstance(svc.C, float | np.floating) and np.isposinf(svc.C)
+        C = math.inf if is_hard_margin else check_number("C", svc.C)
+        seed = seed_of(svc.random_state)
         check_cv(svc.cv, ("auto", "span", "train"))
         targets = inputs.check_targets(rows.shape[0], y, sample_weight, groups, svc.class_weight)
         code, decoder = match(svc.code, svc.decoder, len(targets.classes), seed or 0)
@@ -68,7 +70,7 @@ class Problem:
         )
 
 
-def _settings(svc: Any) -> Settings:
+def _settings(svc: Any, n_rows: int) -> Settings:
     for name in ("probability", "shrinking", "break_ties"):
         check_choice(name, getattr(svc, name), (False, True))
     check_choice("decision_function_shape", svc.decision_function_shape, ("ovr", "ovo"))
@@ -76,6 +78,8 @@ def _settings(svc: Any) -> Settings:
     max_iter = check_integer("max_iter", svc.max_iter, -1)
     seconds = math.inf if svc.max_time is None else check_number("max_time", svc.max_time)
     megabytes = None if svc.cache_size is None else check_number("cache_size", svc.cache_size)
+    if megabytes is None and n_rows <= SMALL_TRAINING_SET:
+        megabytes = 256  # far more than they can use, and asking the system slows a small fit
     stopping = Stopping(
         check_number("tol", svc.tol), None if max_iter < 0 else max_iter, time.monotonic() + seconds
     )
