@@ -6,7 +6,7 @@ import time
 import warnings
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
 import numpy as np
@@ -76,6 +76,17 @@ def measure(make: Callable, load: Callable[[], Task]) -> Measurement:
     error = np.mean(labels != task.y_test)
     n_vectors = len(getattr(estimator, "support_", ()))
     return Measurement(fit_time, predict_time, peaks[0] - before, error, log_loss, n_vectors)
+
+
+def in_turns(
+    makers: dict[str, Callable], load: Callable[[], Task], patience: float = 150
+) -> dict[str, Measurement]:
+    """Medians over up to five turns each, so that one slow moment of the machine decides little."""
+    turns, began = [], time.perf_counter()
+    while len(turns) < 5 and time.perf_counter() - began < patience:
+        turns.append([astuple(isolated(measure, make, load)) for make in makers.values()])
+    medians = np.median(turns, axis=0)
+    return {name: Measurement(*m[:-1], int(m[-1])) for name, m in zip(makers, medians, strict=True)}
 
 
 def _warm_up(estimator, X, y) -> None:

@@ -7,7 +7,7 @@ from functools import partial
 from benchmarks import contenders
 from benchmarks.data import SETTINGS, load_task
 from benchmarks.floor import floor_seconds
-from benchmarks.measure import Measurement, isolated, measure
+from benchmarks.measure import Measurement, in_turns, isolated, measure
 from benchmarks.tables import geometric_mean, header, row, times
 
 
@@ -29,18 +29,21 @@ def run(options: Namespace) -> None:
 def _one_set(name: str, options: Namespace) -> tuple[float, ...]:
     load = partial(load_task, options.data, name)
     header(name, "", "fit, s", "/ ours", "predict, s", "/ ours", "peak MB", "error", "log-loss")
-    ours = isolated(measure, contenders.ours, load)
+    makers = {
+        peer: make
+        for peer, make in contenders.PEERS.items()
+        if name != "mnist" or "intelex" in peer or options.slow
+    }
+    peers = in_turns({"suresvm": contenders.ours} | makers, load)
+    ours = peers.pop("suresvm")
     _show("suresvm", ours, ours)
     if name == "mnist":
         small = isolated(measure, partial(contenders.ours, cache_size=500), load)
         _show("suresvm, cache_size=500", small, ours)
         floor = isolated(floor_seconds, ours.n_vectors, 60_000, 784)
         row("the floor: vectors x rows, once", floor, times(floor / ours.fit), *[""] * 5)
-    peers = {}
-    for peer, make in contenders.PEERS.items():
-        if name != "mnist" or "intelex" in peer or options.slow:
-            peers[peer] = isolated(measure, make, load)
-            _show(peer, peers[peer], ours)
+    for peer, measurement in peers.items():
+        _show(peer, measurement, ours)
     calibrated = [m for m in peers.values() if not math.isnan(m.log_loss)]
     plain = [m for m in peers.values() if math.isnan(m.log_loss)]
     libsvm = peers.get("SVC(probability=True)")
