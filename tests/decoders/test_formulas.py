@@ -136,6 +136,14 @@ def test_against_the_formula(decoder, slow):
         )
 
 
+@pytest.mark.parametrize("classes", [3, 10, 26])
+def test_a_large_batch_is_coupled_by_the_same_formula(classes):
+    code = codes.ovo(classes)
+    logits = np.random.default_rng(0).uniform(-12, 12, (70, code.shape[1]))
+    expected = [slow_wu_lin_weng(row, classes, None) for row in logits]
+    np.testing.assert_allclose(proba(unit(d.WuLinWeng(), code), logits), expected, atol=1e-10)
+
+
 def test_the_raw_sigmoids_stay_reachable():
     X, y = blobs(classes=4)
     svc = SVC(decoder="sigmoid").fit(X, y)

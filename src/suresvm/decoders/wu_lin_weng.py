@@ -4,6 +4,7 @@ With r_jk = P(j | j or k), it minimises the sum of (r_kj p_j - r_jk p_k)^2 subje
 That sum is p'Qp, where Q_jj = sum_k r_kj^2 and Q_jk = -r_jk r_kj.
 """
 
+import sys
 from dataclasses import dataclass
 
 import numpy as np
@@ -67,16 +68,11 @@ def couple(logits: Floats, n_classes: int) -> Floats:
 def _solve_for_ones(q: Floats) -> Floats:
     """x with q[:, :, i] @ x[:, i] = 1, for positive definite matrices. Overwrites `q`."""
     size, _, count = q.shape
-    if size > 12 or count < 256:
+    # Importing Numba takes longer than a small prediction.
+    if count < 32 or "numba" not in sys.modules:
         return np.linalg.solve(q.transpose(2, 0, 1), np.ones(size)).T
-    # Many small systems: eliminate in all at once, and spare LAPACK's cost for each call.
+    from suresvm.decoders.elimination import eliminate
+
     x = np.ones((size, count))
-    for k in range(size - 1):
-        factors = q[k, k + 1 :] / q[k, k]
-        x[k + 1 :] -= factors * x[k]
-        for j in range(k + 1, size):
-            q[j, j:] -= factors[j - k - 1] * q[k, j:]
-    for k in reversed(range(size)):
-        x[k] /= q[k, k]
-        x[:k] -= q[:k, k] * x[k]
+    eliminate(q, x)
     return x
