@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pytest
 from reference import blobs, log_loss
@@ -138,9 +140,15 @@ def test_bad_arguments_are_named(arguments, message):
 
 
 @pytest.mark.parametrize("layout", [np.asarray, list])
-def test_labels_that_are_mostly_distinct_draw_scikit_learns_warning(layout):
-    with pytest.warns(UserWarning, match="unique classes"):
-        SVC(probability=False).fit(np.arange(30.0)[:, None], layout(np.arange(30) % 20))
+@pytest.mark.parametrize("classes", [15, 16, 25])
+def test_mostly_distinct_labels_warn_just_as_in_scikit_learn(layout, classes):
+    X, y, heard = np.arange(30.0)[:, None], layout(np.arange(30) % classes), []
+    for svc in (SVC(probability=False), svm.SVC()):
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            svc.fit(X, y)
+        heard.append({str(w.message) for w in caught if w.category is UserWarning})
+    assert heard[0] == heard[1]
 
 
 @pytest.mark.parametrize(("value", "word"), [(np.nan, "NaN"), (np.inf, "infinity")])
