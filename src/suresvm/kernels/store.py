@@ -67,11 +67,9 @@ class RowStore:
             for down in blocks(len(rows), max(height, min(height * width // max(length, 1), 2048))):
                 for across in blocks(length, height * width // (down.stop - down.start)):
                     tasks.append((rows[down], self._columns(segment, across), out[down, across]))
-        # Threads that first touch the same page would each clear a copy of it: keep them apart.
-        apart = -(-len(tasks) // self.workers.count)
         self.workers.map(
             lambda task: self.basis.values(self.basis.take(task[0]), *task[1:]),
-            [task for first in range(apart) for task in tasks[first::apart]],
+            tasks,
             at_once=1 if sum(task[2].size for task in tasks) < height * width else None,
         )
 
