@@ -124,7 +124,8 @@ class Workers:
 
         pool = self._pool = self._pool or ThreadPoolExecutor(self.count, "suresvm")
         try:
-            helpers = [pool.submit(copy_context().run, work) for _ in range(not long, lanes)]
+            n_helpers = lanes if long else lanes - 1
+            helpers = [pool.submit(copy_context().run, work) for _ in range(n_helpers)]
             if not long:
                 work()
                 helpers = [helper for helper in helpers if not helper.cancel()]
