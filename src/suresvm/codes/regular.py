@@ -1,9 +1,17 @@
 """Codes that follow from the number of classes alone."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from suresvm.arrays import Integers
 from suresvm.codes.matrix import check_size
+
+
+@lru_cache(4)
+def pairs(n_classes: int) -> tuple[Integers, Integers]:
+    """The first and the second class of each of `ovo`'s machines."""
+    return np.triu_indices(n_classes, 1)
 
 
 def ovo(n_classes: int) -> Integers:
@@ -11,7 +19,7 @@ def ovo(n_classes: int) -> Integers:
     n_pairs = n_classes * (n_classes - 1) // 2
     check_size(n_classes, n_pairs)
     code = np.zeros((n_classes, n_pairs), np.int8)
-    first, second = np.nonzero(np.arange(n_classes)[:, None] < np.arange(n_classes))
+    first, second = pairs(n_classes)
     code[first, np.arange(n_pairs)] = 1
     code[second, np.arange(n_pairs)] = -1
     return code

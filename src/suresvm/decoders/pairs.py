@@ -1,18 +1,12 @@
 """From one column a pair, in `ovo`'s order, to classes x classes x samples."""
 
-from functools import lru_cache
-
 import numpy as np
 
-from suresvm.arrays import Floats, Integers
+from suresvm.arrays import Floats
+from suresvm.codes.regular import pairs
 from suresvm.runtime.exponential import clipped_exp
 
 _LARGEST_LOGIT = float(np.log(1e7 - 1))
-
-
-@lru_cache(4)
-def pairs(n_classes: int) -> tuple[Integers, Integers]:
-    return np.triu_indices(n_classes, 1)
 
 
 def by_class(for_first: Floats, for_second: Floats, n_classes: int, diagonal: float) -> Floats:

@@ -7,9 +7,10 @@ import numpy as np
 
 from suresvm.arrays import Floats
 from suresvm.codes import ovo
+from suresvm.codes.regular import pairs
 from suresvm.decoders.base import HeldOut, fitted, log_sigmoid, log_softmax
 from suresvm.decoders.calibrated import SigmoidDecoder
-from suresvm.decoders.pairs import by_class, pairs
+from suresvm.decoders.pairs import by_class
 from suresvm.runtime.threads import Workers
 
 

@@ -15,6 +15,7 @@ from scipy.sparse import csr_array
 from suresvm import codes
 from suresvm.arrays import Floats, Integers, Matrix
 from suresvm.codes.matrix import check_size, is_all_pairs, locate
+from suresvm.codes.regular import pairs
 from suresvm.decoders import Sigmoids, WuLinWeng
 from suresvm.io.atomic import replacing
 from suresvm.io.readers.source import open_source
@@ -73,9 +74,7 @@ class LibsvmModel:
 
         vector, slot = np.nonzero(block.coefficients.values)
         values = block.coefficients.values[vector, slot]
-        pair = np.array(np.triu_indices(len(code), 1))[
-            :, block.coefficients.machine_of_value[vector, slot]
-        ]
+        pair = np.array(pairs(len(code)))[:, block.coefficients.machine_of_value[vector, slot]]
         own, other = np.where(values > 0, pair, pair[::-1])
         coefficients = np.zeros((len(block.samples), len(code) - 1))
         coefficients[vector, other - (other > own)] = values

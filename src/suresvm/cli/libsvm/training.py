@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 from suresvm.arrays import Floats, Integers, Matrix
 from suresvm.cli.libsvm.shared import dense_if_full, number, read_data
 from suresvm.cli.terminal import say
+from suresvm.codes.regular import pairs
 from suresvm.estimators.svc import SVC
 from suresvm.io.atomic import check_writable
 from suresvm.io.libsvm_file import KERNELS, LibsvmModel
@@ -126,7 +127,7 @@ def _print_machines(svc: SVC, X: Matrix, classes: Integers) -> None:
     own, sizes = classes[svc.support_], np.bincount(classes)
     products, coefficients = svc.margins(X[svc.support_]) - svc.intercept_, svc.dual_coef_
     costs = svc.C * svc.class_weight_
-    for machine, (i, j) in enumerate(zip(*np.triu_indices(len(sizes), 1), strict=True)):
+    for machine, (i, j) in enumerate(zip(*pairs(len(sizes)), strict=True)):
         b = np.where(own == i, coefficients[j - 1], 0) + np.where(own == j, coefficients[i], 0)
         alpha, rho = np.abs(b), -sign * svc.intercept_[machine]
         print(f"*\noptimization finished, #iter = {svc.n_iter_[machine]}")
