@@ -146,8 +146,8 @@ class LibsvmModel:
             rows, starts = self.vectors, self.vectors.indptr
             for k, weights in enumerate(self.coefficients):
                 own = slice(starts[k], starts[k + 1])
-                pairs = format_pairs(rows.indices[own].tolist(), rows.data[own].tolist(), ".17g")
-                print(*(f"{weight:.17g}" for weight in weights), pairs, file=file)
+                entries = format_pairs(rows.indices[own].tolist(), rows.data[own].tolist(), ".17g")
+                print(*(f"{weight:.17g}" for weight in weights), entries, file=file)
 
     @classmethod
     def read(cls, path: str | Path) -> Self:
