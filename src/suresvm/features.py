@@ -13,6 +13,7 @@ from suresvm.preparation.images import ImageEncoding
 from suresvm.preparation.inference import infer_encoding
 from suresvm.preparation.scaling import Scaling
 from suresvm.preparation.table import TableEncoding
+from suresvm.runtime import progress
 
 __all__ = ["ConcavityContour", "TablePreparer"]
 
@@ -26,9 +27,10 @@ class TablePreparer(TransformerMixin, BaseEstimator):
 
     Parameters
     ----------
-    scale : {"minmax", "standard", "shared", "none"}, default="minmax"
-        Each feature to [0, 1], or to mean 0 and variance 1; all by one range, as suits pixels;
-        or not at all. Sparse features are divided by their range, but not shifted.
+    scale : {"minmax", "robust", "standard", "shared", "none"}, default="minmax"
+        Each feature to [0, 1]; the same, but for stray values far outside the rest, which are
+        clipped; to mean 0 and variance 1; all by one range, as suits pixels; or not at all.
+        Sparse features are divided by their whole range, but not shifted.
     identifiers : list of str
         Columns that name a row, besides those that it recognises.
     drop : list of str
@@ -76,7 +78,11 @@ class TablePreparer(TransformerMixin, BaseEstimator):
         target = self.target or getattr(y, "name", None)
         encoding = infer_encoding(X, target if isinstance(target, str) else None, *lists)
         encoding = replace(encoding, zero_based=bool(self.zero_based))
-        return self._adopt(encoding, Scaling.fit(encoding.apply(X), self.scale))
+        rows = encoding.apply(X)
+        scaling = Scaling.fit(rows, self.scale)
+        if scaling.limits is not None:
+            _report_strays(rows, scaling, encoding.feature_names)
+        return self._adopt(encoding, scaling)
 
     @property
     def _column_lists(self) -> tuple[Sequence[str], ...]:
@@ -98,6 +104,16 @@ class TablePreparer(TransformerMixin, BaseEstimator):
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         check_is_fitted(self)
         return np.array(self._encoding.feature_names, object)
+
+
+def _report_strays(rows: Floats, scaling: Scaling, names: Sequence[str]) -> None:
+    for name, values, scaled in zip(names, rows.T, scaling.apply(rows).T, strict=True):
+        strays = values[(scaled < 0) | (scaled > 1)]
+        if len(strays):
+            progress.notice(
+                f"Column {name!r}: values far outside the rest are clipped, such as {strays[0]:g} "
+                f"({len(strays):,} of {len(values):,} rows)."
+            )
 
 
 class ConcavityContour(TransformerMixin, BaseEstimator):

@@ -6,8 +6,11 @@ from typing import Self
 import numpy as np
 
 from suresvm.arrays import Floats, Matrix, is_sparse
+from suresvm.preparation.strays import range_without_strays
 
-METHODS = ("minmax", "standard", "shared", "none")
+METHODS = ("minmax", "robust", "standard", "shared", "none")
+# Strays are brought to within one range of the rest, where they cannot sway a variance.
+_LIMITS_OF_STRAYS = (-1.0, 2.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +31,7 @@ class Scaling:
         """By one of `METHODS`. Sparse rows keep their zeros, so they are never shifted."""
         if method not in METHODS:
             raise ValueError(f"scale must be one of {', '.join(METHODS)}; got {method!r}.")
-        zeros = np.zeros(rows.shape[1])
+        zeros, limits = np.zeros(rows.shape[1]), None
         if method == "none":
             return cls(zeros, zeros + 1)
         if is_sparse(rows):
@@ -39,8 +42,13 @@ class Scaling:
         else:
             offset, spread = zeros + rows.min(axis=0), zeros + rows.max(axis=0) - rows.min(axis=0)
             if method == "standard":
-                offset, spread = zeros + rows.mean(axis=0), (spread > 0) * rows.std(axis=0)
-        return cls(offset, np.where(spread > 0, spread, 1.0))
+                ordered = np.sort(rows, axis=0)  # a sum's rounding depends on its order
+                offset, spread = zeros + ordered.mean(axis=0), (spread > 0) * ordered.std(axis=0)
+            elif method == "robust":
+                low, high = range_without_strays(rows)
+                if (high - low < spread).any():
+                    offset, spread, limits = low, high - low, _LIMITS_OF_STRAYS
+        return cls(offset, np.where(spread > 0, spread, 1.0), limits)
 
     def apply(self, rows: Matrix) -> Matrix:
         if is_sparse(rows) and not self.offset.any():
