@@ -19,7 +19,7 @@ from suresvm.estimators import wrapping
 from suresvm.estimators.arguments import check_choice, check_integer, check_number
 from suresvm.estimators.svc import SVC
 from suresvm.results import positions
-from suresvm.training.folds import set_aside
+from suresvm.training.aside import set_aside
 from suresvm.training.held_out import bound_factor
 from suresvm.tuning.criteria import multiclass_margins
 

@@ -22,6 +22,7 @@ from suresvm.preparation.scaling import Scaling
 
 _INPUT = ("n_features_in_", "feature_names_in_")
 _SUPPORT = ("_support_rows", "_support_labels", "_support_samples", "_support_shares")
+_CALIBRATION = ("cv_", "cv_reason_", "class_prior_", "beats_class_shares_")
 # Each kind, and the fitted attributes that the model itself does not hold.
 _KINDS: dict[type, tuple[str, ...]] = {
     SVC: (
@@ -31,15 +32,14 @@ _KINDS: dict[type, tuple[str, ...]] = {
         "shape_fit_",
         "n_iter_",
         "fit_status_",
-        "cv_",
-        "class_prior_",
+        *_CALIBRATION,
     ),
     RejectClassifier: (*_INPUT, "estimator_"),
     TunedSVC: (
         *(*_INPUT, "best_estimator_", "best_params_", "best_score_", "best_index_"),
         *("scoring_", "cv_results_"),
     ),
-    Mixture: (*_INPUT, "weights_", "class_prior_"),
+    Mixture: (*_INPUT, "weights_", *_CALIBRATION),
     Pipeline: (),
     TablePreparer: (),
     ConcavityContour: (),

@@ -168,8 +168,12 @@ def test_train_tunes_what_was_not_given(cli, iris):
 
 
 def test_folds_have_the_last_word_on_a_searched_cost():
-    results = (tuned := TunedSVC(gamma=0.2).fit(*blobs(200))).cv_results_
-    checked = results["method"] == "folds"
-    assert 3 <= checked.sum() <= 5 < len(checked)
+    X, y = blobs(200)
+    results = (tuned := TunedSVC(gamma=0.2).fit(X, y)).cv_results_
+    checked = results["rank_test_score"] <= 5
+    assert results["method"][checked].tolist() == ["folds"] * 5
+    assert results["param_C"][checked][2] in results["param_C"][results["method"] == "span"]
     assert tuned.best_score_ == results["mean_test_score"][checked].max()
     assert results["rank_test_score"][tuned.best_index_] == 1
+    assert (tuned.cv_, tuned.cv_reason_) == ("folds", "folds had the last word in the search")
+    assert log_loss(tuned.held_out_proba_, y) == pytest.approx(-tuned.best_score_, rel=0.01)

@@ -42,7 +42,7 @@ def compare(
     if report is not None:
         check_writable(report, inputs=[data, preparing.test, preparing.labels])
     svc = untuned(fitting)
-    preparer, training, testing = prepare(data, preparing, reading, fitting.random_state)
+    preparer, training, testing = prepare(data, preparing, reading, fitting)
     rows = preparer.transform(training.table)
     chosen = classifier(svc, fitting)
     if chosen is not svc:

@@ -23,7 +23,7 @@ def demo(report: o.Report = None) -> None:
     from suresvm.report.page import Report, write_report
 
     pixels, digits = load_digits(return_X_y=True)
-    training, testing = Examples(pixels / 16, digits, Roles()).split(0.4, seed=0)
+    training, testing = Examples(pixels / 16, digits, Roles()).split(pixels, 0.4, seed=0)
     gate = RejectClassifier(SVC(C=10), threshold=0.9).fit(training.table, training.labels)
     print(f"Trained on {len(training):,} handwritten digits of 8 x 8 pixels.")
     print("Answers with a probability under 0.9 are rejected.\n")

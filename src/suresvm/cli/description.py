@@ -26,7 +26,11 @@ def describe(model: Model, recipe: Recipe) -> Facts:
         facts["gamma"] = ", ".join(f"{gamma:.4g}" for gamma in sorted({k.gamma for k in kernels}))
     for part in recipes_in(recipe):
         shown = {name: part.parameters.get(name) for name in ("C", "bias", "code", "scale")}
-        for name, value in {**shown, "calibrated by": part.attributes.get("cv_")}.items():
+        shown["calibrated by"] = part.attributes.get("cv_")
+        shown["because"] = part.attributes.get("cv_reason_")
+        if part.attributes.get("beats_class_shares_") is False:
+            shown["warning"] = "on held-out rows it is no better than the class shares alone"
+        for name, value in shown.items():
             if isinstance(value, int | float) or (isinstance(value, str) and value != "auto"):
                 facts[name] = value if isinstance(value, str) else f"{value:.4g}"
     if search := search_in(recipe):

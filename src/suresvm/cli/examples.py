@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from suresvm.arrays import Array, Floats, Integers, is_sparse
+from suresvm.arrays import Array, Floats, Integers, Matrix, is_sparse
 from suresvm.cli.columns import column_position, identifier_columns, options_for
 from suresvm.io.readers import read_whole
 from suresvm.io.readers.base import Batch, ReadOptions
@@ -58,12 +58,17 @@ class Examples:
         names = self.row_names[rows]
         return type(self)(table, self.labels[rows], self.roles, weights, groups, names)
 
-    def split(self, fraction: float, seed: int) -> tuple[Self, Self]:
-        """Rows to train on and to test on: in proportion by class, or whole groups."""
-        from suresvm.training.folds import set_aside
+    def split(self, features: Matrix, fraction: float, seed: int) -> tuple[Self, Self]:
+        """Rows to train on and to test on: in proportion by class, or whole groups.
+
+        Rows that are twins by their `features` stay together.
+        """
+        from suresvm.training.aside import set_aside
+        from suresvm.training.data import TrainingSet
 
         labels = np.unique(self.labels, return_inverse=True)[1]
-        aside = set_aside(labels, self.groups, fraction, seed)
+        data = TrainingSet.unweighted(features, labels, self.groups)
+        aside = set_aside(labels, self.groups, fraction, seed, data.leading_rows)
         return self.take(np.flatnonzero(~aside)), self.take(np.flatnonzero(aside))
 
 

@@ -64,7 +64,8 @@ class Preparing:
         str | None,
         Option(
             metavar="NAME",
-            help="minmax, standard, shared or none. [default: minmax; shared for images]",
+            help="minmax, robust, standard, shared or none. [default: robust; minmax with --C, "
+            "--gamma or another kernel; shared for images]",
         ),
     ] = None
     features: Annotated[

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 
 from suresvm.cli.examples import Examples, Roles, read_test, read_training
@@ -17,7 +18,7 @@ from suresvm.runtime import progress
 
 
 def prepare(
-    data: Path, given: Preparing, reading: Reading, seed: int
+    data: Path, given: Preparing, reading: Reading, fitting: Fitting
 ) -> tuple[Any, Examples, Examples | None]:
     """The fitted preparation, and the rows to train and to test on.
 
@@ -32,9 +33,14 @@ def prepare(
     if isinstance(fraction, int | float) and not 0 < fraction < 1:
         raise ValueError(f"--test takes a file or a fraction between 0 and 1; got {test}.")
     training, testing = read_training(data, roles, reading.options(given.labels)), None
+    # Settings that a user names were found for one scaling, and mean something else under another.
+    names_settings = fitting.C or fitting.gamma or fitting.kernel != "rbf"
+    preparer = _preparer(training, given.scale, features, "minmax" if names_settings else "robust")
     if isinstance(fraction, float):
-        training, testing = training.split(fraction, seed)
-    preparer = _preparer(training, given.scale, features).fit(training.table)
+        with progress.silenced():  # this fit only serves to find twins
+            rows = clone(preparer).fit_transform(training.table)
+        training, testing = training.split(rows, fraction, fitting.random_state)
+    preparer.fit(training.table)
     if test is not None and testing is None:
         testing = read_test(Path(test), steps_of(preparer)[0], None, reading.options())
     if testing is not None:
@@ -45,15 +51,15 @@ def prepare(
     return preparer, training, testing
 
 
-def _preparer(examples: Examples, scale: str | None, features: str | None) -> Any:
+def _preparer(examples: Examples, scale: str | None, features: str | None, usual_scale: str) -> Any:
     if features is not None:
         steps = [ConcavityContour(), *([TablePreparer(scale=scale)] if scale else [])]
         if hasattr(examples.table, "columns"):  # pixels in a table, beside the labels
-            steps.insert(0, _preparer(examples, "none", None))
+            steps.insert(0, _preparer(examples, "none", None, usual_scale))
         return make_pipeline(*steps) if len(steps) > 1 else steps[0]
     roles = examples.roles
     return TablePreparer(
-        scale=scale or ("minmax" if examples.table.ndim == 2 else "shared"),
+        scale=scale or (usual_scale if examples.table.ndim == 2 else "shared"),
         identifiers=list(roles.identifiers),
         drop=[*roles.drop, *filter(None, (roles.group, roles.weight))],
         categorical=list(roles.categorical),

@@ -54,7 +54,7 @@ def train(
     gate = rejecting.gate(calibration_size=calibration_size, random_state=fitting.random_state)
     svc = untuned(fitting).set_params(code=code, decoder=decoder)
     with on_scheduler(scheduler):
-        preparer, training, testing = prepare(data, preparing, reading, fitting.random_state)
+        preparer, training, testing = prepare(data, preparing, reading, fitting)
         last = classifier(svc, fitting, scope=scope, scoring=scoring, max_time=max_time)
         estimator = Pipeline([("prepare", preparer), ("svc", last)])
         began = time.perf_counter()

@@ -1,6 +1,7 @@
 """What `SVC` and `CodedClassifier` share: a decoder fitted on held-out margins, and its change."""
 
 import copy
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -13,6 +14,7 @@ from suresvm.codes.matrix import locate
 from suresvm.decoders import Decoder
 from suresvm.decoders.base import HeldOut, by_blocks
 from suresvm.decoders.matching import match, named
+from suresvm.decoders.skill import shortfall
 from suresvm.runtime import progress
 from suresvm.runtime.threads import Workers
 
@@ -25,6 +27,8 @@ class HeldOutRows:
     sample_of_row: Integers
     absent: Floats
     """The margins of the rows of weight 0. Nothing was trained on them, so they are held out."""
+    units: Integers | None = None
+    """`TrainingSet.units`, where novelty may need them."""
 
     def apply(self, function: Callable[[Floats], Floats], n_jobs: int | None) -> Floats:
         with Workers(n_jobs) as workers:
@@ -60,9 +64,19 @@ class Calibrated:
 
     def _calibrate(self, decoder: Decoder, held_out: HeldOutRows, workers: Workers) -> None:
         with progress.task("Calibrating"):
-            self._use_decoder(decoder.fit(held_out.samples, workers))
+            fitted = decoder.fit(held_out.samples, workers)
+            losses = shortfall(fitted, held_out.samples, workers)
+        self._use_decoder(fitted)
         self._held_out = held_out
         self.class_prior_ = held_out.samples.priors
+        self.beats_class_shares_ = losses is None
+        if losses is not None:
+            warnings.warn(
+                "The model is no better than the class shares alone, beyond chance: its held-out "
+                f"log-loss is {losses.own:.3f}, and theirs is {losses.of_shares:.3f}. The features "
+                "may say little about the labels, or need scaling, more rows or other settings.",
+                stacklevel=4,
+            )
 
     def _require_held_out(self, error: type[Exception]) -> HeldOutRows:
         check_is_fitted(self)

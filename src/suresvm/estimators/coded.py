@@ -41,7 +41,7 @@ class CodedClassifier(MetaEstimatorMixin, Calibrated, ProbabilisticClassifier):
     ----------
     estimators_ : list of classifiers
         One for each column of `code_`.
-    classes_, code_, decoder_, held_out_proba_
+    classes_, code_, decoder_, held_out_proba_, beats_class_shares_
         As in `SVC`.
     """
 

@@ -95,11 +95,7 @@ def check_targets(
 ) -> Targets:
     y = _check_labels(y)
     weights = check_weights(sample_weight, n_rows)
-    for name, given in (("y", y), ("groups", groups)):
-        if given is not None and len(given) != n_rows:
-            raise ValueError(
-                f"Found inconsistent numbers of samples: X has {n_rows}, {name} has {len(given)}."
-            )
+    _check_length("y", y, n_rows)
     names, labels = np.unique(y, return_inverse=True)
     factors = _class_factors(class_weight, names)
     weights = weights * (factors[labels] > 0)
@@ -119,8 +115,23 @@ def check_targets(
         (present.cumsum() - 1)[labels],
         weights,
         totals.mean() / totals if isinstance(class_weight, str) else factors[present],
-        None if groups is None else np.unique(column_or_1d(groups), return_inverse=True)[1],
+        check_groups(groups, n_rows),
     )
+
+
+def check_groups(groups: Any, n_rows: int) -> Integers | None:
+    """Numbered in the order of their names."""
+    if groups is None:
+        return None
+    _check_length("groups", groups, n_rows)
+    return np.asarray(np.unique(column_or_1d(groups), return_inverse=True)[1])
+
+
+def _check_length(name: str, given: Any, n_rows: int) -> None:
+    if len(given) != n_rows:
+        raise ValueError(
+            f"Found inconsistent numbers of samples: X has {n_rows}, {name} has {len(given)}."
+        )
 
 
 def _check_labels(y: Any) -> Array:

@@ -11,6 +11,7 @@ from suresvm.arrays import Floats, Integers
 from suresvm.estimators.inputs import check_training_rows
 from suresvm.estimators.modelled import ModelClassifier
 from suresvm.estimators.svc import SVC
+from suresvm.training.held_out import Method
 
 
 class Mixture(ModelClassifier):
@@ -36,6 +37,9 @@ class Mixture(ModelClassifier):
 
         self.weights_ = np.array([share, 1 - share])
         self.held_out_proba_ = np.tensordot(self.weights_, proba, 1)
+        method = Method.joined([Method(svc.cv_, svc.cv_reason_) for svc in (first, second)])
+        self.cv_, self.cv_reason_ = method.name, method.reason
+        self.beats_class_shares_ = first.beats_class_shares_ or second.beats_class_shares_
         self.class_prior_, self.classes_ = first.class_prior_, first.classes_
         weighted = zip((first, second), self.weights_.tolist(), strict=True)
         members = tuple(replace(svc._model.members[0], weight=w) for svc, w in weighted if w > 0)

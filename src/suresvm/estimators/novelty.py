@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from suresvm.arrays import Floats, Integers
+from suresvm.arrays import Floats
 from suresvm.estimators import wrapping
 from suresvm.estimators.inputs import check_new_rows
 from suresvm.estimators.svc import SVC
@@ -26,14 +26,12 @@ def proba_and_closeness(estimator: Any, X: Any) -> tuple[Floats, Floats]:
     return svc._model.proba_and_closeness(rows, svc.n_jobs)
 
 
-def held_out_closeness(estimator: Any, X: Any, groups: Integers | None) -> Floats:
-    """For the training rows: to the support vectors other than themselves, or their own group."""
+def held_out_closeness(estimator: Any, X: Any) -> Floats:
+    """For the training rows: to the support vectors that are not held out with them."""
     svc, rows = _svc_and_rows(estimator, X)
-    of_row = svc._held_out.sample_of_row
-    of_sample = np.arange(of_row.max() + 1)
-    if groups is not None:
-        of_sample[of_row[of_row >= 0]] = groups[of_row >= 0]
-        of_row = groups
+    samples, of_sample = svc._held_out.sample_of_row, svc._held_out.units
+    assert of_sample is not None
+    of_row = np.where(samples < 0, -1, of_sample[samples])
     with Workers(svc.n_jobs) as workers:
         return svc._model.machines.closeness_to_others(rows, of_row, of_sample, workers)
 

@@ -42,7 +42,8 @@ class RejectClassifier(MetaEstimatorMixin, ProbabilisticClassifier):
         Reject where the expected cost of answering is higher. An error costs 1, or `costs`.
     guarantee : float, optional
         The probability, such as 0.95, with which `max_error` holds on new rows from the same
-        source. If the data cannot certify that, it warns and accepts nothing.
+        source. If the data cannot certify that, it warns and accepts nothing. With `groups` it
+        holds on the rows of new groups, and each group counts as at most one row.
     calibration_size : float, default=0.2
         The share of the rows that a guarantee keeps out of training.
     per_class : bool, default=False
@@ -124,42 +125,43 @@ class RejectClassifier(MetaEstimatorMixin, ProbabilisticClassifier):
         if self.guarantee is not None and np.ptp(weights[weights > 0]) > 0:
             raise ValueError("A guarantee counts rows, so their sample_weight must not differ.")
 
-        if self.guarantee is not None and groups is not None:
-            progress.notice(
-                "The guarantee counts rows as independent. It is too hopeful if errors cluster "
-                "within groups."
-            )
         seed = seed_of(self.random_state)
         if frozen:
-            self.estimator_, held_out = inner, reject_rows.fresh(self, inner, X, y, weights, seed)
+            held_out = reject_rows.fresh(self, inner, X, y, weights, groups, seed)
+            self.estimator_ = inner
         else:
             targets = inputs.check_targets(len(weights), y, sample_weight, groups)
             self.estimator_, held_out = reject_rows.trained(self, X, y, targets, seed)
         self._rule = self._choose_rule(held_out)
         self.classes_ = np.asarray(self.estimator_.classes_)
-        if self.certificate_ is not None and not self.certificate_.certified:
-            warnings.warn(str(self.certificate_), stacklevel=2)
-        elif self.estimate_ is not None and self.estimate_.accepted_share == 0 and self._has_target:
-            warnings.warn("No threshold meets the target, so nothing is accepted.", stacklevel=2)
+        self._report("" if held_out.guarantee is None else held_out.guarantee.remark)
         return self
+
+    def _report(self, remark: str) -> None:
+        if self.certificate_ is not None and not self.certificate_.certified:
+            warnings.warn(f"{self.certificate_} {remark}".strip(), stacklevel=3)
+        elif self.estimate_ is not None and self.estimate_.accepted_share == 0 and self._has_target:
+            warnings.warn("No threshold meets the target, so nothing is accepted.", stacklevel=3)
+        elif remark:
+            progress.notice(remark)
 
     @property
     def _has_target(self) -> bool:
         return self.max_error is not None or self.max_reject is not None
 
     def _choose_rule(self, held_out: reject_rows.HeldOutEvidence) -> RejectRule:
-        rows, reserved = held_out.rows, held_out.reserved
+        rows, reserved = held_out.rows, held_out.guarantee
         trained = getattr(wrapping.last_step(self.estimator_), "class_prior_", held_out.priors)
         classes = np.asarray(self.estimator_.classes_)
         rule = given_rule(self, classes)
         if self.priors is not None:
             priors = check_priors(self.priors, classes)
             rule = replace(rule, prior_ratios=priors / np.clip(trained, 1e-12, None))
-            if rows is not None and reserved is None:
+            if rows is not None:
                 rows = rows.with_priors(priors)
         if rows is None:
             return rule
-        planning = rows if reserved is None else rows.take(~reserved)
+        planning = rows if reserved is None else reserved.planning
         if self.novelty is not None:
             rule = fitting.with_novelty(rule, planning, self.novelty)
         estimated = rule
@@ -168,11 +170,10 @@ class RejectClassifier(MetaEstimatorMixin, ProbabilisticClassifier):
             estimated = fitting.with_target(rule, rows, target, self.per_class)
         if reserved is None or self.max_error is None or self.guarantee is None:
             return replace(estimated, estimate=rows.estimate(estimated))
-        counted = replace(rows, weights=np.ones(len(reserved)))
         certified = fitting.with_guarantee(
             rule,
-            counted.take(~reserved),
-            counted.take(reserved),
+            reserved.planning.unweighted(),
+            reserved.calibration.unweighted(),
             self.max_error,
             self.guarantee,
             self.per_class,

@@ -1,5 +1,6 @@
 """Where a reject rule gets rows that the estimator has not seen."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,23 +11,35 @@ from sklearn.utils import column_or_1d, get_tags
 
 from suresvm.arrays import Array, Floats, Integers, Mask
 from suresvm.estimators import novelty, wrapping
-from suresvm.estimators.inputs import Targets
+from suresvm.estimators.inputs import Targets, check_groups
+from suresvm.estimators.reject_options import check_priors
+from suresvm.estimators.reserve import Lottery
 from suresvm.rejection.evidence import Rows
 from suresvm.rejection.guarantee import fewest_rows
+from suresvm.rejection.sampling import drawn_by_priors
 from suresvm.results import positions
-from suresvm.training.folds import DEFAULT_FOLDS, cross_margins, make_splits, set_aside
+from suresvm.training.data import TrainingSet
+from suresvm.training.folds import DEFAULT_FOLDS, cross_margins, make_splits
 
 _PLANNING_SHARE = 0.15
+
+
+@dataclass(frozen=True, eq=False)
+class GuaranteeRows:
+    planning: Rows
+    calibration: Rows
+    """Independent draws, which have served for nothing else."""
+    remark: str
+    """Why they are fewer than the rows reserved, if they are."""
 
 
 @dataclass(frozen=True, eq=False)
 class HeldOutEvidence:
     rows: Rows | None
     """None if the rule needs none, and they would have cost a cross-validation."""
-    reserved: Mask | None
-    """The rows that only the guarantee may use."""
     priors: Floats
     """The classes' shares of the rows given."""
+    guarantee: GuaranteeRows | None = None
 
 
 def outputs(estimator: Any, X: Any, with_closeness: bool) -> tuple[Floats, Floats | None]:
@@ -36,23 +49,35 @@ def outputs(estimator: Any, X: Any, with_closeness: bool) -> tuple[Floats, Float
 
 
 def fresh(
-    gate: Any, estimator: Any, X: Any, y: Any, weights: Floats, seed: int | None
+    gate: Any, estimator: Any, X: Any, y: Any, weights: Floats, groups: Any, seed: int | None
 ) -> HeldOutEvidence:
     """Every row is new to a frozen estimator."""
-    truth = positions(column_or_1d(y), np.asarray(estimator.classes_))
+    classes = np.asarray(estimator.classes_)
+    truth = positions(column_or_1d(y), classes)
     if len(truth) != len(weights):
         raise ValueError(f"X has {len(weights)} rows, but y has {len(truth)}.")
     if truth.max() < 0:
         raise ValueError("None of the labels is among the estimator's classes.")
     proba, closeness = outputs(estimator, X, gate.novelty is not None)
-    rows, reserved = Rows(proba, truth, weights, closeness).take(weights > 0), None
-    if gate.guarantee is not None:
-        # Planning the tests takes a few rows, but none of those that passing one is sure to need.
-        n_rows = len(rows.truth)
-        spare = n_rows - 1.5 * fewest_rows(gate.max_error, gate.guarantee)
-        order = np.random.default_rng(seed or 0).permutation(n_rows)
-        reserved = order >= min(_PLANNING_SHARE * n_rows, spare)
-    return HeldOutEvidence(rows, reserved, _shares(truth, weights, proba.shape[1]))
+    rows = Rows(proba, truth, weights, closeness)
+    evidence = HeldOutEvidence(rows.take(weights > 0), _shares(truth, weights, len(classes)))
+    if gate.guarantee is None:
+        return evidence
+
+    features = wrapping.through_transformers(estimator, X)
+    lottery = _lottery(X, features, truth + 1, weights, check_groups(groups, len(truth)), seed)
+    # Planning the tests takes a few rows, but none of those that passing one is sure to need.
+    spare = lottery.n_units - 1.5 * fewest_rows(gate.max_error, gate.guarantee)
+    is_reserved = lottery.units >= min(_PLANNING_SHARE * lottery.n_units, spare)
+    counted, cause = lottery.counted(is_reserved), lottery.dependence
+    if gate.priors is not None:
+        priors = check_priors(gate.priors, classes)
+        counted = counted[drawn_by_priors(truth[counted], priors, lottery.random)]
+        cause = cause or "The classes must have the shares in priors"
+    planning, remark = lottery.rows[~is_reserved], _remark(cause, len(counted), is_reserved.sum())
+    return replace(
+        evidence, guarantee=GuaranteeRows(rows.take(planning), rows.take(counted), remark)
+    )
 
 
 def trained(
@@ -60,7 +85,9 @@ def trained(
 ) -> tuple[Any, HeldOutEvidence]:
     """Fit a clone on all rows but those that a guarantee reserves. It is never refitted."""
     y = y if hasattr(y, "name") and y.ndim == 1 else column_or_1d(y)
-    present, reserved = _reserve(gate, X, targets, seed)
+    present = targets.weights > 0
+    reserve = None if gate.guarantee is None else _reserve(gate, X, y, targets, seed)
+    reserved = np.zeros(len(present), bool) if reserve is None else reserve.is_untrained
     training = np.flatnonzero(~reserved)
 
     def groups_of(rows: Integers) -> Integers | None:
@@ -88,37 +115,71 @@ def trained(
         unreserved = replace(targets, weights=targets.weights * ~reserved)
         proba = _cross_validated(estimator, fit, X, unreserved, classes, seed)
     else:
-        return estimator, HeldOutEvidence(None, None, priors)
+        return estimator, HeldOutEvidence(None, priors)
 
     if gate.novelty is not None:
         seen = wrapping.take(X, training)
-        closeness[training] = novelty.held_out_closeness(estimator, seen, groups_of(training))
+        closeness[training] = novelty.held_out_closeness(estimator, seen)
     if reserved.any():
         unseen = wrapping.take(X, np.flatnonzero(reserved))
         proba[reserved], near = outputs(estimator, unseen, gate.novelty is not None)
         closeness[reserved] = 0 if near is None else near
-    rows = Rows(proba, truth, targets.weights, closeness).take(present)
-    return estimator, HeldOutEvidence(rows, reserved[present] if reserved.any() else None, priors)
+    rows = Rows(proba, truth, targets.weights, closeness)
+    evidence = HeldOutEvidence(rows.take(present), priors)
+    if reserve is None:
+        return estimator, evidence
+    # A reserved row that training had to have proves nothing. To drop it would hide an error.
+    calibration = rows.take(reserve.counted).with_sure_errors(~reserved[reserve.counted])
+    guarantee = GuaranteeRows(rows.take(present & ~reserved), calibration, reserve.remark)
+    return estimator, replace(evidence, guarantee=guarantee)
 
 
-def _reserve(gate: Any, X: Any, targets: Targets, seed: int | None) -> tuple[Mask, Mask]:
-    """The rows that count as evidence, and those kept out of training."""
-    present, reserved = targets.weights > 0, np.zeros(len(targets.labels), bool)
-    if gate.guarantee is not None:
-        if gate.priors is not None:
-            raise ValueError(
-                "A guarantee holds for the priors of its own rows. For other priors, freeze the "
-                "estimator and fit on rows that have them."
-            )
-        data, rows = wrapping.training_set(X, targets), np.arange(len(present))
-        # A row that was entered twice is one observation: its twins go with it and do not count.
-        first = np.where(data.copies[data.sample_of_row] > 1, rows, data.rows[data.sample_of_row])
-        # Each its own group, since the proof assumes a plain random sample, not a stratified one.
-        groups = first if targets.groups is None else targets.groups[first]
-        labels = targets.labels[present]
-        reserved[present] = set_aside(labels, groups[present], gate.calibration_size, seed)
-        present &= ~reserved | (first == rows)
-    return present, reserved
+@dataclass(frozen=True, eq=False)
+class _Reserve:
+    is_untrained: Mask
+    counted: Integers
+    remark: str
+
+
+def _reserve(gate: Any, X: Any, y: Any, targets: Targets, seed: int | None) -> _Reserve:
+    if gate.priors is not None:
+        raise ValueError(
+            "A guarantee holds for the priors of its own rows. For other priors, freeze the "
+            "estimator and fit it on rows that it has not seen."
+        )
+    features = wrapping.through_new_transformers(gate.estimator, X, y)
+    lottery = _lottery(X, features, targets.labels, targets.weights, targets.groups, seed)
+    is_reserved = lottery.units < math.ceil(gate.calibration_size * lottery.n_units - 1e-9)
+    is_untrained = np.zeros(len(targets.labels), bool)
+    is_untrained[lottery.rows] = is_reserved & ~lottery.spared(is_reserved, targets.labels)
+    if not is_untrained.any():
+        unit = "rows" if targets.groups is None else "groups"
+        raise ValueError(f"There are too few {unit} to set {gate.calibration_size:.0%} aside.")
+    counted = lottery.counted(is_reserved)
+    return _Reserve(
+        is_untrained, counted, _remark(lottery.dependence, len(counted), is_reserved.sum())
+    )
+
+
+def _lottery(
+    X: Any,
+    features: Any,
+    labels: Integers,
+    weights: Floats,
+    groups: Integers | None,
+    seed: int | None,
+) -> Lottery:
+    def samples(rows: Any) -> TrainingSet:
+        return TrainingSet.unweighted(wrapping.comparable(rows), labels, None, weights > 0)
+
+    raw = samples(X)
+    return Lottery.of(raw, raw if features is X else samples(features), groups, seed)
+
+
+def _remark(cause: str | None, n_counted: int, n_reserved: int) -> str:
+    if cause is None:
+        return ""
+    return f"{cause}, so the guarantee can count only {n_counted:,} of its {n_reserved:,} rows."
 
 
 def _cross_validated(

@@ -33,9 +33,10 @@ def row_splits(cv: Any, X: Any, targets: Targets) -> list[Split]:
 
 
 def sample_splits(splits: list[Split], data: TrainingSet) -> list[Split]:
-    """Splits of rows as splits of samples. Identical rows go where the first of them goes."""
+    """Splits of rows as splits of samples. Twins go where the row that leads them goes."""
+    leading = data.rows[data.leaders]
     return [
-        (np.flatnonzero(np.isin(data.rows, train)), np.flatnonzero(np.isin(data.rows, test)))
+        (np.flatnonzero(np.isin(leading, train)), np.flatnonzero(np.isin(leading, test)))
         for train, test in splits
     ]
 

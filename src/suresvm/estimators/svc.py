@@ -52,7 +52,7 @@ class SVC(SupportAttributes, Calibrated, ModelClassifier):
         code, and "coupling" if that is "auto" too.
     cv : {"auto", "span", "train"}, int or splitter, default="auto"
         Where calibration gets its margins: the span estimate of leave-one-out, the training
-        rows themselves, or folds. "auto" takes the span where it is safe, else five folds.
+        rows themselves, or folds. "auto" takes the span where it can be trusted, else five folds.
     bias : {"free", "kernel"}, default="free"
         LIBSVM's machine, or Passerini's: the kernel plus 1, and no equality constraint.
     n_jobs : int, optional
@@ -67,6 +67,11 @@ class SVC(SupportAttributes, Calibrated, ModelClassifier):
         The fitted decoder.
     cv_ : {"span", "folds", "train"}
         Where calibration got its margins.
+    cv_reason_ : str
+        Why it got them there, in words.
+    beats_class_shares_ : bool
+        Whether the held-out log-loss is below that of the class shares alone, by more than
+        chance. If not, the fit warns.
     held_out_proba_ : array of shape (n_samples, n_classes)
         Each training row's probabilities from its held-out margins. Not saved.
     gamma_ : float
@@ -172,13 +177,13 @@ class SVC(SupportAttributes, Calibrated, ModelClassifier):
         self.shape_fit_ = tuple(data.source.shape)
         self.n_iter_ = fit.steps
         self.fit_status_ = int(warn_unless_converged(fit.outcomes))
-        if fit.held_out is not None:
-            self.cv_ = fit.method
+        if fit.held_out is not None and fit.method is not None:
+            self.cv_, self.cv_reason_ = fit.method.name, fit.method.reason
             absent = np.flatnonzero(data.sample_of_row < 0)
             margins = fit.held_out.margins[:0]
             if len(absent):
                 margins = fit.machines.margins_by_blocks(data.source[absent], workers)
-            held_out = HeldOutRows(fit.held_out, data.sample_of_row, margins)
+            held_out = HeldOutRows(fit.held_out, data.sample_of_row, margins, data.units)
             self._calibrate(problem.decoder, held_out, workers)
         self.classes_ = targets.classes
         return self

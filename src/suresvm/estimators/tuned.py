@@ -61,7 +61,7 @@ class TunedSVC(MetaEstimatorMixin, ModelClassifier):
     best_score_, best_index_, cv_results_
         As in scikit-learn's searches, with each point's "status", "method" and "n_samples".
     scoring_ : str
-    held_out_proba_, code_
+    held_out_proba_, code_, cv_, cv_reason_, beats_class_shares_
         The best estimator's.
 
     Examples
@@ -127,6 +127,10 @@ class TunedSVC(MetaEstimatorMixin, ModelClassifier):
         self.cv_results_ = cv_results(search)
         self.best_index_ = search.points.index(best)
         self.best_score_ = float(self.cv_results_["mean_test_score"][self.best_index_])
+        # The model is calibrated on the kind of held-out values that chose it.
+        follows_search = study.source == "auto" and svc.cv == "auto" and best.method.name == "folds"
+        if follows_search:
+            svc.set_params(cv=DEFAULT_FOLDS)
         del search, study  # their distances are large, and of no more use
 
         if self.scope == "mixture":
@@ -135,6 +139,8 @@ class TunedSVC(MetaEstimatorMixin, ModelClassifier):
         else:
             final = svc.set_params(**self.best_params_)
         self.best_estimator_ = final.fit(rows, problem.targets.y, sample_weight, groups)
+        if follows_search and svc.probability:
+            final.cv_reason_ = best.method.reason
         self._model, self.classes_ = final._model, final.classes_
         return self
 
@@ -239,6 +245,18 @@ class TunedSVC(MetaEstimatorMixin, ModelClassifier):
     @property
     def code_(self) -> Integers:
         return self.best_estimator_.code_
+
+    @property
+    def cv_(self) -> str:
+        return self.best_estimator_.cv_
+
+    @property
+    def cv_reason_(self) -> str:
+        return self.best_estimator_.cv_reason_
+
+    @property
+    def beats_class_shares_(self) -> bool:
+        return self.best_estimator_.beats_class_shares_
 
     @property
     def class_prior_(self) -> Floats:

@@ -4,14 +4,16 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
+from pandas import Series
 from pandas.util import hash_pandas_object
-from sklearn import config_context
+from sklearn import clone, config_context
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, check_array, get_tags  # documented, despite its name
 from sklearn.utils.validation import has_fit_parameter, validate_data
 
-from suresvm.arrays import Floats, Integers, is_sparse
+from suresvm.arrays import Floats, Integers, Matrix, is_sparse
 from suresvm.estimators.inputs import Targets
+from suresvm.runtime import progress
 from suresvm.runtime.threads import Workers
 from suresvm.training.data import TrainingSet
 
@@ -48,14 +50,22 @@ def take(X: Any, rows: Integers) -> Any:
 
 
 def training_set(X: Any, targets: Targets) -> TrainingSet:
-    """Only for its samples and folds. Rows that cannot be compared all count as distinct."""
+    """Only for its samples and folds."""
+    with Workers() as workers:
+        return targets.training_set(comparable(X), workers)
+
+
+def comparable(X: Any) -> Matrix:
+    """Numbers by which to find twins. Rows that cannot be compared all count as distinct."""
     keys = np.arange(length(X), dtype=np.float64)[:, None]
     with suppress(ValueError, TypeError):
-        if hasattr(X, "iloc"):
-            keys = (hash_pandas_object(X, index=False).to_numpy()[:, None] >> 11).astype(np.float64)
+        if isinstance(X, np.ndarray) and X.ndim > 2:  # images
+            X = X.reshape(len(X), -1)
+        if hasattr(X, "iloc") or (len(X.shape) == 1 and isinstance(X[0], str)):
+            hashes = hash_pandas_object(X if hasattr(X, "iloc") else Series(X), index=False)
+            keys = (hashes.to_numpy()[:, None] >> 11).astype(np.float64)
         keys = check_array(X, accept_sparse="csr", dtype=np.float64, ensure_all_finite=False)
-    with Workers() as workers:
-        return targets.training_set(keys, workers)
+    return keys
 
 
 def last_step(estimator: Any) -> Any:
@@ -71,6 +81,19 @@ def through_transformers(estimator: Any, X: Any) -> Any:
             X = X if step in (None, "passthrough") else step.transform(X)
         estimator = estimator[-1]
     return X
+
+
+def through_new_transformers(estimator: Any, X: Any, y: Any) -> Any:
+    """What an unfitted pipeline's last step would be given. It is left unfitted."""
+    if not isinstance(estimator, Pipeline):
+        return X
+    rehearsal = clone(estimator)
+    last = rehearsal
+    while isinstance(last[-1], Pipeline):
+        last = last[-1]
+    last.steps[-1] = (last.steps[-1][0], "passthrough")
+    with progress.silenced(), config_context(enable_metadata_routing=False):
+        return through_transformers(rehearsal.fit(X, y), X)
 
 
 def fit(estimator: Any, X: Any, y: Any, weights: Floats | None, groups: Any = None) -> Any:

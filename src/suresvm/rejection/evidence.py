@@ -19,9 +19,18 @@ class Rows:
     weights: Floats
     closeness: Floats | None = None
 
-    def take(self, rows: Mask) -> Self:
+    def take(self, rows: Mask | Integers) -> Self:
         closeness = None if self.closeness is None else self.closeness[rows]
         return type(self)(self.proba[rows], self.truth[rows], self.weights[rows], closeness)
+
+    def unweighted(self) -> Self:
+        return replace(self, weights=np.ones(len(self.truth)))
+
+    def with_sure_errors(self, rows: Mask) -> Self:
+        """With these rows at their worst: wrong, and accepted by any rule."""
+        proba = np.where(rows[:, None], np.eye(1, self.proba.shape[1]), self.proba)
+        closeness = None if self.closeness is None else np.where(rows, 1.0, self.closeness)
+        return type(self)(proba, np.where(rows, -1, self.truth), self.weights, closeness)
 
     def with_priors(self, priors: Floats) -> Self:
         """Weighted so that the classes have these shares."""

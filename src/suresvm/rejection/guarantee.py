@@ -19,6 +19,8 @@ from suresvm.rejection.evidence import Evidence
 from suresvm.rejection.rule import ACCEPT_ALL, ACCEPT_NONE, Certificate
 
 _STEPS = 200
+# A score moves by less than this with its batch.
+_SCORE_NOISE = 1e-4
 
 
 def fewest_rows(max_error: float, guarantee: float) -> int:
@@ -53,9 +55,8 @@ def _plan(
     if len(planning.scores) == 0:
         return np.array([ACCEPT_ALL])
     scores = planning.above(offsets).scores
-    grid = np.append(
-        np.unique(np.quantile(scores, np.arange(1, _STEPS) / _STEPS))[::-1], ACCEPT_ALL
-    )
+    grid = np.unique(_off_ties(np.quantile(scores, np.arange(1, _STEPS) / _STEPS), scores))
+    grid = np.append(grid[::-1], ACCEPT_ALL)
     count = _sum_above(scores, np.ones(len(scores)), grid)
     # Few errors make a noisy count, so the model's own expectation of them gets half the say.
     errors = _sum_above(scores, (planning.wrong + probability(-planning.scores)) / 2, grid)
@@ -69,6 +70,15 @@ def _plan(
     return grid[np.flatnonzero(safe)[-1] :]
 
 
+def _off_ties(thresholds: Floats, scores: Floats) -> Floats:
+    """A quantile can be the very score of a record that recurs. Rounding would then decide that
+    record's fate, one way in the test and the other way later."""
+    ones = np.ones(len(scores))
+    near = _sum_above(scores, ones, thresholds - _SCORE_NOISE)
+    near -= _sum_above(scores, ones, thresholds + _SCORE_NOISE)
+    return np.where(near > 1, thresholds - 10 * _SCORE_NOISE, thresholds)
+
+
 def _sum_above(scores: Floats, values: Floats, thresholds: Floats) -> Floats:
     order = np.argsort(-scores)
     return np.append(0, values[order].cumsum())[
@@ -78,6 +88,8 @@ def _sum_above(scores: Floats, values: Floats, thresholds: Floats) -> Floats:
 
 def _rows_needed(evidence: Evidence, max_error: float, guarantee: float) -> int | None:
     """The size at which some threshold would pass, if its error and its share stayed as seen."""
+    if evidence.total == 0:
+        return fewest_rows(max_error, guarantee)
     curve = evidence.curve()
     points = slice(None, None, -(len(curve.scores) // _STEPS + 1))
     for size in evidence.total * 1.05 ** np.arange(1, 400):

@@ -47,6 +47,16 @@ def reporting_to(reporter: Reporter) -> Iterator[None]:
         _reporter.reset(token)
 
 
+class _Mute(Reporter):
+    def notice(self, text: str) -> None:
+        pass
+
+
+def silenced() -> AbstractContextManager[None]:
+    """For work whose notices would be about something that the user never gets."""
+    return reporting_to(_Mute())
+
+
 def task(title: str, total: float | None = None) -> AbstractContextManager[Advance]:
     """Announce a piece of work; call what it yields with each amount done."""
     return _reporter.get().task(title, total)

@@ -67,6 +67,24 @@ class Duals(NamedTuple):
         self.coefficient[:], self.residual[:], self.steps[:] = 0, self.sign, 0
         self.set_costs(self.costs)
 
+    def merged(self, leaders: Integers) -> "Duals":
+        """The solution as if each sample were its leader, a sample of the same class.
+
+        It is for reading: all but its costs, coefficients and room are shared.
+        """
+        steps_to_leader = leaders - np.arange(len(leaders))
+        if not steps_to_leader.any():
+            return self
+        n_entries = len(self.sample)
+        leading_entries = np.arange(n_entries) + steps_to_leader[self.sample]
+        merged = self._replace(
+            costs=np.empty_like(self.costs),
+            coefficient=np.bincount(leading_entries, self.coefficient, n_entries),
+            room=np.empty_like(self.room),
+        )
+        merged.set_costs(np.bincount(leaders, self.costs, len(leaders)))
+        return merged
+
     def select(self, kept: Mask) -> tuple[Integers, "Duals"]:
         """The entries of some of the samples, and the problems on those samples alone."""
         entries = np.flatnonzero(kept[self.sample])

@@ -10,20 +10,22 @@ from suresvm.arrays import Floats, Integers, Mask, Matrix, blocks, is_sparse
 from suresvm.decoders.base import HeldOut
 from suresvm.runtime.threads import Workers
 from suresvm.training.fingerprints import fingerprints
+from suresvm.training.twins import groups_spanned, near_twin_leaders, recur_by_themselves
 
 
 @dataclass(frozen=True, eq=False)
 class TrainingSet:
     """The *samples* `source[rows]`. The caller's matrix is never copied or changed.
 
-    Identical rows of one class are one sample, so that they are held out together: a twin left in
-    training would make every held-out estimate too hopeful. Within a class the samples are
-    ordered by fingerprint. That order looks random but depends on the data alone, so shuffling
-    the rows, or repeating them in place of weights, gives exactly the same model.
+    Identical rows of one class are one sample, so that they are held out together; see `twins`.
+    Within a class the samples are ordered by fingerprint. That order looks random but depends on
+    the data alone, so shuffling the rows, or repeating them in place of weights, gives exactly the
+    same model.
     """
 
     source: Matrix
     rows: Integers
+    prints: Integers
     labels: Integers
     weights: Floats
     """The caller's sample weights, summed over identical rows."""
@@ -31,8 +33,9 @@ class TrainingSet:
     sample_of_row: Integers
     """-1 for a row of weight 0."""
     copies: Floats
-    """How many separate observations each sample stands for; see `_copies`."""
+    """How many separate observations each sample stands for: 1 unless it recurs by itself."""
     groups: Integers | None = None
+    """A sample whose rows are in several groups belongs to the lowest."""
 
     @classmethod
     def of(
@@ -46,17 +49,37 @@ class TrainingSet:
     ) -> Self:
         present = np.flatnonzero(weights > 0)
         prints = fingerprints(source, workers)
-        order = present[np.lexsort((prints[present], labels[present]))]
+        keys = (prints, labels) if groups is None else (groups, prints, labels)
+        order = present[np.lexsort([key[present] for key in keys])]
         is_new = np.append(True, (np.diff(prints[order]) != 0) | (np.diff(labels[order]) != 0))
         sample_of_row = np.full(len(labels), -1)
         sample_of_row[order] = is_new.cumsum() - 1
         rows = order[is_new]
-        merged = np.add.reduceat(weights[order], np.flatnonzero(is_new))
-        own_groups = None if groups is None else groups[rows]
-        copies = _copies(prints[rows], merged) if groups is None else np.ones(len(rows))
+        present = present[np.argsort(weights[present])]  # a sum's rounding depends on its order
+        observations = merged = np.bincount(sample_of_row[present], weights[present])
+        if groups is not None:
+            observations = groups_spanned(sample_of_row[present], groups[present], weights[present])
+        recur = recur_by_themselves(prints[rows], labels[rows], merged)
         return cls(
-            source, rows, labels[rows], merged, class_weights, sample_of_row, copies, own_groups
+            source=source,
+            rows=rows,
+            prints=prints[rows],
+            labels=labels[rows],
+            weights=merged,
+            class_weights=class_weights,
+            sample_of_row=sample_of_row,
+            copies=np.where(recur, np.maximum(observations, 1), 1.0),
+            groups=None if groups is None else groups[rows],
         )
+
+    @classmethod
+    def unweighted(
+        cls, source: Matrix, labels: Integers, groups: Integers | None, present: Mask | None = None
+    ) -> Self:
+        """For finding twins, where nothing is trained."""
+        weights = np.ones(len(labels)) if present is None else present.astype(np.float64)
+        with Workers() as workers:
+            return cls.of(source, labels, weights, np.ones(labels.max() + 1), groups, workers)
 
     def select(self, kept: Mask) -> Self:
         """Some of the samples."""
@@ -64,6 +87,7 @@ class TrainingSet:
         return replace(
             self,
             rows=self.rows[kept],
+            prints=self.prints[kept],
             labels=self.labels[kept],
             weights=self.weights[kept],
             copies=self.copies[kept],
@@ -88,16 +112,49 @@ class TrainingSet:
         return self.weights * self.class_weights[self.labels]
 
     @cached_property
+    def leaders(self) -> Integers:
+        """The sample with which each is held out: itself, or a near twin.
+
+        Near twins stay samples of their own, so the machines are those of the rows as given.
+        """
+        return near_twin_leaders(
+            self.source, self.rows, self.prints, self.labels, self.weights, self.groups
+        )
+
+    @cached_property
+    def is_leader(self) -> Mask:
+        return self.leaders == np.arange(len(self))
+
+    @property
+    def units(self) -> Integers:
+        """A number for each sample, which those that are held out together share."""
+        return self.leaders if self.groups is None else self.groups[self.leaders]
+
+    @property
+    def leading_rows(self) -> Integers:
+        """For each of the caller's rows, the one that it must not be parted from."""
+        samples, own = self.sample_of_row, np.arange(len(self.sample_of_row))
+        is_free = (samples < 0) | (self.copies[samples] > 1)
+        return np.where(is_free, own, self.rows[self.leaders[samples]])
+
+    def following_leaders(self, margins: Floats) -> Floats:
+        """Give near twins their leader's margins, in place."""
+        margins[~self.is_leader] = margins[self.leaders[~self.is_leader]]
+        return margins
+
+    @cached_property
     def share_held_out(self) -> Floats:
         """How much of each sample leave-one-out takes away: one observation, but never all of a
         class, which would say nothing about a model that knows that class."""
-        return (np.diff(self.class_starts)[self.labels] > 1) / self.copies
+        has_others = np.bincount(self.labels, self.is_leader) > 1
+        return has_others[self.labels] / self.copies
 
     def held_out(
         self, margins: Floats, code: Integers, samples: Integers | slice = slice(None)
     ) -> HeldOut:
+        observations = self.copies / np.bincount(self.leaders)[self.leaders]
         return HeldOut(
-            margins, self.labels[samples], self.importance[samples], code, self.copies[samples]
+            margins, self.labels[samples], self.importance[samples], code, observations[samples]
         )
 
     def variance(self) -> float:
@@ -115,13 +172,3 @@ class TrainingSet:
                 mean += share[part] @ values.sum(axis=1)
                 square += share[part] @ np.vecdot(values, values)
             return max(float(square - mean**2), 0.0)
-
-
-def _copies(prints: Integers, weights: Floats) -> Floats:
-    """Twins are usually one observation, entered twice. But discrete features make rows recur by
-    themselves, in new data too, and holding out all of a row's copies would then be far too
-    gloomy. The signs of that are many rows that recur under different labels, or a common row."""
-    _, position, labels_each = np.unique(prints, return_inverse=True, return_counts=True)
-    is_discrete = weights @ (labels_each[position] > 1) > 0.1 * weights.sum()
-    is_common = weights >= max(20, 0.02 * weights.sum())
-    return np.where(is_discrete | is_common, np.maximum(weights, 1), 1.0)

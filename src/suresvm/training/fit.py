@@ -12,7 +12,7 @@ from suresvm.model.machines import Machines
 from suresvm.runtime.threads import Workers
 from suresvm.solver.rounds import Outcome
 from suresvm.training.data import TrainingSet
-from suresvm.training.held_out import Source, held_out_margins
+from suresvm.training.held_out import Method, Source, held_out_margins
 from suresvm.training.trainer import Settings, Trainer
 
 
@@ -22,7 +22,7 @@ class Fit:
     steps: Integers
     outcomes: set[Outcome]
     held_out: HeldOut | None = None
-    method: str | None = None
+    method: Method | None = None
 
 
 def fit_machines(
@@ -72,5 +72,5 @@ def _joined(fits: list[Fit], groups: list[Integers], code: Integers) -> Fit:
     if not parts:
         return joined
     margins = np.hstack([part.margins for part in parts])[:, order]
-    method = " and ".join(sorted({str(fit.method) for fit in fits}))
+    method = Method.joined([fit.method for fit in fits if fit.method is not None])
     return replace(joined, held_out=replace(parts[0], margins=margins, code=code), method=method)

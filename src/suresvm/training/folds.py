@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from suresvm.arrays import Floats, Integers, Mask
+from suresvm.arrays import Floats, Integers
 from suresvm.runtime import progress
 from suresvm.training.data import TrainingSet
 
@@ -30,33 +30,45 @@ def cross_margins(
     unseen: Callable[[Integers, Integers], Floats],
     seen: Callable[[Integers], Floats],
 ) -> Floats:
-    """Fill `out` with `unseen(train, test)`. Where only a share of a sample is to be held out, the
-    rest comes from the full model's margins, `seen`."""
+    """Fill `out` with each split's `fold_margins`."""
     with progress.task("Cross-validating", len(splits)) as advance:
         for train, test in splits:
             if len(test):
-                out[test] = unseen(train, test)
-            share = data.share_held_out[test] * np.isin(data.labels[test], data.labels[train])
-            partly, share = test[share < 1], share[share < 1, None]
-            if len(partly):
-                out[partly] = share * out[partly] + (1 - share) * seen(partly)
+                out[test] = fold_margins(data, train, test, unseen(train, test), seen)
             advance(1)
     return out
 
 
+def fold_margins(
+    data: TrainingSet,
+    train: Integers,
+    test: Integers,
+    unseen: Floats,
+    seen: Callable[[Integers], Floats],
+) -> Floats:
+    """The test samples' margins `unseen`, changed in place where only a share of a sample is to be
+    held out. The rest then comes from the full model's margins, `seen`."""
+    share = data.share_held_out[test] * np.isin(data.labels[test], data.labels[train])
+    partly = share < 1
+    if partly.any():
+        share = share[partly, None]
+        unseen[partly] = share * unseen[partly] + (1 - share) * seen(test[partly])
+    return unseen
+
+
 def _by_sample(data: TrainingSet, n_folds: int, seed: int | None) -> Integers:
-    position = np.arange(len(data))  # within a class, the order is as good as random already
+    order = np.flatnonzero(data.is_leader)  # within a class it is as good as random already
     if seed is not None:
-        position[np.lexsort((np.random.default_rng(seed).random(len(data)), data.labels))] = (
-            np.arange(len(data))
-        )
-    return position % n_folds
+        shuffle = np.random.default_rng(seed).random(len(order))
+        order = order[np.lexsort((shuffle, data.labels[order]))]
+    fold = np.empty(len(data), np.int64)
+    fold[order] = np.arange(len(order)) % n_folds
+    return fold[data.leaders]
 
 
 def _by_group(data: TrainingSet, n_folds: int, seed: int | None) -> Integers:
     """Largest group first, each to the fold that has least of its classes."""
-    assert data.groups is not None
-    names, first, group = np.unique(data.groups, return_index=True, return_inverse=True)
+    names, first, group = np.unique(data.units, return_index=True, return_inverse=True)
     if len(names) < 2:
         raise ValueError("groups must name at least 2 groups, so that one can be held out.")
     shares = np.zeros((len(names), data.n_classes))
@@ -68,28 +80,3 @@ def _by_group(data: TrainingSet, n_folds: int, seed: int | None) -> Integers:
         fold[g] = np.argmin(filled @ shares[g] + 1e-9 * filled.sum(axis=1))
         filled[fold[g]] += shares[g]
     return fold[group]
-
-
-def set_aside(labels: Integers, groups: Integers | None, share: float, seed: int | None) -> Mask:
-    """A random `share` of the rows: of each class, or else whole groups. No class loses all."""
-    random = np.random.default_rng(seed or 0)
-    aside = np.zeros(len(labels), bool)
-    left = np.bincount(labels)
-    if groups is None:
-        order = np.lexsort((random.random(len(labels)), labels))
-        # Every (1 / share)-th row, so that each class's count is off by less than one.
-        aside[order] = np.diff(np.floor(np.arange(len(labels) + 1) * share + 0.5)) > 0
-        aside &= (np.bincount(labels, aside) < left)[labels]
-    else:
-        order = np.argsort(groups, kind="stable")
-        members = np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)
-        wanted = share * len(labels)
-        for group in random.permutation(len(members)):
-            taken = np.bincount(labels[members[group]], minlength=len(left))
-            if wanted > 0 and ((taken < left) | (taken == 0)).all():
-                aside[members[group]] = True
-                left, wanted = left - taken, wanted - taken.sum()
-    if not aside.any():
-        unit = "rows" if groups is None else "groups"
-        raise ValueError(f"There are too few {unit} to set {share:.0%} of them aside.")
-    return aside

@@ -28,6 +28,6 @@ def cv_results(search: Search) -> dict[str, Any]:
         "rank_test_score": np.array([ordered.index(key) + 1 for key in keys], np.int32),
         "mean_fit_time": np.array([point.seconds for point in points]),
         "n_samples": sizes,
-        "method": np.array([point.method for point in points]),
+        "method": np.array([point.method.name for point in points]),
         "status": np.array([point.status for point in points]),
     }

@@ -11,13 +11,16 @@ import numpy as np
 from suresvm.runtime import progress
 from suresvm.runtime.cluster import run_tasks
 from suresvm.training.folds import DEFAULT_FOLDS, make_splits
+from suresvm.training.held_out import TRUSTED_SPAN, Method
 from suresvm.tuning.study import Point, Study, Task, evaluate
 
 _SUBSAMPLE = 2500
 # A smaller gain than this is noise, and no reason to look further.
 _WORTHWHILE = 0.99
-# The span's corrections are capped, which flatters a large C. So ten times the C must gain this.
+# The span flatters a large C a little even where it passes its checks, and the best of many noisy
+# losses flatters any. So ten times the C must gain this.
 _GAIN_PER_DECADE = 0.02
+_LAST_WORD = Method("folds", "folds had the last word in the search")
 
 
 @dataclass(frozen=True)
@@ -98,7 +101,7 @@ class Search:
         loss = point.loss(self.local)
         if point in self._checked:
             return loss == math.inf, -point.n_samples - 1, loss
-        if point.method == "span" and not self.costs.is_given:
+        if self.study.source in ("auto", "span") and not self.costs.is_given:
             loss *= (1 + _GAIN_PER_DECADE) ** math.log10(point.C)
         return loss == math.inf, -point.n_samples, loss
 
@@ -111,12 +114,14 @@ class Search:
         """The span errs by a few per cent with the share of bounded vectors, which is as much as
         neighbouring values of C differ. So folds have the last word on C."""
         best, study = self.best(), self.study
-        if best and best.method == "span" and study.source == "auto" and not self.costs.is_given:
-            by_folds = replace(study, source=make_splits(study.data, DEFAULT_FOLDS, study.seed))
-            task = Task(best.gamma, self.costs.around(best.C, 2), self._deadline)
-            with progress.task("Checking C by folds"):
-                (points,) = run_tasks(evaluate, by_folds, [task])
-            self._checked = points if points[len(points) // 2].loss(self.local) < math.inf else []
+        if best is None or best.method != TRUSTED_SPAN or self.costs.is_given:
+            return
+        by_folds = replace(study, source=make_splits(study.data, DEFAULT_FOLDS, study.seed))
+        task = Task(best.gamma, self.costs.around(best.C, 2), self._deadline)
+        with progress.task("Checking C by folds"):
+            (points,) = run_tasks(evaluate, by_folds, [task])
+        if points[len(points) // 2].loss(self.local) < math.inf:
+            self._checked = [replace(point, method=_LAST_WORD) for point in points]
 
     def _climb(self, study: Study, cost_step: int, gamma_step: int) -> None:
         """Surround the best point, and move on for as long as that pays."""

@@ -18,12 +18,14 @@ from suresvm.solver.duals import Duals
 from suresvm.solver.rounds import Outcome
 from suresvm.solver.span import SingularSpanError
 from suresvm.training.data import TrainingSet
-from suresvm.training.folds import DEFAULT_FOLDS, Split, make_splits
-from suresvm.training.held_out import omitted, pessimistic_margins, span_margins
+from suresvm.training.folds import DEFAULT_FOLDS, Split, fold_margins, make_splits
+from suresvm.training.held_out import TRUSTED_SPAN, Method, omitted, pessimistic_margins
+from suresvm.training.span_margins import SpanDeclinedError, span_margins
 from suresvm.training.trainer import SMALL_TRAINING_SET, Settings, Trainer
 from suresvm.tuning.criteria import Criterion
 
 _FEWEST_A_CLASS = 30
+_NOT_JUDGED = Method("", "")
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +34,7 @@ class Point:
     gamma: float
     n_samples: int
     status: str = "converged"
-    method: str = ""
+    method: Method = _NOT_JUDGED
     seconds: float = 0.0
     by_split: Floats = field(default_factory=lambda: np.array([np.nan]))
     by_machine: Floats = field(default_factory=lambda: np.array([np.nan]))
@@ -154,30 +156,37 @@ class _Path:
         self._last = replace(point, seconds=time.perf_counter() - began)
         return self._last
 
-    def _margins(self, C: float) -> tuple[str, list[Integers], Floats]:
+    def _margins(self, C: float) -> tuple[Method, list[Integers], Floats]:
         """The method, the samples tested in each split, and their margins in that order."""
         trainer, source = self.trainer, self.study.source
-        if isinstance(source, str):
-            everything, duals = [np.arange(len(trainer.data))], self._solve(C, None, None)
-            if source == "bound":
-                return "bound", everything, pessimistic_margins(trainer, duals)
-            if (margins := span_margins(trainer, duals, insist=source == "span")) is not None:
-                self._solutions = {None: duals}
-                return "span", everything, margins
-            source = make_splits(trainer.data, DEFAULT_FOLDS, self.study.seed)
-        splits = [(train, test) for train, test in source if len(test)]
-        by_split = []
+        if not isinstance(source, str):
+            return Method("folds"), *self._by_folds(C, source)
+        everything, duals = [np.arange(len(trainer.data))], self._solve(C, None, None)
+        if source == "bound":
+            return Method("bound"), everything, pessimistic_margins(trainer, duals)
+        if source == "span":
+            return Method("span"), everything, span_margins(trainer, duals, insist=True)
+        try:
+            margins = span_margins(trainer, duals)
+        except SpanDeclinedError as declined:
+            splits = make_splits(trainer.data, DEFAULT_FOLDS, self.study.seed)
+            return Method("folds", str(declined)), *self._by_folds(C, splits)
+        self._solutions = {None: duals}
+        return TRUSTED_SPAN, everything, margins
+
+    def _by_folds(self, C: float, splits: Sequence[Split]) -> tuple[list[Integers], Floats]:
+        trainer = self.trainer
+
+        def seen(samples: Integers) -> Floats:
+            return trainer.margins(self._solve(C, None, None), samples)
+
+        tested, margins = [], []
         for fold, (train, test) in enumerate(splits):
-            margins, share = (
-                trainer.margins(self._solve(C, fold, train), test),
-                1 / trainer.data.copies[test, None],
-            )
-            if (share < 1).any():  # rows that recur: see `TrainingSet.copies`
-                margins = share * margins + (1 - share) * trainer.margins(
-                    self._solve(C, None, None), test
-                )
-            by_split.append(margins)
-        return "folds", [test for _, test in splits], np.concatenate(by_split)
+            if len(test):
+                unseen = trainer.margins(self._solve(C, fold, train), test)
+                margins.append(fold_margins(trainer.data, train, test, unseen, seen))
+                tested.append(test)
+        return tested, np.concatenate(margins)
 
     def _solve(self, C: float, fold: int | None, train: Integers | None) -> Duals:
         left_out = None if train is None else omitted(self.trainer, train)
