@@ -21,8 +21,9 @@ from suresvm.runtime.threads import Workers
 from suresvm.solver.rounds import Outcome, Stopping
 from suresvm.training.data import TrainingSet
 from suresvm.training.held_out import Source
-from suresvm.training.trainer import SMALL_TRAINING_SET, Settings, check_fits_in_memory
+from suresvm.training.trainer import Settings, check_fits_in_memory
 
+_FEW_ROWS = 2000  # their whole kernel matrix takes at most 32 MB
 _SCALE_ADVICE = "Scale the features (to [0, 1], say), or lower C."
 _WARNINGS = {
     Outcome.STALLED: f"The solver stalled before it converged. {_SCALE_ADVICE}",
@@ -78,8 +79,8 @@ def _settings(svc: Any, n_rows: int) -> Settings:
     max_iter = check_integer("max_iter", svc.max_iter, -1)
     seconds = math.inf if svc.max_time is None else check_number("max_time", svc.max_time)
     megabytes = None if svc.cache_size is None else check_number("cache_size", svc.cache_size)
-    if megabytes is None and n_rows <= SMALL_TRAINING_SET:
-        megabytes = 256  # far more than they can use, and asking the system slows a small fit
+    if megabytes is None and n_rows <= _FEW_ROWS:
+        megabytes = 256  # more than they can use, and asking the system slows a small fit
     stopping = Stopping(
         check_number("tol", svc.tol), None if max_iter < 0 else max_iter, time.monotonic() + seconds
     )

@@ -39,7 +39,7 @@ class Lottery:
             rows = rows[np.argsort(groups[rows])]
         rows = rows[np.argsort(raw.sample_of_row[rows], kind="stable")]
         # Sorted rows are no random sample at fixed positions, so the data seed the draw too.
-        digest = hashlib.sha256(raw.prints[raw.sample_of_row[rows]].tobytes()).digest()
+        digest = hashlib.sha256(raw.records[raw.sample_of_row[rows]].tobytes()).digest()
         random = np.random.default_rng([seed or 0, *digest])
 
         first = _first_copies(features.leaders[features.sample_of_row[rows]])

@@ -23,7 +23,10 @@ class SupportAttributes:
     _support_shares: Floats
 
     def _record_support(self, data: TrainingSet, row_weights: Floats) -> Self:
-        rows = np.flatnonzero(np.isin(data.sample_of_row, self._model.machines.samples))
+        is_vector = np.zeros(len(data) + 1, bool)  # the last is for rows that have no sample
+        for block in self._model.machines.blocks:
+            is_vector[block.samples] = True
+        rows = np.flatnonzero(is_vector[data.sample_of_row])
         rows = rows[np.argsort(data.labels[data.sample_of_row[rows]], kind="stable")]
         samples = data.sample_of_row[rows]
         self._support_rows, self._support_samples = rows, samples

@@ -44,10 +44,11 @@ def margins(duals: Duals, store: RowStore, samples: Integers | None = None) -> F
     if len(duals.sample) < n * duals.n_machines:  # classes that a machine omits have no residuals
         out[:] = duals.bias
         store.products(*support(duals, store), out.T, samples)
+    flat = out.reshape(-1, order="F")  # a view; one index is twice as fast as two
     for part in blocks(len(duals.sample), 2**16):
         sizes = np.diff(duals.first.clip(part.start, part.stop))
         rows, machines = position[duals.sample[part]], np.arange(duals.n_machines).repeat(sizes)
         known = duals.sign[part] - duals.residual[part] + duals.bias[machines]
         wanted = slice(None) if samples is None else rows >= 0
-        out[rows[wanted], machines[wanted]] = known[wanted]
+        flat[(machines * len(out) + rows)[wanted]] = known[wanted]
     return out

@@ -25,7 +25,8 @@ class TrainingSet:
 
     source: Matrix
     rows: Integers
-    prints: Integers
+    records: Integers
+    """A number for each distinct row, whatever its label, in the order of the fingerprints."""
     labels: Integers
     weights: Floats
     """The caller's sample weights, summed over identical rows."""
@@ -48,22 +49,24 @@ class TrainingSet:
         workers: Workers,
     ) -> Self:
         present = np.flatnonzero(weights > 0)
-        prints = fingerprints(source, workers)
-        keys = (prints, labels) if groups is None else (groups, prints, labels)
-        order = present[np.lexsort([key[present] for key in keys])]
-        is_new = np.append(True, (np.diff(prints[order]) != 0) | (np.diff(labels[order]) != 0))
+        records = _numbered(fingerprints(source, workers))
+        samples = _numbered(labels[present] * len(labels) + records[present])
         sample_of_row = np.full(len(labels), -1)
-        sample_of_row[order] = is_new.cumsum() - 1
-        rows = order[is_new]
+        sample_of_row[present] = samples
+        # Each sample's row is its first, in its lowest group.
+        rank = present if groups is None else groups[present] * len(labels) + present
+        rows = np.full(samples.max() + 1, rank.max())
+        np.minimum.at(rows, samples, rank)
+        rows %= len(labels)
         present = present[np.argsort(weights[present])]  # a sum's rounding depends on its order
         observations = merged = np.bincount(sample_of_row[present], weights[present])
         if groups is not None:
             observations = groups_spanned(sample_of_row[present], groups[present], weights[present])
-        recur = recur_by_themselves(prints[rows], labels[rows], merged)
+        recur = recur_by_themselves(records[rows], labels[rows], merged)
         return cls(
             source=source,
             rows=rows,
-            prints=prints[rows],
+            records=records[rows],
             labels=labels[rows],
             weights=merged,
             class_weights=class_weights,
@@ -87,7 +90,7 @@ class TrainingSet:
         return replace(
             self,
             rows=self.rows[kept],
-            prints=self.prints[kept],
+            records=self.records[kept],
             labels=self.labels[kept],
             weights=self.weights[kept],
             copies=self.copies[kept],
@@ -118,7 +121,7 @@ class TrainingSet:
         Near twins stay samples of their own, so the machines are those of the rows as given.
         """
         return near_twin_leaders(
-            self.source, self.rows, self.prints, self.labels, self.weights, self.groups
+            self.source, self.rows, self.records, self.labels, self.weights, self.groups
         )
 
     @cached_property
@@ -172,3 +175,8 @@ class TrainingSet:
                 mean += share[part] @ values.sum(axis=1)
                 square += share[part] @ np.vecdot(values, values)
             return max(float(square - mean**2), 0.0)
+
+
+def _numbered(values: Integers) -> Integers:
+    """Each value's place among the distinct ones."""
+    return np.unique(values, return_inverse=True)[1]

@@ -18,7 +18,7 @@ from suresvm.runtime.jit import jit_reordered
 
 # In so many dimensions, one pair in ten million seems a tenth as far apart as it is.
 _DIMENSIONS = 8
-_PROBES = 256
+_PROBES = 200
 _PROBES_A_CLASS = 8  # so that a rare class is looked at too
 # Shares of the usual distance within a class, up to 0.01 and the gap after that. Rounding to four
 # places comes to 0.002 where it leaves some columns only two digits.
@@ -35,17 +35,19 @@ def near_twin_sets(source: Matrix, rows: Integers, labels: Integers) -> Integers
 
     The rows are distinct, sorted by their `labels`, and in random order within a class.
     """
-    points, positions = _projected(source, rows), np.arange(len(rows))
+    points = _projected(source, rows)
     if len(rows) < _FEWEST_NEIGHBOURS or not np.abs(points).max() < 1e150:  # or squares overflow
         return None
-    is_probe = positions % (len(rows) // _PROBES + 1) == 0
-    is_probe |= positions - np.searchsorted(labels, labels) < _PROBES_A_CLASS
+    is_probe = np.zeros(len(rows), bool)
+    is_probe[:: len(rows) // _PROBES + 1] = True
+    for start in np.flatnonzero(np.diff(labels, prepend=-1)).tolist():
+        is_probe[start : start + _PROBES_A_CLASS] = True
     radius = _radius_of_copies(points[is_probe], points)
     if radius is None:
         return None
     sets = _linked(points, radius)
     is_cluster = np.bincount(sets)[sets] > _MOST_VERSIONS
-    return np.where(is_cluster, len(rows) + positions, sets)
+    return np.where(is_cluster, len(rows) + np.arange(len(rows)), sets)
 
 
 def _projected(source: Matrix, rows: Integers) -> Floats:
@@ -60,7 +62,8 @@ def _projected(source: Matrix, rows: Integers) -> Floats:
 
 def _radius_of_copies(probes: Floats, points: Floats) -> float | None:
     """The largest radius that has a gap after it."""
-    usual = np.median(np.linalg.norm(np.diff(probes, axis=0), axis=1))
+    steps = probes[1:] - probes[:-1]
+    usual = np.sqrt(np.sort(np.vecdot(steps, steps))[len(steps) // 2])
     radii = usual * _RADII
     counts = _neighbours_within(radii, probes, points)
     within, up_to_gap = counts[:-_GAP], counts[_GAP:]

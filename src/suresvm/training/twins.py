@@ -19,11 +19,10 @@ _DISCRETE_SHARE = 0.1
 
 def recur_by_themselves(records: Integers, labels: Integers, weights: Floats) -> Mask:
     """For samples with these records: whether new data will repeat them too."""
-    record = np.unique(records, return_inverse=True)[1]
-    label_of_record = np.empty(len(record), labels.dtype)
-    label_of_record[record] = labels
-    has_several_labels = np.bincount(record, labels != label_of_record[record]) > 0
-    is_discrete = weights @ has_several_labels[record] > _DISCRETE_SHARE * weights.sum()
+    label_of_record = np.empty(records.max() + 1, labels.dtype)
+    label_of_record[records] = labels
+    has_several_labels = np.bincount(records, labels != label_of_record[records]) > 0
+    is_discrete = weights @ has_several_labels[records] > _DISCRETE_SHARE * weights.sum()
     is_common = weights >= max(_MANY_COPIES, _COMMON_SHARE * weights.sum())
     return is_discrete | is_common
 
@@ -41,7 +40,7 @@ def groups_spanned(samples: Integers, groups: Integers, weights: Floats) -> Floa
 def near_twin_leaders(
     source: Matrix,
     rows: Integers,
-    prints: Integers,
+    records: Integers,
     labels: Integers,
     weights: Floats,
     groups: Integers | None,
@@ -51,22 +50,24 @@ def near_twin_leaders(
     Among near twins the leader is the first of the lowest group.
     """
     own = np.arange(len(rows))
-    first = _first_with_same(prints)
+    first = _first_with_same(records)
     distinct = np.flatnonzero(first == own)
     sets = near_twin_sets(source, rows[distinct], labels[distinct])
     if sets is None:
         return own
-    records = sets[np.searchsorted(distinct, first)]
+    alike = sets[np.searchsorted(distinct, first)]
+    in_class = np.unique(alike * (labels.max() + 1) + labels, return_inverse=True)[1]
     order = own if groups is None else np.argsort(groups, kind="stable")
     leaders = np.empty_like(own)
-    leaders[order] = order[_first_with_same((records * (labels.max() + 1) + labels)[order])]
+    leaders[order] = order[_first_with_same(in_class[order])]
     together = np.bincount(leaders, weights, len(own))  # at the leader, and 0 at the others
-    return np.where(recur_by_themselves(records, labels, together)[leaders], own, leaders)
+    return np.where(recur_by_themselves(alike, labels, together)[leaders], own, leaders)
 
 
-def _first_with_same(values: Integers) -> Integers:
-    _, first, position = np.unique(values, return_index=True, return_inverse=True)
-    return first[position]
+def _first_with_same(numbers: Integers) -> Integers:
+    first = np.full(numbers.max() + 1, len(numbers))
+    np.minimum.at(first, numbers, np.arange(len(numbers)))
+    return first[numbers]
 
 
 def times_entered(occurrences: Integers) -> int:
