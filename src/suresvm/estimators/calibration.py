@@ -65,16 +65,18 @@ class Calibrated:
     def _calibrate(self, decoder: Decoder, held_out: HeldOutRows, workers: Workers) -> None:
         with progress.task("Calibrating"):
             fitted = decoder.fit(held_out.samples, workers)
-            losses = shortfall(fitted, held_out.samples, workers)
+            by_span = getattr(self, "cv_", None) == "span"
+            losses = shortfall(fitted, held_out.samples, by_span, workers)
         self._use_decoder(fitted)
         self._held_out = held_out
         self.class_prior_ = held_out.samples.priors
         self.beats_class_shares_ = losses is None
         if losses is not None:
             warnings.warn(
-                "The model is no better than the class shares alone, beyond chance: its held-out "
-                f"log-loss is {losses.own:.3f}, and theirs is {losses.of_shares:.3f}. The features "
-                "may say little about the labels, or need scaling, more rows or other settings.",
+                "The model is no better than the class shares alone, as far as held-out rows can "
+                f"tell: its log-loss is {losses.own:.3f}, and theirs is {losses.of_shares:.3f}. "
+                "The features may say little about the labels, or need scaling, more rows or other "
+                "settings.",
                 stacklevel=4,
             )
 

@@ -71,7 +71,7 @@ class SVC(SupportAttributes, Calibrated, ModelClassifier):
         Why it got them there, in words.
     beats_class_shares_ : bool
         Whether the held-out log-loss is below that of the class shares alone, by more than
-        chance. If not, the fit warns.
+        its own error. If not, the fit warns.
     held_out_proba_ : array of shape (n_samples, n_classes)
         Each training row's probabilities from its held-out margins. Not saved.
     gamma_ : float

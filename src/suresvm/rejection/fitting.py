@@ -22,7 +22,9 @@ def with_novelty(rule: RejectRule, rows: Rows, share: float) -> RejectRule:
             f"novelty={share:g} needs at least {int(np.ceil(1 / share)) - 1:,} rows to be set on; "
             f"there are {len(order):,}."
         )
-    return replace(rule, least_closeness=float(rows.closeness[order[turned_away - 1]]))
+    # A little below that row's, so that rounding cannot turn away the rows that tie with it.
+    least = float(rows.closeness[order[turned_away - 1]]) * (1 - 1e-5)
+    return replace(rule, least_closeness=least)
 
 
 def with_target(rule: RejectRule, rows: Rows, target: Target, per_class: bool) -> RejectRule:

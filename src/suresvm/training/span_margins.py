@@ -19,6 +19,11 @@ _FEW_ROWS, _MOST_CAPPED_IF_FEW = 0.0025, 0.1
 # Past this the kernel is nearly the identity, and the label leaks through the bias: the estimate
 # can be 0% where the real error is 77%.
 _LARGEST_MEDIAN_SPAN = 0.9
+# A machine that gives up on a rare class puts every row on the other's margin, to within this.
+# What little its margins still vary then tells which rows it was trained on, and a steep sigmoid
+# makes a confident model of that: on noise it can claim 25% less loss than the class shares have.
+_FLAT = 0.02
+_MOST_IN_FLAT_MACHINES = 0.25
 
 
 class SpanDeclinedError(Exception):
@@ -55,8 +60,13 @@ def _trusted_spans(trainer: Trainer, duals: Duals, entries: Integers) -> Floats:
 
     samples = duals.sample[entries]
     own = np.abs(trainer.store.basis.diagonal[samples]).clip(min=1e-30)
-    if np.median(spans / own) > _LARGEST_MEDIAN_SPAN:
+    if np.mean(spans > _LARGEST_MEDIAN_SPAN * own) > 0.5:
         raise SpanDeclinedError("the kernel is so narrow that the span estimate would leak labels")
+
+    if _share_in_flat_machines(duals, entries) > _MOST_IN_FLAT_MACHINES:
+        raise SpanDeclinedError(
+            "the margins barely vary, as with a rare class, so the span estimate would leak labels"
+        )
 
     # A vector that leaves only in part hides only that part.
     corrections = np.abs(duals.coefficient[entries]) * spans
@@ -68,6 +78,16 @@ def _trusted_spans(trainer: Trainer, duals: Duals, entries: Integers) -> Floats:
             "as it does at a large C"
         )
     return spans
+
+
+def _share_in_flat_machines(duals: Duals, entries: Integers) -> float:
+    """Of the support vectors."""
+    machines, signs = duals.machine_of(entries), duals.sign[entries]
+    margins = signs - duals.residual[entries] + duals.bias[machines]
+    sides, n_sides = 2 * machines + (signs > 0), 2 * duals.n_machines
+    off_the_other_margin = np.bincount(sides, np.abs(margins + signs), n_sides)
+    is_given_up = off_the_other_margin < _FLAT * np.bincount(sides, minlength=n_sides)
+    return float(is_given_up.reshape(-1, 2).any(axis=1)[machines].mean())
 
 
 def _is_affordable(trainer: Trainer, duals: Duals) -> bool:
