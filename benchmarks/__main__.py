@@ -9,7 +9,17 @@ from pathlib import Path
 
 from benchmarks.data import SETTINGS
 
-SUITES = ("speed", "scale", "shapes", "latency", "calibration", "rejection", "tuning", "scopes")
+SUITES = (
+    "speed",
+    "scale",
+    "shapes",
+    "latency",
+    "calibration",
+    "rejection",
+    "tuning",
+    "scopes",
+    "honesty",
+)
 
 
 def main() -> None:

@@ -10,6 +10,8 @@ import pandas as pd
 from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import MinMaxScaler
 
+from suresvm.features import TablePreparer
+
 SETTINGS = {  # C and gamma: reasonable, not tuned
     "optdigits": (10, 0.25),
     "satimage": (10, 4),
@@ -46,10 +48,23 @@ def load_task(folder: Path, name: str) -> Task:
         test_images, test_digits = mnist(folder, "t10k")
         X, X_test = (x.reshape(len(x), -1) / 255 for x in (images[rows], test_images))
         return Task(X, digits[rows], X_test, test_digits, arguments)
-    train, test = _table(folder, name)
+    return _prepared(*_table(folder, name), MinMaxScaler(), arguments)
+
+
+def raw_tables(folder: Path) -> list[str]:
+    paths = sorted(folder.glob("tables/*-train.csv"))
+    return [path.name.removesuffix("-train.csv") for path in paths]
+
+
+def load_raw_table(folder: Path, name: str) -> Task:
+    """Prepared as `suresvm train` does it."""
+    return _prepared(*_table(folder / "tables", name), TablePreparer(scale="robust"), {})
+
+
+def _prepared(train: pd.DataFrame, test: pd.DataFrame, scaler, arguments: dict) -> Task:
     classes, y = np.unique(train.pop("class"), return_inverse=True)
     y_test = np.searchsorted(classes, test.pop("class"))
-    scaler = MinMaxScaler().fit(train)
+    scaler.fit(train)
     X, X_test = (np.ascontiguousarray(scaler.transform(part)) for part in (train, test))
     return Task(X, y, X_test, y_test, arguments)
 

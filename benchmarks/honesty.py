@@ -1,0 +1,94 @@
+"""What a model claims from held-out rows, beside what it delivers on test rows."""
+
+import warnings
+from argparse import Namespace
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.metrics import log_loss
+
+from benchmarks.awkward import CONTROLS, GUARANTEE, SCENARIOS, simulate
+from benchmarks.data import SETTINGS, TABLES, Task, load_raw_table, load_task, raw_tables
+from benchmarks.tables import geometric_mean, header, row
+from suresvm import SVC, RejectClassifier, TunedSVC
+
+_RUNS = 200
+
+
+@dataclass(frozen=True)
+class Account:
+    svc: SVC
+    claimed_loss: float
+    delivered_loss: float
+    claimed_error: float
+    delivered_error: float
+
+    @classmethod
+    def of(cls, estimator: SVC | TunedSVC, task: Task) -> "Account":
+        estimator.fit(task.X, task.y)
+        claimed, delivered = estimator.held_out_proba_, estimator.predict_proba(task.X_test)
+        return cls(
+            getattr(estimator, "best_estimator_", estimator),
+            log_loss(task.y, claimed),
+            log_loss(task.y_test, delivered, labels=estimator.classes_),
+            np.mean(claimed.argmax(axis=1) != task.y),
+            np.mean(delivered.argmax(axis=1) != task.y_test),
+        )
+
+    @property
+    def ratio(self) -> float:
+        return self.delivered_loss / self.claimed_loss
+
+
+def plain_training() -> TunedSVC:
+    """What `suresvm train` fits when it is given no options."""
+    return TunedSVC(SVC(random_state=0))
+
+
+def run(options: Namespace) -> None:
+    if not options.sets:
+        tasks = {name: load_raw_table(options.data, name) for name in raw_tables(options.data)}
+        _accounts("Raw tables, as `suresvm train` fits them", tasks, lambda task: plain_training())
+    tasks = {name: load_task(options.data, name) for name in options.sets or SETTINGS}
+    _accounts("The benchmark's settings", tasks, lambda task: SVC(**task.arguments))
+    tables = {name: task for name, task in tasks.items() if name in TABLES}
+    _accounts("The benchmark's tables, tuned", tables, lambda task: plain_training())
+    if not options.sets:
+        _simulations(f"A {GUARANTEE:.0%} guarantee, in {_RUNS} runs", SCENARIOS)
+        _simulations("Faults made on purpose", CONTROLS)
+
+
+def _accounts(title: str, tasks: dict[str, Task], make) -> None:
+    columns = ["data", "test rows", "C", "by", "log-loss claimed", "delivered", "ratio"]
+    columns += ["error claimed", "delivered", "target", "error among accepted", "accepted"]
+    header(title, *columns)
+    ratios = []
+    for name, task in tasks.items():
+        account = Account.of(make(task), task)
+        ratios.append(account.ratio)
+        target = account.claimed_error / 2  # within reach, and not without rejecting
+        rates = (account.claimed_error, account.delivered_error, target)
+        rates += _error_and_share_accepted(account.svc, task, target)
+        row(
+            *(name, len(task.y_test), f"{account.svc.C:g}", account.svc.cv_),
+            *(account.claimed_loss, account.delivered_loss, f"{account.ratio:.2f}"),
+            *("" if np.isnan(rate) else f"{rate:.2%}" for rate in rates),
+        )
+    row("geometric mean", *[""] * 5, f"{geometric_mean(ratios):.2f}", *[""] * 5)
+
+
+def _error_and_share_accepted(svc: SVC, task: Task, target: float) -> tuple[float, float]:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "No threshold meets")
+        gate = RejectClassifier(svc, max_error=target).fit(task.X, task.y)
+    prediction, _, accepted, _ = gate.decide(task.X_test)
+    wrong = (prediction != task.y_test)[accepted]
+    return wrong.mean() if len(wrong) else np.nan, accepted.mean()
+
+
+def _simulations(title: str, scenarios: dict) -> None:
+    header(title, "rows", "max_error", "certified", "broken", "allowed", "accepted, if certified")
+    for name, scenario in scenarios.items():
+        outcome = simulate(scenario, _RUNS)
+        counts = (outcome.certified, outcome.broken, outcome.allowed)
+        row(name, f"{scenario.max_error:.0%}", *counts, f"{outcome.accepted_share:.0%}")

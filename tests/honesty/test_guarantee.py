@@ -1,0 +1,110 @@
+"""The guarantee on awkward data; `make benchmark ARGS=honesty` runs the simulations at length."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from reference import blobs
+from scipy import stats
+from sklearn.frozen import FrozenEstimator
+
+from benchmarks.awkward import CONTROLS, SCENARIOS, simulate
+from suresvm import SVC, RejectClassifier
+from suresvm.rejection.evidence import Evidence
+from suresvm.rejection.guarantee import certify
+from suresvm.rejection.sampling import drawn_by_priors, one_row_a_group
+from suresvm.training.twins import times_entered
+
+
+@pytest.mark.parametrize("name", SCENARIOS)
+def test_the_guarantee_keeps_its_level(name):
+    outcome = simulate(SCENARIOS[name], runs=30, n_to_come=20_000)
+    assert outcome.broken <= outcome.allowed
+    # It is not safe merely by refusing, unless the target is out of reach.
+    assert outcome.certified >= 10 or name == "large groups that fail"
+
+
+@pytest.mark.parametrize("name", CONTROLS)
+def test_the_simulation_catches_a_fault(name):
+    outcome = simulate(CONTROLS[name], runs=40, n_to_come=20_000)
+    assert outcome.broken > outcome.allowed
+
+
+def test_every_row_has_the_same_chance_and_no_group_counts_twice():
+    groups, random = np.array([2, 0, 1, 2, 1, 2, 2]), np.random.default_rng(0)
+    draws = [one_row_a_group(groups, 5, random) for _ in range(4000)]
+    assert all(len(set(groups[rows])) == len(rows) for rows in draws)
+    np.testing.assert_allclose(np.bincount(np.concatenate(draws)) / 4000, 1 / 5, atol=0.02)
+
+
+def test_a_draw_by_priors_is_binomial_and_wastes_little():
+    truth, random = np.repeat([0, 1], [900, 100]), np.random.default_rng(0)
+    draws = [drawn_by_priors(truth, np.array([0.5, 0.5]), random) for _ in range(1000)]
+    draws = [rows for rows in draws if len(rows)]
+    (size,) = {len(set(rows)) for rows in draws}
+    ones = [truth[rows].sum() for rows in draws]
+    assert len(draws) > 990
+    assert 150 < size < 200
+    assert (np.mean(ones), np.var(ones)) == pytest.approx(stats.binom.stats(size, 0.5), rel=0.1)
+
+
+def test_priors_for_a_class_without_rows_certify_nothing():
+    X, y = blobs(600, spread=0.3)
+    gate = RejectClassifier(
+        FrozenEstimator(SVC().fit(X, y)), max_error=0.2, guarantee=0.8, priors=[0.4, 0.3, 0.3]
+    )
+    with pytest.warns(UserWarning, match="shares in priors.* only 0 of"):
+        assert not gate.fit(X[y < 2], y[y < 2]).accept(X).any()
+
+
+def test_copying_is_told_from_drawing():
+    random = np.random.default_rng(0)
+    for rates in (np.ones(3000), np.ones(100), 1 / np.arange(1, 5000), np.ones(10**5)):
+        for _ in range(50):
+            counts = random.multinomial(3000, rates / rates.sum())
+            assert times_entered(counts[counts > 0]) == 1
+    assert times_entered(np.full(100, 3)) == 3
+    assert times_entered(np.repeat([1, 2], [800, 200])) == 2
+
+
+@pytest.mark.parametrize("frozen", [False, True])
+def test_few_groups_cannot_certify_and_the_warning_says_why(frozen):
+    X, y = blobs(2000, spread=0.3)
+    estimator = FrozenEstimator(SVC().fit(*blobs(spread=0.3, seed=1))) if frozen else SVC()
+    gate = RejectClassifier(estimator, max_error=0.05, guarantee=0.95)
+    assert gate.fit(X, y).certificate_.certified
+    with pytest.warns(UserWarning, match="cannot certify.*come in groups"):
+        gate.fit(X, y, groups=np.arange(2000) // 50)
+    assert gate.certificate_.n_samples == (40 if frozen else 8)
+
+
+def test_copies_under_other_names_count_once(cli):
+    X, y = blobs(500, spread=0.3)
+    table = pd.DataFrame(np.vstack([X, X.round(4)]), columns=list("abcd"))
+    table.assign(id=range(1000), y=np.array(list("pqr"))[np.tile(y, 2)]).to_csv(
+        "d.csv", index=False
+    )
+    done = cli("train d.csv -o m.svm --C 1 --gamma 1 --max-error 0.05 --guarantee 0.9")
+    assert "Certified on 100 rows" in done.out
+    assert "Many rows are copies" in done.err
+
+
+def test_classes_of_one_row_stay_in_the_model_and_count_as_errors():
+    X, y = blobs(600, spread=0.3)
+    X[:60], y[:60] = X[:60] + 0.01, 3 + np.arange(60)  # new rows of such classes are all errors
+    gate = RejectClassifier(SVC(code="ova"), max_error=0.04, guarantee=0.9)
+    with pytest.warns(UserWarning, match="120 calibration rows cannot certify"):
+        assert len(gate.fit(X, y).classes_) == 63
+
+
+def test_a_threshold_never_sits_on_a_recurring_score():
+    random = np.random.default_rng(0)
+
+    def rows(rounding):
+        scores = np.append(random.uniform(5, 9, 700), np.full(300, 4 + rounding))
+        wrong = np.append(np.zeros(700, bool), random.random(300) < 0.5)
+        return Evidence(scores, np.zeros(1000, int), wrong, np.ones(1000), 1000)
+
+    # The test sees the record just below its planned score; a later batch may see it just above.
+    (threshold,), certificate = certify(rows(0), rows(-1e-6), np.zeros(1), 0.02, 0.9)
+    assert certificate.certified
+    assert threshold > 4.001

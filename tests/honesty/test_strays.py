@@ -1,0 +1,52 @@
+"""A stray value does not spoil the default, and named settings keep their scaling."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import make_circles
+
+from suresvm import load
+from suresvm.features import TablePreparer
+
+
+def rings(n, seed):
+    X, y = make_circles(n, noise=0.1, factor=0.5, random_state=seed)
+    return pd.DataFrame(X, columns=["u", "v"]).assign(y=y)
+
+
+@pytest.mark.parametrize("strays", [[9999], [-9999], [1e30], [99, 9999, -999], [9999] * 12])
+def test_strays_cost_the_default_nothing(cli, strays):
+    table, test = rings(300, 0), rings(2000, 1)
+    table.loc[: len(strays) - 1, "u"] = strays
+    table.to_csv("d.csv", index=False)
+    err = cli("train d.csv -o m.svm").err
+    assert f"Column 'u': values far outside the rest are clipped, such as {strays[0]:g}" in err
+    assert "Column 'v'" not in err
+    assert load("m.svm").score(test, test.y) > 0.97
+
+
+@pytest.mark.parametrize(
+    "flags", ["--scale minmax", "--C 1 --gamma 1", "--gamma 1", "--C 1", "--kernel linear"]
+)
+def test_named_settings_scale_by_the_whole_range(cli, flags):
+    table = rings(100, 0)
+    table.loc[0, "u"] = 9999
+    table.to_csv("d.csv", index=False)
+    cli(f"train d.csv -o m.svm {flags}")
+    expected = (table.u - table.u.min()) / np.ptp(table.u)
+    np.testing.assert_allclose(load("m.svm")[0].transform(table)[:, 0], expected)
+
+
+def test_without_strays_it_is_min_max_and_clips_nothing():
+    random = np.random.default_rng(0)
+    rare, two_modes = random.random(500) < 0.01, 1000 * (random.random(500) < 0.2)
+    X = np.column_stack(
+        [random.lognormal(size=500), rare, two_modes + random.random(500), 0 * rare]
+    )
+    robust, plain = (TablePreparer(scale=scale).fit(X) for scale in ("robust", "minmax"))
+    np.testing.assert_array_equal(robust.transform(50 * X), plain.transform(50 * X))
+
+
+def test_a_rare_flag_keeps_its_scale_beside_a_stray():
+    flag = np.repeat([0, 1, 9999], [195, 4, 1])[:, None]
+    assert np.unique(TablePreparer(scale="robust").fit_transform(flag)).tolist() == [0, 1, 2]
