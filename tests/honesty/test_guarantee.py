@@ -6,6 +6,8 @@ import pytest
 from reference import blobs
 from scipy import stats
 from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 from benchmarks.awkward import CONTROLS, SCENARIOS, simulate
 from suresvm import SVC, RejectClassifier
@@ -62,7 +64,7 @@ def test_copying_is_told_from_drawing():
         for _ in range(50):
             counts = random.multinomial(3000, rates / rates.sum())
             assert times_entered(counts[counts > 0]) == 1
-    assert times_entered(np.full(100, 3)) == 3
+    assert [times_entered(np.full(100, k)) for k in (3, 50)] == [3, 50]
     assert times_entered(np.repeat([1, 2], [800, 200])) == 2
 
 
@@ -86,6 +88,25 @@ def test_copies_under_other_names_count_once(cli):
     done = cli("train d.csv -o m.svm --C 1 --gamma 1 --max-error 0.05 --guarantee 0.9")
     assert "Certified on 100 rows" in done.out
     assert "Many rows are copies" in done.err
+
+
+def test_a_guarantee_that_leans_on_recurrence_says_so(caplog):
+    X, y = blobs(300, spread=0.3)
+    drawn = np.random.default_rng(0).integers(0, 300, 1000)
+    with caplog.at_level("INFO", "suresvm"):
+        gate = RejectClassifier(SVC(), max_error=0.05, guarantee=0.9).fit(X[drawn], y[drawn])
+    assert gate.certificate_.n_samples == 200
+    assert "rows occur in training too" in caplog.text
+
+
+@pytest.mark.parametrize("frozen", [False, True])
+def test_copies_of_text_count_once_whatever_a_transformer_returns(frozen):
+    texts, y = [f"{'ab'[k % 2] * (k // 2 + 1)}" for k in range(200)] * 2, np.arange(400) % 2
+    counts = FunctionTransformer(lambda rows: [[len(text) / 99, text[0] == "a"] for text in rows])
+    pipeline = make_pipeline(counts, SVC())
+    estimator = FrozenEstimator(pipeline.fit(texts, y)) if frozen else pipeline
+    gate = RejectClassifier(estimator, max_error=0.2, guarantee=0.9).fit(texts, y)
+    assert gate.certificate_.n_samples == (170 if frozen else 40)
 
 
 def test_classes_of_one_row_stay_in_the_model_and_count_as_errors():

@@ -47,6 +47,12 @@ def test_without_strays_it_is_min_max_and_clips_nothing():
     np.testing.assert_array_equal(robust.transform(50 * X), plain.transform(50 * X))
 
 
+def test_small_far_clusters_are_data_but_a_stray_beyond_them_is_not():
+    column = np.random.default_rng(0).normal(np.repeat([0, 50, 100], [960, 20, 20]))
+    scaled = TablePreparer(scale="robust").fit_transform(np.append(column, 9999)[:, None])
+    np.testing.assert_allclose(scaled[:-1, 0], (column - column.min()) / np.ptp(column))
+
+
 def test_a_rare_flag_keeps_its_scale_beside_a_stray():
     flag = np.repeat([0, 1, 9999], [195, 4, 1])[:, None]
     assert np.unique(TablePreparer(scale="robust").fit_transform(flag)).tolist() == [0, 1, 2]

@@ -63,10 +63,28 @@ def test_a_machine_that_gives_up_on_a_rare_class_takes_folds():
         svc = SVC(gamma=0.025, cv=cv).fit(X[:400], y[:400])
         claimed[cv] = log_loss(svc.held_out_proba_, y[:400])
         delivered[cv] = log_loss(svc.predict_proba(X[400:]), y[400:])
-    assert "barely vary" in svc.cv_reason_
+    assert "barely tell" in svc.cv_reason_
     assert claimed["span"] < 0.95 * claimed["auto"]
     assert delivered["span"] > 1.05 * delivered["auto"]
     assert delivered["auto"] < 1.01 * -(0.2 * np.log(0.2) + 0.8 * np.log(0.8))
+
+
+@pytest.mark.filterwarnings("ignore:The model is no better")
+def test_a_very_rare_class_is_not_found_in_noise():
+    y = np.arange(1500) < 8
+    noises = [np.random.default_rng(seed).normal(size=(1500, 5)) for seed in range(10)]
+    assert sum(SVC().fit(X, y).beats_class_shares_ for X in noises) == 0
+    assert sum(SVC(cv="span").fit(X, y).beats_class_shares_ for X in noises) > 3
+
+
+@pytest.mark.parametrize("model", [SVC(C=1e-3, gamma=1e-3), TunedSVC()])
+@pytest.mark.parametrize("seed", range(4))
+def test_folds_at_a_tiny_c_stand_where_the_full_machine_stands(model, seed):
+    random = np.random.default_rng(seed)
+    X = random.normal(size=(4600, 6))
+    y = 1 * (X[:, 0] + 0.8 * random.normal(size=4600) > 0)
+    best = log_loss(LogisticRegression().fit(X[:600], y[:600]).predict_proba(X[600:]), y[600:])
+    assert log_loss(model.fit(X[:600], y[:600]).predict_proba(X[600:]), y[600:]) < 1.06 * best
 
 
 def test_a_search_is_not_won_by_a_flattered_point():

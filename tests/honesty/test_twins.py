@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from reference import blobs, log_loss
 from scipy import sparse
+from scipy.spatial.distance import cdist
 from sklearn import svm
 from sklearn.datasets import make_blobs, make_moons
 from sklearn.model_selection import GroupKFold, KFold
@@ -12,8 +13,10 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
 from suresvm import SVC, CodedClassifier, RejectClassifier, TunedSVC, load
+from suresvm.cli.examples import Examples, Roles
 from suresvm.features import TablePreparer
 from suresvm.training.data import TrainingSet
+from suresvm.training.folds import make_splits
 
 pytestmark = pytest.mark.filterwarnings("ignore:The model is no better")
 
@@ -135,13 +138,32 @@ def test_a_test_fraction_is_not_flattered(cli, copy, more):
     assert float(out.split("test error rate")[1].split("%")[0]) > 35
 
 
-def test_discrete_rows_in_groups_give_their_frequencies():
+def test_a_test_fraction_keeps_groups_whole_and_leaves_out_their_copies():
+    X, y = twice(*noise(300))
+    groups = np.random.default_rng(0).integers(0, 100, 600)
+    training, testing = Examples(X, y, Roles(), groups=groups).split(X, 0.3, seed=0)
+    assert len(testing) > 30
+    assert not set(training.groups) & set(testing.groups)
+    assert cdist(testing.table, training.table).min() > 0.01
+
+
+@pytest.mark.parametrize("n_groups", [2, 5, 100])
+def test_discrete_rows_in_groups_give_their_frequencies(n_groups):
     random = np.random.default_rng(0)
     X = random.integers(0, 2, (3000, 3))
     truth = np.where(X.sum(axis=1) % 2, 0.85, 0.1)
-    y, groups = random.random(3000) < truth, random.integers(0, 100, 3000)
+    y, groups = random.random(3000) < truth, random.integers(0, n_groups, 3000)
     proba = SVC(C=10).fit(X, y, groups=groups).predict_proba(X)[:, 1]
     assert np.abs(proba - truth).mean() < 0.05
+
+
+@pytest.mark.parametrize("n_groups", [2, 5, 40])
+def test_rows_that_are_in_many_groups_still_fill_the_folds(n_groups):
+    X, y = (values.repeat(10, axis=0) for values in blobs(200))
+    groups = np.random.default_rng(0).integers(0, n_groups, 2000)
+    tests = [test for _, test in make_splits(TrainingSet.unweighted(X, y, groups), 5)]
+    assert len(tests) == min(n_groups, 5)
+    assert max(map(len, tests)) < 1.7 * 200 / len(tests)
 
 
 def awkward():

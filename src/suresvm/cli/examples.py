@@ -61,15 +61,22 @@ class Examples:
     def split(self, features: Matrix, fraction: float, seed: int) -> tuple[Self, Self]:
         """Rows to train on and to test on: in proportion by class, or whole groups.
 
-        Rows that are twins by their `features` stay together.
+        No test row is a copy, by its `features`, of a training row.
         """
         from suresvm.training.aside import set_aside
         from suresvm.training.data import TrainingSet
 
         labels = np.unique(self.labels, return_inverse=True)[1]
-        data = TrainingSet.unweighted(features, labels, self.groups)
-        aside = set_aside(labels, self.groups, fraction, seed, data.leading_rows)
-        return self.take(np.flatnonzero(~aside)), self.take(np.flatnonzero(aside))
+        originals = TrainingSet.unweighted(features, labels, self.groups).originals
+        aside = set_aside(labels, self.groups, fraction, seed, originals)
+        # A copy in another group cannot join its twin without splitting a group. But if every
+        # test row has one, rows recur from group to group, and will in new groups too.
+        tested = aside & ~np.isin(originals, originals[~aside])
+        if not tested.any():
+            tested = aside
+        if n_copies := int(aside.sum() - tested.sum()):
+            progress.notice(f"The test leaves out {n_copies:,} copies of rows in training groups.")
+        return self.take(np.flatnonzero(~aside)), self.take(np.flatnonzero(tested))
 
 
 def read_training(path: Path, roles: Roles, options: ReadOptions) -> Examples:

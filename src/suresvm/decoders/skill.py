@@ -12,8 +12,6 @@ from suresvm.runtime.threads import Workers
 _FIRST_ROWS, _CLEARLY = 128, 4.0
 # The decoder was fitted on these very rows, so it gains a little even on noise.
 _BEYOND_CHANCE = 2.0
-# Where one class has most of the rows, the span estimate finds this much gain in noise.
-_DOMINANT_SHARE, _SPAN_FLATTERY = 0.85, 0.06
 
 
 @dataclass(frozen=True)
@@ -25,23 +23,18 @@ class Losses:
     standard_error: float
     """Of their difference."""
 
-    def gains(self, standard_errors: float, flattery: float) -> bool:
-        doubt = max(standard_errors * self.standard_error, flattery * self.of_shares)
-        return self.of_shares - self.own > doubt
+    def gains(self, standard_errors: float) -> bool:
+        return self.of_shares - self.own > standard_errors * self.standard_error + 1e-6
 
 
-def shortfall(
-    decoder: Decoder, held_out: HeldOut, by_span: bool, workers: Workers
-) -> Losses | None:
-    """The losses, unless the decoder's is the lower by more than the estimate's own error."""
-    flattery = _SPAN_FLATTERY if by_span and held_out.priors.max() > _DOMINANT_SHARE else 1e-6
+def shortfall(decoder: Decoder, held_out: HeldOut, workers: Workers) -> Losses | None:
+    """The losses, unless the decoder's is the lower by more than chance would make it."""
     rows = np.arange(len(held_out.labels))
-    if len(rows) > _FIRST_ROWS:
-        few = rows[:: len(rows) // _FIRST_ROWS + 1]
-        if _losses(decoder, held_out, few, workers).gains(_CLEARLY, flattery):
-            return None
+    few = rows[:: len(rows) // _FIRST_ROWS + 1]
+    if len(few) < len(rows) and _losses(decoder, held_out, few, workers).gains(_CLEARLY):
+        return None
     losses = _losses(decoder, held_out, rows, workers)
-    return None if losses.gains(_BEYOND_CHANCE, flattery) else losses
+    return None if losses.gains(_BEYOND_CHANCE) else losses
 
 
 def _losses(decoder: Decoder, held_out: HeldOut, rows: Integers, workers: Workers) -> Losses:

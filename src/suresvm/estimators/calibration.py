@@ -65,8 +65,7 @@ class Calibrated:
     def _calibrate(self, decoder: Decoder, held_out: HeldOutRows, workers: Workers) -> None:
         with progress.task("Calibrating"):
             fitted = decoder.fit(held_out.samples, workers)
-            by_span = getattr(self, "cv_", None) == "span"
-            losses = shortfall(fitted, held_out.samples, by_span, workers)
+            losses = shortfall(fitted, held_out.samples, workers)
         self._use_decoder(fitted)
         self._held_out = held_out
         self.class_prior_ = held_out.samples.priors

@@ -20,7 +20,7 @@ from suresvm.runtime.memory import Budget
 from suresvm.runtime.threads import Workers
 from suresvm.solver.rounds import Outcome, Stopping
 from suresvm.training.data import TrainingSet
-from suresvm.training.held_out import Source
+from suresvm.training.held_out import AutoFolds, Source
 from suresvm.training.trainer import Settings, check_fits_in_memory
 
 _FEW_ROWS = 2000  # their whole kernel matrix takes at most 32 MB
@@ -52,12 +52,14 @@ class Problem:
         is_hard_margin = isinstance(svc.C, float | np.floating) and np.isposinf(svc.C)
         C = math.inf if is_hard_margin else check_number("C", svc.C)
         seed = seed_of(svc.random_state)
-        check_cv(svc.cv, ("auto", "span", "train"))
+        is_from_search = isinstance(svc.cv, AutoFolds)
+        if not is_from_search:
+            check_cv(svc.cv, ("auto", "span", "train"))
         targets = inputs.check_targets(rows.shape[0], y, sample_weight, groups, svc.class_weight)
         code, decoder = match(svc.code, svc.decoder, len(targets.classes), seed or 0)
         data = targets.training_set(rows, workers)
         check_fits_in_memory(data, code)
-        source = margin_source(svc.cv, rows, targets, data)
+        source: Source = svc.cv if is_from_search else margin_source(svc.cv, rows, targets, data)
         return cls(
             targets,
             data,

@@ -1,6 +1,5 @@
 """Where a reject rule gets rows that the estimator has not seen."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -18,7 +17,6 @@ from suresvm.rejection.evidence import Rows
 from suresvm.rejection.guarantee import fewest_rows
 from suresvm.rejection.sampling import drawn_by_priors
 from suresvm.results import positions
-from suresvm.training.data import TrainingSet
 from suresvm.training.folds import DEFAULT_FOLDS, cross_margins, make_splits
 
 _PLANNING_SHARE = 0.15
@@ -30,7 +28,7 @@ class GuaranteeRows:
     calibration: Rows
     """Independent draws, which have served for nothing else."""
     remark: str
-    """Why they are fewer than the rows reserved, if they are."""
+    """For users, about those draws; often empty."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,19 +63,18 @@ def fresh(
         return evidence
 
     features = wrapping.through_transformers(estimator, X)
-    lottery = _lottery(X, features, truth + 1, weights, check_groups(groups, len(truth)), seed)
+    present, groups = weights > 0, check_groups(groups, len(truth))
+    lottery = Lottery.of(X, features, truth + 1, present, groups, seed)
     # Planning the tests takes a few rows, but none of those that passing one is sure to need.
     spare = lottery.n_units - 1.5 * fewest_rows(gate.max_error, gate.guarantee)
-    is_reserved = lottery.units >= min(_PLANNING_SHARE * lottery.n_units, spare)
-    counted, cause = lottery.counted(is_reserved), lottery.dependence
+    plans = lottery.first(min(_PLANNING_SHARE * lottery.n_units, spare))
+    reserved = present & ~plans
+    counted = lottery.counted(reserved)
     if gate.priors is not None:
         priors = check_priors(gate.priors, classes)
         counted = counted[drawn_by_priors(truth[counted], priors, lottery.random)]
-        cause = cause or "The classes must have the shares in priors"
-    planning, remark = lottery.rows[~is_reserved], _remark(cause, len(counted), is_reserved.sum())
-    return replace(
-        evidence, guarantee=GuaranteeRows(rows.take(planning), rows.take(counted), remark)
-    )
+    remark = lottery.remark(counted, reserved)
+    return replace(evidence, guarantee=GuaranteeRows(rows.take(plans), rows.take(counted), remark))
 
 
 def trained(
@@ -87,8 +84,8 @@ def trained(
     y = y if hasattr(y, "name") and y.ndim == 1 else column_or_1d(y)
     present = targets.weights > 0
     reserve = None if gate.guarantee is None else _reserve(gate, X, y, targets, seed)
-    reserved = np.zeros(len(present), bool) if reserve is None else reserve.is_untrained
-    training = np.flatnonzero(~reserved)
+    untrained = np.zeros(len(present), bool) if reserve is None else reserve.untrained
+    training = np.flatnonzero(~untrained)
 
     def groups_of(rows: Integers) -> Integers | None:
         return None if targets.groups is None else targets.groups[rows]
@@ -112,7 +109,7 @@ def trained(
     if (own := getattr(wrapping.last_step(estimator), "held_out_proba_", None)) is not None:
         proba[training] = own
     elif gate.max_error is not None or gate.max_reject is not None:
-        unreserved = replace(targets, weights=targets.weights * ~reserved)
+        unreserved = replace(targets, weights=targets.weights * ~untrained)
         proba = _cross_validated(estimator, fit, X, unreserved, classes, seed)
     else:
         return estimator, HeldOutEvidence(None, priors)
@@ -120,23 +117,23 @@ def trained(
     if gate.novelty is not None:
         seen = wrapping.take(X, training)
         closeness[training] = novelty.held_out_closeness(estimator, seen)
-    if reserved.any():
-        unseen = wrapping.take(X, np.flatnonzero(reserved))
-        proba[reserved], near = outputs(estimator, unseen, gate.novelty is not None)
-        closeness[reserved] = 0 if near is None else near
+    if untrained.any():
+        unseen = wrapping.take(X, np.flatnonzero(untrained))
+        proba[untrained], near = outputs(estimator, unseen, gate.novelty is not None)
+        closeness[untrained] = 0 if near is None else near
     rows = Rows(proba, truth, targets.weights, closeness)
     evidence = HeldOutEvidence(rows.take(present), priors)
     if reserve is None:
         return estimator, evidence
     # A reserved row that training had to have proves nothing. To drop it would hide an error.
-    calibration = rows.take(reserve.counted).with_sure_errors(~reserved[reserve.counted])
-    guarantee = GuaranteeRows(rows.take(present & ~reserved), calibration, reserve.remark)
+    calibration = rows.take(reserve.counted).with_sure_errors(~untrained[reserve.counted])
+    guarantee = GuaranteeRows(rows.take(present & ~untrained), calibration, reserve.remark)
     return estimator, replace(evidence, guarantee=guarantee)
 
 
 @dataclass(frozen=True, eq=False)
 class _Reserve:
-    is_untrained: Mask
+    untrained: Mask
     counted: Integers
     remark: str
 
@@ -148,38 +145,15 @@ def _reserve(gate: Any, X: Any, y: Any, targets: Targets, seed: int | None) -> _
             "estimator and fit it on rows that it has not seen."
         )
     features = wrapping.through_new_transformers(gate.estimator, X, y)
-    lottery = _lottery(X, features, targets.labels, targets.weights, targets.groups, seed)
-    is_reserved = lottery.units < math.ceil(gate.calibration_size * lottery.n_units - 1e-9)
-    is_untrained = np.zeros(len(targets.labels), bool)
-    is_untrained[lottery.rows] = is_reserved & ~lottery.spared(is_reserved, targets.labels)
-    if not is_untrained.any():
+    present = targets.weights > 0
+    lottery = Lottery.of(X, features, targets.labels, present, targets.groups, seed)
+    reserved = lottery.first(gate.calibration_size * lottery.n_units - 1e-9)
+    untrained = reserved & ~lottery.spared(reserved, targets.labels)
+    if not untrained.any():
         unit = "rows" if targets.groups is None else "groups"
         raise ValueError(f"There are too few {unit} to set {gate.calibration_size:.0%} aside.")
-    counted = lottery.counted(is_reserved)
-    return _Reserve(
-        is_untrained, counted, _remark(lottery.dependence, len(counted), is_reserved.sum())
-    )
-
-
-def _lottery(
-    X: Any,
-    features: Any,
-    labels: Integers,
-    weights: Floats,
-    groups: Integers | None,
-    seed: int | None,
-) -> Lottery:
-    def samples(rows: Any) -> TrainingSet:
-        return TrainingSet.unweighted(wrapping.comparable(rows), labels, None, weights > 0)
-
-    raw = samples(X)
-    return Lottery.of(raw, raw if features is X else samples(features), groups, seed)
-
-
-def _remark(cause: str | None, n_counted: int, n_reserved: int) -> str:
-    if cause is None:
-        return ""
-    return f"{cause}, so the guarantee can count only {n_counted:,} of its {n_reserved:,} rows."
+    counted = lottery.counted(reserved)
+    return _Reserve(untrained, counted, lottery.remark(counted, reserved, present & ~untrained))
 
 
 def _cross_validated(

@@ -7,76 +7,120 @@ together, as one *unit*: the rows of a group, and those that were plainly copied
 
 import hashlib
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from suresvm.arrays import Integers, Mask
+from suresvm.estimators.wrapping import comparable
 from suresvm.rejection.sampling import one_row_a_group
 from suresvm.training.data import TrainingSet
 from suresvm.training.twins import times_entered
 
+# With more of its rows than this in training too, a guarantee leans on their recurring.
+_MANY_SEEN = 0.25
+
 
 @dataclass(frozen=True, eq=False)
 class Lottery:
-    """The rows in a random order that depends on the data and the seed, not on their own order."""
+    """The units in a random order that depends on the data and the seed, not on the rows' order.
 
-    rows: Integers
-    """Without those of weight 0."""
-    units: Integers
-    """Of those rows, ascending from 0."""
+    Its arrays, and the masks that it takes, have an entry for each of the caller's rows.
+    """
+
+    places: Integers
+    """Of each row's unit in that order; -1 for a row that is absent."""
+    twins: Integers
+    """A number that twins share."""
+    ordered_rows: Integers
+    """The rows present, in an order that does not depend on the caller's."""
     random: np.random.Generator
-    dependence: str | None
-    """Why units have several rows, for users."""
+    has_groups: bool
 
     @classmethod
     def of(
-        cls, raw: TrainingSet, features: TrainingSet, groups: Integers | None, seed: int | None
+        cls,
+        X: Any,
+        features: Any,
+        labels: Integers,
+        present: Mask,
+        groups: Integers | None,
+        seed: int | None,
     ) -> Self:
-        """Both sets are of the same rows: as given, and as the classifier sees them."""
-        rows = np.flatnonzero(raw.sample_of_row >= 0)
-        if groups is not None:
-            rows = rows[np.argsort(groups[rows])]
-        rows = rows[np.argsort(raw.sample_of_row[rows], kind="stable")]
+        """`features` are the rows as the classifier sees them, which is where copies show."""
+
+        def samples(rows: Any) -> TrainingSet:
+            return TrainingSet.unweighted(comparable(rows, len(labels)), labels, None, present)
+
+        raw = samples(X)
+        seen = raw if features is X else samples(features)
+        twins = seen.leaders[seen.sample_of_row]
+        keys = [raw.sample_of_row] if groups is None else [groups, raw.sample_of_row]
+        ordered = np.lexsort(keys)[np.count_nonzero(~present) :]  # the absent sort first
         # Sorted rows are no random sample at fixed positions, so the data seed the draw too.
-        digest = hashlib.sha256(raw.records[raw.sample_of_row[rows]].tobytes()).digest()
+        digest = hashlib.sha256(raw.records[raw.sample_of_row[ordered]].tobytes()).digest()
         random = np.random.default_rng([seed or 0, *digest])
 
-        first = _first_copies(features.leaders[features.sample_of_row[rows]])
-        names = first if groups is None else groups[rows[first]]
-        names, units = np.unique(names, return_inverse=True)
-        units = random.permutation(len(names))[units]
-        order = np.argsort(units, kind="stable")
-        dependence = None
-        if len(names) < len(rows):
-            dependence = "Many rows are copies" if groups is None else "The rows come in groups"
-        return cls(rows[order], units[order], random, dependence)
+        first_copies = _first_copies(twins[ordered])
+        names = first_copies if groups is None else groups[ordered[first_copies]]
+        distinct, units = np.unique(names, return_inverse=True)
+        places = np.full(len(labels), -1)
+        places[ordered] = random.permutation(len(distinct))[units]
+        return cls(places, twins, ordered, random, groups is not None)
 
     @property
     def n_units(self) -> int:
-        return int(self.units[-1]) + 1
+        return int(self.places.max()) + 1
 
-    def counted(self, is_reserved: Mask) -> Integers:
-        """Among the reserved ones of `rows`, the caller's numbers of those that count."""
-        largest = int(np.bincount(self.units).max())
-        drawn = one_row_a_group(self.units[is_reserved], largest, self.random)
-        return self.rows[is_reserved][drawn]
+    @property
+    def largest_unit(self) -> int:
+        return int(np.bincount(self.places[self.ordered_rows]).max())
 
-    def spared(self, is_reserved: Mask, labels: Integers) -> Mask:
-        """The reserved ones of `rows` that training must have, or it would lose a class."""
-        labels, spared = labels[self.rows], np.zeros(len(self.rows), bool)
-        for label in np.setdiff1d(labels, labels[~is_reserved]):
+    def first(self, n_units: float) -> Mask:
+        return (self.places >= 0) & (self.places < n_units)
+
+    def counted(self, reserved: Mask) -> Integers:
+        """The reserved rows that count: independent draws of the rows that will come."""
+        rows = self.ordered_rows[reserved[self.ordered_rows]]
+        return rows[one_row_a_group(self.places[rows], self.largest_unit, self.random)]
+
+    def spared(self, reserved: Mask, labels: Integers) -> Mask:
+        """The reserved rows that training must have, or it would lose a class."""
+        present, spared = self.places >= 0, np.zeros(len(labels), bool)
+        for label in np.setdiff1d(labels[present], labels[present & ~reserved]):
             if label not in labels[spared]:
-                spared |= self.units == self.units[np.argmax(labels == label)]
+                spared |= self.places == self.places[present & (labels == label)].min()
         return spared
 
+    def remark(self, counted: Integers, reserved: Mask, trained: Mask | None = None) -> str:
+        """What a user should know about the rows counted, if anything."""
+        if len(counted) < reserved.sum():
+            cause = "The classes must have the shares in priors"
+            if self.largest_unit > 1:
+                cause = "The rows come in groups" if self.has_groups else "Many rows are copies"
+            return (
+                f"{cause}, so the guarantee can count only {len(counted):,} of its "
+                f"{reserved.sum():,} rows."
+            )
+        n_seen = 0 if trained is None else np.isin(self.twins[counted], self.twins[trained]).sum()
+        if n_seen > _MANY_SEEN * len(counted):
+            return (
+                f"{n_seen:,} of the guarantee's {len(counted):,} rows occur in training too. It "
+                "holds only if new rows repeat them as often. If they are copies, remove them."
+            )
+        return ""
 
-def _first_copies(records: Integers) -> Integers:
-    """For each row, the position of the first row that is the same observation."""
-    by_record = np.argsort(records, kind="stable")
-    _, starts, sizes = np.unique(records[by_record], return_index=True, return_counts=True)
-    positions = np.arange(len(records))
-    rank = positions - starts.repeat(sizes)
+
+def _first_copies(twins: Integers) -> Integers:
+    """For each row, the position of the first row that is the same observation.
+
+    If rows were entered k times, each run of k twins is one observation. A record that recurs
+    besides has several such runs.
+    """
+    by_record = np.argsort(twins, kind="stable")
+    _, starts, sizes = np.unique(twins[by_record], return_index=True, return_counts=True)
+    positions = np.arange(len(twins))
+    place_in_run = (positions - starts.repeat(sizes)) % times_entered(sizes)
     first = np.empty_like(positions)
-    first[by_record] = by_record[positions - rank % times_entered(sizes)]
+    first[by_record] = by_record[positions - place_in_run]
     return first

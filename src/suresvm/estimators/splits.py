@@ -1,7 +1,7 @@
 """The argument `cv`, checked and turned into splits of the samples."""
 
 from numbers import Integral
-from typing import Any, cast
+from typing import Any, Literal, cast
 
 import numpy as np
 
@@ -9,7 +9,6 @@ from suresvm.estimators.arguments import check_integer
 from suresvm.estimators.inputs import Targets
 from suresvm.training.data import TrainingSet
 from suresvm.training.folds import Split
-from suresvm.training.held_out import Source
 
 
 def check_cv(cv: Any, names: tuple[str, ...]) -> None:
@@ -33,21 +32,23 @@ def row_splits(cv: Any, X: Any, targets: Targets) -> list[Split]:
 
 
 def sample_splits(splits: list[Split], data: TrainingSet) -> list[Split]:
-    """Splits of rows as splits of samples. Twins go where the row that leads them goes."""
-    leading = data.rows[data.leaders]
+    """Splits of rows as splits of samples. Twins go where one of their rows goes."""
+    leading = data.deciding_rows
     return [
         (np.flatnonzero(np.isin(leading, train)), np.flatnonzero(np.isin(leading, test)))
         for train, test in splits
     ]
 
 
-def margin_source(cv: Any, X: Any, targets: Targets, data: TrainingSet) -> Source:
+def margin_source(
+    cv: Any, X: Any, targets: Targets, data: TrainingSet
+) -> Literal["auto", "span", "train"] | int | list[Split]:
     if isinstance(cv, Integral):
         return int(cv)
     if isinstance(cv, str):
         if cv == "span" and targets.groups is not None:
             raise ValueError("cv='span' holds out single rows, not groups. Use cv='auto' or folds.")
-        return cast(Source, cv)
+        return cast(Literal["auto", "span", "train"], cv)
     splits = row_splits(cv, X, targets)
     _require_partition(splits, len(targets.labels))
     return sample_splits(splits, data)

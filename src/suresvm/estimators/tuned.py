@@ -20,6 +20,7 @@ from suresvm.estimators.splits import check_cv, row_splits, sample_splits
 from suresvm.estimators.svc import SVC
 from suresvm.runtime.threads import Workers
 from suresvm.training.folds import DEFAULT_FOLDS, make_splits
+from suresvm.training.held_out import AutoFolds
 from suresvm.tuning.criteria import SCORINGS, Criterion
 from suresvm.tuning.record import cv_results
 from suresvm.tuning.search import Axis, Search
@@ -128,9 +129,8 @@ class TunedSVC(MetaEstimatorMixin, ModelClassifier):
         self.best_index_ = search.points.index(best)
         self.best_score_ = float(self.cv_results_["mean_test_score"][self.best_index_])
         # The model is calibrated on the kind of held-out values that chose it.
-        follows_search = study.source == "auto" and svc.cv == "auto" and best.method.name == "folds"
-        if follows_search:
-            svc.set_params(cv=DEFAULT_FOLDS)
+        if study.source == "auto" and svc.cv == "auto" and best.method.name == "folds":
+            svc.set_params(cv=AutoFolds(best.method.reason))
         del search, study  # their distances are large, and of no more use
 
         if self.scope == "mixture":
@@ -139,8 +139,6 @@ class TunedSVC(MetaEstimatorMixin, ModelClassifier):
         else:
             final = svc.set_params(**self.best_params_)
         self.best_estimator_ = final.fit(rows, problem.targets.y, sample_weight, groups)
-        if follows_search and svc.probability:
-            final.cv_reason_ = best.method.reason
         self._model, self.classes_ = final._model, final.classes_
         return self
 
@@ -205,6 +203,7 @@ class TunedSVC(MetaEstimatorMixin, ModelClassifier):
             cache_size=svc.cache_size,
             n_jobs=svc.n_jobs,
             seed=problem.seed,
+            aligns_folds=isinstance(self.cv, str) and self.cv == "auto" and bool(svc.probability),
         )
 
     def _costs(self) -> Axis:

@@ -52,13 +52,14 @@ def take(X: Any, rows: Integers) -> Any:
 def training_set(X: Any, targets: Targets) -> TrainingSet:
     """Only for its samples and folds."""
     with Workers() as workers:
-        return targets.training_set(comparable(X), workers)
+        return targets.training_set(comparable(X, length(X)), workers)
 
 
-def comparable(X: Any) -> Matrix:
+def comparable(X: Any, n_rows: int) -> Matrix:
     """Numbers by which to find twins. Rows that cannot be compared all count as distinct."""
-    keys = np.arange(length(X), dtype=np.float64)[:, None]
+    keys = np.arange(n_rows, dtype=np.float64)[:, None]
     with suppress(ValueError, TypeError):
+        X = X if hasattr(X, "shape") else np.asarray(X)
         if isinstance(X, np.ndarray) and X.ndim > 2:  # images
             X = X.reshape(len(X), -1)
         if hasattr(X, "iloc") or (len(X.shape) == 1 and isinstance(X[0], str)):

@@ -8,6 +8,9 @@ from suresvm.arrays import Floats
 _MOST_STRAYS = 0.05
 # A stray lies beyond an empty stretch this many times as long as the range of the rest.
 _GAP = 3
+# Marks for "unknown" repeat one value, and slips are few. More different values than this at one
+# end are a cluster, perhaps a rare class, whose differences must not be clipped away.
+_MOST_VALUES, _MOST_VALUES_A_ROW = 5, 0.002
 
 
 def range_without_strays(rows: Floats) -> tuple[Floats, Floats]:
@@ -28,6 +31,10 @@ def _ends(values: Floats) -> tuple[float, float]:
             return low, high
         nearest = others[np.abs(others - low).argmin()]
         low, high = min(low, nearest), max(high, nearest)
+    distinct = np.unique(values)
+    most = max(_MOST_VALUES, int(_MOST_VALUES_A_ROW * len(values)))
+    if len(distinct) > most:
+        low, high = min(low, distinct[most]), max(high, distinct[-1 - most])
     while True:
         reach = _GAP * (high - low)
         lower = values[np.searchsorted(values, low - reach, side="left")]

@@ -28,12 +28,13 @@ def drawn_by_priors(truth: Integers, priors: Floats, random: np.random.Generator
     """
     if len(truth) == 0:
         return np.empty(0, np.int64)
-    kinds = truth + 1
+    kinds = truth + 1  # the labels that the model lacks come first
     sizes = np.bincount(kinds, minlength=len(priors) + 1)
     unknown = sizes[0] / len(truth)
     shares = np.append(unknown, (1 - unknown) * priors)
     wanted = shares > 0
-    # Before a class is drawn once too often, so many rows of the others are drawn.
+    # A class of n rows runs out at its draw n + 1. The number of other draws before that one is
+    # negative binomial, so its low quantile gives a length of draw that the class will last.
     others = stats.nbinom.ppf(_RUNS_OUT / wanted.sum(), sizes[wanted] + 1, shares[wanted])
     counts = random.multinomial(int((sizes[wanted] + others).min()), shares)
     if (counts > sizes).any():

@@ -46,6 +46,9 @@ class Duals(NamedTuple):
     def count_by_machine(self, entries: Mask) -> Floats:
         return np.add.reduceat(entries, self.first[:-1], dtype=np.float64)
 
+    def margins_at(self, entries: Integers) -> Floats:
+        return self.sign[entries] - self.residual[entries] + self.bias[self.machine_of(entries)]
+
     def any_at_bound(self) -> bool:
         return bool(((self.coefficient != 0) & (self.room != RISE | FALL)).any())
 

@@ -10,19 +10,18 @@ def set_aside(
     groups: Integers | None,
     share: float,
     seed: int | None,
-    leading_rows: Integers | None = None,
+    originals: Integers | None = None,
 ) -> Mask:
     """A random `share` of the rows: of each class, or else whole groups. No class loses all.
 
-    With `leading_rows`, each row goes where its leading row goes.
+    Without groups, a row goes where the one that `originals` names for it goes.
     """
     random = np.random.default_rng(seed or 0)
-    if leading_rows is None:
-        leading_rows = np.arange(len(labels))
-    if groups is None:
-        aside = _share_of_each_class(labels, leading_rows, share, random)
+    if groups is not None:
+        aside = _share_of_groups(labels, groups, share, random)
     else:
-        aside = _share_of_groups(labels, groups, share, random)[leading_rows]
+        originals = np.arange(len(labels)) if originals is None else originals
+        aside = _share_of_each_class(labels, originals, share, random)
     aside &= (np.bincount(labels, ~aside) > 0)[labels]
     if not aside.any():
         unit = "rows" if groups is None else "groups"
@@ -31,16 +30,16 @@ def set_aside(
 
 
 def _share_of_each_class(
-    labels: Integers, leading_rows: Integers, share: float, random: np.random.Generator
+    labels: Integers, originals: Integers, share: float, random: np.random.Generator
 ) -> Mask:
     order = np.lexsort((random.random(len(labels)), labels))
     drawn = np.zeros(len(labels), bool)
     # Every (1 / share)-th row, so that each class's count is off by less than one.
     drawn[order] = np.diff(np.floor(np.arange(len(labels) + 1) * share + 0.5)) > 0
-    aside = drawn[leading_rows]
+    aside = drawn[originals]
     # Rows that have no twin make up for the twins that moved.
     surplus = (np.bincount(labels, aside) - np.bincount(labels, drawn)).astype(np.int64)
-    singles = order[np.bincount(leading_rows)[leading_rows[order]] == 1]
+    singles = order[np.bincount(originals)[originals[order]] == 1]
     for label in np.flatnonzero(surplus):
         movable = singles[(labels[singles] == label) & (aside[singles] == (surplus[label] > 0))]
         aside[movable[: abs(surplus[label])]] = surplus[label] < 0

@@ -10,7 +10,12 @@ from suresvm.arrays import Floats, Integers, Mask, Matrix, blocks, is_sparse
 from suresvm.decoders.base import HeldOut
 from suresvm.runtime.threads import Workers
 from suresvm.training.fingerprints import fingerprints
-from suresvm.training.twins import groups_spanned, near_twin_leaders, recur_by_themselves
+from suresvm.training.twins import (
+    near_twin_leaders,
+    observations_across_groups,
+    recur_by_themselves,
+    row_of_home_group,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +41,7 @@ class TrainingSet:
     copies: Floats
     """How many separate observations each sample stands for: 1 unless it recurs by itself."""
     groups: Integers | None = None
-    """A sample whose rows are in several groups belongs to the lowest."""
+    """Of the caller's rows."""
 
     @classmethod
     def of(
@@ -53,15 +58,14 @@ class TrainingSet:
         samples = _numbered(labels[present] * len(labels) + records[present])
         sample_of_row = np.full(len(labels), -1)
         sample_of_row[present] = samples
-        # Each sample's row is its first, in its lowest group.
-        rank = present if groups is None else groups[present] * len(labels) + present
-        rows = np.full(samples.max() + 1, rank.max())
-        np.minimum.at(rows, samples, rank)
-        rows %= len(labels)
+        rows = np.full(samples.max() + 1, len(labels))
+        np.minimum.at(rows, samples, present)
         present = present[np.argsort(weights[present])]  # a sum's rounding depends on its order
         observations = merged = np.bincount(sample_of_row[present], weights[present])
         if groups is not None:
-            observations = groups_spanned(sample_of_row[present], groups[present], weights[present])
+            observations = observations_across_groups(
+                sample_of_row[present], groups[present], weights[present]
+            )
         recur = recur_by_themselves(records[rows], labels[rows], merged)
         return cls(
             source=source,
@@ -72,7 +76,7 @@ class TrainingSet:
             class_weights=class_weights,
             sample_of_row=sample_of_row,
             copies=np.where(recur, np.maximum(observations, 1), 1.0),
-            groups=None if groups is None else groups[rows],
+            groups=groups,
         )
 
     @classmethod
@@ -95,7 +99,6 @@ class TrainingSet:
             weights=self.weights[kept],
             copies=self.copies[kept],
             sample_of_row=renumbered[self.sample_of_row],
-            groups=None if self.groups is None else self.groups[kept],
         )
 
     def __len__(self) -> int:
@@ -120,25 +123,33 @@ class TrainingSet:
 
         Near twins stay samples of their own, so the machines are those of the rows as given.
         """
-        return near_twin_leaders(
-            self.source, self.rows, self.records, self.labels, self.weights, self.groups
-        )
+        return near_twin_leaders(self.source, self.rows, self.records, self.labels, self.weights)
 
     @cached_property
     def is_leader(self) -> Mask:
         return self.leaders == np.arange(len(self))
 
+    @cached_property
+    def deciding_rows(self) -> Integers:
+        """For each sample, the caller's row whose fold it takes. Twins share it."""
+        if self.groups is None:
+            return self.rows[self.leaders]
+        rows = np.flatnonzero(self.sample_of_row >= 0)
+        leaders = self.leaders[self.sample_of_row[rows]]
+        chosen = rows[row_of_home_group(leaders, self.groups[rows])]
+        return chosen[self.is_leader.cumsum()[self.leaders] - 1]
+
     @property
     def units(self) -> Integers:
         """A number for each sample, which those that are held out together share."""
-        return self.leaders if self.groups is None else self.groups[self.leaders]
+        return self.leaders if self.groups is None else self.groups[self.deciding_rows]
 
     @property
-    def leading_rows(self) -> Integers:
-        """For each of the caller's rows, the one that it must not be parted from."""
+    def originals(self) -> Integers:
+        """For each of the caller's rows, the one that it is a copy of, or itself."""
         samples, own = self.sample_of_row, np.arange(len(self.sample_of_row))
-        is_free = (samples < 0) | (self.copies[samples] > 1)
-        return np.where(is_free, own, self.rows[self.leaders[samples]])
+        is_no_copy = (samples < 0) | (self.copies[samples] > 1)
+        return np.where(is_no_copy, own, self.rows[self.leaders[samples]])
 
     def following_leaders(self, margins: Floats) -> Floats:
         """Give near twins their leader's margins, in place."""

@@ -17,9 +17,11 @@ DEFAULT_FOLDS = 5
 
 def make_splits(data: TrainingSet, n_folds: int, seed: int | None = None) -> list[Split]:
     """Stratified folds: fewer than asked for, if there are not enough samples or groups."""
-    fold = (
-        _by_sample(data, n_folds, seed) if data.groups is None else _by_group(data, n_folds, seed)
-    )
+    if data.groups is not None and np.ptp(data.groups[data.sample_of_row >= 0]) == 0:
+        raise ValueError("groups must name at least 2 groups, so that one can be held out.")
+    # Twins can tie all groups into one. Then only the twins are kept together.
+    by_group = data.groups is not None and np.ptp(data.units) > 0
+    fold = _by_group(data, n_folds, seed) if by_group else _by_sample(data, n_folds, seed)
     return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in np.unique(fold)]
 
 
@@ -69,8 +71,6 @@ def _by_sample(data: TrainingSet, n_folds: int, seed: int | None) -> Integers:
 def _by_group(data: TrainingSet, n_folds: int, seed: int | None) -> Integers:
     """Largest group first, each to the fold that has least of its classes."""
     names, first, group = np.unique(data.units, return_index=True, return_inverse=True)
-    if len(names) < 2:
-        raise ValueError("groups must name at least 2 groups, so that one can be held out.")
     shares = np.zeros((len(names), data.n_classes))
     np.add.at(shares, (group, data.labels), 1 / np.diff(data.class_starts)[data.labels])
     ties = first if seed is None else np.random.default_rng(seed).random(len(names))

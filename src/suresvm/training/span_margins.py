@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from suresvm.arrays import Floats, Integers
+from suresvm.arrays import Floats, Integers, Mask
 from suresvm.runtime import progress
 from suresvm.solver.duals import FALL, RISE, Duals
 from suresvm.solver.small_spans import small_spans
@@ -19,11 +19,13 @@ _FEW_ROWS, _MOST_CAPPED_IF_FEW = 0.0025, 0.1
 # Past this the kernel is nearly the identity, and the label leaks through the bias: the estimate
 # can be 0% where the real error is 77%.
 _LARGEST_MEDIAN_SPAN = 0.9
-# A machine that gives up on a rare class puts every row on the other's margin, to within this.
-# What little its margins still vary then tells which rows it was trained on, and a steep sigmoid
-# makes a confident model of that: on noise it can claim 25% less loss than the class shares have.
+# A machine can give up on its smaller side. What its margins still vary then tells which rows it
+# was trained on, and a steep sigmoid makes a confident model of that: on noise it can claim 25%
+# less loss than the class shares have. The signs are that most of that side's rows lie this near
+# the other side's margin; or that it is rare, and almost none of its rows is recognised held out.
 _FLAT = 0.02
-_MOST_IN_FLAT_MACHINES = 0.25
+_RARE, _FEW_RECOGNISED = 0.1, 0.05
+_MOST_IN_MACHINES_THAT_GAVE_UP = 0.25
 
 
 class SpanDeclinedError(Exception):
@@ -63,14 +65,15 @@ def _trusted_spans(trainer: Trainer, duals: Duals, entries: Integers) -> Floats:
     if np.mean(spans > _LARGEST_MEDIAN_SPAN * own) > 0.5:
         raise SpanDeclinedError("the kernel is so narrow that the span estimate would leak labels")
 
-    if _share_in_flat_machines(duals, entries) > _MOST_IN_FLAT_MACHINES:
+    # A vector that leaves only in part hides only that part.
+    corrections = np.abs(duals.coefficient[entries]) * spans * trainer.data.share_held_out[samples]
+    gave_up = _gave_up(trainer, duals, entries, corrections)
+    if gave_up[duals.machine_of(entries)].mean() > _MOST_IN_MACHINES_THAT_GAVE_UP:
         raise SpanDeclinedError(
-            "the margins barely vary, as with a rare class, so the span estimate would leak labels"
+            "the machines barely tell a class from the rest, so the span estimate would leak labels"
         )
 
-    # A vector that leaves only in part hides only that part.
-    corrections = np.abs(duals.coefficient[entries]) * spans
-    is_capped = corrections * trainer.data.share_held_out[samples] > _LARGEST_CORRECTION
+    is_capped = corrections > _LARGEST_CORRECTION
     are_few = len(np.unique(samples[is_capped])) < _FEW_ROWS * len(trainer.data)
     if is_capped.mean() > (_MOST_CAPPED_IF_FEW if are_few else _MOST_CAPPED):
         raise SpanDeclinedError(
@@ -80,14 +83,21 @@ def _trusted_spans(trainer: Trainer, duals: Duals, entries: Integers) -> Floats:
     return spans
 
 
-def _share_in_flat_machines(duals: Duals, entries: Integers) -> float:
-    """Of the support vectors."""
-    machines, signs = duals.machine_of(entries), duals.sign[entries]
-    margins = signs - duals.residual[entries] + duals.bias[machines]
-    sides, n_sides = 2 * machines + (signs > 0), 2 * duals.n_machines
-    off_the_other_margin = np.bincount(sides, np.abs(margins + signs), n_sides)
-    is_given_up = off_the_other_margin < _FLAT * np.bincount(sides, minlength=n_sides)
-    return float(is_given_up.reshape(-1, 2).any(axis=1)[machines].mean())
+def _gave_up(trainer: Trainer, duals: Duals, entries: Integers, corrections: Floats) -> Mask:
+    """Which machines have given up on a side."""
+    data, machines, signs = trainer.data, duals.machine_of(entries), duals.sign[entries]
+    margins = signs * duals.margins_at(entries)  # positive where right
+    class_sizes = np.bincount(data.labels, data.is_leader)
+    gave_up = np.zeros(duals.n_machines, bool)
+    for sign in (-1, 1):
+        on_side = signs == sign
+        n_rows, n_others = (class_sizes @ (trainer.code == side) for side in (sign, -sign))
+        n_flat = np.bincount(machines, on_side & (np.abs(margins + 1) < _FLAT), len(gave_up))
+        n_missed = np.bincount(machines, on_side & (margins < corrections), len(gave_up))
+        is_rare = n_rows < _RARE * (n_rows + n_others)
+        gave_up |= n_flat > n_rows / 2
+        gave_up |= is_rare & (n_rows - n_missed < _FEW_RECOGNISED * n_rows)
+    return gave_up
 
 
 def _is_affordable(trainer: Trainer, duals: Duals) -> bool:

@@ -10,11 +10,12 @@ import numpy as np
 from suresvm.arrays import Floats, Integers, Mask, Matrix
 from suresvm.training.near_twins import near_twin_sets
 
-# Nobody enters one observation so often.
+# A record this common among the others is a fact about the source, and no slip.
 _MANY_COPIES = 20
 _COMMON_SHARE = 0.02
 # Copies keep their label. So where this share of the rows occur under several, they are no copies.
 _DISCRETE_SHARE = 0.1
+_FEW_GROUPS = 3
 
 
 def recur_by_themselves(records: Integers, labels: Integers, weights: Floats) -> Mask:
@@ -27,14 +28,28 @@ def recur_by_themselves(records: Integers, labels: Integers, weights: Floats) ->
     return is_discrete | is_common
 
 
-def groups_spanned(samples: Integers, groups: Integers, weights: Floats) -> Floats:
-    """From each row's sample, group and weight: over how many groups each sample is spread.
+def observations_across_groups(samples: Integers, groups: Integers, weights: Floats) -> Floats:
+    """From each row's sample, group and weight: how many observations each sample stands for.
 
-    It is 1 / the share of the sample that leaves with the group of a typical one of its rows.
+    A typical row's own group counts as one, beside the weight that stays when that group leaves.
     """
     pairs, pair = np.unique(np.column_stack([samples, groups]), axis=0, return_inverse=True)
-    shares = np.bincount(pair.ravel(), weights) / np.bincount(samples, weights)[pairs[:, 0]]
-    return 1 / np.bincount(pairs[:, 0], shares**2)
+    in_group, total = np.bincount(pair.ravel(), weights), np.bincount(samples, weights)
+    share = in_group / total[pairs[:, 0]]
+    return 1 + np.bincount(pairs[:, 0], in_group * (1 - share))
+
+
+def row_of_home_group(leaders: Integers, groups: Integers) -> Integers:
+    """From each row's leader and group: for each leader, a row in the group that it leaves with.
+
+    That is the lowest of its groups, so that a group and its copy under another name stay together.
+    But rows that are in many groups would then all crowd into the first, so those are spread out.
+    """
+    n_groups = len(np.unique(groups))
+    _, first_rows = np.unique(leaders * (groups.max() + 1) + groups, return_index=True)
+    names, starts, spans = np.unique(leaders[first_rows], return_index=True, return_counts=True)
+    is_widespread = spans > min(_FEW_GROUPS, n_groups / 2)
+    return first_rows[starts + np.where(is_widespread, names % spans, 0)]
 
 
 def near_twin_leaders(
@@ -43,12 +58,8 @@ def near_twin_leaders(
     records: Integers,
     labels: Integers,
     weights: Floats,
-    groups: Integers | None,
 ) -> Integers:
-    """For each sample, the one whose fold it shares: itself, or a near twin of its class.
-
-    Among near twins the leader is the first of the lowest group.
-    """
+    """For each sample, the first of its near twins in its class: perhaps itself."""
     own = np.arange(len(rows))
     first = _first_with_same(records)
     distinct = np.flatnonzero(first == own)
@@ -57,9 +68,7 @@ def near_twin_leaders(
         return own
     alike = sets[np.searchsorted(distinct, first)]
     in_class = np.unique(alike * (labels.max() + 1) + labels, return_inverse=True)[1]
-    order = own if groups is None else np.argsort(groups, kind="stable")
-    leaders = np.empty_like(own)
-    leaders[order] = order[_first_with_same(in_class[order])]
+    leaders = _first_with_same(in_class)
     together = np.bincount(leaders, weights, len(own))  # at the leader, and 0 at the others
     return np.where(recur_by_themselves(alike, labels, together)[leaders], own, leaders)
 
@@ -77,10 +86,9 @@ def times_entered(occurrences: Integers) -> int:
     the number of records seen k times then obeys (N_k)^2 <= N_(k-1) N_(k+1) (k + 1) / k. Copying
     makes a spike that breaks this by more than chance.
     """
-    seen = np.bincount(occurrences, minlength=_MANY_COPIES + 1)
+    seen = np.bincount(occurrences, minlength=occurrences.max() + 2)
     # A count's square root has a standard error of 1/2.
     at_least, at_most = (np.sqrt(seen) - 1.5).clip(min=0) ** 2, (np.sqrt(seen) + 2) ** 2
-    for k in range(_MANY_COPIES - 1, 1, -1):
-        if at_least[k] ** 2 > at_most[k - 1] * at_most[k + 1] * (k + 1) / k:
-            return k
-    return 1
+    k = np.arange(2, len(seen) - 1)
+    spikes = k[at_least[k] ** 2 > at_most[k - 1] * at_most[k + 1] * (k + 1) / k]
+    return int(spikes.max(initial=1))

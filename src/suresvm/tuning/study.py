@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -19,7 +20,7 @@ from suresvm.solver.rounds import Outcome
 from suresvm.solver.span import SingularSpanError
 from suresvm.training.data import TrainingSet
 from suresvm.training.folds import DEFAULT_FOLDS, Split, fold_margins, make_splits
-from suresvm.training.held_out import TRUSTED_SPAN, Method, omitted, pessimistic_margins
+from suresvm.training.held_out import TRUSTED_SPAN, Method, aligned, omitted, pessimistic_margins
 from suresvm.training.span_margins import SpanDeclinedError, span_margins
 from suresvm.training.trainer import SMALL_TRAINING_SET, Settings, Trainer
 from suresvm.tuning.criteria import Criterion
@@ -68,6 +69,8 @@ class Study:
     cache_size: float | None
     n_jobs: int | None
     seed: int | None
+    aligns_folds: bool = False
+    """Whether folds are `aligned`, as they will be for calibration, or judged as they are."""
     _distances: list[Distances] = field(default_factory=list, init=False)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -176,16 +179,21 @@ class _Path:
 
     def _by_folds(self, C: float, splits: Sequence[Split]) -> tuple[list[Integers], Floats]:
         trainer = self.trainer
-
-        def seen(samples: Integers) -> Floats:
-            return trainer.margins(self._solve(C, None, None), samples)
-
+        full = cache(lambda: self._solve(C, None, None))  # only solved if it is needed
         tested, margins = [], []
-        for fold, (train, test) in enumerate(splits):
-            if len(test):
-                unseen = trainer.margins(self._solve(C, fold, train), test)
-                margins.append(fold_margins(trainer.data, train, test, unseen, seen))
-                tested.append(test)
+        for number, (train, test) in enumerate(splits):
+            if len(test) == 0:
+                continue
+            fold = self._solve(C, number, train)
+            unseen = trainer.margins(fold, test)
+            if self.study.aligns_folds:
+                unseen = aligned(unseen, fold, full())
+            margins.append(
+                fold_margins(
+                    trainer.data, train, test, unseen, lambda some: trainer.margins(full(), some)
+                )
+            )
+            tested.append(test)
         return tested, np.concatenate(margins)
 
     def _solve(self, C: float, fold: int | None, train: Integers | None) -> Duals:
