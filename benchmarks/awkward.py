@@ -65,9 +65,9 @@ def label_noise(random, n) -> Sample:
     return replace(sample, y=sample.y ^ (random.random(n) < 0.02))
 
 
-def groups_that_fail_together(random, n) -> Sample:
-    """Writers of 1 to 9 rows, of whom one in thirty swaps the labels."""
-    sizes = random.integers(1, 10, n // 5)
+def groups_that_fail_together(random, n, largest=9) -> Sample:
+    """Writers of a few rows each, of whom one in thirty swaps the labels."""
+    sizes = random.integers(1, largest + 1, 2 * n // (largest + 1))
     groups = np.arange(len(sizes)).repeat(sizes)
     sample, swaps = classes(random, len(groups)), random.random(len(sizes)) < 1 / 30
     return Sample(sample.X, sample.y ^ swaps[groups], groups)
@@ -134,7 +134,9 @@ SCENARIOS = {
     "the same, frozen": Scenario(groups_that_fail_together, 0.06, frozen=True, n_rows=6000),
     "large groups that fail": Scenario(large_groups_that_fail, 0.07, frozen=True),
     "rows entered three times": Scenario(entered_three_times, 0.1, classes, _MEMORISES),
-    "rows entered again, rounded": Scenario(entered_again_rounded, 0.08, classes, _MEMORISES),
+    "rows entered again, rounded": Scenario(
+        entered_again_rounded, 0.06, classes, _MEMORISES, {"calibration_size": 0.6}, n_rows=4000
+    ),
     "other priors, frozen": Scenario(
         mostly_one_class, 0.04, evenly_split, rule={"priors": [0.5, 0.5]}, frozen=True
     ),
@@ -189,7 +191,7 @@ def _each_record_once(random, n) -> Sample:
 
 
 def _without_groups(random, n) -> Sample:
-    return replace(groups_that_fail_together(random, n), groups=None)
+    return replace(groups_that_fail_together(random, n, largest=49), groups=None)
 
 
 # Faults made on purpose, to show that the simulation would catch them.

@@ -63,7 +63,9 @@ def leave_one_out_margins(svc: SVC, X: Any, y: Any, method: str = "exact") -> Fl
         return svc.held_out_margins_
     cv = "span" if method == "span" else len(y)
     again = clone(svc).set_params(cv=cv, probability=True, code=svc.code_, decoder="linear")
-    return again.fit(X, y).held_out_margins_
+    with warnings.catch_warnings():  # only its margins are wanted, not its probabilities
+        warnings.filterwarnings("ignore", "The model is no better")
+        return again.fit(X, y).held_out_margins_
 
 
 def leave_one_out_error(

@@ -62,6 +62,12 @@ def kinds():
             np.array(["007", "NA", "Zürich", "d"])[y[::2]],
             table[1::12],
         ),
+        "strays": (
+            make_pipeline(TablePreparer(scale="robust"), TunedSVC()),
+            np.vstack([X[::2], [9999, 3, 1.5, 0.2]]),
+            np.append(y[::2], 0),
+            X[1::12] * [1, 1, 4, 1],
+        ),
         "images": (make_pipeline(ConcavityContour(), SVC()), images[:40], digits[:40], images[-9:]),
     }
 

@@ -15,6 +15,7 @@ _MANY_COPIES = 20
 _COMMON_SHARE = 0.02
 # Copies keep their label. So where this share of the rows occur under several, they are no copies.
 _DISCRETE_SHARE = 0.1
+# A group may be copied under another name, but hardly under more than two.
 _FEW_GROUPS = 3
 
 
