@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, Literal, Self
@@ -162,9 +162,10 @@ class _Path:
     def _margins(self, C: float) -> tuple[Method, list[Integers], Floats]:
         """The method, the samples tested in each split, and their margins in that order."""
         trainer, source = self.trainer, self.study.source
+        full = cache(lambda: self._solve(C, None, None))  # folds may not need it
         if not isinstance(source, str):
-            return Method("folds"), *self._by_folds(C, source)
-        everything, duals = [np.arange(len(trainer.data))], self._solve(C, None, None)
+            return Method("folds"), *self._by_folds(C, source, full)
+        everything, duals = [np.arange(len(trainer.data))], full()
         if source == "bound":
             return Method("bound"), everything, pessimistic_margins(trainer, duals)
         if source == "span":
@@ -173,13 +174,18 @@ class _Path:
             margins = span_margins(trainer, duals)
         except SpanDeclinedError as declined:
             splits = make_splits(trainer.data, DEFAULT_FOLDS, self.study.seed)
-            return Method("folds", str(declined)), *self._by_folds(C, splits)
+            return Method("folds", str(declined)), *self._by_folds(C, splits, full)
         self._solutions = {None: duals}
         return TRUSTED_SPAN, everything, margins
 
-    def _by_folds(self, C: float, splits: Sequence[Split]) -> tuple[list[Integers], Floats]:
+    def _by_folds(
+        self, C: float, splits: Sequence[Split], full: Callable[[], Duals]
+    ) -> tuple[list[Integers], Floats]:
         trainer = self.trainer
-        full = cache(lambda: self._solve(C, None, None))  # only solved if it is needed
+
+        def seen(samples: Integers) -> Floats:
+            return trainer.margins(full(), samples)
+
         tested, margins = [], []
         for number, (train, test) in enumerate(splits):
             if len(test) == 0:
@@ -188,11 +194,7 @@ class _Path:
             unseen = trainer.margins(fold, test)
             if self.study.aligns_folds:
                 unseen = aligned(unseen, fold, full())
-            margins.append(
-                fold_margins(
-                    trainer.data, train, test, unseen, lambda some: trainer.margins(full(), some)
-                )
-            )
+            margins.append(fold_margins(trainer.data, train, test, unseen, seen))
             tested.append(test)
         return tested, np.concatenate(margins)
 
