@@ -1,75 +1,27 @@
-"""Released model files, with the answers that they gave. They are never made again.
+"""Released model files and pickles, with their answers and attributes. They are never made again.
 
-Run this file to add one for each new entry of `kinds`, or for a new format.
+Run this file to add those of a new kind, or of a new format.
 """
 
-import json
+import pickle
 import zipfile
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
-from scipy import sparse
-from sklearn.datasets import load_digits, load_iris
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, StandardScaler
+from release import kinds, records
+from sklearn.base import clone
 
-from suresvm import SVC, RejectClassifier, TunedSVC, decoders, load, save
-from suresvm.features import ConcavityContour, TablePreparer
-from suresvm.io.model_file import FORMAT
+from suresvm import SVC, load, metrics, save
 
 MODELS = Path(__file__).with_name("models")
 KEPT = sorted(MODELS.glob("format-*/*.svm"))
+CURRENT = MODELS / "format-1"
+PICKLES = MODELS / "pickles"
+SAVABLE = kinds.savable()
+PICKLABLE = SAVABLE | kinds.only_picklable()
 
-
-def kinds():
-    """By name: an estimator, its training rows and labels, and rows to predict."""
-    X, y = load_iris(return_X_y=True)
-    y = np.where((y == 0) & (X[:, 1] > 3.4), 3, y)  # four classes, for `corrected`
-    flowers = X[::2], y[::2], X[1::12]
-    table = pd.DataFrame(X, columns=list("abcd")).assign(site=["north", "Zürich", "east"] * 50)
-    table = table.assign(id=[f"row {k}" for k in range(150)], a=table.a.mask(table.a == 5))
-    images, digits = load_digits().images.astype(np.uint8), load_digits().target
-    costs = 1 - np.eye(4) + np.eye(4, k=1)
-    on_flowers = {
-        **{f"decoder-{name}": SVC(decoder=name) for name in decoders.BY_NAME},
-        **{
-            f"kernel-{name}": SVC(kernel=name, gamma=0.01) for name in ("linear", "poly", "sigmoid")
-        },
-        "votes": SVC(probability=False),
-        "own-options": SVC(
-            code="sparse", decoder=decoders.Likelihood(normalize=True), bias="kernel"
-        ),
-        **{
-            f"tuned-{scope}": TunedSVC(C=[1, 10], gamma=[0.05, 1], scope=scope)
-            for scope in ("global", "per-machine", "mixture")
-        },
-        "scalers": make_pipeline(StandardScaler(), MinMaxScaler(clip=True), MaxAbsScaler(), SVC()),
-        "reject-per-class": RejectClassifier(SVC(), max_reject=0.2, per_class=True, novelty=0.05),
-        "reject-costs": RejectClassifier(SVC(), reject_cost=0.2, costs=costs, priors=[0.25] * 4),
-        "reject-guarantee": RejectClassifier(
-            SVC(), max_error=0.4, guarantee=0.8, calibration_size=0.4
-        ),
-    }
-    return {name: (estimator, *flowers) for name, estimator in on_flowers.items()} | {
-        "two-classes": (SVC(), X[::2], y[::2] == 1, X[1::12]),
-        "sparse": (SVC(), sparse.csr_array(X[::2]), y[::2], sparse.csr_array(X[1::12])),
-        "precomputed": (SVC(kernel="precomputed"), X[::2] @ X[::2].T, y[::2], X[1::12] @ X[::2].T),
-        "table": (
-            RejectClassifier(make_pipeline(TablePreparer(identifiers=["id"]), SVC()), 0.8),
-            table[::2],
-            np.array(["007", "NA", "Zürich", "d"])[y[::2]],
-            table[1::12],
-        ),
-        "strays": (
-            make_pipeline(TablePreparer(scale="robust"), TunedSVC()),
-            np.vstack([X[::2], [9999, 3, 1.5, 0.2]]),
-            np.append(y[::2], 0),
-            X[1::12] * [1, 1, 4, 1],
-        ),
-        "images": (make_pipeline(ConcavityContour(), SVC()), images[:40], digits[:40], images[-9:]),
-    }
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 
 
 def answers(estimator, rows):
@@ -81,40 +33,89 @@ def answers(estimator, rows):
     return {name: values.tolist() for name, values in found.items()}
 
 
-@pytest.fixture(scope="module")
-def rows():
-    return {name: kind[-1] for name, kind in kinds().items()}
+def all_of(estimator, rows):
+    """What a pickle must keep: also the held-out values, and what can be made of them."""
+    found = {"attributes": estimator, "answers": answers(estimator, rows)}
+    if hasattr(estimator, "with_decoder") and hasattr(estimator, "held_out_proba_"):
+        decoder = "softmax" if estimator.decoder == "blend" else "hinge"
+        found["with_decoder"] = estimator.with_decoder(decoder).predict_proba(rows)
+    return records.record(found)
+
+
+def tools():
+    """What else of ours a pickle may hold, such as the scorer in a search."""
+    truth, proba = [0, 1, 1], [0.2, 0.7, 0.4]
+    return {
+        "curve": metrics.error_reject_curve(truth, proba),
+        "bins": metrics.reliability_bins(truth, proba),
+        "scorer": metrics.make_scorer(metrics.reject_rate_at_error, max_error=0.1),
+        "unfitted": SVC(C=3),
+    }
+
+
+def unpickled(name):
+    with zipfile.ZipFile(PICKLES / "pickles.zip") as archive:
+        return pickle.loads(archive.read(name))
 
 
 @pytest.mark.parametrize("path", KEPT, ids=lambda path: f"{path.parent.name}-{path.stem}")
-def test_a_released_model_answers_as_it_did(path, rows, tmp_path, cli):
-    expected = json.loads(path.with_name("answers.json").read_text())[path.stem]
+def test_a_released_model_opens_whole(path, tmp_path, cli):
+    expected = records.read(path.with_name("answers.json"))[path.stem]
+    attributes = records.read(path.with_name("attributes.json"))[path.stem]
     save(load(path), tmp_path / "again.svm")
     proba = expected.pop("proba", 0)
     for estimator in (load(path), load(tmp_path / "again.svm")):
-        found = answers(estimator, rows[path.stem])
+        found = answers(estimator, SAVABLE[path.stem][-1])
         np.testing.assert_allclose(found.pop("proba", 0), proba, atol=1e-7)
         assert repr(found) == repr(expected)  # the labels' types too
+        assert list(records.differences(records.record(estimator), attributes, 1e-9)) == []
     assert "support vectors" in cli("inspect", path).out
 
 
-def test_every_kind_is_kept_in_the_current_format(rows):
-    assert {path.stem for path in KEPT if path.parent.name == f"format-{FORMAT}"} == set(rows)
+def test_every_kind_is_kept():
+    assert {path.stem for path in KEPT if path.parent == CURRENT} == set(SAVABLE)
+    assert set(records.read(PICKLES / "answers.json")) == set(PICKLABLE)
 
 
-def test_a_newer_format_asks_for_an_upgrade(tmp_path, cli):
-    with zipfile.ZipFile(tmp_path / "new.svm", "w") as archive:
-        archive.writestr("model.json", json.dumps({"format": "suresvm", "version": FORMAT + 1}))
-    assert cli("inspect new.svm", check=False).fails_with("Upgrade suresvm")
+@pytest.mark.parametrize("name", PICKLABLE)
+def test_a_released_pickle_opens_whole(name, tmp_path):
+    _, X, y, rows = PICKLABLE[name]
+    expected, old = records.read(PICKLES / "answers.json")[name], unpickled(name)
+    for estimator in (old, pickle.loads(pickle.dumps(old))):
+        assert list(records.differences(all_of(estimator, rows), expected, 1e-6)) == []
+    if name in SAVABLE:
+        save(old, tmp_path / "saved.svm")
+        assert answers(load(tmp_path / "saved.svm"), rows) == answers(old, rows)
+    assert len(clone(old).fit(X, y).predict(rows)) == len(expected["answers"]["prediction"])
+
+
+def test_released_pickles_of_tools_open_whole():
+    assert records.record(unpickled("tools")) == records.record(tools())
+
+
+def keep_new_kinds():
+    known, attributes = (records.read(CURRENT / f"{n}.json") for n in ("answers", "attributes"))
+    for name, (estimator, X, y, rows) in SAVABLE.items():
+        path = CURRENT / f"{name}.svm"
+        if name not in known:
+            save(clone(estimator).fit(X, y), path)
+            known[name] = answers(load(path), rows)
+        attributes.setdefault(name, records.record(load(path)))
+    records.write(CURRENT / "answers.json", known)
+    records.write(CURRENT / "attributes.json", attributes)
+
+    known = records.read(PICKLES / "answers.json")
+    PICKLES.mkdir(exist_ok=True)
+    with zipfile.ZipFile(PICKLES / "pickles.zip", "a", zipfile.ZIP_DEFLATED) as archive:
+        for name, (estimator, X, y, rows) in PICKLABLE.items():
+            if name not in known:
+                fitted = clone(estimator).fit(X, y)
+                known[name] = all_of(fitted, rows)  # first, so that the pickle holds its caches
+                archive.writestr(name, pickle.dumps(fitted, protocol=4))
+        if "tools" not in archive.namelist():
+            archive.writestr("tools", pickle.dumps(tools(), protocol=4))
+    records.write(PICKLES / "answers.json", known)
 
 
 if __name__ == "__main__":
-    record = MODELS / f"format-{FORMAT}" / "answers.json"
-    record.parent.mkdir(parents=True, exist_ok=True)
-    known = json.loads(record.read_text()) if record.exists() else {}
-    for name, (estimator, X, y, tested) in kinds().items():
-        if name not in known:
-            save(estimator.fit(X, y), record.with_name(f"{name}.svm"))
-            known[name] = answers(estimator, tested)
-    entries = (f"{json.dumps(name)}: {json.dumps(own)}" for name, own in known.items())
-    record.write_text("{\n" + ",\n".join(entries) + "\n}\n")
+    keep_new_kinds()

@@ -1,0 +1,92 @@
+"""One small model of each kind that users can have saved. It uses the public interface alone."""
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.datasets import load_digits, load_iris
+from sklearn.model_selection import KFold
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, StandardScaler
+
+from suresvm import SVC, CodedClassifier, RejectClassifier, TunedSVC, decoders
+from suresvm.features import ConcavityContour, TablePreparer
+
+
+def flowers():
+    X, y = load_iris(return_X_y=True)
+    return X, np.where((y == 0) & (X[:, 1] > 3.4), 3, y)  # four classes, for `corrected`
+
+
+def flower_table():
+    table = pd.DataFrame(flowers()[0], columns=list("abcd"))
+    table = table.assign(site=["north", "Zürich", "east"] * 50)
+    return table.assign(id=[f"row {k}" for k in range(150)], a=table.a.mask(table.a == 5))
+
+
+def savable():
+    """By name: an estimator, its training rows and labels, and rows to predict."""
+    (X, y), table = flowers(), flower_table()
+    frame = pd.DataFrame(X, columns=list("abcd"))
+    images, digits = load_digits().images.astype(np.uint8), load_digits().target
+    costs = 1 - np.eye(4) + np.eye(4, k=1)
+    on_flowers = {
+        **{f"decoder-{name}": SVC(decoder=name) for name in decoders.BY_NAME},
+        **{
+            f"kernel-{name}": SVC(kernel=name, gamma=0.01) for name in ("linear", "poly", "sigmoid")
+        },
+        "votes": SVC(probability=False),
+        "own-options": SVC(
+            code="sparse", decoder=decoders.Likelihood(normalize=True), bias="kernel"
+        ),
+        **{
+            f"tuned-{scope}": TunedSVC(C=[1, 10], gamma=[0.05, 1], scope=scope)
+            for scope in ("global", "per-machine", "mixture")
+        },
+        "scalers": make_pipeline(StandardScaler(), MinMaxScaler(clip=True), MaxAbsScaler(), SVC()),
+        "reject-per-class": RejectClassifier(SVC(), max_reject=0.2, per_class=True, novelty=0.05),
+        "reject-costs": RejectClassifier(SVC(), reject_cost=0.2, costs=costs, priors=[0.25] * 4),
+        "reject-guarantee": RejectClassifier(
+            SVC(), max_error=0.4, guarantee=0.8, calibration_size=0.4
+        ),
+    }
+    on_flowers = {name: (own, X[::2], y[::2], X[1::12]) for name, own in on_flowers.items()}
+    return on_flowers | {
+        "two-classes": (SVC(), X[::2], y[::2] == 1, X[1::12]),
+        "sparse": (SVC(), sparse.csr_array(X[::2]), y[::2], sparse.csr_array(X[1::12])),
+        "precomputed": (SVC(kernel="precomputed"), X[::2] @ X[::2].T, y[::2], X[1::12] @ X[::2].T),
+        "named-columns": (SVC(class_weight={0: 2}), frame[::2], y[::2], frame[1::12]),
+        "table": (
+            RejectClassifier(make_pipeline(TablePreparer(identifiers=["id"]), SVC()), 0.8),
+            table[::2],
+            np.array(["007", "NA", "Zürich", "d"])[y[::2]],
+            table[1::12],
+        ),
+        "strays": (
+            make_pipeline(TablePreparer(scale="robust"), TunedSVC()),
+            np.vstack([X[::2], [9999, 3, 1.5, 0.2]]),
+            np.append(y[::2], 0),
+            X[1::12] * [1, 1, 4, 1],
+        ),
+        "images": (make_pipeline(ConcavityContour(), SVC()), images[:40], digits[:40], images[-9:]),
+    }
+
+
+def only_picklable():
+    """Like `savable`, for what a model file does not hold."""
+    X, y = flowers()
+    words = ["".join("abcdefghij"[int(value)] for value in row) for row in X]
+    on_flowers = {
+        "coded": CodedClassifier(SVC(kernel="linear", probability=False), decoder="blend"),
+        "callable-kernel": SVC(kernel=products),
+        "splitter": SVC(cv=KFold(3, shuffle=True, random_state=0), decoder="blend"),
+    }
+    on_flowers = {name: (own, X[::2], y[::2], X[1::12]) for name, own in on_flowers.items()}
+    return on_flowers | {"words": (SVC(kernel=shared_letters), words[::2], y[::2], words[1::12])}
+
+
+def products(first, second):
+    return first @ second.T
+
+
+def shared_letters(first, second):
+    return [[sum(a == b for a, b in zip(u, v, strict=True)) for v in second] for u in first]
