@@ -46,6 +46,30 @@ def digits():
 
 
 @dataclass
+class Call:
+    arguments: tuple
+    result: object
+
+
+@pytest.fixture
+def calls_of(monkeypatch):
+    """Lists the calls of a module's function or a class's method, to show that a shortcut ran."""
+
+    def watch(owner, name):
+        calls, function = [], getattr(owner, name)
+
+        def watched(*arguments):
+            result = function(*arguments)
+            calls.append(Call(arguments, result))
+            return result
+
+        monkeypatch.setattr(owner, name, watched)
+        return calls
+
+    return watch
+
+
+@dataclass
 class Result:
     status: int
     out: str

@@ -3,13 +3,16 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from suresvm.storage import old_pickles
+
 if TYPE_CHECKING:
+    from suresvm.data.frames import read_table
     from suresvm.estimators.coded import CodedClassifier
+    from suresvm.estimators.persistence.loading import load
+    from suresvm.estimators.persistence.saving import save
     from suresvm.estimators.reject import RejectClassifier
     from suresvm.estimators.svc import SVC
     from suresvm.estimators.tuned import TunedSVC
-    from suresvm.io.readers import read_table
-    from suresvm.persistence import load, save
 
 __version__ = "0.1.0"
 __all__ = ["SVC", "CodedClassifier", "RejectClassifier", "TunedSVC", "load", "read_table", "save"]
@@ -20,11 +23,13 @@ _HOMES = {
     "CodedClassifier": "estimators.coded",
     "RejectClassifier": "estimators.reject",
     "TunedSVC": "estimators.tuned",
-    "load": "persistence",
-    "read_table": "io.readers",
-    "save": "persistence",
+    "load": "estimators.persistence.loading",
+    "read_table": "data.frames",
+    "save": "estimators.persistence.saving",
 }
 _MODULES = ("codes", "decoders", "features", "libsvm", "metrics", "model_selection", "plot")
+
+old_pickles.register_moved_modules()
 
 
 def __getattr__(name: str) -> Any:

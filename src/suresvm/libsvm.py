@@ -8,13 +8,9 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from suresvm import codes
-from suresvm.codes.matrix import locate
-from suresvm.decoders import Sigmoids, WuLinWeng
 from suresvm.estimators.svc import SVC
 from suresvm.estimators.tuned import TunedSVC
-from suresvm.io.libsvm_file import LibsvmModel
-from suresvm.model.model import Member
+from suresvm.storage.libsvm.model import LibsvmModel
 
 __all__ = ["read_model", "write_model"]
 
@@ -30,32 +26,16 @@ def read_model(
     file, first = LibsvmModel.read(Path(path)), int(not zero_based)
     if len(file.labels) < 2:
         raise ValueError(f"{path} has only one class, so it is not a classifier.")
-    if first and file.kernel.name != "precomputed" and 0 in file.vectors.indices:
+    if first and file.kernel.takes_features and 0 in file.vectors.indices:
         raise ValueError(f"{path} uses the index 0. Read it with zero_based=True.")
     least = file.width - first
     if n_features is not None and n_features < least:
         raise ValueError(f"n_features is {n_features}, but {path} needs at least {least}.")
-    model = file.to_model(first, n_features or least)
-
-    # scikit-learn's classes are sorted, and its pairs follow them.
-    order = np.argsort(file.labels)
-    rank, code = np.argsort(order), codes.make_code("ovo", len(order))
-    found = locate(code, model.machines.code[order])
-    assert found is not None
-    machines, decoder = replace(model.machines.select(*found), code=code), None
-    if file.sigmoids is not None:
-        sigmoids = Sigmoids(
-            file.sigmoids.slopes[found[0]], file.sigmoids.offsets[found[0]] * found[1]
-        )
-        decoder = WuLinWeng(libsvm_order=tuple(rank.tolist()), code=code, sigmoids=sigmoids)
+    model = file.to_sorted_model(first, n_features or least)
     kernel = file.kernel
     svc = SVC(kernel=kernel.name, gamma=kernel.gamma, degree=kernel.degree, coef0=kernel.coef0)
-    svc.set_params(probability=decoder is not None, decoder="wu-lin-weng")
-    svc._model = replace(model, classes=file.labels[order], members=(Member(machines, decoder),))
-    svc._support_labels = np.sort(rank.repeat(file.counts))
-    svc._support_rows = svc._support_samples = np.argsort(rank.repeat(file.counts), kind="stable")
-    svc._support_shares = np.ones(len(svc._support_rows))
-    svc.n_features_in_, svc.classes_ = model.n_features, file.labels[order]
+    svc.set_params(probability=model.is_calibrated, decoder="wu-lin-weng")
+    svc.model_, svc.classes_, svc.n_features_in_ = model, model.classes, model.n_features
     return svc
 
 
@@ -70,8 +50,8 @@ def write_model(estimator: Any, path: str | os.PathLike[str], *, probability: bo
             f"{type(estimator).__name__}."
         )
     check_is_fitted(estimator)
-    model = estimator._model
-    labels, decoder = model.classes, model.members[0].decoder
+    model = estimator.model_
+    labels, decoder = model.classes, model.decoder
     if labels.dtype.kind not in "iuf" or (np.abs(labels) >= 2**31).any():
         raise ValueError(
             f"LIBSVM's labels are 32-bit whole numbers; these are {labels[:5].tolist()}."

@@ -9,9 +9,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from suresvm.curves import ErrorRejectCurve, ReliabilityBins, interval
-from suresvm.estimators.arguments import check_choice, check_integer, check_number
-from suresvm.results import Results
+from suresvm.evaluation.curves import ErrorRejectCurve, ReliabilityBins, interval
+from suresvm.evaluation.results import Results
+from suresvm.runtime.arguments import check_choice, check_integer, check_number
 
 __all__ = [
     "ErrorRejectCurve",

@@ -13,12 +13,12 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
-from suresvm.arrays import Floats, Integers
 from suresvm.decoders import Hamming, Hinge, Linear
-from suresvm.estimators import wrapping
-from suresvm.estimators.arguments import check_choice, check_integer, check_number
 from suresvm.estimators.svc import SVC
-from suresvm.results import positions
+from suresvm.estimators.wrapping.rows import take
+from suresvm.evaluation.results import positions
+from suresvm.runtime.arguments import check_choice, check_integer, check_number
+from suresvm.runtime.arrays import Floats, Integers
 from suresvm.training.aside import set_aside
 from suresvm.training.held_out import bound_factor
 from suresvm.tuning.criteria import multiclass_margins
@@ -128,7 +128,7 @@ def learning_curves(
         rows = np.arange(len(y))
         if share < 1:
             rows = rows[~set_aside(labels, None, 1 - share, random_state * repeats + repeat)]
-        fitted = [clone(one).fit(wrapping.take(X, rows), y[rows]) for one in estimators.values()]
+        fitted = [clone(one).fit(take(X, rows), y[rows]) for one in estimators.values()]
         predictions = [estimator.predict(X_test) for estimator in fitted]
         errors[-1, k, repeat] = oracle_error(y_test, *predictions)
         errors[: len(fitted), k, repeat] = [oracle_error(y_test, one) for one in predictions]
@@ -147,14 +147,15 @@ def _own_influence(svc: SVC) -> Floats:
     """y alpha G_ii, rows x machines."""
     n_machines = svc.code_.shape[1]
     influence = np.zeros((svc.shape_fit_[0], n_machines))
-    for block in svc._model.machines.blocks:
-        if block.kernel.name == "precomputed":
-            raise ValueError("The bound is not available for a precomputed kernel.")
+    support = svc.model_.support
+    assert support is not None
+    for block in svc.model_.machines.blocks:
+        if not block.kernel.takes_features:
+            raise ValueError(f"The bound is not available for a {block.kernel.name} kernel.")
         factors = bound_factor(block.basis.diagonal, svc.bias == "kernel")
         by_vector = block.coefficients.to_dense(n_machines) * factors[:, None]
-        own = np.isin(svc._support_samples, block.samples)
-        vectors = np.searchsorted(block.samples, svc._support_samples[own])
-        influence[svc._support_rows[own]] += by_vector[vectors]
+        own = support.among(block.samples)
+        influence[own.rows] += by_vector[np.searchsorted(block.samples, own.samples)]
     return influence
 
 

@@ -9,8 +9,8 @@ from playwright.sync_api import sync_playwright
 from reference import blobs
 
 from suresvm import load
+from suresvm.evaluation.results import Results
 from suresvm.report.page import Report, write_report
-from suresvm.results import Results
 
 NAMES = np.array(["</script><img src=x onerror=alert(1)>", "=1+1", "-1", "a\x1b[31m $x^$"])
 

@@ -72,6 +72,6 @@ def test_a_code_too_large_is_refused(code, classes):
 
 
 def test_a_code_too_large_for_the_memory_is_refused(monkeypatch):
-    monkeypatch.setattr("suresvm.training.trainer.free_memory", lambda: 2**28)
+    monkeypatch.setattr("suresvm.training.problem.free_memory", lambda: 2**28)
     with pytest.raises(ValueError, match=r"too large to train.*GB"):
         SVC(code="complete").fit(*blobs(3000, 14))

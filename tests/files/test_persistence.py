@@ -19,7 +19,7 @@ from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, StandardScaler
 
 from suresvm import SVC, load, save
 from suresvm.decoders import BY_NAME
-from suresvm.io.model_file import read_model
+from suresvm.storage.model_file import read_model
 
 
 @pytest.fixture
@@ -136,7 +136,9 @@ def works_or_is_refused(path):
         return str(path) in str(error)
     model, _ = read_model(path)
     try:
-        return len(model.predict(model.prepare(blobs(5)[0]))) == 5 and hasattr(estimator, "predict")
+        return len(model.answer(model.prepare(blobs(5)[0])).chosen) == 5 and hasattr(
+            estimator, "predict"
+        )
     except ValueError as error:
         return "not finite" in str(error)
 

@@ -13,7 +13,9 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
 from suresvm import SVC, CodedClassifier, RejectClassifier, TunedSVC, load
-from suresvm.cli.examples import Examples, Roles
+from suresvm.cli.training import split
+from suresvm.data.examples import Examples
+from suresvm.data.roles import Roles
 from suresvm.features import TablePreparer
 from suresvm.training.data import TrainingSet
 from suresvm.training.folds import make_splits
@@ -141,7 +143,7 @@ def test_a_test_fraction_is_not_flattered(cli, copy, more):
 def test_a_test_fraction_keeps_groups_whole_and_leaves_out_their_copies():
     X, y = twice(*noise(300))
     groups = np.random.default_rng(0).integers(0, 100, 600)
-    training, testing = Examples(X, y, Roles(), groups=groups).split(X, 0.3, seed=0)
+    training, testing = split(Examples(X, y, Roles(), groups=groups), X, 0.3, seed=0)
     assert len(testing) > 30
     assert not set(training.groups) & set(testing.groups)
     assert cdist(testing.table, training.table).min() > 0.01

@@ -11,7 +11,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from benchmarks.data import load_task
 from suresvm import SVC, RejectClassifier, load, save
-from suresvm.io.model_file import read_model
+from suresvm.storage.model_file import read_model
 
 
 class Echo(ClassifierMixin, BaseEstimator):

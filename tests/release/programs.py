@@ -3,10 +3,10 @@
 Each is given an empty folder, and returns its results by name.
 """
 
-import contextlib
 import gzip
 import io
 import re
+from contextlib import chdir, redirect_stderr, redirect_stdout
 from pathlib import Path
 
 import numpy as np
@@ -200,9 +200,8 @@ def commands(folder):
     found = {}
     for command in _COMMANDS:
         out, err = io.StringIO(), io.StringIO()
-        with contextlib.chdir(folder), contextlib.redirect_stdout(out):
-            with contextlib.redirect_stderr(err):
-                status = run(command.split())
+        with chdir(folder), redirect_stdout(out), redirect_stderr(err):
+            status = run(command.split())
         # Times vary, and lines that later releases added are no break.
         varying = r"training time|\s*\"seconds\"|Compiling|[\w ]+:.* \d+ s$|because|warning  "
         lines = [*out.getvalue().splitlines(), *err.getvalue().splitlines()]

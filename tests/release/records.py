@@ -9,6 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 _NUMBER = re.compile(r"(-?\d+(?:\.\d+)?(?:e[-+]?\d+)?)")
+_INTERNAL = ("model_", "held_out_", "rule_", "encoding_", "scaling_")
 _SHOWN = 12  # values of an array; a checksum stands for the rest
 
 
@@ -16,7 +17,8 @@ def record(value):
     """Types are part of the record. An estimator gives its arguments and fitted attributes."""
     if hasattr(value, "get_params"):
         names = [name for name in dir(value) if re.fullmatch(r"[a-z]\w*_", name)]
-        fitted = {name: getattr(value, name) for name in names if hasattr(value, name)}
+        public = [name for name in names if name not in _INTERNAL and hasattr(value, name)]
+        fitted = {name: getattr(value, name) for name in public}
         own = {"class": type(value).__name__, **value.get_params(deep=False), **fitted}
         return record(own)
     if dataclasses.is_dataclass(value):

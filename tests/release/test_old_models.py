@@ -4,6 +4,8 @@ Run this file to add those of a new kind, or of a new format.
 """
 
 import pickle
+import subprocess
+import sys
 import zipfile
 from pathlib import Path
 
@@ -87,6 +89,23 @@ def test_a_released_pickle_opens_whole(name, tmp_path):
         save(old, tmp_path / "saved.svm")
         assert answers(load(tmp_path / "saved.svm"), rows) == answers(old, rows)
     assert len(clone(old).fit(X, y).predict(rows)) == len(expected["answers"]["prediction"])
+
+
+def test_a_pickle_opens_where_suresvm_has_not_been_imported():
+    code = (
+        "import pickle, sys, zipfile\n"
+        "curve = pickle.loads(zipfile.ZipFile(sys.argv[1]).read('tools'))['curve']\n"
+        "print(curve.reject_rate_at(0))"
+    )
+    command = [sys.executable, "-W", "ignore", "-c", code, PICKLES / "pickles.zip"]
+    found = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert float(found) == pytest.approx(1 / 3)
+
+
+def test_an_argument_that_a_pickle_lacks_gets_its_default():
+    svc = SVC(C=3)
+    del svc.max_time
+    assert pickle.loads(pickle.dumps(svc)).get_params() == SVC(C=3).get_params()
 
 
 def test_released_pickles_of_tools_open_whole():

@@ -16,7 +16,7 @@ RECORD = Path(__file__).with_name("surface.txt")
 REFERENCE = Path(__file__).parents[2] / "docs" / "reference.md"
 # For the package's own use, although they have no underscore.
 INTERNAL = {
-    "decoders": "distances fit fits loss needed_names needs own_code",
+    "decoders": "distances fit fits loss needed_names needs own_code saved",
     "metrics": "last_within thinned",
     "plot": "size",
 }

@@ -5,6 +5,7 @@ from sklearn import svm
 from sklearn.model_selection import GroupKFold, KFold, ShuffleSplit, cross_val_predict
 
 from suresvm import SVC
+from suresvm.solver.cpu.store import RowStore
 
 
 @pytest.mark.parametrize("bias", ["free", "kernel"])
@@ -71,10 +72,12 @@ def test_folds_match_libsvm_retrained(splitter):
         np.testing.assert_allclose(ours[test], expected, atol=1e-4)
 
 
-def test_training_margins_are_the_plain_ones(digits):
+def test_training_margins_from_stored_rows_are_the_plain_ones(digits, calls_of):
     X, y, _, _ = digits
     wide = np.hstack([X, X])  # enough features for stored rows to be worth reusing
+    reads = calls_of(RowStore, "stored")
     svc = SVC(cv="train").fit(wide, y // 4)
+    assert sum(call.result.size for call in reads) > len(svc.support_) * len(y) / 2
     np.testing.assert_allclose(svc.held_out_margins_, svc.margins(wide), atol=1e-4)
 
 

@@ -9,6 +9,7 @@ from sklearn import svm
 from sklearn.exceptions import ConvergenceWarning
 
 from suresvm import SVC, load, save
+from suresvm.solver.cpu.store import RowStore
 
 KERNELS = [
     {"kernel": "rbf", "gamma": 0.3},
@@ -40,12 +41,16 @@ def test_optimality_conditions_hold(kernel, C, classes, features, code, bias, se
 
 
 @pytest.mark.parametrize("C", [0.1, 10, 1e4])
-@pytest.mark.parametrize("cache_size", [None, 2])
+@pytest.mark.parametrize("cache_size", [None, 0.5])
 @pytest.mark.parametrize("code", ["ovo", "ova"])
-def test_optimality_survives_float32_and_eviction(C, cache_size, code):
+def test_optimality_survives_float32_and_eviction(calls_of, C, cache_size, code):
+    evictions, fetches = calls_of(RowStore, "_keep_only"), calls_of(RowStore, "fetch")
     X, y = blobs(1500, 3, 3, spread=1.5)
     svc = SVC(C=C, gamma=0.5, code=code, cache_size=cache_size, probability=False).fit(X, y)
     assert optimality_gap(svc, gram(X, X, gamma=0.5), y, C) < 2e-3
+    assert bool(evictions) == (cache_size is not None)
+    store = fetches[-1].arguments[0]
+    assert store.basis.dtype == (np.float64 if C == 1e4 else np.float32)
 
 
 @pytest.mark.parametrize("n", [150, 1200])

@@ -8,7 +8,8 @@ from sklearn.exceptions import ConvergenceWarning
 
 from suresvm import SVC, TunedSVC
 from suresvm.decoders.base import HeldOut
-from suresvm.solver import screening, small_spans
+from suresvm.kernels import inner
+from suresvm.solver.cpu import rounds, screening, small_spans, solver
 
 
 @pytest.fixture
@@ -70,25 +71,40 @@ def test_a_screened_fit_that_ends_early_knows_its_margins(screened, limit):
 @pytest.mark.parametrize("bias", ["free", "kernel"])
 @pytest.mark.parametrize("kernel", ["rbf", "linear", "poly"])
 @pytest.mark.parametrize("n", [200, 1200])
-def test_small_spans_equal_lapacks(monkeypatch, bias, kernel, n):
+def test_small_spans_equal_lapacks(monkeypatch, calls_of, bias, kernel, n):
     X, y = blobs(n, 8, 6, spread=1.5)
     svc = SVC(kernel=kernel, bias=bias, coef0=1, cv="span")
+    by_lapack = calls_of(solver, "squared_spans")
     compiled = svc.fit(X, y).held_out_margins_
+    n_left = len(by_lapack)
+    assert n_left < 28 / 2
     monkeypatch.setattr(small_spans, "_MOST_WORK", 0)
-    np.testing.assert_allclose(
-        compiled, svc.fit(X, y).held_out_margins_, atol=1e-6 if n == 200 else 1e-2
-    )
+    plain = svc.fit(X, y).held_out_margins_
+    assert len(by_lapack) == n_left + 28
+    np.testing.assert_allclose(compiled, plain, atol=1e-6 if n == 200 else 1e-2)
 
 
 @pytest.mark.parametrize("kernel", ["rbf", "linear"])
-def test_skipped_zero_features_change_nothing(kernel):
+def test_skipped_zero_features_change_nothing(calls_of, kernel):
     random = np.random.default_rng(0)
     y = np.arange(1100) % 3
     X = random.random((1100, 150)) * (random.random((1100, 150)) < 0.5 ** (np.arange(150) / 12))
     X[:, :3] += 0.5 * np.eye(3)[y]
-    svc = SVC(kernel=kernel, gamma=0.2, cv="train").fit(X, y)
-    assert optimality_gap(svc, gram(X, X, kernel=kernel, gamma=0.2), y, 1) < 2e-3
+    narrowed = calls_of(inner, "_without_unused_features")
+    svc = SVC(C=0.02, kernel=kernel, gamma=0.2, cv="train").fit(X, y)  # many vectors: large tiles
+    assert narrowed
+    assert max(call.result[0].shape[1] for call in narrowed) < 130
+    assert optimality_gap(svc, gram(X, X, kernel=kernel, gamma=0.2), y, 0.02) < 2e-3
     np.testing.assert_allclose(svc.held_out_margins_, svc.margins(X), atol=svc.tol)
+
+
+@pytest.mark.parametrize("cache_size", [None, 0.5])
+def test_going_on_in_float64_keeps_the_coefficients_and_ends_at_the_optimum(calls_of, cache_size):
+    X, y = blobs(1500, 3, 3, spread=1.5)
+    placed = calls_of(rounds, "_pose_as_changes")
+    svc = SVC(C=1e4, gamma=0.5, cache_size=cache_size, cv="train").fit(X, y)
+    assert len(placed) > (0 if cache_size is None else 1)  # a small store takes several turns
+    assert optimality_gap(svc, gram(X, X, gamma=0.5), y, 1e4) < 2e-3
 
 
 def test_a_temperature_from_some_rows_is_as_good_as_one_from_all(monkeypatch):
@@ -106,7 +122,7 @@ def test_a_temperature_from_some_rows_is_as_good_as_one_from_all(monkeypatch):
 def test_a_float32_models_answers_do_not_depend_on_the_batch(digits):
     X, y, T, _ = digits
     svc = SVC(C=10, gamma=0.2).fit(np.hstack([X, X]), y)
-    assert svc._model.machines.blocks[0].precision == "float32"
+    assert svc.model_.machines.blocks[0].precision == "float32"
     T = np.hstack([T, T])
     for size in (1, 7, 130):
         parts = [svc.predict_proba(T[k : k + size]) for k in range(0, len(T), size)]

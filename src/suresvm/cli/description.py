@@ -1,25 +1,21 @@
 """The facts about a model that several commands print."""
 
-from collections.abc import Iterator
-from typing import Any
-
 import numpy as np
 
 from suresvm.cli.terminal import Facts, interval_text
-from suresvm.io.model_file import Recipe
 from suresvm.model.model import Model
-from suresvm.preparation.table import listed
+from suresvm.runtime.wording import listed
+from suresvm.storage.recipe import Recipe, recipes_in
 
 
 def describe(model: Model, recipe: Recipe) -> Facts:
-    decoder = model.members[0].decoder
     kernels = [block.kernel for member in model.members for block in member.machines.blocks]
     facts = {
         "classes": f"{len(model.classes)}: {listed(model.classes, 12)}",
         "features": f"{model.n_features:,}",
         "machines": f"{model.machines.code.shape[1]:,}",
         "support vectors": f"{len(model.machines.samples):,}",
-        "decoder": decoder.name if decoder else "none (votes)",
+        "decoder": model.decoder.name if model.decoder else "none (votes)",
         "kernel": kernels[0].name,
     }
     if kernels[0].has_gamma:
@@ -34,36 +30,27 @@ def describe(model: Model, recipe: Recipe) -> Facts:
             if isinstance(value, int | float) or (isinstance(value, str) and value != "auto"):
                 facts[name] = value if isinstance(value, str) else f"{value:.4g}"
     if search := search_in(recipe):
-        names = " and ".join(
-            n
-            for n in ("C", "gamma")
-            if np.size(search.parameters[n]) > 1 or search.parameters[n] is None
-        )
-        found, method = search.attributes, search.attributes["cv_results_"]["method"]
-        judge = method[found["best_index_"]]
-        if judge == "bound" and facts.get("bias") != "kernel":
-            judge = "the bound's estimate"
-        facts["C"] = f"{found['best_params_']['C']:.4g}"
-        loss = found["scoring_"].replace("log_", "log-")
-        facts["tuned"] = (
-            f"{names}: the best of {len(method)} points, with {loss} "
-            f"{abs(found['best_score_']):.4g} by {judge}"
-        )
+        facts["C"] = f"{search.attributes['best_params_']['C']:.4g}"
+        facts["tuned"] = _describe_search(search, bias=facts.get("bias"))
     return [*facts.items(), *describe_rule(model)]
+
+
+def _describe_search(search: Recipe, bias: str | None) -> str:
+    given, found = search.parameters, search.attributes
+    tuned = [name for name in ("C", "gamma") if given[name] is None or np.size(given[name]) > 1]
+    methods = found["cv_results_"]["method"]
+    judge = methods[found["best_index_"]]
+    if judge == "bound" and bias != "kernel":
+        judge = "the bound's estimate"
+    loss = found["scoring_"].replace("log_", "log-")
+    return (
+        f"{' and '.join(tuned)}: the best of {len(methods)} points, with {loss} "
+        f"{abs(found['best_score_']):.4g} by {judge}"
+    )
 
 
 def search_in(recipe: Recipe) -> Recipe | None:
     return next((part for part in recipes_in(recipe) if "cv_results_" in part.attributes), None)
-
-
-def recipes_in(value: Any) -> Iterator[Recipe]:
-    """Outer ones first, and fitted estimators after the templates that they were cloned from."""
-    if isinstance(value, Recipe):
-        yield value
-        value = [*value.parameters.values(), *value.attributes.values()]
-    if isinstance(value, list | tuple):
-        for item in value:
-            yield from recipes_in(item)
 
 
 def describe_rule(model: Model) -> Facts:

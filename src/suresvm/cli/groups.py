@@ -12,8 +12,8 @@ from typer import Option
 from suresvm.cli import options as o
 
 if TYPE_CHECKING:
-    from suresvm.estimators.reject import RejectClassifier
-    from suresvm.io.readers.base import ReadOptions
+    from suresvm.data.readers.base import ReadOptions
+    from suresvm.rejection.options import RejectOptions
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Reading:
     sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")] = None
 
     def options(self, labels: Path | None = None) -> "ReadOptions":
-        from suresvm.io.readers.base import ReadOptions
+        from suresvm.data.readers.base import ReadOptions
 
         return ReadOptions(**vars(self), labels=labels)
 
@@ -138,14 +138,10 @@ class Rejecting:
         Option(metavar="RATE", help="Reject unfamiliar rows, and this share of ordinary ones."),
     ] = None
 
-    def gate(self, **more: Any) -> "RejectClassifier":
-        """Checked, and with no estimator yet."""
-        from suresvm.estimators.reject import RejectClassifier
-        from suresvm.estimators.reject_options import check_options
+    def options(self, **more: Any) -> "RejectOptions":
+        from suresvm.rejection.options import RejectOptions
 
-        gate = RejectClassifier(None, **vars(self), **more)
-        check_options(gate)
-        return gate
+        return RejectOptions(**vars(self), **more)
 
 
 def flattened(command: Callable[..., None]) -> Callable[..., None]:

@@ -9,11 +9,11 @@ from typing import Annotated
 import typer
 
 from suresvm import __version__
-from suresvm.cli import compare, demo, evaluate, inspect, predict, threshold, train
+from suresvm.cli.commands import compare, demo, evaluate, inspect, predict, threshold, train
 from suresvm.cli.groups import flattened
+from suresvm.cli.libsvm.flags import RAW_ARGUMENTS
 from suresvm.cli.libsvm.predict import svm_predict
 from suresvm.cli.libsvm.scale import svm_scale
-from suresvm.cli.libsvm.shared import RAW_ARGUMENTS
 from suresvm.cli.libsvm.train import svm_train
 from suresvm.cli.terminal import TerminalReporter, say
 from suresvm.runtime import progress

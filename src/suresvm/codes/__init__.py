@@ -8,10 +8,10 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from suresvm.arrays import Integers
 from suresvm.codes.matrix import validate
 from suresvm.codes.random import dense, sparse
 from suresvm.codes.regular import complete, ordinal, ova, ovo, two_against_all
+from suresvm.runtime.arrays import Integers
 
 __all__ = [
     "complete",

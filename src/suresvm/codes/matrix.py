@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from suresvm.arrays import Integers
+from suresvm.runtime.arrays import Integers
 
 MOST_CLASSES = 10_000
 MOST_MACHINES = 500_000

@@ -5,9 +5,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from suresvm.arrays import Integers
 from suresvm.codes.matrix import check_size, first_of_each
 from suresvm.codes.regular import complete
+from suresvm.runtime.arrays import Integers
 
 _CANDIDATES = 10_000
 _CANDIDATES_PER_POOL = 200

@@ -4,8 +4,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from suresvm.arrays import Integers
 from suresvm.codes.matrix import check_size
+from suresvm.runtime.arrays import Integers
 
 
 @lru_cache(4)

@@ -15,6 +15,7 @@ from suresvm.decoders.sigmoid import Sigmoid
 from suresvm.decoders.sigmoids import Sigmoids
 from suresvm.decoders.softmax import Softmax
 from suresvm.decoders.wu_lin_weng import WuLinWeng
+from suresvm.runtime.tables import load_entry
 
 __all__ = [
     "Blend",
@@ -34,18 +35,19 @@ __all__ = [
 ]
 
 # In order of preference: "auto" takes the first that fits the code.
-_ALL: tuple[type[Decoder], ...] = (
-    Coupling,
-    Softmax,
-    Blend,
-    WuLinWeng,
-    HastieTibshirani,
-    Resemblance,
-    Corrected,
-    Sigmoid,
-    Hinge,
-    Linear,
-    Hamming,
-    Likelihood,
+_TABLE = (
+    "coupling:Coupling",
+    "softmax:Softmax",
+    "blend:Blend",
+    "wu_lin_weng:WuLinWeng",
+    "hastie_tibshirani:HastieTibshirani",
+    "resemblance:Resemblance",
+    "corrected:Corrected",
+    "sigmoid:Sigmoid",
+    "losses:Hinge",
+    "losses:Linear",
+    "losses:Hamming",
+    "likelihood:Likelihood",
 )
-BY_NAME = {decoder.name: decoder for decoder in _ALL}
+_KINDS: list[type[Decoder]] = [load_entry(__name__, entry) for entry in _TABLE]
+BY_NAME = {kind.name: kind for kind in _KINDS}

@@ -8,9 +8,9 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from suresvm.arrays import Floats, Integers, blocks
 from suresvm.codes import make_code
 from suresvm.codes.matrix import join, locate
+from suresvm.runtime.arrays import Floats, Integers, blocks
 from suresvm.runtime.threads import Workers
 
 CodeMaker = Callable[[int], Integers]
@@ -69,6 +69,8 @@ class Decoder(ABC):
     name: ClassVar[str]
     needs: ClassVar[tuple[CodeMaker, ...]] = ()
     """The machines it reads, in any order and with either sign. Empty if any code will do."""
+    saved: ClassVar[dict[str, type]] = {"code": np.ndarray}
+    """Its keys in a model file, which are its options and fitted values, with their types."""
 
     code: Integers = fitted()
 

@@ -3,12 +3,12 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
-from suresvm.arrays import Floats
 from suresvm.codes import ova, ovo
 from suresvm.decoders.base import Decoder, HeldOut, by_blocks, fitted, log_softmax
 from suresvm.decoders.coupling import coupled, fit_shrunken_sigmoids
 from suresvm.decoders.scales import fit_scales
 from suresvm.decoders.sigmoids import Sigmoids
+from suresvm.runtime.arrays import Floats
 from suresvm.runtime.threads import Workers
 
 # Weaker than `coupling`'s: the two scores are nearly collinear, so any pull shifts their balance.
@@ -21,6 +21,11 @@ class Blend(Decoder):
 
     name = "blend"
     needs = (ovo, ova)
+    saved = Decoder.saved | {
+        "pair_sigmoids": Sigmoids,
+        "margin_scale": float,
+        "coupling_scale": float,
+    }
 
     pair_sigmoids: Sigmoids = fitted(Sigmoids)
     margin_scale: float = fitted(float)  # a

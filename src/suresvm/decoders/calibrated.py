@@ -11,6 +11,8 @@ from suresvm.runtime.threads import Workers
 
 @dataclass(frozen=True)
 class SigmoidDecoder(Decoder):
+    saved = Decoder.saved | {"optimizer": str, "sigmoids": Sigmoids}
+
     optimizer: Literal["newton", "platt"] = field(default="newton", kw_only=True)
     """Lin, Lin and Weng's Newton method, or Platt's Levenberg-Marquardt."""
     sigmoids: Sigmoids = fitted(Sigmoids)

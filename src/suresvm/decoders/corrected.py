@@ -8,11 +8,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from suresvm.arrays import Floats
 from suresvm.codes import ovo, two_against_all
 from suresvm.decoders.base import log_sigmoid, log_softmax, log_sum_exp
 from suresvm.decoders.calibrated import SigmoidDecoder
 from suresvm.decoders.pairs import by_class
+from suresvm.runtime.arrays import Floats
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,12 @@ from typing import Self
 
 import numpy as np
 
-from suresvm.arrays import Floats
 from suresvm.codes import ovo
 from suresvm.decoders.base import Decoder, HeldOut, by_blocks, fitted, log_softmax
 from suresvm.decoders.scales import fit_scales
 from suresvm.decoders.sigmoids import Outputs, Prior, Sigmoids, fit_sigmoids
 from suresvm.decoders.wu_lin_weng import couple
+from suresvm.runtime.arrays import Floats
 from suresvm.runtime.threads import Workers
 
 # Precisions of Gaussian priors, each worth a few rows: they decide only where data are scarce.
@@ -28,6 +28,7 @@ class Coupling(Decoder):
 
     name = "coupling"
     needs = (ovo,)
+    saved = Decoder.saved | {"sigmoids": Sigmoids, "scale": float}
 
     sigmoids: Sigmoids = fitted(Sigmoids)
     scale: float = fitted(float)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from suresvm.arrays import Floats
+from suresvm.runtime.arrays import Floats
 from suresvm.runtime.jit import jit
 
 

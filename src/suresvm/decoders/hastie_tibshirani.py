@@ -10,11 +10,11 @@ from typing import Self
 
 import numpy as np
 
-from suresvm.arrays import Floats
 from suresvm.codes import ovo
 from suresvm.decoders.base import HeldOut, fitted, log_softmax
 from suresvm.decoders.calibrated import SigmoidDecoder
 from suresvm.decoders.pairs import pair_probabilities
+from suresvm.runtime.arrays import Floats
 from suresvm.runtime.threads import Workers
 
 
@@ -24,6 +24,7 @@ class HastieTibshirani(SigmoidDecoder):
 
     name = "hastie-tibshirani"
     needs = (ovo,)
+    saved = SigmoidDecoder.saved | {"weighted": bool, "priors": np.ndarray}
 
     weighted: bool = True
     priors: Floats = fitted()

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from suresvm.arrays import Floats
 from suresvm.decoders.base import log_sigmoid, log_softmax, log_sum_exp
 from suresvm.decoders.calibrated import SigmoidDecoder
+from suresvm.runtime.arrays import Floats
 
 # Words less likely than this would vanish beside the shared remainder, and take the label along.
 _LEAST_TOTAL = np.log(1e-12)
@@ -24,6 +24,7 @@ class Likelihood(SigmoidDecoder):
     """
 
     name = "likelihood"
+    saved = SigmoidDecoder.saved | {"normalize": bool}
 
     normalize: bool = False
 

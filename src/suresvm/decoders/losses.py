@@ -6,15 +6,17 @@ from typing import Self
 
 import numpy as np
 
-from suresvm.arrays import Floats, Integers
 from suresvm.decoders.base import Decoder, HeldOut, by_blocks, fitted, log_softmax
 from suresvm.decoders.scales import fit_scales
+from suresvm.runtime.arrays import Floats, Integers
 from suresvm.runtime.threads import Workers
 
 
 @dataclass(frozen=True)
 class LossDecoder(Decoder):
     """p = softmax(-scale x d), so the nearest class wins; of several, the first."""
+
+    saved = Decoder.saved | {"scale": float}
 
     scale: float = fitted(float)
 

@@ -3,8 +3,8 @@
 from numpy.typing import ArrayLike
 
 from suresvm import codes
-from suresvm.arrays import Integers
 from suresvm.decoders import BY_NAME, Coupling, Decoder
+from suresvm.runtime.arrays import Integers
 
 
 def match(

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from suresvm.arrays import Floats
 from suresvm.codes.regular import pairs
+from suresvm.runtime.arrays import Floats
 from suresvm.runtime.exponential import clipped_exp
 
 _LARGEST_LOGIT = float(np.log(1e7 - 1))

@@ -6,8 +6,8 @@ cancels, the damping is ad hoc, and when it gives up it keeps the last point tha
 
 import numpy as np
 
-from suresvm.arrays import Floats
 from suresvm.decoders.sigmoids import Outputs, Prior, Sigmoids, limit_slopes
+from suresvm.runtime.arrays import Floats
 from suresvm.runtime.threads import Workers
 
 

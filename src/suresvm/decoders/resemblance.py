@@ -5,12 +5,12 @@ from typing import Self
 
 import numpy as np
 
-from suresvm.arrays import Floats
 from suresvm.codes import ovo
 from suresvm.codes.regular import pairs
 from suresvm.decoders.base import HeldOut, fitted, log_sigmoid, log_softmax
 from suresvm.decoders.calibrated import SigmoidDecoder
 from suresvm.decoders.pairs import by_class
+from suresvm.runtime.arrays import Floats
 from suresvm.runtime.threads import Workers
 
 
@@ -24,6 +24,7 @@ class Resemblance(SigmoidDecoder):
 
     name = "resemblance"
     needs = (ovo,)
+    saved = SigmoidDecoder.saved | {"correct_priors": bool, "priors": np.ndarray}
 
     correct_priors: bool = False
     priors: Floats = fitted()

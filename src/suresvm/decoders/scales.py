@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from suresvm.arrays import Floats, blocks
 from suresvm.decoders.base import HeldOut
+from suresvm.runtime.arrays import Floats, blocks
 from suresvm.runtime.exponential import clipped_exp
 
 # Short of 0, so that the scores still decide the label when they carry no information.

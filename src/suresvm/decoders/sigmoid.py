@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from suresvm.arrays import Floats
 from suresvm.codes import ova
 from suresvm.decoders.base import log_sigmoid, log_softmax
 from suresvm.decoders.calibrated import SigmoidDecoder
+from suresvm.runtime.arrays import Floats
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ from typing import Self
 
 import numpy as np
 
-from suresvm.arrays import Floats, Integers
 from suresvm.codes.matrix import memberships
 from suresvm.decoders.base import HeldOut
+from suresvm.runtime.arrays import Floats, Integers
 from suresvm.runtime.threads import Workers
 
 # A larger margin must never mean a smaller probability, although the held-out margins of a tiny

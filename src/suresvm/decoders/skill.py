@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from suresvm.arrays import Integers
 from suresvm.decoders.base import Decoder, HeldOut, by_blocks
+from suresvm.runtime.arrays import Integers
 from suresvm.runtime.threads import Workers
 
 # Most models show their worth on a few rows, and decoding all of them would slow every fit.

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
-from suresvm.arrays import Floats
 from suresvm.codes import ova
 from suresvm.decoders.base import Decoder, HeldOut, fitted, log_softmax
 from suresvm.decoders.scales import fit_scales
+from suresvm.runtime.arrays import Floats
 from suresvm.runtime.threads import Workers
 
 
@@ -16,6 +16,7 @@ class Softmax(Decoder):
 
     name = "softmax"
     needs = (ova,)
+    saved = Decoder.saved | {"scale": float}
 
     scale: float = fitted(float)
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from suresvm.arrays import Floats, Integers
+from suresvm.runtime.arrays import Floats, Integers
 
 
 def count_votes(margins: Floats, code: Integers, break_ties: bool) -> Floats:

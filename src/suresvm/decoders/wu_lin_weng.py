@@ -9,10 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from suresvm.arrays import Floats
 from suresvm.codes import ovo
 from suresvm.decoders.calibrated import SigmoidDecoder
 from suresvm.decoders.pairs import pair_probabilities
+from suresvm.runtime.arrays import Floats
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,7 @@ class WuLinWeng(SigmoidDecoder):
 
     name = "wu-lin-weng"
     needs = (ovo,)
+    saved = SigmoidDecoder.saved | {"libsvm_order": tuple}
 
     libsvm_order: tuple[int, ...] | None = None
 

@@ -1,1 +1,1 @@
-"""scikit-learn estimators: they validate, then delegate to the layers beneath."""
+"""scikit-learn's side: one file an estimator, which validates, calls and holds."""

@@ -10,17 +10,23 @@ from sklearn.base import MetaEstimatorMixin, clone
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from suresvm.arrays import Floats, Integers
 from suresvm.decoders import Decoder
 from suresvm.decoders.base import by_blocks
 from suresvm.decoders.matching import match
-from suresvm.estimators import inputs, wrapping
-from suresvm.estimators.arguments import check_n_jobs, seed_of
-from suresvm.estimators.base import ProbabilisticClassifier
-from suresvm.estimators.calibration import Calibrated, HeldOutRows
-from suresvm.estimators.splits import check_cv, margin_source
+from suresvm.estimators import inputs
+from suresvm.estimators.bases.calibrated import Calibrated
+from suresvm.estimators.bases.probabilistic import ProbabilisticClassifier
+from suresvm.estimators.wrapping import pipelines
+from suresvm.estimators.wrapping.rows import indexable, length, take, training_set
+from suresvm.runtime.arguments import check_n_jobs
+from suresvm.runtime.arrays import Floats, Integers
 from suresvm.runtime.threads import Workers
-from suresvm.training.folds import DEFAULT_FOLDS, cross_margins, make_splits
+from suresvm.training.calibration import HeldOutRows, Selection, calibrate
+from suresvm.training.folds import Fold, cross_validate, gathered
+from suresvm.training.splits import calibration_scheme, check_cv
+
+# A forest's exact 0 and 1 must not become margins so large that they alone set the slope.
+_LEAST_PROBABILITY = 1e-4
 
 
 class CodedClassifier(MetaEstimatorMixin, Calibrated, ProbabilisticClassifier):
@@ -63,66 +69,63 @@ class CodedClassifier(MetaEstimatorMixin, Calibrated, ProbabilisticClassifier):
         self.random_state = random_state
 
     def __sklearn_tags__(self) -> Any:
-        return wrapping.with_input_tags(super().__sklearn_tags__(), self.estimator)
+        return pipelines.with_input_tags(super().__sklearn_tags__(), self.estimator)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Train and calibrate. Identical rows, and rows of one group, are held out together."""
         self._forget()
         inputs.require_y(self, y)
         check_cv(self.cv, ("auto", "train"))
-        if not any(
-            hasattr(self.estimator, name) for name in ("decision_function", "predict_proba")
-        ):
+        methods = ("decision_function", "predict_proba")
+        if not any(hasattr(self.estimator, name) for name in methods):
             raise TypeError("estimator must have a decision_function or a predict_proba.")
         if get_tags(self.estimator).input_tags.pairwise:
             raise ValueError("For a precomputed kernel, use suresvm.SVC itself.")
-        X = wrapping.indexable(self, X, reset=True)
-        targets = inputs.check_targets(wrapping.length(X), y, sample_weight, groups)
-        seed = seed_of(self.random_state)
+        X = indexable(self, X, reset=True)
+        targets = inputs.check_targets(length(X), y, sample_weight, groups)
+        seed = inputs.seed_of(self.random_state)
         code, decoder = match(self.code, self.decoder, len(targets.classes), seed or 0)
-        data = wrapping.training_set(X, targets)
+        data = training_set(X, targets)
         weights = None if sample_weight is None else targets.weights
 
         def train(samples: Integers) -> list[_Machine]:
-            rows = np.flatnonzero(np.isin(data.sample_of_row, samples))
+            rows = data.rows_of(samples)
             jobs = (
                 delayed(_train)(self.estimator, X, rows, column[targets.labels[rows]], weights)
                 for column in code.T
             )
             return list(Parallel(check_n_jobs(self.n_jobs))(jobs))
 
-        def seen(samples: Integers) -> Floats:
-            return _margins(self._machines, wrapping.take(X, data.rows[samples]))
+        def margins_of_rows(rows: Integers) -> Floats:
+            return _margins(machines, take(X, rows))
 
-        def unseen(training: Integers, test: Integers) -> Floats:
-            return _margins(train(training), wrapping.take(X, data.rows[test]))
+        def seen(samples: Integers) -> Floats:
+            return margins_of_rows(data.rows[samples])
+
+        def unseen(fold: Fold) -> Floats:
+            return _margins(train(fold.train), take(X, data.rows[fold.test]))
 
         everything = np.arange(len(data))
-        self._machines = train(everything)
-        source = margin_source(self.cv, X, targets, data)
-        if source == "train":
+        machines = train(everything)
+        scheme = calibration_scheme(self.cv, X, targets, data, seed)
+        if scheme.name == "train":
             margins = seen(everything)
         else:
-            folds = DEFAULT_FOLDS if isinstance(source, str) else source
-            splits = make_splits(data, folds, seed) if isinstance(folds, int) else folds
-            margins = cross_margins(
-                np.empty((len(data), code.shape[1])), data, splits, unseen, seen
-            )
-        absent = np.flatnonzero(data.sample_of_row < 0)
-        held_out = HeldOutRows(
-            data.held_out(margins, code),
-            data.sample_of_row,
-            _margins(self._machines, wrapping.take(X, absent)) if len(absent) else margins[:0],
-        )
+            pieces = cross_validate(data, scheme.splits_of(data), unseen, seen)
+            margins = gathered(pieces, np.empty((len(data), code.shape[1])))
+        held_out = HeldOutRows.of(data, data.held_out(margins, code), margins_of_rows)
         with Workers(self.n_jobs) as workers:
-            self._calibrate(decoder, held_out, workers)
+            calibration = calibrate(decoder, held_out, workers)
+        self._machines = machines
+        self._change_decoder(calibration.decoder, kept=None)
+        self._hold_calibration(calibration)
         self.classes_ = targets.classes
         return self
 
     def margins(self, X: Any) -> Floats:
         """The raw outputs, of shape (n_samples, n_machines): positive where `code_` is +1."""
         check_is_fitted(self)
-        return _margins(self._machines, wrapping.indexable(self, X, reset=False))
+        return _margins(self._machines, indexable(self, X, reset=False))
 
     def _log_proba(self, X: Any) -> Floats:
         margins = self.margins(X)
@@ -132,15 +135,11 @@ class CodedClassifier(MetaEstimatorMixin, Calibrated, ProbabilisticClassifier):
     def _fitted_decoder(self) -> Decoder:
         return self.decoder_
 
-    def _use_decoder(self, decoder: Decoder) -> None:
+    def _change_decoder(self, decoder: Decoder, kept: Selection | None) -> None:
+        if kept is not None:
+            self._machines = [self._machines[k].times(sign) for k, sign in zip(*kept, strict=True)]
         self.decoder_, self.code_ = decoder, decoder.code
         self.estimators_ = [machine.estimator for machine in self._machines]
-
-    def _keep_machines(self, machines: Integers, signs: Integers) -> None:
-        kept = [self._machines[machine] for machine in machines]
-        self._machines = [
-            _Machine(m.estimator, m.sign * s) for m, s in zip(kept, signs, strict=True)
-        ]
 
 
 @dataclass(frozen=True)
@@ -149,13 +148,15 @@ class _Machine:
     """None if a fold left it only one sign, which is then its constant margin."""
     sign: int = 1
 
+    def times(self, sign: int) -> "_Machine":
+        return _Machine(self.estimator, self.sign * sign)
+
     def margins(self, X: Any) -> Floats:
         if self.estimator is None:
-            return np.full(wrapping.length(X), float(self.sign))
+            return np.full(length(X), float(self.sign))
         if hasattr(self.estimator, "decision_function"):
             return self.sign * np.ravel(self.estimator.decision_function(X)).astype(np.float64)
-        # A forest's exact 0 and 1 must not become margins so large that they alone set the slope.
-        proba = self.estimator.predict_proba(X).clip(1e-4)
+        proba = self.estimator.predict_proba(X).clip(_LEAST_PROBABILITY)
         return self.sign * np.log(proba[:, 1] / proba[:, 0])
 
 
@@ -165,8 +166,9 @@ def _train(
     rows, signs = rows[signs != 0], signs[signs != 0]
     if len(np.unique(signs)) < 2:
         return _Machine(None, int(np.sign(signs.sum())))
+    labels = (signs > 0).astype(np.int64)
     own = None if weights is None else weights[rows]
-    return _Machine(wrapping.fit(clone(estimator), wrapping.take(X, rows), 1 * (signs > 0), own))
+    return _Machine(pipelines.fit(clone(estimator), take(X, rows), labels, own))
 
 
 def _margins(machines: list[_Machine], X: Any) -> Floats:

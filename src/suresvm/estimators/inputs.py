@@ -1,46 +1,25 @@
 """Checks of the data given to `fit` and `predict`."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_array, column_or_1d, get_tags
+from sklearn.base import BaseEstimator
+from sklearn.utils import check_array, check_random_state, column_or_1d, get_tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from suresvm.arrays import Array, Floats, Integers, Matrix, is_sparse
-from suresvm.codes.matrix import check_size
-from suresvm.estimators.arguments import check_number
-from suresvm.estimators.objects import ObjectKernel
-from suresvm.runtime.threads import Workers
-from suresvm.training.data import TrainingSet
+from suresvm.runtime.arrays import Array, Floats, Integers, Matrix, is_sparse
+from suresvm.training.targets import Targets
 
 _FLOATS = (np.float64, np.float32)
 
 
-@dataclass(frozen=True, eq=False)
-class Targets:
-    """A row of weight 0 is absent, and so is a class that has only such rows."""
-
-    y: Array
-    classes: Array
-    labels: Integers
-    weights: Floats
-    class_weights: Floats
-    groups: Integers | None
-
-    def training_set(self, rows: Matrix, workers: Workers) -> TrainingSet:
-        return TrainingSet.of(
-            rows, self.labels, self.weights, self.class_weights, self.groups, workers
-        )
-
-
-def check_training_rows(estimator: Any, X: Any, y: Any) -> Matrix:
+def check_training_rows(estimator: BaseEstimator, X: Any, y: Any) -> Matrix:
     require_y(estimator, y)
     return _check_rows(estimator, X, reset=True)
 
 
-def check_new_rows(estimator: Any, X: Any) -> Matrix:
+def check_new_rows(estimator: BaseEstimator, X: Any) -> Matrix:
     if (  # scikit-learn's checks would take most of the time of predicting one row
         type(X) is np.ndarray
         and X.dtype in _FLOATS
@@ -52,12 +31,10 @@ def check_new_rows(estimator: Any, X: Any) -> Matrix:
     ):
         return X
     check_is_fitted(estimator, "classes_")
-    if isinstance(estimator._model.machines.blocks[0].kernel.function, ObjectKernel):
-        return np.fromiter(X.to_numpy() if hasattr(X, "to_numpy") else X, object)
     return _check_rows(estimator, X, reset=False)
 
 
-def _check_rows(estimator: Any, X: Any, reset: bool) -> Matrix:
+def _check_rows(estimator: BaseEstimator, X: Any, reset: bool) -> Matrix:
     # Our own check for NaN says where it is, but scikit-learn wants a kernel matrix's to be first.
     finite = get_tags(estimator).input_tags.pairwise
     rows = validate_data(
@@ -84,7 +61,7 @@ def _check_rows(estimator: Any, X: Any, reset: bool) -> Matrix:
     )
 
 
-def require_y(estimator: Any, y: Any) -> None:
+def require_y(estimator: BaseEstimator, y: Any) -> None:
     if y is None:
         name = type(estimator).__name__
         raise ValueError(f"{name} requires y to be passed, but the target y is None.")
@@ -96,27 +73,7 @@ def check_targets(
     y = _check_labels(y)
     weights = check_weights(sample_weight, n_rows)
     _check_length("y", y, n_rows)
-    names, labels = np.unique(y, return_inverse=True)
-    factors = _class_factors(class_weight, names)
-    weights = weights * (factors[labels] > 0)
-    totals = np.bincount(labels, weights, len(names))
-    present = totals > 0
-    if present.sum() < 2:
-        raise ValueError(
-            f"Training needs at least 2 classes, but the data have {present.sum()} class"
-            + (f": {names[present].tolist()[0]!r}" if present.any() else "es")
-            + ("." if present.all() else ", not counting rows of zero weight.")
-        )
-    check_size(int(present.sum()), 1)
-    totals = totals[present]
-    return Targets(
-        y,
-        names[present],
-        (present.cumsum() - 1)[labels],
-        weights,
-        totals.mean() / totals if isinstance(class_weight, str) else factors[present],
-        check_groups(groups, n_rows),
-    )
+    return Targets.of(y, weights, check_groups(groups, n_rows), class_weight)
 
 
 def check_groups(groups: Any, n_rows: int) -> Integers | None:
@@ -160,16 +117,7 @@ def check_weights(sample_weight: Any, n_rows: int) -> Floats:
     return weights
 
 
-def _class_factors(class_weight: Any, classes: Array) -> Floats:
-    if class_weight is None or (isinstance(class_weight, str) and class_weight == "balanced"):
-        return np.ones(len(classes))
-    if not isinstance(class_weight, dict):
-        raise ValueError(f"class_weight must be 'balanced', a dict or None; got {class_weight!r}.")
-    names = classes.tolist()
-    # A fold may lack a class, so a spare key is a slip only if some class has no key.
-    unknown = [key for key in class_weight if key not in names]
-    if unknown and not all(name in class_weight for name in names):
-        raise ValueError(f"class_weight names {unknown[0]!r}, which is not among the classes.")
-    return np.array(
-        [check_number("A class weight", class_weight.get(name, 1), closed=True) for name in names]
-    )
+def seed_of(random_state: Any) -> int | None:
+    if random_state is None:
+        return None
+    return int(check_random_state(random_state).randint(2**31 - 1))

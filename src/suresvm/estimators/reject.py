@@ -1,7 +1,7 @@
 """A classifier that may decline to answer."""
 
 import warnings
-from dataclasses import replace
+from dataclasses import fields
 from typing import Any, Self
 
 import numpy as np
@@ -9,15 +9,16 @@ from sklearn.base import MetaEstimatorMixin
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from suresvm.arrays import Array, Floats, Mask
-from suresvm.estimators import inputs, novelty, reject_rows, wrapping
-from suresvm.estimators.arguments import seed_of
-from suresvm.estimators.base import ProbabilisticClassifier
-from suresvm.estimators.reject_options import check_options, check_priors, given_rule
-from suresvm.rejection import fitting
+from suresvm.estimators import inputs
+from suresvm.estimators.bases.probabilistic import ProbabilisticClassifier
+from suresvm.estimators.wrapping import answers, grounds
+from suresvm.estimators.wrapping.pipelines import with_input_tags
+from suresvm.estimators.wrapping.rows import indexable, length
+from suresvm.rejection.choice import choose_rule
+from suresvm.rejection.options import RejectOptions
 from suresvm.rejection.rule import Certificate, Decision, Estimate, RejectRule
-from suresvm.rejection.thresholds import Target
 from suresvm.runtime import progress
+from suresvm.runtime.arrays import Array, Floats, Mask
 
 
 class RejectClassifier(MetaEstimatorMixin, ProbabilisticClassifier):
@@ -75,7 +76,7 @@ class RejectClassifier(MetaEstimatorMixin, ProbabilisticClassifier):
     array([ True, False])
     """
 
-    _rule: RejectRule
+    rule_: RejectRule
 
     def __init__(
         self,
@@ -107,84 +108,51 @@ class RejectClassifier(MetaEstimatorMixin, ProbabilisticClassifier):
         self.random_state = random_state
 
     def __sklearn_tags__(self) -> Any:
-        return wrapping.with_input_tags(super().__sklearn_tags__(), self.estimator)
+        return with_input_tags(super().__sklearn_tags__(), self.estimator)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Fit the estimator, unless it is frozen, and choose the rule."""
         self._forget()
-        check_options(self)
+        options = RejectOptions(
+            **{own.name: getattr(self, own.name) for own in fields(RejectOptions)}
+        )
         inputs.require_y(self, y)
         frozen = isinstance(self.estimator, FrozenEstimator)
         inner = self.estimator.estimator if frozen else self.estimator
         if not hasattr(inner, "predict_proba"):
             raise ValueError(f"{type(inner).__name__} gives no probabilities to reject by.")
         if self.novelty is not None:
-            novelty.check_supports_novelty(inner)
-        X = wrapping.indexable(self, X, reset=True)
-        weights = inputs.check_weights(sample_weight, wrapping.length(X))
+            answers.check_supports_novelty(inner)
+        X = indexable(self, X, reset=True)
+        weights = inputs.check_weights(sample_weight, length(X))
         if self.guarantee is not None and np.ptp(weights[weights > 0]) > 0:
             raise ValueError("A guarantee counts rows, so their sample_weight must not differ.")
 
-        seed = seed_of(self.random_state)
+        seed = inputs.seed_of(self.random_state)
         if frozen:
-            held_out = reject_rows.fresh(self, inner, X, y, weights, groups, seed)
-            self.estimator_ = inner
+            fitted = inner
+            found = grounds.from_new_rows(inner, options, X, y, weights, groups, seed)
         else:
             targets = inputs.check_targets(len(weights), y, sample_weight, groups)
-            self.estimator_, held_out = reject_rows.trained(self, X, y, targets, seed)
-        self._rule = self._choose_rule(held_out)
-        self.classes_ = np.asarray(self.estimator_.classes_)
-        self._report("" if held_out.guarantee is None else held_out.guarantee.remark)
+            fitted, found = grounds.by_training(inner, options, X, y, targets, seed)
+        self.rule_ = choose_rule(options, found)
+        self.estimator_, self.classes_ = fitted, found.classes
+        self._report(options, "" if found.reserved is None else found.reserved.remark)
         return self
 
-    def _report(self, remark: str) -> None:
+    def _report(self, options: RejectOptions, remark: str) -> None:
+        accepts_nothing = self.estimate_ is not None and self.estimate_.accepted_share == 0
         if self.certificate_ is not None and not self.certificate_.certified:
             warnings.warn(f"{self.certificate_} {remark}".strip(), stacklevel=3)
-        elif self.estimate_ is not None and self.estimate_.accepted_share == 0 and self._has_target:
+        elif accepts_nothing and options.target is not None:
             warnings.warn("No threshold meets the target, so nothing is accepted.", stacklevel=3)
         elif remark:
             progress.notice(remark)
 
-    @property
-    def _has_target(self) -> bool:
-        return self.max_error is not None or self.max_reject is not None
-
-    def _choose_rule(self, held_out: reject_rows.HeldOutEvidence) -> RejectRule:
-        rows, reserved = held_out.rows, held_out.guarantee
-        trained = getattr(wrapping.last_step(self.estimator_), "class_prior_", held_out.priors)
-        classes = np.asarray(self.estimator_.classes_)
-        rule = given_rule(self, classes)
-        if self.priors is not None:
-            priors = check_priors(self.priors, classes)
-            rule = replace(rule, prior_ratios=priors / np.clip(trained, 1e-12, None))
-            if rows is not None:
-                rows = rows.with_priors(priors)
-        if rows is None:
-            return rule
-        planning = rows if reserved is None else reserved.planning
-        if self.novelty is not None:
-            rule = fitting.with_novelty(rule, planning, self.novelty)
-        estimated = rule
-        if self._has_target:
-            target = Target(self.max_error, self.max_reject)
-            estimated = fitting.with_target(rule, rows, target, self.per_class)
-        if reserved is None or self.max_error is None or self.guarantee is None:
-            return replace(estimated, estimate=rows.estimate(estimated))
-        certified = fitting.with_guarantee(
-            rule,
-            reserved.planning.unweighted(),
-            reserved.calibration.unweighted(),
-            self.max_error,
-            self.guarantee,
-            self.per_class,
-        )
-        return replace(certified, estimate=rows.estimate(estimated))
-
     def decide(self, X: Any) -> Decision:
         """Each row's `prediction`, `confidence`, whether `accepted`, and the `reason` if not."""
         check_is_fitted(self)
-        outputs = reject_rows.outputs(self.estimator_, X, self._rule.least_closeness is not None)
-        return self._rule.apply(*outputs).decision(self.classes_)
+        return answers.answer(self.estimator_, X, self.rule_).decision(self.classes_)
 
     def accept(self, X: Any) -> Mask:
         """Which rows are accepted."""
@@ -197,20 +165,20 @@ class RejectClassifier(MetaEstimatorMixin, ProbabilisticClassifier):
     def predict_proba(self, X: Any) -> Floats:
         """The estimator's probabilities, under `priors` if there are any."""
         check_is_fitted(self)
-        return self._rule.adjust(np.asarray(self.estimator_.predict_proba(X)))
+        return self.rule_.adjust(np.asarray(self.estimator_.predict_proba(X)))
 
     def _log_proba(self, X: Any) -> Floats:
         return np.log(self.predict_proba(X).astype(np.float64).clip(min=1e-300))
 
     @property
     def threshold_(self) -> Any:
-        thresholds = self._rule.thresholds
+        thresholds = self.rule_.thresholds
         return thresholds if self.per_class or np.ptp(thresholds) > 0 else float(thresholds[0])
 
     @property
     def estimate_(self) -> Estimate | None:
-        return self._rule.estimate
+        return self.rule_.estimate
 
     @property
     def certificate_(self) -> Certificate | None:
-        return self._rule.certificate
+        return self.rule_.certificate

@@ -2,27 +2,28 @@
 
 from collections.abc import Callable
 from contextlib import nullcontext
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from suresvm.arrays import Floats, Integers
-from suresvm.codes.matrix import is_all_pairs
+from suresvm import kernels
 from suresvm.decoders import Decoder
-from suresvm.estimators.arguments import check_n_jobs
-from suresvm.estimators.calibration import Calibrated, HeldOutRows
-from suresvm.estimators.inputs import check_new_rows, check_training_rows
-from suresvm.estimators.modelled import ModelClassifier
-from suresvm.estimators.objects import ObjectKernel, as_objects
-from suresvm.estimators.problem import Problem, warn_unless_converged
-from suresvm.estimators.support import SupportAttributes
-from suresvm.kernels.kernel import Kernel
-from suresvm.model.model import Member, Model
+from suresvm.estimators import inputs
+from suresvm.estimators.bases.calibrated import Calibrated
+from suresvm.estimators.bases.modelled import ModelClassifier, rows_for
+from suresvm.estimators.bases.support import SupportAttributes
+from suresvm.estimators.convergence import warn_unless_converged
+from suresvm.kernels.base import Kernel
+from suresvm.kernels.function import OnObjects, as_objects, holds_objects
 from suresvm.runtime import progress
+from suresvm.runtime.arguments import check_choice, check_n_jobs
+from suresvm.runtime.arrays import Floats, Matrix
 from suresvm.runtime.threads import Workers
-from suresvm.training.fit import Fit, fit_machines
+from suresvm.training.calibration import Selection
+from suresvm.training.fit import fit_model
+from suresvm.training.problem import Options, Problem
 
 
 class SVC(SupportAttributes, Calibrated, ModelClassifier):
@@ -135,70 +136,45 @@ class SVC(SupportAttributes, Calibrated, ModelClassifier):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = self.kernel == "precomputed"
-        tags.input_tags.sparse = self.kernel != "precomputed"
+        tags.input_tags.sparse = kernel_kind(self).takes_features
+        tags.input_tags.pairwise = not kernel_kind(self).takes_features
         return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Train and calibrate. Rows of one group are held out together."""
         self._forget()
-        objects = as_objects(X) if callable(self.kernel) else None
-        rows = check_training_rows(
-            self, X if objects is None else np.arange(len(objects))[:, None], y
-        )
-        reporting = (
-            progress.reporting_to(progress.LineReporter()) if self.verbose else nullcontext()
-        )
-        with reporting, Workers(check_n_jobs(self.n_jobs)) as workers:
-            problem = Problem.of(self, rows, y, sample_weight, groups, workers)
-            if objects is not None and callable(self.kernel):
-                kernel = Kernel("callable", function=ObjectKernel(self.kernel, objects))
-                problem = replace(problem, kernels=[kernel])
-            fit = fit_machines(
-                problem.data,
-                problem.kernels,
-                problem.C,
-                problem.code,
-                problem.source if self.probability else None,
-                problem.settings,
-                workers,
-                problem.seed,
-            )
-            return self._adopt(problem, fit, workers)
+        kernel = self.kernel
+        if callable(kernel) and holds_objects(X):
+            kernel = OnObjects(kernel, as_objects(X))
+            X = np.arange(len(kernel.training))[:, None]
+        rows = inputs.check_training_rows(self, X, y)
+        reporting = progress.reporting_to(progress.LineReporter())
+        with (
+            reporting if self.verbose else nullcontext(),
+            Workers(check_n_jobs(self.n_jobs)) as workers,
+        ):
+            problem = problem_of(self, rows, y, sample_weight, groups, workers, kernel=kernel)
+            fit = fit_model(problem, workers)
 
-    def _adopt(self, problem: Problem, fit: Fit, workers: Workers) -> Self:
-        """Become the fitted model of machines that are already trained."""
-        data, targets = problem.data, problem.targets
-        break_ties = bool(self.break_ties) or not is_all_pairs(problem.code)
-        members = (Member(fit.machines, None),)
-        self._model = Model(targets.classes, data.source.shape[1], members, break_ties=break_ties)
-        self._record_support(data, targets.weights)
-        self.class_weight_ = targets.class_weights
-        self.shape_fit_ = tuple(data.source.shape)
-        self.n_iter_ = fit.steps
         self.fit_status_ = int(warn_unless_converged(fit.outcomes))
-        if fit.held_out is not None and fit.method is not None:
+        if fit.calibration is not None and fit.method is not None:
             self.cv_, self.cv_reason_ = fit.method.name, fit.method.reason
-            absent = np.flatnonzero(data.sample_of_row < 0)
-            margins = fit.held_out.margins[:0]
-            if len(absent):
-                margins = fit.machines.margins_by_blocks(data.source[absent], workers)
-            held_out = HeldOutRows(fit.held_out, data.sample_of_row, margins, data.units)
-            self._calibrate(problem.decoder, held_out, workers)
-        self.classes_ = targets.classes
+            self._hold_calibration(fit.calibration)
+        self.class_weight_ = problem.targets.class_weights
+        self.shape_fit_ = tuple(rows.shape)
+        self.n_iter_ = fit.steps
+        self.model_, self.classes_ = fit.model, fit.model.classes
         return self
 
     def _fitted_decoder(self) -> Decoder:
         assert self.decoder_ is not None
         return self.decoder_
 
-    def _use_decoder(self, decoder: Decoder) -> None:
-        self._model = replace(self._model, members=(Member(self._model.machines, decoder),))
-
-    def _keep_machines(self, machines: Integers, signs: Integers) -> None:
-        kept = Member(self._model.machines.select(machines, signs), None)
-        self._model = replace(self._model, members=(kept,))
-        self.n_iter_ = self.n_iter_[machines]
+    def _change_decoder(self, decoder: Decoder, kept: Selection | None) -> None:
+        machines = self.model_.machines
+        if kept is not None:
+            machines, self.n_iter_ = machines.select(*kept), self.n_iter_[kept[0]]
+        self.model_ = self.model_.with_machines(machines, decoder)
 
     def decision_function(self, X: Any) -> Floats:
         """Log-probabilities, or log-odds for two classes.
@@ -208,12 +184,36 @@ class SVC(SupportAttributes, Calibrated, ModelClassifier):
         """
         if self.decision_function_shape == "ovr" and self._is_calibrated():
             return super().decision_function(X)
-        rows = check_new_rows(self, X)
+        rows = rows_for(self, X)
         if len(self.classes_) == 2:
-            return np.asarray(self._model.margins(rows, self.n_jobs)[:, 0] * self.code_[1, 0])
+            return np.asarray(self.model_.margins(rows, self.n_jobs)[:, 0] * self.code_[1, 0])
         if self.decision_function_shape == "ovo":
-            return self._model.margins(rows, self.n_jobs)
-        return self._model.votes(rows, True, self.n_jobs)
+            return self.model_.margins(rows, self.n_jobs)
+        return self.model_.votes(rows, True, self.n_jobs)
 
     def _is_calibrated(self) -> bool:
-        return self._model.is_calibrated if hasattr(self, "classes_") else bool(self.probability)
+        return self.model_.is_calibrated if hasattr(self, "classes_") else bool(self.probability)
+
+
+def problem_of(
+    svc: SVC,
+    rows: Matrix,
+    y: Any,
+    sample_weight: Any,
+    groups: Any,
+    workers: Workers,
+    **changes: Any,
+) -> Problem:
+    """What the SVC's arguments, with any `changes`, ask of training on these checked rows."""
+    check_choice("shrinking", svc.shrinking, (False, True))
+    check_choice("decision_function_shape", svc.decision_function_shape, ("ovr", "ovo"))
+    options = Options(**{field.name: getattr(svc, field.name) for field in fields(Options)})
+    targets = inputs.check_targets(rows.shape[0], y, sample_weight, groups, svc.class_weight)
+    seed = inputs.seed_of(svc.random_state)
+    return Problem.of(replace(options, **changes), rows, targets, seed, workers)
+
+
+def kernel_kind(svc: SVC) -> type[Kernel]:
+    """The class that its `kernel` names; the base class for a function, or for a slip."""
+    is_named = isinstance(svc.kernel, str) and svc.kernel in kernels.BY_NAME
+    return kernels.BY_NAME[str(svc.kernel)] if is_named else Kernel

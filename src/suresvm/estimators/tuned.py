@@ -1,33 +1,21 @@
 """An SVC that finds its own C and gamma."""
 
-import math
 import warnings
-from dataclasses import replace
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import MetaEstimatorMixin, clone
 from sklearn.exceptions import ConvergenceWarning
 
-from suresvm.arrays import Floats, Integers, Matrix
-from suresvm.estimators import inputs, wrapping
-from suresvm.estimators.arguments import check_choice, check_n_jobs, check_number
+from suresvm.estimators import inputs
+from suresvm.estimators.bases.modelled import ModelClassifier, rows_for
 from suresvm.estimators.mixture import Mixture
-from suresvm.estimators.modelled import ModelClassifier
-from suresvm.estimators.problem import Problem, resolve_gamma
-from suresvm.estimators.splits import check_cv, row_splits, sample_splits
-from suresvm.estimators.svc import SVC
+from suresvm.estimators.svc import SVC, problem_of
+from suresvm.estimators.wrapping.pipelines import with_input_tags
+from suresvm.runtime.arguments import check_n_jobs
+from suresvm.runtime.arrays import Floats, Integers
 from suresvm.runtime.threads import Workers
-from suresvm.training.folds import DEFAULT_FOLDS, make_splits
-from suresvm.training.held_out import AutoFolds
-from suresvm.tuning.criteria import SCORINGS, Criterion
-from suresvm.tuning.record import cv_results
-from suresvm.tuning.search import Axis, Search
-from suresvm.tuning.study import Point, Study
-
-# A point that needs more steps than this is rarely the best, and would take most of the time.
-_STEPS_A_POINT = 10**6
+from suresvm.tuning.tune import SearchOptions, Tuning, tune
 
 
 class TunedSVC(MetaEstimatorMixin, ModelClassifier):
@@ -96,50 +84,31 @@ class TunedSVC(MetaEstimatorMixin, ModelClassifier):
         self.random_state = random_state
 
     def __sklearn_tags__(self) -> Any:
-        return wrapping.with_input_tags(super().__sklearn_tags__(), self.estimator or SVC())
+        return with_input_tags(super().__sklearn_tags__(), self.estimator or SVC())
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Search and fit. Rows of one group are held out together."""
         self._forget()
         svc, rows = self._template(), inputs.check_training_rows(self, X, y)
-        seconds = math.inf if self.max_time is None else check_number("max_time", self.max_time)
         with Workers(check_n_jobs(svc.n_jobs)) as workers:
-            problem = Problem.of(svc, rows, y, sample_weight, groups, workers)
-        study = self._study(svc, problem, rows)
-        local = self.scope in ("local", "per-machine")
-        search = Search(study, self._costs(), self._gammas(problem), local, seconds)
-        best = search.run() or self._without_a_result(search)
-
-        gamma: Any = best.gamma
-        if self.scope in ("per-machine", "mixture"):
-            points = search.across_gammas(best) or [best]
-            gammas, losses = (
-                np.array([p.gamma for p in points]),
-                np.array([p.by_machine for p in points]),
+            problem = problem_of(svc, rows, y, sample_weight, groups, workers)
+        options = SearchOptions(
+            self.C, self.gamma, self.cv, self.scope, self.scoring, self.max_time
+        )
+        tuning = tune(problem, options)
+        if tuning.is_guess:
+            warnings.warn(
+                "max_time ran out before any point was judged, so C and gamma are a guess.",
+                ConvergenceWarning,
+                stacklevel=2,
             )
-            # A tie goes to the gamma nearest the shared one.
-            losses = np.nan_to_num(losses) + 1e-12 * np.abs(np.log(gammas / best.gamma))[:, None]
-            if self.scope == "mixture":
-                gamma = np.array([best.gamma, gammas[losses.mean(axis=1).argmin()]])
-            else:
-                gamma = np.broadcast_to(gammas[losses.argmin(axis=0)], problem.code.shape[1]).copy()
-        self.best_params_ = {"C": best.C, "gamma": gamma}
-        self.scoring_ = study.criterion.scoring
-        self.cv_results_ = cv_results(search)
-        self.best_index_ = search.points.index(best)
-        self.best_score_ = float(self.cv_results_["mean_test_score"][self.best_index_])
-        # The model is calibrated on the kind of held-out values that chose it.
-        if study.source == "auto" and svc.cv == "auto" and best.method.name == "folds":
-            svc.set_params(cv=AutoFolds(best.method.reason))
-        del search, study  # their distances are large, and of no more use
-
-        if self.scope == "mixture":
-            first, second = (clone(svc).set_params(C=best.C, gamma=float(g)) for g in gamma)
-            final = Mixture(first, second, svc.n_jobs)
-        else:
-            final = svc.set_params(**self.best_params_)
-        self.best_estimator_ = final.fit(rows, problem.targets.y, sample_weight, groups)
-        self._model, self.classes_ = final._model, final.classes_
+        self.best_params_ = {"C": tuning.C, "gamma": tuning.gamma}
+        self.scoring_ = tuning.scoring
+        self.cv_results_ = tuning.results
+        self.best_index_ = tuning.best_index
+        self.best_score_ = float(tuning.results["mean_test_score"][tuning.best_index])
+        best = self._at_best_point(svc, tuning).fit(rows, problem.targets.y, sample_weight, groups)
+        self.best_estimator_, self.model_, self.classes_ = best, best.model_, best.classes_
         return self
 
     def _template(self) -> SVC:
@@ -151,94 +120,23 @@ class TunedSVC(MetaEstimatorMixin, ModelClassifier):
         svc = clone(self.estimator or SVC()).set_params(C=1.0, gamma="scale")
         return svc.set_params(**{name: value for name, value in given.items() if value is not None})
 
-    def _criterion(self, svc: SVC, problem: Problem) -> Criterion:
-        check_choice("scope", self.scope, ("global", "local", "per-machine", "mixture"))
-        scoring = "log_loss" if self.scoring == "neg_log_loss" else self.scoring
-        check_choice("scoring", scoring, ("auto", *SCORINGS))
-        is_bound = isinstance(self.cv, str) and self.cv == "bound"
-        counts_errors = is_bound or not svc.probability
-        if scoring == "auto":
-            scoring = "accuracy" if counts_errors else "log_loss"
-        if counts_errors and not scoring.endswith("accuracy"):
-            cause = "cv='bound' only counts errors" if is_bound else "probability is False"
-            raise ValueError(
-                f"scoring={scoring!r} needs probabilities, but {cause}. Use 'accuracy'."
-            )
-        if scoring == "area_under_error_reject_curve" and self.scope != "global":
-            raise ValueError(
-                f"scoring={scoring!r} judges the whole model, so scope must be 'global'."
-            )
-        if self.scope == "mixture" and not svc.probability:
-            raise ValueError("scope='mixture' mixes probabilities, but probability is False.")
-        return Criterion(scoring, problem.decoder if svc.probability else None, is_bound)
-
-    def _study(self, svc: SVC, problem: Problem, rows: Matrix) -> Study:
-        cv, data = self.cv, problem.data
-        check_cv(cv, ("auto", "span", "validation", "bound"))
-        if isinstance(cv, Integral):
-            cv = make_splits(data, int(cv), problem.seed)
-        elif not isinstance(cv, str):
-            cv = sample_splits(row_splits(cv, rows, problem.targets), data)
-        elif cv == "validation":
-            cv = make_splits(data, 3, problem.seed)[-1:]
-        elif data.groups is not None:
-            if cv != "auto":
-                raise ValueError(
-                    f"cv={cv!r} holds out single rows, not groups. Use 'auto' or folds."
-                )
-            cv = make_splits(data, DEFAULT_FOLDS, problem.seed)
-        stopping = problem.settings.stopping
-        stopping = replace(
-            stopping, max_iter=stopping.max_iter or max(_STEPS_A_POINT, 50 * len(data))
+    def _at_best_point(self, svc: SVC, tuning: Tuning) -> SVC | Mixture:
+        if tuning.folds is not None and svc.cv == "auto":
+            svc.set_params(cv=tuning.folds)
+        svc.set_params(C=tuning.C)
+        if self.scope != "mixture":
+            return svc.set_params(gamma=tuning.gamma)
+        first, second = (
+            clone(svc).set_params(gamma=own) for own in np.ravel(tuning.gamma).tolist()
         )
-        return Study(
-            data,
-            problem.kernels[0],
-            problem.code,
-            replace(problem.settings, stopping=stopping),
-            cv,
-            self._criterion(svc, problem),
-            needs_overall=self.scope in ("global", "mixture"),
-            needs_by_machine=self.scope != "global",
-            cache_size=svc.cache_size,
-            n_jobs=svc.n_jobs,
-            seed=problem.seed,
-            aligns_folds=isinstance(self.cv, str) and self.cv == "auto" and bool(svc.probability),
-        )
-
-    def _costs(self) -> Axis:
-        if self.C is None:
-            return Axis.for_cost()
-        return Axis.of(check_number("C", C) for C in _listed("C", self.C))
-
-    def _gammas(self, problem: Problem) -> Axis:
-        kernel = problem.kernels[0]
-        if self.gamma is not None:
-            given = [resolve_gamma(gamma, problem.data) for gamma in _listed("gamma", self.gamma)]
-            return Axis.of(check_number("gamma", gamma) for gamma in given)
-        return Axis.for_gamma(kernel.gamma) if kernel.has_gamma else Axis.of([kernel.gamma])
-
-    def _without_a_result(self, search: Search) -> Point:
-        late = [point for point in search.points if point.status == "out of time"]
-        if not late:
-            causes = ", ".join(sorted({point.status for point in search.points}))
-            raise ValueError(f"Every point of the search failed ({causes}). Scale the features.")
-        warnings.warn(
-            "max_time ran out before any point was judged, so C and gamma are a guess.",
-            ConvergenceWarning,
-            stacklevel=3,
-        )
-        C, gamma = (
-            np.sort([getattr(p, name) for p in late])[len(late) // 3] for name in ("C", "gamma")
-        )
-        return min(late, key=lambda point: (point.C != C, point.gamma != gamma))
+        return Mixture(first, second, svc.n_jobs)
 
     def _is_calibrated(self) -> bool:
         return bool(getattr(self.estimator, "probability", True))
 
     def decision_function(self, X: Any) -> Floats:
         """The best estimator's."""
-        rows = inputs.check_new_rows(self, X)
+        rows = rows_for(self, X)
         return self.best_estimator_.decision_function(rows)
 
     @property
@@ -264,10 +162,3 @@ class TunedSVC(MetaEstimatorMixin, ModelClassifier):
     @property
     def held_out_proba_(self) -> Floats:
         return self.best_estimator_.held_out_proba_
-
-
-def _listed(name: str, values: Any) -> list[Any]:
-    items = [values] if isinstance(values, str) or not np.iterable(values) else list(values)
-    if not items:
-        raise ValueError(f"{name} must not be an empty list.")
-    return items

@@ -1,1 +1,14 @@
-"""Kernel values: their formulas, blocked products, and the store that all machines share."""
+"""Kernel functions, one class each, and their values a tile at a time."""
+
+from suresvm.kernels.base import Kernel
+from suresvm.runtime.tables import load_entry
+
+_TABLE = (
+    "gaussian:GaussianKernel",
+    "products:LinearKernel",
+    "products:PolynomialKernel",
+    "products:SigmoidKernel",
+    "precomputed:PrecomputedKernel",
+)
+_KINDS: list[type[Kernel]] = [load_entry(__name__, entry) for entry in _TABLE]
+BY_NAME = {kind.name: kind for kind in _KINDS}

@@ -6,8 +6,13 @@ from typing import Self
 
 import numpy as np
 
-from suresvm.arrays import Floats, Integers, Mask, blocks
 from suresvm.kernels.basis import Basis, Probe
+from suresvm.runtime.arrays import Floats, Integers, Mask, blocks
+
+# Group by group, the products skip the zeros. But one product with the zeros is faster if there are
+# few machines and the groups are small, or if there are few rows and the whole matrix is small.
+_FEW_MACHINES, _SMALL_GROUP = 24, 64
+_FEW_ROWS, _SMALL_MATRIX = 24, 2**18
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,9 +97,7 @@ class Coefficients:
         """Add to `out` (machines x rows) the share of the vectors from `first` on, given their
         kernel values `tile` (vectors x rows)."""
         last = first + len(tile)
-        # With few rows, or few machines and small groups, one product with the zeros is faster.
-        has_small_groups = len(out) <= 24 and len(self.values) <= 64 * len(self.feeds)
-        if has_small_groups or (tile.shape[1] <= 24 and len(self.values) * len(out) <= 2**18):
+        if self._is_faster_with_zeros(n_machines=len(out), n_rows=tile.shape[1]):
             dense = self._dense[first:last].astype(tile.dtype, copy=False)
             out[: dense.shape[1]] += dense.T @ tile
             return
@@ -103,6 +106,12 @@ class Coefficients:
             if start < last and stop > first:
                 part = slice(max(start - first, 0), stop - first)
                 out[machines] += weights[part].T @ tile[part]
+
+    def _is_faster_with_zeros(self, n_machines: int, n_rows: int) -> bool:
+        n_vectors, n_groups = len(self.values), len(self.feeds)
+        if n_machines <= _FEW_MACHINES and n_vectors <= _SMALL_GROUP * n_groups:
+            return True
+        return n_rows <= _FEW_ROWS and n_vectors * n_machines <= _SMALL_MATRIX
 
     def add_products(
         self, vectors: Basis, probe: Probe, out: Floats, largest: Floats | None = None

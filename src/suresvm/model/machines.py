@@ -6,11 +6,18 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from suresvm.arrays import Floats, Integers, Matrix, blocks
-from suresvm.kernels.basis import Basis, make_basis
+from suresvm.kernels.base import Kernel, KernelOverflowError
+from suresvm.kernels.basis import Basis
 from suresvm.kernels.coefficients import Coefficients
-from suresvm.kernels.kernel import Kernel, KernelOverflowError
+from suresvm.runtime.arrays import Floats, Integers, Matrix, blocks
 from suresvm.runtime.threads import Workers
+
+# A block of rows is large enough that Python's share of decoding is small, and small enough that
+# its margins stay in the processor's cache. A costly kernel cares more for large tiles than that.
+_FEWEST_ROWS = 32
+_MOST_ROWS, _MOST_MARGINS = 2048, 2**17
+_MOST_ROWS_IF_COSTLY, _MOST_MARGINS_IF_COSTLY = 1024, 2**20
+_CLOSENESS_TILE = (256, 1024)
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,27 +26,20 @@ class KernelBlock:
 
     kernel: Kernel
     vectors: Matrix
-    """Their features; or, for a precomputed kernel, their row numbers in the training set."""
+    """As `Kernel.vectors_of` gives them: for most kernels, their features."""
     coefficients: Coefficients
     samples: Integers
     """Which training sample each vector is; blocks of one model may share samples."""
     precision: Literal["float32", "float64"] = "float64"
 
     def __post_init__(self) -> None:
-        indexed = self.kernel.name == "precomputed"
-        if (
-            self.vectors.ndim != (1 if indexed else 2)
-            or self.vectors.dtype.kind != ("i" if indexed else "f")
-            or self.vectors.shape[0] != len(self.coefficients.values)
-            or self.samples.shape != self.vectors.shape[:1]
-        ):
+        n_vectors = len(self.coefficients.values)
+        if not self.vectors.shape[:1] == self.samples.shape == (n_vectors,):
             raise ValueError("The support vectors do not match their coefficients.")
 
     @cached_property
     def basis(self) -> Basis:
-        precomputed = self.kernel.name == "precomputed"
-        rows = self.vectors if precomputed else np.arange(self.vectors.shape[0])
-        return make_basis(self.kernel, self.vectors, rows, self.precision)
+        return self.kernel.basis_of_vectors(self.vectors, self.precision)
 
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}  # not the basis
@@ -76,10 +76,10 @@ class Machines:
 
     @property
     def rows_per_block(self) -> int:
-        """Enough that Python's share of decoding is small, and few enough to stay in cache."""
+        rows, margins = _MOST_ROWS, _MOST_MARGINS
         if any(block.basis.costly for block in self.blocks):
-            return min(1024, max(2**20 // len(self.bias), 32))
-        return min(2048, max(2**17 // len(self.bias), 32))
+            rows, margins = _MOST_ROWS_IF_COSTLY, _MOST_MARGINS_IF_COSTLY
+        return min(rows, max(margins // len(self.bias), _FEWEST_ROWS))
 
     def margins(self, rows: Matrix, closeness: Floats | None = None) -> Floats:
         """Rows x machines. `closeness` is raised to each row's largest kernel value."""
@@ -98,18 +98,19 @@ class Machines:
         self, rows: Matrix, row_groups: Integers, sample_groups: Integers, workers: Workers
     ) -> Floats:
         """Each row's largest kernel value with a support vector outside its own group."""
+        height, width = _CLOSENESS_TILE
 
         def work(part: slice) -> Floats:
             largest = np.zeros(part.stop - part.start)
             for block in self.blocks:
                 probe = block.basis.embed(rows[part])
-                for some in blocks(len(block.basis), 1024):
+                for some in blocks(len(block.basis), width):
                     tile = block.basis.values(probe, some)
                     tile *= row_groups[part, None] != sample_groups[block.samples[some]]
                     np.maximum(largest, tile.max(axis=1), out=largest)
             return largest
 
-        return np.concatenate(workers.map(work, blocks(rows.shape[0], 256)))
+        return np.concatenate(workers.map(work, blocks(rows.shape[0], height)))
 
     def margins_by_blocks(self, rows: Matrix, workers: Workers) -> Floats:
         parts = blocks(rows.shape[0], self.rows_per_block)

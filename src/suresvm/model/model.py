@@ -1,27 +1,25 @@
-"""The whole fitted model: raw rows in, probabilities out."""
+"""The whole fitted model, and the one route from raw rows to answers."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from suresvm.arrays import Array, Floats, Integers, Matrix, blocks
 from suresvm.decoders.base import Decoder, log_sum_exp
 from suresvm.decoders.votes import count_votes
+from suresvm.kernels.base import Kernel
 from suresvm.model.machines import Machines
+from suresvm.model.spreading import Job, spread
+from suresvm.model.support import SupportRows
 from suresvm.preparation.images import ImageEncoding
 from suresvm.preparation.scaling import Scaling
 from suresvm.preparation.table import TableEncoding
 from suresvm.rejection.rule import Answers, RejectRule
-from suresvm.runtime import progress
-from suresvm.runtime.cluster import dask_client, run_tasks
-from suresvm.runtime.threads import Workers
+from suresvm.runtime.arrays import Array, Floats, Matrix
 
 Step = TableEncoding | ImageEncoding | Scaling
-
-_ROWS_A_TASK = 2048
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +39,7 @@ class Member:
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """`prepare` takes raw rows; the other methods take what it returns."""
+    """The route is `answer(prepare(raw))`. The other methods that take rows are its stages."""
 
     classes: Array
     n_features: int
@@ -52,6 +50,8 @@ class Model:
     preparation: tuple[Step, ...] = ()
     reject: RejectRule | None = None
     break_ties: bool = False
+    support: SupportRows | None = None
+    """Prediction does not need it, and a mixture has none."""
 
     def __post_init__(self) -> None:
         if not self.members or abs(sum(member.weight for member in self.members) - 1) > 1e-9:
@@ -64,16 +64,21 @@ class Model:
             if self.classes.shape != member.machines.code.shape[:1]:
                 raise ValueError("The classes do not match the code.")
             for block in member.machines.blocks:
-                if block.kernel.name == "precomputed":
-                    fits = ((block.vectors >= 0) & (block.vectors < self.n_features)).all()
-                else:
-                    fits = block.vectors.shape[1] == self.n_features
-                if not fits:
+                if not block.kernel.accepts_vectors(block.vectors, self.n_features):
                     raise ValueError("The support vectors do not match the number of features.")
 
     @property
     def machines(self) -> Machines:
         return self.members[0].machines
+
+    @property
+    def decoder(self) -> Decoder | None:
+        return self.members[0].decoder
+
+    @property
+    def kernel(self) -> Kernel:
+        """If there are several, they differ only in gamma."""
+        return self.machines.blocks[0].kernel
 
     @property
     def is_calibrated(self) -> bool:
@@ -86,13 +91,36 @@ class Model:
             return self.preparation
         return (TableEncoding.of_numbers(self.columns or self.n_features), *self.preparation)
 
+    def with_machines(self, machines: Machines, decoder: Decoder | None) -> Self:
+        return replace(self, members=(Member(machines, decoder),))
+
     def prepare(self, raw: Any) -> Matrix:
         for step in self.steps:
             raw = step.apply(raw)
         return raw
 
-    def margins(self, rows: Matrix, n_jobs: int | None = None) -> Floats:
-        return self._by_blocks(Model._margins, rows, n_jobs)
+    def answer(
+        self, rows: Matrix, n_jobs: int | None = None, rule: RejectRule | None = None
+    ) -> Answers:
+        """Prepared rows to decisions, in one pass over the kernel. `rule` replaces its own."""
+        rule = rule or self.reject
+        if not self.is_calibrated:
+            votes = self.votes(rows, self.break_ties, n_jobs)
+            return Answers.all_accepted(None, votes.argmax(axis=1))
+        with_closeness = rule is not None and rule.least_closeness is not None
+        proba, closeness = self.outputs(rows, with_closeness, n_jobs)
+        if rule is None:
+            return Answers.all_accepted(proba, proba.argmax(axis=1))
+        return rule.apply(proba, closeness)
+
+    def outputs(
+        self, rows: Matrix, with_closeness: bool, n_jobs: int | None = None
+    ) -> tuple[Floats, Floats | None]:
+        """What a rule decides on: probabilities, and each row's largest kernel value."""
+        if not with_closeness:
+            return np.exp(self.log_proba(rows, n_jobs)), None
+        columns = self._by_blocks(Model._proba_and_closeness, rows, n_jobs)
+        return columns[:, :-1], columns[:, -1]
 
     def log_proba(self, rows: Matrix, n_jobs: int | None = None) -> Floats:
         return self._by_blocks(Model._log_proba, rows, n_jobs)
@@ -100,24 +128,8 @@ class Model:
     def votes(self, rows: Matrix, break_ties: bool, n_jobs: int | None = None) -> Floats:
         return self._by_blocks(partial(Model._votes, break_ties=break_ties), rows, n_jobs)
 
-    def predict(self, rows: Matrix, n_jobs: int | None = None) -> Integers:
-        """Positions in `classes`."""
-        if self.is_calibrated:
-            return np.asarray(np.exp(self.log_proba(rows, n_jobs)).argmax(axis=1))
-        return np.asarray(self.votes(rows, self.break_ties, n_jobs).argmax(axis=1))
-
-    def proba_and_closeness(self, rows: Matrix, n_jobs: int | None = None) -> tuple[Floats, Floats]:
-        """Closeness is the largest kernel value between a row and a support vector."""
-        columns = self._by_blocks(Model._proba_and_closeness, rows, n_jobs)
-        return columns[:, :-1], columns[:, -1]
-
-    def answer(self, rows: Matrix, n_jobs: int | None = None) -> Answers:
-        """All the way to the decision, in one pass over the kernel."""
-        if self.reject is not None:
-            return self.reject.apply(*self.proba_and_closeness(rows, n_jobs))
-        proba = np.exp(self.log_proba(rows, n_jobs)) if self.is_calibrated else None
-        chosen = self.predict(rows, n_jobs) if proba is None else proba.argmax(axis=1)
-        return Answers(proba, chosen, np.full(len(chosen), "", object))
+    def margins(self, rows: Matrix, n_jobs: int | None = None) -> Floats:
+        return self._by_blocks(Model._margins, rows, n_jobs)
 
     def _margins(self, rows: Matrix) -> Floats:
         return self.machines.margins(rows)
@@ -140,28 +152,7 @@ class Model:
         weights = np.log([member.weight for member in self.members])
         return log_sum_exp(np.stack(terms, axis=-1) + weights)[..., 0]
 
-    def _by_blocks(self, method: "_Method", rows: Matrix, n_jobs: int | None) -> Floats:
-        if rows.shape[0] <= 4:  # setting up threads would take as long as the answer
-            return np.ascontiguousarray(method(self, rows))
-        if rows.shape[0] > _ROWS_A_TASK and dask_client() is not None:
-            tasks = [(method, rows[part], n_jobs) for part in blocks(rows.shape[0], _ROWS_A_TASK)]
-            return np.concatenate(list(run_tasks(Model._on_threads, self, tasks)))
-        return self._on_threads((method, rows, n_jobs))
-
-    def _on_threads(self, task: tuple["_Method", Matrix, int | None]) -> Floats:
-        method, rows, n_jobs = task
-
-        def work(part: slice) -> Floats:
-            result = method(self, rows[part])
-            advance(len(result))
-            return result
-
-        with Workers(n_jobs) as workers, progress.task("Predicting", rows.shape[0]) as advance:
-            # At least four blocks for the threads to share, if that leaves them worth a thread.
-            parts = blocks(
-                rows.shape[0], min(self.machines.rows_per_block, max(rows.shape[0] // 4 + 1, 256))
-            )
-            return np.ascontiguousarray(np.concatenate(workers.map(work, parts)))
-
-
-_Method = Callable[[Model, Matrix], Floats]
+    def _by_blocks(
+        self, stage: Callable[["Model", Matrix], Floats], rows: Matrix, n_jobs: int | None
+    ) -> Floats:
+        return spread(self, Job(stage, rows, n_jobs, self.machines.rows_per_block))

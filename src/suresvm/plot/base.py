@@ -2,7 +2,7 @@
 
 from typing import Any, Self
 
-from suresvm.results import Results
+from suresvm.evaluation.results import Results
 
 
 class Display:

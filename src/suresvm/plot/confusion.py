@@ -4,9 +4,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from suresvm.arrays import Array, Integers
+from suresvm.evaluation.results import confusion, positions
 from suresvm.plot.base import Display, literal
-from suresvm.results import confusion, positions
+from suresvm.runtime.arrays import Array, Integers
 
 _MOST_CLASSES = 30
 

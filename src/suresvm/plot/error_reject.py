@@ -4,9 +4,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from suresvm.curves import ErrorRejectCurve, interval
+from suresvm.evaluation.curves import ErrorRejectCurve, interval
+from suresvm.evaluation.results import Results
 from suresvm.plot.base import ProbabilityDisplay, as_percent, literal
-from suresvm.results import Results
 
 
 class ErrorRejectDisplay(ProbabilityDisplay):

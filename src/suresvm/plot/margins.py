@@ -4,10 +4,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from suresvm.arrays import Floats, Mask
-from suresvm.curves import probability
+from suresvm.evaluation.curves import probability
+from suresvm.evaluation.results import positions
 from suresvm.plot.base import Display, literal
-from suresvm.results import positions
+from suresvm.runtime.arrays import Floats, Mask
 
 
 class MarginDisplay(Display):

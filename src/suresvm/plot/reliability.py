@@ -2,9 +2,9 @@
 
 from typing import Any, Self
 
-from suresvm.curves import ReliabilityBins
+from suresvm.evaluation.curves import ReliabilityBins
+from suresvm.evaluation.results import Results
 from suresvm.plot.base import ProbabilityDisplay, as_percent, literal
-from suresvm.results import Results
 
 
 class ReliabilityDisplay(ProbabilityDisplay):

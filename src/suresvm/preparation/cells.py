@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from suresvm.arrays import Array, Floats, Mask
+from suresvm.runtime.arrays import Array, Floats, Mask
 
 MISSING_WORDS = frozenset(
     ["", "?", "-", "--", ".", "na", "n/a", "n.a.", "#n/a", "nan", "null", "none", "<na>", "missing"]

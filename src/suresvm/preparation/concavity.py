@@ -13,7 +13,7 @@ Contour counts are divided by the zone's steps, and the others by its area.
 
 import numpy as np
 
-from suresvm.arrays import Floats, Integers, Mask
+from suresvm.runtime.arrays import Floats, Integers, Mask
 from suresvm.runtime.jit import jit
 
 N, E, S, W, NE, SE, SW, NW = (1 << k for k in range(8))

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from suresvm.arrays import Array, Floats, blocks, is_sparse
+from suresvm.runtime.arrays import Array, Floats, blocks, is_sparse
 from suresvm.runtime.threads import Workers
 
 _ZONES = [f"{row}_{side}" for row in ("top", "middle", "bottom") for side in ("left", "right")]

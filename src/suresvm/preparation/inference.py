@@ -6,17 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from suresvm.arrays import Floats, is_sparse
 from suresvm.preparation.cells import category_of, fold, is_text, to_numbers, to_words
-from suresvm.preparation.table import (
-    Column,
-    TableEncoding,
-    as_frame,
-    find_column,
-    has_names,
-    listed,
-)
+from suresvm.preparation.frames import as_frame, column_names, find_column, has_names
+from suresvm.preparation.table import Column, TableEncoding
 from suresvm.runtime import progress
+from suresvm.runtime.arrays import Floats, is_sparse
+from suresvm.runtime.wording import listed
 
 MOST_CATEGORIES = 1000
 MOST_FEATURES = 2_000_000
@@ -46,7 +41,7 @@ def infer_encoding(
 
     frame = as_frame(table)
     named = has_names(frame.columns)
-    frame = frame.set_axis(column_names(frame), axis=1)
+    frame = frame.set_axis(column_names(frame.columns), axis=1)
     if frame.columns.has_duplicates:
         twice = frame.columns[frame.columns.duplicated()].unique()
         raise ValueError(f"More than one column is named {listed(twice)}; rename or remove one.")
@@ -69,13 +64,6 @@ def infer_encoding(
     if not columns:
         raise ValueError(f"No column is left to learn from, among {listed(frame.columns)}.")
     return TableEncoding(tuple(columns), named, target, tuple(ids), tuple(frame.columns))
-
-
-def column_names(frame: Any) -> list[str]:
-    """The frame's own, or x1, x2 ... if it has none."""
-    if has_names(frame.columns):
-        return [str(name) for name in frame.columns]
-    return [f"x{k + 1}" for k in range(frame.shape[1])]
 
 
 def require_column(frame: Any, name: str) -> str:

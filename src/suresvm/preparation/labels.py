@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from suresvm.arrays import Array, Integers, Mask
 from suresvm.preparation.cells import fold, to_numbers, to_words
-from suresvm.preparation.table import listed
 from suresvm.runtime import progress
+from suresvm.runtime.arrays import Array, Integers, Mask
+from suresvm.runtime.wording import listed
 
 # A label takes a type only if printing it gives the same spelling back.
 _TYPES = (

@@ -1,12 +1,14 @@
 """Scale features: (x - offset) / spread."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from suresvm.arrays import Floats, Matrix, is_sparse
 from suresvm.preparation.strays import range_without_strays
+from suresvm.runtime import progress
+from suresvm.runtime.arrays import Floats, Matrix, is_sparse
 
 METHODS = ("minmax", "robust", "standard", "shared", "none")
 # Strays are brought to within one range of the rest, where they cannot sway a variance.
@@ -61,3 +63,13 @@ class Scaling:
         if self.limits is not None:
             values.clip(*self.limits, out=values)
         return scaled
+
+
+def report_strays(rows: Floats, scaling: Scaling, names: Sequence[str]) -> None:
+    for name, values, scaled in zip(names, rows.T, scaling.apply(rows).T, strict=True):
+        strays = values[(scaled < 0) | (scaled > 1)]
+        if len(strays):
+            progress.notice(
+                f"Column {name!r}: values far outside the rest are clipped, such as {strays[0]:g} "
+                f"({len(strays):,} of {len(values):,} rows)."
+            )

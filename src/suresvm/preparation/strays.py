@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from suresvm.arrays import Floats
+from suresvm.runtime.arrays import Floats
 
 # A larger share of the rows, at one end, is part of the data.
 _MOST_STRAYS = 0.05

@@ -1,14 +1,16 @@
 """Encode a table's columns as numbers, the same way at training and at prediction."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
-from suresvm.arrays import Floats, Matrix, is_sparse
 from suresvm.preparation.cells import category_of, fold, to_numbers, to_words
+from suresvm.preparation.frames import as_frame, find_column, has_names
 from suresvm.runtime import progress
+from suresvm.runtime.arrays import Floats, Matrix, is_sparse
+from suresvm.runtime.wording import listed
 
 
 @dataclass(frozen=True)
@@ -128,44 +130,3 @@ class TableEncoding:
             progress.notice(f"Features past the model's {len(self.columns)} are ignored.")
         rows.resize(rows.shape[0], len(self.columns))
         return rows
-
-
-def as_frame(table: Any) -> Any:
-    """A pandas frame of any frame or array; each image of a stack becomes a row."""
-    import pandas as pd
-
-    if isinstance(table, pd.DataFrame):
-        return table
-    if hasattr(table, "columns"):  # polars, without needing pyarrow
-        return pd.DataFrame({name: table[name].to_numpy() for name in table.columns})
-    array = np.asarray(table, dtype=None if hasattr(table, "shape") else object)
-    if array.ndim == 1 and len(array) and isinstance(array[0], np.ndarray):
-        if len(sizes := sorted({image.shape for image in array})) > 1:
-            raise ValueError(
-                f"The images differ in size, from {sizes[0]} to {sizes[-1]}. A model of pixels "
-                "takes one size; train with --features concavity-contour to take any."
-            )
-        array = np.stack(list(array))
-    if array.ndim < 2 or array.dtype.kind == "c":
-        raise ValueError(f"Expected a table of rows and columns; got shape {array.shape}.")
-    return pd.DataFrame(array.reshape(len(array), np.prod(array.shape[1:])), copy=False)
-
-
-def has_names(columns: Any) -> bool:
-    return any(isinstance(name, str) for name in columns)
-
-
-def find_column(names: Any, wanted: str) -> int | None:
-    """The position of a column, forgiving case and spacing where that leaves just one."""
-    if wanted in names and isinstance(exact := names.get_loc(wanted), int):
-        return exact
-    matches = [k for k, name in enumerate(names) if fold(name) == fold(wanted)]
-    if len(matches) > 1:
-        raise ValueError(f"{len(matches)} columns are named {wanted!r}; rename or remove one.")
-    return matches[0] if matches else None
-
-
-def listed(items: Iterable[object], most: int = 8) -> str:
-    shown = [repr(str(item)) for item in items]
-    rest = f" and {len(shown) - most:,} more" if len(shown) > most else ""
-    return ", ".join(shown[:most]) + rest

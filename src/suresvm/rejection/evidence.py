@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from suresvm.arrays import Floats, Integers, Mask
-from suresvm.curves import ErrorRejectCurve, interval, log_odds
+from suresvm.evaluation.curves import ErrorRejectCurve, interval, log_odds
 from suresvm.rejection.rule import Estimate, RejectRule
+from suresvm.runtime.arrays import Floats, Integers, Mask
 
 
 @dataclass(frozen=True, eq=False)

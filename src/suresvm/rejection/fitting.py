@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from suresvm.arrays import Floats
 from suresvm.rejection.evidence import Evidence, Rows
 from suresvm.rejection.guarantee import certify
 from suresvm.rejection.rule import RejectRule
 from suresvm.rejection.thresholds import Target, class_thresholds, common_threshold
+from suresvm.runtime.arrays import Floats
 
 
 def with_novelty(rule: RejectRule, rows: Rows, share: float) -> RejectRule:

@@ -13,10 +13,10 @@ import numpy as np
 from scipy import stats
 from scipy.special import betaincinv
 
-from suresvm.arrays import Floats
-from suresvm.curves import probability
+from suresvm.evaluation.curves import probability
 from suresvm.rejection.evidence import Evidence
 from suresvm.rejection.rule import ACCEPT_ALL, ACCEPT_NONE, Certificate
+from suresvm.runtime.arrays import Floats
 
 _STEPS = 200
 # A score moves by less than this with its batch.

@@ -1,12 +1,12 @@
 """The reject rule of a fitted model."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from suresvm.arrays import Array, Floats, Integers, Mask
-from suresvm.curves import log_odds, probability
+from suresvm.evaluation.curves import log_odds, probability
+from suresvm.runtime.arrays import Array, Floats, Integers, Mask
 
 # Thresholds beyond any log-odds. They are finite so that a model file holds no infinities.
 ACCEPT_ALL, ACCEPT_NONE = -1e4, 1e4
@@ -29,6 +29,10 @@ class Answers:
     """None if the machines only vote."""
     chosen: Integers
     reason: Array
+
+    @classmethod
+    def all_accepted(cls, proba: Floats | None, chosen: Integers) -> Self:
+        return cls(proba, chosen, np.full(len(chosen), "", object))
 
     def decision(self, classes: Array) -> Decision:
         assert self.proba is not None
@@ -95,12 +99,9 @@ class RejectRule:
     certificate: Certificate | None = None
 
     def __post_init__(self) -> None:
-        c = len(self.least_confidence)
-        shapes: list[tuple[Floats, tuple[int, ...]]]
-        shapes = [(self.least_confidence, (c,)), (self.least_log_odds, (c,))]
-        shapes += [(self.costs, (c, c))] if self.costs is not None else []
-        shapes += [(self.prior_ratios, (c,))] if self.prior_ratios is not None else []
-        if any(array.shape != shape or array.dtype.kind != "f" for array, shape in shapes):
+        size = len(self.least_confidence)
+        lists = (self.least_confidence, self.least_log_odds, self.prior_ratios)
+        if not (all(_fits(own, (size,)) for own in lists) and _fits(self.costs, (size, size))):
             raise ValueError("The reject rule does not match the classes.")
 
     @property
@@ -134,3 +135,7 @@ class RejectRule:
         if self.certificate is not None and not self.certificate.certified:
             reason[:] = "not certified"
         return Answers(proba, chosen, reason)
+
+
+def _fits(array: Floats | None, shape: tuple[int, ...]) -> bool:
+    return array is None or (array.shape == shape and array.dtype.kind == "f")

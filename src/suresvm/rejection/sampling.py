@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import stats
 
-from suresvm.arrays import Floats, Integers
+from suresvm.runtime.arrays import Floats, Integers
 
 # The chance that a draw by priors needs more rows of some class than there are.
 _RUNS_OUT = 1e-3

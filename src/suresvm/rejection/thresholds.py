@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from suresvm.arrays import Floats, Integers
-from suresvm.curves import ErrorRejectCurve
+from suresvm.evaluation.curves import ErrorRejectCurve
 from suresvm.rejection.evidence import Evidence
 from suresvm.rejection.rule import ACCEPT_ALL, ACCEPT_NONE
+from suresvm.runtime.arrays import Floats, Integers
 
 # With unit weights the search is exact up to this many errors; past it, options are thinned.
 _MOST_OPTIONS = 1000

@@ -14,11 +14,11 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
-from suresvm.arrays import Array
-from suresvm.curves import interval
-from suresvm.io.atomic import replacing
+from suresvm.evaluation.curves import interval
+from suresvm.evaluation.results import Results, confusion
 from suresvm.plot import ConfusionDisplay, ErrorRejectDisplay, ReliabilityDisplay, SearchDisplay
-from suresvm.results import Results, confusion
+from suresvm.runtime.arrays import Array
+from suresvm.runtime.files import replacing
 
 _SLIDER_STOPS = 1000
 _MISTAKES = 20

@@ -5,7 +5,7 @@ import sys
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from suresvm.arrays import Floats
+from suresvm.runtime.arrays import Floats
 
 
 def clipped_exp(values: Floats, low: float, high: float) -> Floats:

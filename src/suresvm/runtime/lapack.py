@@ -11,7 +11,7 @@ from functools import cache
 import numpy as np
 from numba.extending import get_cython_function_address
 
-from suresvm.arrays import Floats
+from suresvm.runtime.arrays import Floats
 
 # LAPACK inverts small triangles at a fraction of the speed at which BLAS multiplies them.
 _SMALL_TRIANGLE = 64

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from suresvm.arrays import Floats, Integers
+from suresvm.runtime.arrays import Floats, Integers
 from suresvm.runtime.jit import jit_reordered
 
 _LOG_2 = math.log(2)

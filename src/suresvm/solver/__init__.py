@@ -1,4 +1,4 @@
-"""Binary SVM duals, solved side by side on one store of kernel rows.
+"""Binary SVM duals, and the solvers of them.
 
 With signs y and costs C, a machine's coefficients b = y * alpha solve
 
@@ -8,7 +8,20 @@ The residual r = y - Kb is the negative gradient. The solution is optimal when n
 can rise has a larger residual than one that can fall; the largest such difference is the *gap*,
 LIBSVM's stopping criterion. Free coefficients then all have r = bias.
 
-With the bias in the kernel (K + 1, no equality constraint) the problem is the same one with an
-extra, unbounded coefficient -sum(b), for a *phantom* sample of sign 0 that is orthogonal to all
-others and has K = 1. Its residual, sum(b), is the bias. One solver therefore serves both machines.
+With the bias in the kernel, K + 1 takes the place of K and of the equality constraint. The bias is
+then sum(b).
 """
+
+from suresvm.runtime.tables import load_entry
+from suresvm.runtime.threads import Workers
+from suresvm.solver.interface import Setup, Solver
+
+# By device. A solver is imported when it is first used, since it may need a large library.
+_TABLE = {
+    "cpu": "cpu.solver:CpuSolver",
+}
+
+
+def make_solver(setup: Setup, workers: Workers) -> Solver:
+    kind: type[Solver] = load_entry(__name__, _TABLE[setup.settings.device])
+    return kind(setup, workers)

@@ -1,1 +1,1 @@
-"""All machines of a code, trained together, with their held-out margins."""
+"""From labelled rows and plain settings to a finished model, with its held-out values."""

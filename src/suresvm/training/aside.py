@@ -2,7 +2,28 @@
 
 import numpy as np
 
-from suresvm.arrays import Integers, Mask
+from suresvm.runtime import progress
+from suresvm.runtime.arrays import Integers, Mask, Matrix
+from suresvm.training.data import TrainingSet
+
+
+def split_for_testing(
+    features: Matrix, labels: Integers, groups: Integers | None, share: float, seed: int
+) -> tuple[Integers, Integers]:
+    """Rows to train on and to test on: in proportion by class, or whole groups.
+
+    No test row is a copy, by its `features`, of a training row.
+    """
+    originals = TrainingSet.unweighted(features, labels, groups).originals
+    aside = set_aside(labels, groups, share, seed, originals)
+    # A copy in another group cannot join its twin without splitting a group. But if every test row
+    # has one, rows recur from group to group, and will in new groups too.
+    tested = aside & ~np.isin(originals, originals[~aside])
+    if not tested.any():
+        tested = aside
+    if n_copies := int(aside.sum() - tested.sum()):
+        progress.notice(f"The test leaves out {n_copies:,} copies of rows in training groups.")
+    return np.flatnonzero(~aside), np.flatnonzero(tested)
 
 
 def set_aside(

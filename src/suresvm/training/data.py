@@ -6,8 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from suresvm.arrays import Floats, Integers, Mask, Matrix, blocks, is_sparse
 from suresvm.decoders.base import HeldOut
+from suresvm.model.support import SupportRows
+from suresvm.runtime.arrays import Floats, Integers, Mask, Matrix, blocks, is_sparse
 from suresvm.runtime.threads import Workers
 from suresvm.training.fingerprints import fingerprints
 from suresvm.training.twins import (
@@ -20,7 +21,7 @@ from suresvm.training.twins import (
 
 @dataclass(frozen=True, eq=False)
 class TrainingSet:
-    """The *samples* `source[rows]`. The caller's matrix is never copied or changed.
+    """The *samples* `matrix[rows]`. The caller's matrix is never copied or changed.
 
     Identical rows of one class are one sample, so that they are held out together; see `twins`.
     Within a class the samples are ordered by fingerprint. That order looks random but depends on
@@ -28,7 +29,7 @@ class TrainingSet:
     same model.
     """
 
-    source: Matrix
+    matrix: Matrix
     rows: Integers
     records: Integers
     """A number for each distinct row, whatever its label, in the order of the fingerprints."""
@@ -46,7 +47,7 @@ class TrainingSet:
     @classmethod
     def of(
         cls,
-        source: Matrix,
+        matrix: Matrix,
         labels: Integers,
         weights: Floats,
         class_weights: Floats,
@@ -54,7 +55,7 @@ class TrainingSet:
         workers: Workers,
     ) -> Self:
         present = np.flatnonzero(weights > 0)
-        records = _numbered(fingerprints(source, workers))
+        records = _numbered(fingerprints(matrix, workers))
         samples = _numbered(labels[present] * len(labels) + records[present])
         sample_of_row = np.full(len(labels), -1)
         sample_of_row[present] = samples
@@ -68,7 +69,7 @@ class TrainingSet:
             )
         recur = recur_by_themselves(records[rows], labels[rows], merged)
         return cls(
-            source=source,
+            matrix=matrix,
             rows=rows,
             records=records[rows],
             labels=labels[rows],
@@ -81,12 +82,12 @@ class TrainingSet:
 
     @classmethod
     def unweighted(
-        cls, source: Matrix, labels: Integers, groups: Integers | None, present: Mask | None = None
+        cls, matrix: Matrix, labels: Integers, groups: Integers | None, present: Mask | None = None
     ) -> Self:
         """For finding twins, where nothing is trained."""
         weights = np.ones(len(labels)) if present is None else present.astype(np.float64)
         with Workers() as workers:
-            return cls.of(source, labels, weights, np.ones(labels.max() + 1), groups, workers)
+            return cls.of(matrix, labels, weights, np.ones(labels.max() + 1), groups, workers)
 
     def select(self, kept: Mask) -> Self:
         """Some of the samples."""
@@ -100,6 +101,10 @@ class TrainingSet:
             copies=self.copies[kept],
             sample_of_row=renumbered[self.sample_of_row],
         )
+
+    def rows_of(self, samples: Integers) -> Integers:
+        """All of the caller's rows that are these samples."""
+        return np.flatnonzero(np.isin(self.sample_of_row, samples))
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -123,7 +128,7 @@ class TrainingSet:
 
         Near twins stay samples of their own, so the machines are those of the rows as given.
         """
-        return near_twin_leaders(self.source, self.rows, self.records, self.labels, self.weights)
+        return near_twin_leaders(self.matrix, self.rows, self.records, self.labels, self.weights)
 
     @cached_property
     def is_leader(self) -> Mask:
@@ -171,18 +176,28 @@ class TrainingSet:
             margins, self.labels[samples], self.importance[samples], code, observations[samples]
         )
 
+    def support_rows(self, vectors: Integers, row_weights: Floats) -> SupportRows:
+        """The caller's rows behind the samples `vectors`."""
+        is_vector = np.zeros(len(self) + 1, bool)  # the last is for rows that have no sample
+        is_vector[vectors] = True
+        rows = np.flatnonzero(is_vector[self.sample_of_row])
+        rows = rows[np.argsort(self.labels[self.sample_of_row[rows]], kind="stable")]
+        samples = self.sample_of_row[rows]
+        shares = row_weights[rows] / self.weights[samples]
+        return SupportRows(rows, self.labels[samples], samples, shares)
+
     def variance(self) -> float:
         """Of all feature values together, as if each row were repeated by its weight."""
-        share = self.weights / (self.weights.sum() * self.source.shape[1])
-        if is_sparse(self.source):
-            points = self.source[self.rows].astype(np.float64)
+        share = self.weights / (self.weights.sum() * self.matrix.shape[1])
+        if is_sparse(self.matrix):
+            points = self.matrix[self.rows].astype(np.float64)
             squares, sums = points.multiply(points).sum(axis=1), points.sum(axis=1)
             return max(float(share @ squares - (share @ sums) ** 2), 0.0)
-        origin = np.float64(self.source[self.rows[0]].mean())  # so that an offset cannot cancel
+        origin = np.float64(self.matrix[self.rows[0]].mean())  # so that an offset cannot cancel
         mean = square = 0.0
         with np.errstate(over="ignore", invalid="ignore"):
-            for part in blocks(len(self), 2**16 // self.source.shape[1] + 1):
-                values = self.source[self.rows[part]] - origin
+            for part in blocks(len(self), 2**16 // self.matrix.shape[1] + 1):
+                values = self.matrix[self.rows[part]] - origin
                 mean += share[part] @ values.sum(axis=1)
                 square += share[part] @ np.vecdot(values, values)
             return max(float(square - mean**2), 0.0)

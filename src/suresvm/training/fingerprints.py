@@ -6,7 +6,7 @@ different ones collide with probability 3e-8.
 
 import numpy as np
 
-from suresvm.arrays import Floats, Integers, Matrix, blocks, is_sparse
+from suresvm.runtime.arrays import Floats, Integers, Matrix, blocks, is_sparse
 from suresvm.runtime.jit import jit
 from suresvm.runtime.threads import Workers
 

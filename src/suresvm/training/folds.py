@@ -1,18 +1,32 @@
-"""Deal the samples into folds, by class and by group."""
+"""Folds: how the samples are dealt into them, and the one loop over them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from suresvm.arrays import Floats, Integers
 from suresvm.runtime import progress
+from suresvm.runtime.arrays import Floats, Integers, Mask
 from suresvm.training.data import TrainingSet
 
 Split = tuple[Integers, Integers]
 """Sample numbers to train on and to test, both ascending."""
-
+Piece = tuple[Integers, Floats]
+"""Some samples, and a row of held-out values for each."""
 
 DEFAULT_FOLDS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    number: int
+    train: Integers
+    test: Integers
+
+    def omitted(self, n_samples: int) -> Mask:
+        mask = np.ones(n_samples, bool)
+        mask[self.train] = False
+        return mask
 
 
 def make_splits(data: TrainingSet, n_folds: int, seed: int | None = None) -> list[Split]:
@@ -25,37 +39,35 @@ def make_splits(data: TrainingSet, n_folds: int, seed: int | None = None) -> lis
     return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in np.unique(fold)]
 
 
-def cross_margins(
-    out: Floats,
+def cross_validate(
     data: TrainingSet,
     splits: Sequence[Split],
-    unseen: Callable[[Integers, Integers], Floats],
+    unseen: Callable[[Fold], Floats],
     seen: Callable[[Integers], Floats],
-) -> Floats:
-    """Fill `out` with each split's `fold_margins`."""
+) -> Iterator[Piece]:
+    """Each fold's test samples, with the values that `unseen` gives for them.
+
+    Where only a share of a sample is to be held out, the rest of its values comes from `seen`: the
+    model of all samples.
+    """
     with progress.task("Cross-validating", len(splits)) as advance:
-        for train, test in splits:
+        for number, (train, test) in enumerate(splits):
             if len(test):
-                out[test] = fold_margins(data, train, test, unseen(train, test), seen)
+                values = unseen(Fold(number, train, test))
+                share = data.share_held_out[test] * np.isin(data.labels[test], data.labels[train])
+                partly = share < 1
+                if partly.any():
+                    share = share[partly, None]
+                    values[partly] = share * values[partly] + (1 - share) * seen(test[partly])
+                yield test, values
             advance(1)
+
+
+def gathered(pieces: Iterable[Piece], out: Floats) -> Floats:
+    """In the order of the samples, for splits that test each one once."""
+    for samples, values in pieces:
+        out[samples] = values
     return out
-
-
-def fold_margins(
-    data: TrainingSet,
-    train: Integers,
-    test: Integers,
-    unseen: Floats,
-    seen: Callable[[Integers], Floats],
-) -> Floats:
-    """The test samples' margins `unseen`, changed in place where only a share of a sample is to be
-    held out. The rest then comes from the full model's margins, `seen`."""
-    share = data.share_held_out[test] * np.isin(data.labels[test], data.labels[train])
-    partly = share < 1
-    if partly.any():
-        share = share[partly, None]
-        unseen[partly] = share * unseen[partly] + (1 - share) * seen(test[partly])
-    return unseen
 
 
 def _by_sample(data: TrainingSet, n_folds: int, seed: int | None) -> Integers:

@@ -1,21 +1,54 @@
-"""Margins for calibration: each sample's, from machines that have not seen it."""
+"""Margins to calibrate and to tune on: each sample's, from machines that have not seen it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import Literal, TypeAlias
+from typing import Self
 
 import numpy as np
 
-from suresvm.arrays import Floats, Integers, Mask
-from suresvm.solver.duals import Duals
-from suresvm.solver.margins import empty_margins
-from suresvm.training.folds import DEFAULT_FOLDS, Split, cross_margins, make_splits
+from suresvm.runtime.arrays import Floats, Integers
+from suresvm.solver.solution import Solution, empty_margins
+from suresvm.training.data import TrainingSet
+from suresvm.training.folds import (
+    DEFAULT_FOLDS,
+    Fold,
+    Piece,
+    Split,
+    cross_validate,
+    gathered,
+    make_splits,
+)
 from suresvm.training.span_margins import SpanDeclinedError, span_margins
-from suresvm.training.trainer import Trainer
+from suresvm.training.trainer import Solutions, Trainer
 
 # In standard deviations of a machine's margins. Ordinary folds stay well within it.
 _LARGEST_SHIFT = 0.2
+_AS_ASKED = "cv asks for it"
+
+
+@dataclass(frozen=True, eq=False)
+class Scheme:
+    """How held-out margins are to be obtained."""
+
+    name: str
+    """"span", "folds", "bound", "train"; or "auto": the span if it can be trusted, else folds."""
+    seed: int | None
+    n_folds: int = DEFAULT_FOLDS
+    splits: Sequence[Split] | None = None
+    """If given, they are the folds."""
+    aligns_folds: bool = False
+    """Folds that we choose are `aligned`. Those that a user names are taken as they are."""
+    reason: str = _AS_ASKED
+
+    def splits_of(self, data: TrainingSet) -> Sequence[Split]:
+        return make_splits(data, self.n_folds, self.seed) if self.splits is None else self.splits
+
+
+@dataclass(frozen=True)
+class AutoFolds:
+    """As `cv`: the folds that "auto" falls back on, after a search has had to take them."""
+
+    reason: str
 
 
 @dataclass(frozen=True, order=True)
@@ -23,67 +56,64 @@ class Method:
     """How held-out margins were obtained, and why that way."""
 
     name: str
-    """"span", "folds" or "train"; in a search also "bound"."""
-    reason: str = "cv asks for it"
+    reason: str = _AS_ASKED
 
     @classmethod
-    def joined(cls, methods: Sequence["Method"]) -> "Method":
+    def joined(cls, methods: Sequence[Self]) -> Self:
         """For a model whose parts may have taken different ways."""
         names = dict.fromkeys(method.name for method in sorted(methods))
         reasons = dict.fromkeys(method.reason for method in sorted(methods))
         return cls(" and ".join(names), "; ".join(reasons))
 
 
-@dataclass(frozen=True)
-class AutoFolds:
-    """The folds that "auto" falls back on. Unlike those a user asks for, they are `aligned`."""
-
-    reason: str
-
-
-Source: TypeAlias = Literal["auto", "span", "train"] | int | Sequence[Split] | AutoFolds
 TRUSTED_SPAN = Method("span", "the span estimate passed its checks")
 
 
-def held_out_margins(
-    trainer: Trainer, duals: Duals, C: float, source: Source, seed: int | None = None
-) -> tuple[Floats, Method]:
-    """Samples x machines, and the method that gave them."""
-    if source == "train":
-        return trainer.margins(duals), Method("train")
-    if source == "span":
-        return span_margins(trainer, duals, insist=True), Method("span")
-    if source == "auto":
+def held_out_margins(solutions: Solutions, scheme: Scheme) -> tuple[Method, Floats]:
+    """Samples x machines, for a scheme that holds out each sample once."""
+    method, pieces = held_out_pieces(solutions, scheme)
+    if method.name == "folds":
+        out = empty_margins(len(solutions.trainer.data), solutions.trainer.code.shape[1])
+        return method, gathered(pieces, out)
+    ((_, margins),) = pieces
+    return method, margins
+
+
+def held_out_pieces(solutions: Solutions, scheme: Scheme) -> tuple[Method, Iterable[Piece]]:
+    """One piece a fold, or else one of all samples."""
+    if scheme.name == "folds":
+        return Method("folds", scheme.reason), _by_folds(solutions, scheme)
+    trainer, full = solutions.trainer, solutions.full
+    method = Method(scheme.name)
+    if scheme.name == "train":
+        margins = trainer.solver.margins(full)
+    elif scheme.name == "bound":
+        margins = _pessimistic_margins(trainer, full)
+    elif scheme.name == "span":
+        margins = span_margins(trainer, full, insist=True)
+    else:
         try:
-            return span_margins(trainer, duals), TRUSTED_SPAN
+            method, margins = TRUSTED_SPAN, span_margins(trainer, full)
         except SpanDeclinedError as declined:
-            source = AutoFolds(str(declined))
-    if isinstance(source, AutoFolds):
-        splits = make_splits(trainer.data, DEFAULT_FOLDS, seed)
-        return _by_folds(trainer, duals, C, splits, align=True), Method("folds", source.reason)
-    given = make_splits(trainer.data, source, seed) if isinstance(source, int) else source
-    return _by_folds(trainer, duals, C, given, align=False), Method("folds")
+            return Method("folds", str(declined)), _by_folds(solutions, scheme)
+    return method, [(np.arange(len(trainer.data)), margins)]
 
 
-def _by_folds(
-    trainer: Trainer, duals: Duals, C: float, splits: Sequence[Split], align: bool
-) -> Floats:
-    is_vector = np.zeros(len(trainer.data), bool)
-    is_vector[duals.sample[duals.coefficient != 0]] = True
+def _by_folds(solutions: Solutions, scheme: Scheme) -> Iterator[Piece]:
+    data, solver = solutions.trainer.data, solutions.trainer.solver
 
-    def unseen(train: Integers, test: Integers) -> Floats:
-        left_out = omitted(trainer, train)
-        if not (is_vector & left_out).any():  # only support vectors leave a trace
-            return trainer.margins(duals, test)
-        fold = trainer.solve(C, left_out)
-        margins = trainer.margins(fold, test)
-        return aligned(margins, fold, duals) if align else margins
+    def unseen(fold: Fold) -> Floats:
+        solution = solutions.of_fold(fold)
+        margins = solver.margins(solution, fold.test)
+        return aligned(margins, solution, solutions.full) if scheme.aligns_folds else margins
 
-    out = empty_margins(len(trainer.data), duals.n_machines)
-    return cross_margins(out, trainer.data, splits, unseen, partial(trainer.margins, duals))
+    def seen(samples: Integers) -> Floats:
+        return solver.margins(solutions.full, samples)
+
+    return cross_validate(data, scheme.splits_of(data), unseen, seen)
 
 
-def aligned(margins: Floats, fold: Duals, full: Duals) -> Floats:
+def aligned(margins: Floats, fold: Solution, full: Solution) -> Floats:
     """A fold's margins, moved in place to where the full machines' lie, if they lie elsewhere.
 
     A decoder that is fitted on the one is used on the other. But where nearly all coefficients are
@@ -94,32 +124,27 @@ def aligned(margins: Floats, fold: Duals, full: Duals) -> Floats:
     machines = fold.machine_of(entries)
     sizes = np.bincount(machines, minlength=fold.n_machines).clip(min=1)
 
-    def mean_and_spread(duals: Duals) -> tuple[Floats, Floats]:
-        values = duals.margins_at(entries)
+    def mean_and_spread(solution: Solution) -> tuple[Floats, Floats]:
+        values = solution.margins_at(entries)
         mean = np.bincount(machines, values, len(sizes)) / sizes
         squares = np.bincount(machines, (values - mean[machines]) ** 2, len(sizes))
         return mean, np.sqrt(squares / sizes)
 
-    (mean, spread), (full_mean, full_spread) = mean_and_spread(fold), mean_and_spread(full)
+    mean, spread = mean_and_spread(fold)
+    full_mean, full_spread = mean_and_spread(full)
     moved = (np.abs(mean - full_mean) > _LARGEST_SHIFT * full_spread) & (spread > 1e-12)
     stretch = full_spread[moved] / spread[moved]
     margins[:, moved] = (margins[:, moved] - mean[moved]) * stretch + full_mean[moved]
     return margins
 
 
-def omitted(trainer: Trainer, train: Integers) -> Mask:
-    mask = np.ones(len(trainer.data), bool)
-    mask[train] = False
-    return mask
-
-
-def pessimistic_margins(trainer: Trainer, duals: Duals) -> Floats:
+def _pessimistic_margins(trainer: Trainer, solution: Solution) -> Floats:
     """The worst that leave-one-out margins can be, by Passerini's Theorem 3.1."""
-    merged = duals.merged(trainer.data.leaders)
-    entries = np.flatnonzero(merged.coefficient != 0)
-    samples, margins = merged.sample[entries], trainer.margins(duals)
-    factors = bound_factor(trainer.store.basis.diagonal[samples], merged.phantom)
-    margins[samples, merged.machine_of(entries)] -= merged.coefficient[entries] * factors
+    vectors = solution.merged(trainer.data.leaders).vectors
+    diagonal = trainer.solver.diagonal[vectors.samples]
+    factors = bound_factor(diagonal, trainer.settings.bias_in_kernel)
+    margins = trainer.solver.margins(solution)
+    margins[vectors.samples, vectors.machines] -= vectors.coefficients * factors
     return trainer.data.following_leaders(margins)
 
 

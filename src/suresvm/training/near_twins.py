@@ -13,7 +13,7 @@ from scipy.sparse import coo_array, csr_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from suresvm.arrays import Floats, Integers, Matrix, is_sparse
+from suresvm.runtime.arrays import Floats, Integers, Matrix, is_sparse
 from suresvm.runtime.jit import jit_reordered
 
 # In so many dimensions, one pair in ten million seems a tenth as far apart as it is.
@@ -30,12 +30,12 @@ _FEWEST_NEIGHBOURS = 8
 _MOST_VERSIONS = 10
 
 
-def near_twin_sets(source: Matrix, rows: Integers, labels: Integers) -> Integers | None:
+def near_twin_sets(matrix: Matrix, rows: Integers, labels: Integers) -> Integers | None:
     """A number for each of the `rows`, which near twins share; None if there are none.
 
     The rows are distinct, sorted by their `labels`, and in random order within a class.
     """
-    points = _projected(source, rows)
+    points = _projected(matrix, rows)
     if len(rows) < _FEWEST_NEIGHBOURS or not np.abs(points).max() < 1e150:  # or squares overflow
         return None
     is_probe = np.zeros(len(rows), bool)
@@ -50,13 +50,13 @@ def near_twin_sets(source: Matrix, rows: Integers, labels: Integers) -> Integers
     return np.where(is_cluster, len(rows) + np.arange(len(rows)), sets)
 
 
-def _projected(source: Matrix, rows: Integers) -> Floats:
-    if is_sparse(source):  # it may have far more columns than values
-        used, columns = np.unique(source.indices, return_inverse=True)
-        source = csr_array((source.data, columns, source.indptr), (source.shape[0], len(used)))
-    directions = np.random.default_rng(0).normal(size=(source.shape[1], _DIMENSIONS))
+def _projected(matrix: Matrix, rows: Integers) -> Floats:
+    if is_sparse(matrix):  # it may have far more columns than values
+        used, columns = np.unique(matrix.indices, return_inverse=True)
+        matrix = csr_array((matrix.data, columns, matrix.indptr), (matrix.shape[0], len(used)))
+    directions = np.random.default_rng(0).normal(size=(matrix.shape[1], _DIMENSIONS))
     with np.errstate(over="ignore", invalid="ignore"):
-        points = source @ directions.astype(source.dtype)
+        points = matrix @ directions.astype(matrix.dtype)
     return points.take(rows, axis=0).astype(np.float64, copy=False)
 
 

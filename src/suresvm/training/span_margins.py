@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from suresvm.arrays import Floats, Integers, Mask
-from suresvm.runtime import progress
-from suresvm.solver.duals import FALL, RISE, Duals
-from suresvm.solver.small_spans import small_spans
-from suresvm.solver.span import SingularSpanError, squared_spans
+from suresvm.runtime.arrays import Floats, Mask
+from suresvm.solver.interface import SingularSpanError
+from suresvm.solver.solution import Solution
+from suresvm.training.data import TrainingSet
 from suresvm.training.trainer import Trainer
 
 # At large C the estimate overshoots. A lower cap than this does far more harm than none.
@@ -26,55 +25,56 @@ _LARGEST_MEDIAN_SPAN = 0.9
 _FLAT = 0.02
 _RARE, _FEW_RECOGNISED = 0.1, 0.05
 _MOST_IN_MACHINES_THAT_GAVE_UP = 0.25
+# Five folds take about this many operations for each pair of a support vector and a sample.
+_WORK_OF_FOLDS = 1500
 
 
 class SpanDeclinedError(Exception):
     """Folds would be safer or cheaper. The message says why, for users."""
 
 
-def span_margins(trainer: Trainer, duals: Duals, insist: bool = False) -> Floats:
+def span_margins(trainer: Trainer, solution: Solution, insist: bool = False) -> Floats:
     """Estimated leave-one-out margins, samples x machines. Near twins leave together.
 
     Unless told to `insist`, it raises `SpanDeclinedError` where it should not be used.
     """
     data = trainer.data
-    merged = duals.merged(data.leaders)
-    entries = np.flatnonzero(merged.coefficient != 0)
-    spans = (_squared_spans if insist else _trusted_spans)(trainer, merged, entries)
-    corrections = merged.coefficient[entries] * spans
-    corrections = corrections.clip(-_LARGEST_CORRECTION, _LARGEST_CORRECTION)
-    samples, margins = merged.sample[entries], trainer.margins(duals)
-    margins[samples, merged.machine_of(entries)] -= corrections * data.share_held_out[samples]
+    merged = solution.merged(data.leaders)
+    spans = trainer.solver.spans(merged) if insist else _trusted_spans(trainer, merged)
+    vectors = merged.vectors
+    corrections = (vectors.coefficients * spans).clip(-_LARGEST_CORRECTION, _LARGEST_CORRECTION)
+    margins = trainer.solver.margins(solution)
+    margins[vectors.samples, vectors.machines] -= corrections * data.share_held_out[vectors.samples]
     return data.following_leaders(margins)
 
 
-def _trusted_spans(trainer: Trainer, duals: Duals, entries: Integers) -> Floats:
-    if trainer.data.groups is not None:
+def _trusted_spans(trainer: Trainer, solution: Solution) -> Floats:
+    data, vectors = trainer.data, solution.vectors
+    if data.groups is not None:
         raise SpanDeclinedError("the span estimate cannot hold out groups")
-    if not _is_affordable(trainer, duals):
+    if not _is_affordable(trainer, solution):
         raise SpanDeclinedError("the span estimate would take more time or memory than folds")
     try:
-        spans = _squared_spans(trainer, duals, entries)
+        spans = trainer.solver.spans(solution)
     except SingularSpanError:
         raise SpanDeclinedError("the span estimate needs a positive definite kernel") from None
     if len(spans) == 0:
         return spans
 
-    samples = duals.sample[entries]
-    own = np.abs(trainer.store.basis.diagonal[samples]).clip(min=1e-30)
+    own = np.abs(trainer.solver.diagonal[vectors.samples]).clip(min=1e-30)
     if np.mean(spans > _LARGEST_MEDIAN_SPAN * own) > 0.5:
         raise SpanDeclinedError("the kernel is so narrow that the span estimate would leak labels")
 
     # A vector that leaves only in part hides only that part.
-    corrections = np.abs(duals.coefficient[entries]) * spans * trainer.data.share_held_out[samples]
-    gave_up = _gave_up(trainer, duals, entries, corrections)
-    if gave_up[duals.machine_of(entries)].mean() > _MOST_IN_MACHINES_THAT_GAVE_UP:
+    corrections = np.abs(vectors.coefficients) * spans * data.share_held_out[vectors.samples]
+    gave_up = _gave_up(data, solution, corrections)
+    if gave_up[vectors.machines].mean() > _MOST_IN_MACHINES_THAT_GAVE_UP:
         raise SpanDeclinedError(
             "the machines barely tell a class from the rest, so the span estimate would leak labels"
         )
 
     is_capped = corrections > _LARGEST_CORRECTION
-    are_few = len(np.unique(samples[is_capped])) < _FEW_ROWS * len(trainer.data)
+    are_few = len(np.unique(vectors.samples[is_capped])) < _FEW_ROWS * len(data)
     if is_capped.mean() > (_MOST_CAPPED_IF_FEW if are_few else _MOST_CAPPED):
         raise SpanDeclinedError(
             f"the span estimate breaks down for {is_capped.mean():.0%} of the support vectors, "
@@ -83,50 +83,30 @@ def _trusted_spans(trainer: Trainer, duals: Duals, entries: Integers) -> Floats:
     return spans
 
 
-def _gave_up(trainer: Trainer, duals: Duals, entries: Integers, corrections: Floats) -> Mask:
+def _gave_up(data: TrainingSet, solution: Solution, corrections: Floats) -> Mask:
     """Which machines have given up on a side."""
-    data, machines, signs = trainer.data, duals.machine_of(entries), duals.sign[entries]
-    margins = signs * duals.margins_at(entries)  # positive where right
+    vectors = solution.vectors
+    signs = solution.sign[vectors.entries]
+    margins = signs * solution.margins_at(vectors.entries)  # positive where right
     class_sizes = np.bincount(data.labels, data.is_leader)
-    gave_up = np.zeros(duals.n_machines, bool)
+    gave_up = np.zeros(solution.n_machines, bool)
     for sign in (-1, 1):
         on_side = signs == sign
-        n_rows, n_others = (class_sizes @ (trainer.code == side) for side in (sign, -sign))
-        n_flat = np.bincount(machines, on_side & (np.abs(margins + 1) < _FLAT), len(gave_up))
-        n_missed = np.bincount(machines, on_side & (margins < corrections), len(gave_up))
+        n_rows = class_sizes @ (solution.code == sign)
+        n_others = class_sizes @ (solution.code == -sign)
+        n_flat = vectors.count_by_machine(on_side & (np.abs(margins + 1) < _FLAT))
+        n_missed = vectors.count_by_machine(on_side & (margins < corrections))
         is_rare = n_rows < _RARE * (n_rows + n_others)
         gave_up |= n_flat > n_rows / 2
         gave_up |= is_rare & (n_rows - n_missed < _FEW_RECOGNISED * n_rows)
     return gave_up
 
 
-def _is_affordable(trainer: Trainer, duals: Duals) -> bool:
+def _is_affordable(trainer: Trainer, solution: Solution) -> bool:
     """Compares rough counts of operations, which are the same on any machine."""
-    free, vectors = (
-        duals.count_by_machine(duals.room == RISE | FALL),
-        duals.count_by_machine(duals.coefficient != 0),
-    )
-    span = (free**2 * (vectors - free / 3)).sum()
-    folds = 1500 * vectors @ np.diff(duals.first)
-    return bool(span < folds and 8 * free.max() ** 2 <= trainer.store.budget.scratch)
-
-
-def _squared_spans(trainer: Trainer, duals: Duals, entries: Integers) -> Floats:
-    samples = duals.sample[entries].astype(np.int64)
-    is_free = duals.room[entries] == RISE | FALL
-    cuts = np.searchsorted(entries, duals.first)
-    spans, left = small_spans(trainer.store, samples, is_free, cuts, duals.phantom)
-
-    def estimate(machine: int) -> None:
-        own = slice(cuts[machine], cuts[machine + 1])
-        free = is_free[own]
-        spans[own][free], spans[own][~free] = squared_spans(
-            trainer.store, samples[own][free], samples[own][~free], duals.phantom
-        )
-        advance(1)
-
-    largest = int(duals.count_by_machine(duals.room == RISE | FALL).max())
-    at_once = trainer.store.budget.tasks_at_once(8 * largest**2)
-    with progress.task("Estimating leave-one-out margins", len(left)) as advance:
-        trainer.workers.map(estimate, left, at_once, long=largest > 1000)
-    return spans
+    vectors = solution.vectors
+    n_free, n_vectors = vectors.count_by_machine(vectors.is_free), np.diff(vectors.cuts)
+    work_of_span = (n_free**2 * (n_vectors - n_free / 3)).sum()
+    work_of_folds = float(_WORK_OF_FOLDS) * n_vectors @ np.diff(solution.first)
+    fits_in_memory = 8 * n_free.max() ** 2 <= trainer.settings.budget.scratch
+    return bool(work_of_span < work_of_folds and fits_in_memory)

@@ -7,7 +7,7 @@ at once would be far too gloomy. A *record* is a row's features, whatever its la
 
 import numpy as np
 
-from suresvm.arrays import Floats, Integers, Mask, Matrix
+from suresvm.runtime.arrays import Floats, Integers, Mask, Matrix
 from suresvm.training.near_twins import near_twin_sets
 
 # A record this common among the others is a fact about the source, and no slip.
@@ -54,7 +54,7 @@ def row_of_home_group(leaders: Integers, groups: Integers) -> Integers:
 
 
 def near_twin_leaders(
-    source: Matrix,
+    matrix: Matrix,
     rows: Integers,
     records: Integers,
     labels: Integers,
@@ -64,7 +64,7 @@ def near_twin_leaders(
     own = np.arange(len(rows))
     first = _first_with_same(records)
     distinct = np.flatnonzero(first == own)
-    sets = near_twin_sets(source, rows[distinct], labels[distinct])
+    sets = near_twin_sets(matrix, rows[distinct], labels[distinct])
     if sets is None:
         return own
     alike = sets[np.searchsorted(distinct, first)]

@@ -1,1 +1,1 @@
-"""The search for C and gamma."""
+"""Choosing among models: the search for C and gamma, mixtures, and the comparison of methods."""

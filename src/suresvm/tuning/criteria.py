@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from suresvm.arrays import Floats, Integers
 from suresvm.decoders import Decoder, Linear
 from suresvm.decoders.base import HeldOut, by_blocks
 from suresvm.decoders.losses import LossDecoder
 from suresvm.decoders.sigmoids import Outputs, fit_sigmoids
 from suresvm.decoders.votes import count_votes
-from suresvm.results import Results
+from suresvm.evaluation.results import Results
+from suresvm.runtime.arrays import Floats, Integers
 from suresvm.runtime.threads import Workers
 
 SCORINGS = ("log_loss", "accuracy", "balanced_accuracy", "area_under_error_reject_curve")

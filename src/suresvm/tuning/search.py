@@ -10,10 +10,10 @@ import numpy as np
 
 from suresvm.runtime import progress
 from suresvm.runtime.cluster import run_tasks
-from suresvm.training.folds import DEFAULT_FOLDS, make_splits
 from suresvm.training.held_out import TRUSTED_SPAN, Method
 from suresvm.tuning.study import Point, Study, Task, evaluate
 
+# Data of twice this many samples or more are searched coarsely on this many first.
 _SUBSAMPLE = 2500
 # A smaller gain than this is noise, and no reason to look further.
 _WORTHWHILE = 0.99
@@ -49,6 +49,10 @@ class Axis:
     def is_given(self) -> bool:
         return len(self.coarse) == len(self.values)
 
+    @property
+    def coarse_values(self) -> list[float]:
+        return [self.values[k] for k in self.coarse]
+
     def around(self, value: float, reach: int, step: int = 1) -> list[float]:
         at = self.values.index(value)
         positions = range(at - reach * step, at + reach * step + 1, step)
@@ -59,7 +63,11 @@ class Search:
     def __init__(
         self, study: Study, costs: Axis, gammas: Axis, local: bool, seconds: float
     ) -> None:
-        self.study, self.costs, self.gammas, self.local = study, costs, gammas, local
+        self.study = study
+        self.costs = costs
+        self.gammas = gammas
+        self.local = local
+        """Whether points are judged by their machines' binary losses."""
         self._deadline = time.time() + seconds
         self._points: dict[tuple[int, float, float], Point] = {}
         self._checked: list[Point] = []
@@ -72,15 +80,12 @@ class Search:
         """The best point, if any could be evaluated."""
         study = self.study
         is_grid = self.costs.is_given and self.gammas.is_given
-        coarse = (
-            study if is_grid or len(study.data) < 2 * _SUBSAMPLE else study.subsample(_SUBSAMPLE)
-        )
-        first = ([axis.values[k] for k in axis.coarse] for axis in (self.costs, self.gammas))
-        self._evaluate(coarse, *first)
+        coarse = study
+        if not is_grid and len(study.data) >= 2 * _SUBSAMPLE:
+            coarse = study.subsample(_SUBSAMPLE)
+        self._evaluate(coarse, self.costs.coarse_values, self.gammas.coarse_values)
         if not is_grid:
-            self._climb(
-                coarse, self.costs.coarse.step, self.gammas.coarse.step
-            )  # widens at an edge
+            self._climb(coarse, self.costs.coarse.step, self.gammas.coarse.step)  # past an edge
             self._climb(study, 1, 1)
             self._check_cost()
         return self.best()
@@ -101,7 +106,7 @@ class Search:
         loss = point.loss(self.local)
         if point in self._checked:
             return loss == math.inf, -point.n_samples - 1, loss
-        if self.study.source in ("auto", "span") and not self.costs.is_given:
+        if self.study.scheme.name in ("auto", "span") and not self.costs.is_given:
             loss *= (1 + _GAIN_PER_DECADE) ** math.log10(point.C)
         return loss == math.inf, -point.n_samples, loss
 
@@ -116,7 +121,7 @@ class Search:
         best, study = self.best(), self.study
         if best is None or best.method != TRUSTED_SPAN or self.costs.is_given:
             return
-        by_folds = replace(study, source=make_splits(study.data, DEFAULT_FOLDS, study.seed))
+        by_folds = replace(study, scheme=replace(study.scheme, name="folds"))
         task = Task(best.gamma, self.costs.around(best.C, 2), self._deadline)
         with progress.task("Checking C by folds"):
             (points,) = run_tasks(evaluate, by_folds, [task])

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import typer
 
-from suresvm.cli.libsvm.shared import dense_if_full, failing_as_libsvm, parse, read_data
+from suresvm.cli.libsvm.flags import failing_as_libsvm, parse
 
 
 def svm_predict(context: typer.Context) -> None:
@@ -25,8 +25,10 @@ def svm_predict(context: typer.Context) -> None:
 def _predict(files: list[str], probability: bool, quiet: bool) -> None:
     import numpy as np
 
-    from suresvm.io.atomic import check_writable, replacing
-    from suresvm.io.libsvm_file import LibsvmModel
+    from suresvm.data.libsvm_data import read_data
+    from suresvm.runtime.arrays import dense_if_full
+    from suresvm.runtime.files import check_writable, replacing
+    from suresvm.storage.libsvm.model import LibsvmModel
 
     check_writable(Path(files[2]), inputs=files[:2])
     file, (truth, rows) = LibsvmModel.read(files[1]), read_data(files[0])
@@ -37,7 +39,7 @@ def _predict(files: list[str], probability: bool, quiet: bool) -> None:
 
     scores = np.ones((len(truth), 1))
     if len(file.labels) > 1:
-        first = int(file.kernel.name == "precomputed")
+        first = 0 if file.kernel.takes_features else 1  # index 0 is then the row's number
         if first and rows.shape[1] < file.width:
             raise ValueError(f"The model needs kernel values up to index {file.width - 1}.")
         # Features that training never saw still count in a distance.
@@ -50,7 +52,8 @@ def _predict(files: list[str], probability: bool, quiet: bool) -> None:
         if probability:
             print("labels", *file.labels, file=out)
         for label, row in zip(labels.tolist(), scores, strict=True):
-            print(label, *(f"{p:g}" for p in row.tolist() * probability), file=out)
+            shares = [f"{p:g}" for p in row.tolist()] if probability else []
+            print(label, *shares, file=out)
     if not quiet:
         right = int(np.sum(labels == truth))
         print(f"Accuracy = {right / len(truth) * 100:g}% ({right}/{len(truth)}) (classification)")

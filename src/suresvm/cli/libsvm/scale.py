@@ -2,7 +2,7 @@
 
 import typer
 
-from suresvm.cli.libsvm.shared import failing_as_libsvm, number, parse, read_data
+from suresvm.cli.libsvm.flags import failing_as_libsvm, number, parse
 from suresvm.cli.terminal import say
 
 
@@ -24,8 +24,9 @@ def svm_scale(context: typer.Context) -> None:
 def _scale(options: dict[str, list[str]], data: str) -> None:
     import numpy as np
 
-    from suresvm.io.libsvm_ranges import Ranges
-    from suresvm.io.readers.sparse_text import format_pairs
+    from suresvm.data.libsvm_data import read_data
+    from suresvm.data.readers.sparse_text import format_pairs
+    from suresvm.storage.libsvm.ranges import Ranges
 
     lower, upper = (
         number(f, options.get(f, [default])[0]) for f, default in (("l", "-1"), ("u", "1"))

@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from suresvm.arrays import Floats, Integers, Matrix
-from suresvm.cli.libsvm.shared import dense_if_full, number, read_data
+from suresvm import kernels
+from suresvm.cli.libsvm.flags import number
 from suresvm.cli.terminal import say
 from suresvm.codes.regular import pairs
-from suresvm.estimators.svc import SVC
-from suresvm.io.atomic import check_writable
-from suresvm.io.libsvm_file import KERNELS, LibsvmModel
-from suresvm.io.readers.sparse_text import wrong_format
-from suresvm.kernels.kernel import Kernel
+from suresvm.data.libsvm_data import read_data
+from suresvm.data.readers.sparse_text import wrong_format
+from suresvm.estimators.svc import SVC, kernel_kind
+from suresvm.runtime.arrays import Floats, Integers, Matrix, dense_if_full
+from suresvm.runtime.files import check_writable
+from suresvm.storage.libsvm.model import KERNELS, LibsvmModel
 
 _DEFAULTS = {"s": 0, "t": 2, "d": 3, "g": 0, "r": 0, "c": 1, "e": 1e-3, "h": 1, "b": 0}
 _OTHER_TYPES = {1: "nu-SVC", 2: "one-class SVM", 3: "epsilon-SVR", 4: "nu-SVR"}
@@ -34,8 +35,8 @@ def run(flags: list[tuple[str, list[str]]], files: list[str]) -> None:
     labels = labels[::-1] if labels.tolist() == [-1, 1] else labels
     classes = np.argsort(labels)[np.searchsorted(np.sort(labels), y)]
     gamma = options["g"] or 1 / (rows.shape[1] - 1)
-    kernel = Kernel(KERNELS[int(options["t"])], gamma, int(options["d"]), options["r"])
-    X = _kernel_matrix(rows) if kernel.name == "precomputed" else dense_if_full(rows)
+    kernel = kernels.BY_NAME[KERNELS[int(options["t"])]](gamma, int(options["d"]), options["r"])
+    X = dense_if_full(rows) if kernel.takes_features else _kernel_matrix(rows)
     svc = SVC(
         C=options["c"],
         kernel=kernel.name,
@@ -57,8 +58,8 @@ def run(flags: list[tuple[str, list[str]]], files: list[str]) -> None:
         nothing = (np.zeros(1, np.int64), np.zeros((0, 0)), csr_array((0, 1)), np.zeros(0))
         file = LibsvmModel(kernel, labels, *nothing)
     else:
-        file = replace(LibsvmModel.of(svc.fit(X, classes)._model, first_index=0), labels=labels)
-        if kernel.name == "precomputed":
+        file = replace(LibsvmModel.of(svc.fit(X, classes).model_, first_index=0), labels=labels)
+        if not kernel.takes_features:
             file.vectors.data[:] = rows[:, [0]].toarray().ravel()[file.vectors.data.astype(int) - 1]
         if "q" not in options:
             _print_machines(svc, X, classes)
@@ -114,7 +115,7 @@ def _cross_validate(svc: SVC, X: Matrix, classes: Integers, n_folds: int) -> flo
     fold, right = np.argsort(order) % min(n_folds, len(classes)), 0
     for k in np.unique(fold):
         train, test = np.flatnonzero(fold != k), np.flatnonzero(fold == k)
-        columns: Any = train if svc.kernel == "precomputed" else slice(None)
+        columns: Any = slice(None) if kernel_kind(svc).takes_features else train
         predicted = classes[train[0]] if len(train) else -1
         if len(np.unique(classes[train])) > 1:
             predicted = svc.fit(X[train][:, columns], classes[train]).predict(X[test][:, columns])

@@ -1,0 +1,1 @@
+"""One file a command, each of which parses, calls and prints."""

@@ -1,0 +1,50 @@
+"""suresvm demo"""
+
+import tempfile
+from pathlib import Path
+
+from suresvm.cli import options as o
+from suresvm.cli.terminal import print_facts, print_table
+
+
+def demo(report: o.Report = None) -> None:
+    """Train on scikit-learn's digits, and show the results.
+
+    The report goes to a temporary file, unless --report names another.
+    """
+    import numpy as np
+    from sklearn.datasets import load_digits
+
+    from suresvm import SVC, RejectClassifier
+    from suresvm.cli.description import describe
+    from suresvm.cli.testing import describe_figures, measure
+    from suresvm.cli.training import split
+    from suresvm.data.examples import Examples
+    from suresvm.data.roles import Roles
+    from suresvm.estimators.persistence.saving import model_of, recipe_of
+    from suresvm.report.page import Report, write_report
+
+    pixels, digits = load_digits(return_X_y=True)
+    training, testing = split(Examples(pixels / 16, digits, Roles()), pixels, 0.4, seed=0)
+    gate = RejectClassifier(SVC(C=10), threshold=0.9).fit(training.table, training.labels)
+    print(f"Trained on {len(training):,} handwritten digits of 8 x 8 pixels.")
+    print("Answers with a probability under 0.9 are rejected.\n")
+    model = model_of(gate)
+    figures = measure(model, testing, None)
+    print_facts(describe_figures(figures, "test "))
+
+    proba = gate.predict_proba(testing.table)
+    by_confidence = np.argsort(-proba.max(axis=1))
+    print("\nThree sure answers, and the five least sure:")
+    table = []
+    for row in (*by_confidence[:3], *by_confidence[-5:]):
+        first, second = np.argsort(-proba[row])[:2]
+        chances = f"{proba[row, first]:.3f}", f"{proba[row, second]:.3f}"
+        table.append([testing.labels[row], first, chances[0], second, chances[1]])
+    print_table(["truth", "prediction", "probability", "runner-up", "probability"], table, left=0)
+
+    assert figures.results is not None
+    report = report or Path(tempfile.mkdtemp(prefix="suresvm-")) / "demo.html"
+    facts = describe(model, recipe_of(gate))
+    write_report(report, Report("Handwritten digits", figures.results, testing.row_names, facts))
+    print(f"\nThe full report is {report.resolve()}")

@@ -1,0 +1,50 @@
+"""suresvm evaluate"""
+
+import json
+
+from suresvm.cli import options as o
+from suresvm.cli.groups import Reading
+from suresvm.cli.terminal import print_facts
+from suresvm.runtime.cluster import on_scheduler
+
+
+def evaluate(
+    model_path: o.Model,
+    data: o.Data,
+    as_json: o.Json = False,
+    report: o.Report = None,
+    target: o.Target = None,
+    labels: o.Labels = None,
+    n_jobs: o.NJobs = None,
+    scheduler: o.Scheduler = None,
+    *,
+    reading: Reading,
+) -> None:
+    """Measure a model on labelled rows."""
+    from suresvm.cli.description import describe, search_in
+    from suresvm.cli.testing import describe_figures, measure
+    from suresvm.data.examples import read_test
+    from suresvm.runtime.files import check_writable
+    from suresvm.storage.model_file import read_model
+
+    model, recipe = read_model(model_path)
+    if report is not None:
+        check_writable(report, inputs=[model_path, data, labels])
+        if not model.is_calibrated:
+            raise ValueError("A report needs probabilities, and this model only votes.")
+    examples = read_test(data, model.steps[0], target, reading.options(labels))
+    with on_scheduler(scheduler):
+        figures = measure(model, examples, n_jobs)
+    if as_json:
+        print(json.dumps(figures.values, indent=2))
+    else:
+        print_facts(describe_figures(figures))
+    if report is not None and figures.results is not None:
+        from suresvm.plot import SearchDisplay
+        from suresvm.report.page import Report, write_report
+
+        title, facts = f"{model_path.name} on {data.name}", describe(model, recipe)
+        search = None
+        if tuned := search_in(recipe):
+            search = SearchDisplay(tuned.attributes["cv_results_"], tuned.attributes["scoring_"])
+        write_report(report, Report(title, figures.results, examples.row_names, facts, search))

@@ -1,0 +1,25 @@
+"""suresvm inspect"""
+
+from suresvm.cli import options as o
+from suresvm.cli.terminal import print_facts
+
+
+def inspect(model_path: o.Model) -> None:
+    """Say what a model file holds."""
+    from suresvm.cli.description import describe
+    from suresvm.preparation.table import TableEncoding
+    from suresvm.runtime.wording import listed
+    from suresvm.storage.model_file import FORMAT, read_model
+
+    model, recipe = read_model(model_path)
+    facts = [("format", str(FORMAT)), *describe(model, recipe)]
+    reader = model.steps[0]
+    if isinstance(reader, TableEncoding) and reader.named:
+        roles = {
+            "columns": [column.name for column in reader.columns],
+            "categorical": [column.name for column in reader.columns if column.categories],
+            "identifiers": list(reader.identifiers),
+            "target": [reader.target] if reader.target else [],
+        }
+        facts += [(role, listed(names, 100)) for role, names in roles.items() if names]
+    print_facts(facts)

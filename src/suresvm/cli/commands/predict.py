@@ -1,0 +1,45 @@
+"""suresvm predict"""
+
+import sys
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from suresvm.cli import options as o
+from suresvm.cli.groups import Reading
+from suresvm.runtime.cluster import on_scheduler
+
+
+def predict(
+    model_path: o.Model,
+    data: o.Data,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="FILE", help="[default: standard output]")
+    ] = None,
+    identifiers: o.Identifiers = None,
+    n_jobs: o.NJobs = None,
+    scheduler: o.Scheduler = None,
+    *,
+    reading: Reading,
+) -> None:
+    """Write each row's prediction and probabilities as CSV."""
+    from suresvm.data.new_rows import read_new_rows
+    from suresvm.data.predictions import PredictionWriter
+    from suresvm.runtime import progress
+    from suresvm.runtime.files import check_writable, replacing
+    from suresvm.storage.model_file import read_model
+
+    output = None if output == Path("-") else output
+    if output is not None:
+        check_writable(output, inputs=[model_path, data])
+    model, _ = read_model(model_path)
+    with (
+        on_scheduler(scheduler),
+        nullcontext(sys.stdout) if output is None else replacing(output, text=True) as file,
+        nullcontext() if file.isatty() else progress.task("Predicting"),
+    ):
+        writer = PredictionWriter(file, model.classes)
+        for rows in read_new_rows(data, model.steps[0], identifiers or (), reading.options()):
+            writer.write(rows.identifiers, model.answer(model.prepare(rows.table), n_jobs))

@@ -1,0 +1,124 @@
+"""What the commands that train have in common: the data, and how it is prepared."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, clone
+from sklearn.pipeline import make_pipeline
+
+from suresvm import kernels
+from suresvm.cli.groups import Fitting, Preparing, Reading
+from suresvm.cli.options import number_or_name
+from suresvm.data.examples import Examples, read_test, read_training
+from suresvm.data.roles import Roles
+from suresvm.estimators.convergence import warn_unless_converged
+from suresvm.estimators.inputs import check_training_rows
+from suresvm.estimators.persistence.saving import steps_of
+from suresvm.estimators.svc import SVC, kernel_kind, problem_of
+from suresvm.estimators.tuned import TunedSVC
+from suresvm.features import ConcavityContour, TablePreparer
+from suresvm.runtime import progress
+from suresvm.runtime.arguments import check_n_jobs
+from suresvm.runtime.arrays import Array, Matrix
+from suresvm.runtime.threads import Workers
+from suresvm.training.aside import split_for_testing
+from suresvm.tuning.comparison import Trial, compare_methods
+
+
+def prepare(
+    data: Path, given: Preparing, reading: Reading, fitting: Fitting
+) -> tuple[BaseEstimator, Examples, Examples | None]:
+    """The fitted preparation, and the rows to train and to test on.
+
+    The test rows are read and checked now, so that a slip in them costs no training.
+    """
+    test, features = given.test, given.features
+    named = (given.identifiers or (), given.drop or (), given.categorical or ())
+    roles = Roles(given.target, *named, given.group, given.weight)
+    if features not in (None, "concavity-contour"):
+        raise ValueError(f"--features must be concavity-contour; got {features!r}.")
+    fraction = None if test is None or Path(test).exists() else number_or_name(test)
+    if isinstance(fraction, int | float) and not 0 < fraction < 1:
+        raise ValueError(f"--test takes a file or a fraction between 0 and 1; got {test}.")
+    training, testing = read_training(data, roles, reading.options(given.labels)), None
+    # Settings that a user names were found for one scaling, and mean something else under another.
+    names_settings = fitting.C or fitting.gamma or fitting.kernel != "rbf"
+    preparer = _preparer(training, given.scale, features, "minmax" if names_settings else "robust")
+    if isinstance(fraction, float):
+        with progress.silenced():  # this fit only serves to find twins
+            rows = clone(preparer).fit_transform(training.table)
+        training, testing = split(training, rows, fraction, fitting.random_state)
+    preparer.fit(training.table)
+    if test is not None and testing is None:
+        testing = read_test(Path(test), steps_of(preparer)[0], None, reading.options())
+    if testing is not None:
+        preparer.transform(testing.table)
+    column = f" (column {training.roles.target!r})" if training.roles.target else ""
+    n_classes = len(np.unique(training.labels))
+    progress.notice(f"Training on {len(training):,} rows of {n_classes:,} classes{column}.")
+    return preparer, training, testing
+
+
+def split(
+    examples: Examples, features: Matrix, share: float, seed: int
+) -> tuple[Examples, Examples]:
+    """Rows to train on, and a share to test on."""
+    labels = np.unique(examples.labels, return_inverse=True)[1]
+    training, testing = split_for_testing(features, labels, examples.groups, share, seed)
+    return examples.take(training), examples.take(testing)
+
+
+def _preparer(
+    examples: Examples, scale: str | None, features: str | None, usual_scale: str
+) -> BaseEstimator:
+    if features is not None:
+        steps: list[BaseEstimator] = [ConcavityContour()]
+        if scale:
+            steps.append(TablePreparer(scale=scale))
+        if hasattr(examples.table, "columns"):  # pixels in a table, beside the labels
+            steps.insert(0, _preparer(examples, "none", None, usual_scale))
+        return make_pipeline(*steps) if len(steps) > 1 else steps[0]
+    roles = examples.roles
+    return TablePreparer(
+        scale=scale or (usual_scale if examples.table.ndim == 2 else "shared"),
+        identifiers=list(roles.identifiers),
+        drop=[*roles.drop, *filter(None, (roles.group, roles.weight))],
+        categorical=list(roles.categorical),
+        target=roles.target,
+        zero_based=roles.zero_based,
+    )
+
+
+def untuned(given: Fitting) -> SVC:
+    svc = SVC(**{name: v for name, v in vars(given).items() if name not in ("C", "gamma", "cv")})
+    if not kernel_kind(svc).takes_features:
+        raise ValueError(f"A {given.kernel} kernel is for the library and for svm-train.")
+    return svc
+
+
+def classifier(svc: SVC, given: Fitting, **search: Any) -> SVC | TunedSVC:
+    """`svc` with the given C and gamma, or a search for whichever is missing or a list."""
+    cv, lists = given.cv, (given.C, given.gamma)
+    costs, gammas = (text and list(map(number_or_name, text.split(","))) for text in lists)
+    if svc.kernel in kernels.BY_NAME and "gamma" not in kernel_kind(svc).settings:
+        gammas = gammas or ["scale"]
+    source = number_or_name(cv)
+    svc.set_params(cv="auto" if cv in ("validation", "bound") else source)
+    if costs and gammas and len(costs) == len(gammas) == 1:
+        return svc.set_params(C=costs[0], gamma=gammas[0], max_time=search.get("max_time"))
+    return TunedSVC(
+        svc, costs or None, gammas or None, "auto" if cv == "train" else source, **search
+    )
+
+
+def compared(
+    svc: SVC, rows: Matrix, examples: Examples, test: Matrix | None
+) -> tuple[Array, list[Trial]]:
+    """The classes, and a trial of every method with the SVC's settings."""
+    y, weights, groups = examples.labels, examples.weights, examples.groups
+    with Workers(check_n_jobs(svc.n_jobs)) as workers, progress.task("Comparing methods"):
+        problem = problem_of(svc, check_training_rows(svc, rows, y), y, weights, groups, workers)
+        trials, outcomes = compare_methods(problem, test, workers)
+    warn_unless_converged(outcomes)
+    return problem.targets.classes, trials

@@ -1,0 +1,1 @@
+"""Data files. Reading runs one way: bytes, rows, column roles, arrays."""

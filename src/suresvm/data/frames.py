@@ -1,0 +1,63 @@
+"""A data file as one frame, for users."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from suresvm.data.batches import whole, without_unused_zero
+from suresvm.data.readers import open_rows
+from suresvm.data.readers.base import ReadOptions
+from suresvm.data.roles import Places
+from suresvm.preparation.frames import as_frame, column_names, find_column
+from suresvm.runtime.arrays import Array, is_sparse
+
+
+def read_table(
+    path: str | os.PathLike[str],
+    *,
+    text: Sequence[str] = (),
+    separator: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    header: bool | None = None,
+    sheet: str | None = None,
+) -> Any:
+    """Read any data file that the command line reads, as a pandas data frame.
+
+    A column becomes numbers where that loses nothing: 007 stays text, and so does NA among words.
+    A table with no header gets the column numbers 0, 1 ... as names. Formats that keep their labels
+    apart from the features get the columns x1, x2 ... and "label".
+
+    Parameters
+    ----------
+    path : path, or "-" for standard input
+    text : list of str
+        Columns to leave exactly as they are spelt.
+    separator, decimal, encoding, header, sheet : optional
+        Overrule what is detected.
+    """
+    import pandas as pd
+
+    names = [text] if isinstance(text, str) else text
+    with open_rows(Path(path), ReadOptions(separator, decimal, encoding, header, sheet)) as rows:
+        found = [] if rows.columns is None else [find_column(rows.columns, name) for name in names]
+        batch = whole(rows, Places(categorical=[at for at in found if at is not None]))
+    if is_sparse(batch.table):
+        frame = pd.DataFrame.sparse.from_spmatrix(without_unused_zero(batch.table)[0]).fillna(0)
+    else:
+        frame = as_frame(batch.table).reset_index(drop=True)
+    if batch.labels is not None:
+        frame = frame.set_axis(column_names(frame.columns), axis=1)
+        frame = pd.concat([frame, pd.Series(_typed(batch.labels), name="label")], axis=1)
+    return frame
+
+
+def _typed(labels: Array) -> Array:
+    if labels.dtype != object:
+        return labels
+    are_whole = all(re.fullmatch(r"0|-?[1-9]\d{0,17}", word) for word in set(labels))
+    return labels.astype(np.int64) if are_whole else labels

@@ -1,0 +1,38 @@
+"""The rows to predict, a batch at a time."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from suresvm.data import roles
+from suresvm.data.batches import converted
+from suresvm.data.readers import open_rows
+from suresvm.data.readers.base import ReadOptions
+from suresvm.model.model import Step
+from suresvm.runtime.arrays import Array
+
+
+@dataclass(frozen=True, eq=False)
+class NewRows:
+    table: Any
+    identifiers: dict[str, Array]
+    """The columns to carry to the predictions."""
+
+
+def read_new_rows(
+    path: Path, first_step: Step, identifiers: Sequence[str], options: ReadOptions
+) -> Iterator[NewRows]:
+    """For a model that begins with `first_step`."""
+    with open_rows(path, roles.expecting(first_step, options)) as rows:
+        places = roles.Places()
+        if rows.columns is not None:
+            places = roles.for_prediction(first_step, rows.columns, identifiers)
+            roles.report_absent_identifiers(first_step, places)
+        for batch in converted(rows, places):
+            carried = {} if batch.names is None else {"file": batch.names}
+            for name, position in places.identifiers.items():
+                carried[name] = np.asarray(batch.table.iloc[:, position])
+            yield NewRows(batch.table, carried)

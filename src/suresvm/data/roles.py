@@ -1,0 +1,145 @@
+"""Rows to column roles: which columns hold the labels, name the rows, or must stay text."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from suresvm.data.readers.base import ReadOptions
+from suresvm.model.model import Step
+from suresvm.preparation.frames import Columns, column_names, find_column, has_names
+from suresvm.preparation.table import TableEncoding
+from suresvm.runtime import progress
+from suresvm.runtime.wording import listed
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Which columns are something other than plain features."""
+
+    target: str | None = None
+    identifiers: Sequence[str] = ()
+    drop: Sequence[str] = ()
+    categorical: Sequence[str] = ()
+    group: str | None = None
+    weight: str | None = None
+    zero_based: bool = False
+    """For sparse text, whose columns have numbers instead of names."""
+
+
+@dataclass(frozen=True)
+class Places:
+    """The positions of the columns that have a role in one table."""
+
+    target: int | None = None
+    group: int | None = None
+    weight: int | None = None
+    identifiers: dict[str, int] = field(default_factory=dict)
+    categorical: Sequence[int] = ()
+
+    @property
+    def verbatim(self) -> set[int]:
+        """Those whose spelling must be kept, since 07 is not 7 there."""
+        positions = (self.target, self.group, *self.identifiers.values(), *self.categorical)
+        return {position for position in positions if position is not None}
+
+
+def for_training(roles: Roles, columns: Columns) -> tuple[Roles, Places]:
+    """The roles under the table's own spelling of the names, and where they are."""
+    names = column_names(columns)
+
+    def spelt(name: str | None) -> str:
+        return names[column_position(columns, name)]
+
+    def place(name: str | None) -> int | None:
+        return column_position(columns, name) if name else None
+
+    roles = Roles(
+        target=spelt(roles.target),
+        identifiers=list(map(spelt, roles.identifiers)),
+        drop=list(map(spelt, roles.drop)),
+        categorical=list(map(spelt, roles.categorical)),
+        group=roles.group and spelt(roles.group),
+        weight=roles.weight and spelt(roles.weight),
+    )
+    if roles.target in (*roles.identifiers, *roles.drop, roles.group, roles.weight):
+        raise ValueError(f"Column {roles.target!r} holds the labels. Name another with --target.")
+    places = Places(
+        target=column_position(columns, roles.target),
+        group=place(roles.group),
+        weight=place(roles.weight),
+        identifiers={name: column_position(columns, name) for name in roles.identifiers},
+        categorical=[column_position(columns, name) for name in roles.categorical],
+    )
+    return roles, places
+
+
+def for_prediction(first_step: Step, columns: Columns, identifiers: Sequence[str] = ()) -> Places:
+    """The roles that a model knows from its training, and further `identifiers`."""
+    carried: dict[str, int] = {}
+    categorical: dict[str, int] = {}
+    if isinstance(first_step, TableEncoding):
+        carried = _present(first_step.identifiers, columns, first_step)
+        words = [column.name for column in first_step.columns if column.categories]
+        categorical = _present(words, columns, first_step)
+    for name in identifiers:
+        position = column_position(columns, name)
+        if position not in carried.values():
+            carried[column_names(columns)[position]] = position
+    return Places(identifiers=carried, categorical=list(categorical.values()))
+
+
+def for_testing(first_step: Step, columns: Columns, target: str | None) -> Places:
+    places = for_prediction(first_step, columns)
+    if target is None and isinstance(first_step, TableEncoding):
+        return replace(places, target=_usual_target(first_step, columns))
+    return replace(places, target=column_position(columns, target))
+
+
+def report_absent_identifiers(first_step: Step, places: Places) -> None:
+    known = first_step.identifiers if isinstance(first_step, TableEncoding) else ()
+    if absent := [name for name in known if name not in places.identifiers]:
+        progress.notice(f"The data lack {listed(absent)}, which named the rows in training.")
+
+
+def expecting(first_step: Step, options: ReadOptions) -> ReadOptions:
+    """With what a model knows of its files."""
+    if not isinstance(first_step, TableEncoding):
+        return options
+    names = tuple(column.name for column in first_step.columns) if first_step.named else ()
+    return replace(options, expected=names, zero_based=first_step.zero_based)
+
+
+def _usual_target(encoding: TableEncoding, columns: Columns) -> int:
+    """Where the labels were in training; if that is not known, the last column."""
+    known = encoding.target
+    if known is None:
+        if columns[-1] in [column.name for column in encoding.columns]:
+            raise ValueError("The last column is a feature. Name the labels' column with --target.")
+        return len(columns) - 1
+    if has_names(columns) and (encoding.named or known in columns):
+        return column_position(columns, known, " Name the labels' column with --target.")
+    if len(columns) != len(encoding.layout):
+        raise ValueError(f"There are {len(columns)} columns; expected {len(encoding.layout)}.")
+    return encoding.layout.index(known)
+
+
+def _present(names: Sequence[str], columns: Columns, encoding: TableEncoding) -> dict[str, int]:
+    if not names:
+        return {}
+    if not (has_names(columns) and encoding.named):
+        layout = encoding.unnamed_layout(len(columns))
+        return {name: layout.index(name) for name in names if name in layout}
+    return {name: at for name in names if (at := find_column(columns, name)) is not None}
+
+
+def column_position(columns: Columns, name: str | None, advice: str = "") -> int:
+    """A column by name or by number from 1; the last if `name` is None."""
+    if name is None:
+        return len(columns) - 1
+    if has_names(columns) and (position := find_column(columns, name)) is not None:
+        return position
+    number = name if has_names(columns) else name.removeprefix("x")
+    if number.isdecimal() and 1 <= int(number) <= len(columns):
+        return int(number) - 1
+    if has_names(columns):
+        raise ValueError(f"There is no column {name!r}. The columns are {listed(columns)}.{advice}")
+    raise ValueError(f"There is no column {name!r}: no header was found (see --header).")

@@ -1,0 +1,83 @@
+"""A model and a recipe as the estimator that they came from."""
+
+import inspect
+import os
+from dataclasses import replace
+from typing import Any
+
+from sklearn.base import BaseEstimator
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
+
+from suresvm.estimators.bases.modelled import ModelClassifier
+from suresvm.estimators.persistence.kinds import BY_NAME, active_steps
+from suresvm.estimators.persistence.saving import model_of
+from suresvm.estimators.reject import RejectClassifier
+from suresvm.estimators.table_preparer import TablePreparer, hold_steps
+from suresvm.estimators.tuned import TunedSVC
+from suresvm.model.model import Model, Step
+from suresvm.preparation.scaling import Scaling
+from suresvm.preparation.table import TableEncoding
+from suresvm.storage import errors
+from suresvm.storage.model_file import read_model, saved_attributes
+from suresvm.storage.recipe import Recipe, recipes_in
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read an estimator that `save` or `suresvm train` wrote. No code in the file is ever run."""
+    model, recipe = read_model(path)
+    for part in recipes_in(recipe):
+        if part.kind not in BY_NAME:
+            raise errors.unknown(path, f"the estimator {part.kind!r}")
+    try:
+        estimator = _build(recipe)
+        _hand_out(estimator, replace(model, preparation=(), columns=None), list(model.preparation))
+        if model.columns is not None and model_of(estimator).columns != model.columns:
+            raise ValueError("the key 'feature_names_in_' is missing, or is not the model's")
+    except errors.DAMAGE as error:
+        raise errors.damaged(path, error) from None
+    return estimator
+
+
+def _build(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return type(value)(map(_build, value))
+    if not isinstance(value, Recipe):
+        return value
+    kind = BY_NAME[value.kind]
+    # Another version of scikit-learn may have given its classes other arguments.
+    accepted = inspect.signature(kind).parameters
+    arguments = {name: _build(own) for name, own in value.parameters.items() if name in accepted}
+    estimator = kind(**arguments)
+    for name in saved_attributes(value.kind):
+        if name in value.attributes:
+            setattr(estimator, name, _build(value.attributes[name]))
+    return estimator
+
+
+def _hand_out(estimator: BaseEstimator, model: Model, steps: list[Step]) -> None:
+    """Give each estimator its part of the model. The transformers take the `steps` in order."""
+    if isinstance(estimator, RejectClassifier):
+        if model.reject is None:
+            raise ValueError("its RejectClassifier has no rule")
+        estimator.rule_, estimator.classes_ = model.reject, model.classes
+        _hand_out(estimator.estimator_, replace(model, reject=None), steps)
+        if estimator.estimator is None:
+            estimator.estimator = FrozenEstimator(estimator.estimator_)
+    elif isinstance(estimator, Pipeline):
+        for step in active_steps(estimator):
+            _hand_out(step, model, steps)
+    elif isinstance(estimator, ModelClassifier):
+        estimator.model_, estimator.classes_ = model, model.classes
+        if isinstance(estimator, TunedSVC):
+            _hand_out(estimator.best_estimator_, model, steps)
+    elif isinstance(estimator, TablePreparer):
+        encoding, scaling = steps.pop(0), steps.pop(0)
+        if not (isinstance(encoding, TableEncoding) and isinstance(scaling, Scaling)):
+            raise ValueError("its TablePreparer does not match its preparation")
+        hold_steps(estimator, encoding, scaling)
+    else:  # its recipe holds all that it needs
+        step = steps.pop(0)
+        # Only some versions of scikit-learn give `MaxAbsScaler` this argument.
+        if isinstance(step, Scaling) and step.limits and not getattr(estimator, "clip", True):
+            raise ValueError("the key 'clip' is missing from a scaler that clips")

@@ -1,0 +1,1 @@
+"""For the estimators that wrap another, which may be anyone's."""

@@ -1,0 +1,64 @@
+"""A wrapped estimator's answers. One of ours gives them by its model's route."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.pipeline import Pipeline
+
+from suresvm import kernels
+from suresvm.estimators.bases.modelled import ModelClassifier, rows_for
+from suresvm.estimators.svc import SVC, kernel_kind
+from suresvm.estimators.tuned import TunedSVC
+from suresvm.estimators.wrapping.pipelines import last_step, through_transformers
+from suresvm.rejection.rule import Answers, RejectRule
+from suresvm.runtime.arrays import Floats, Matrix
+from suresvm.runtime.threads import Workers
+
+
+def answer(estimator: BaseEstimator, X: Any, rule: RejectRule) -> Answers:
+    if rule.least_closeness is None and not _is_all_ours(estimator):
+        return rule.apply(np.asarray(estimator.predict_proba(X)), None)
+    classifier, rows = _classifier_and_rows(estimator, X)
+    return classifier.model_.answer(rows, classifier.n_jobs, rule)
+
+
+def outputs(estimator: BaseEstimator, X: Any, with_closeness: bool) -> tuple[Floats, Floats | None]:
+    """What a rule decides on; see `Model.outputs`."""
+    if not with_closeness:
+        return np.asarray(estimator.predict_proba(X)), None
+    classifier, rows = _classifier_and_rows(estimator, X)
+    return classifier.model_.outputs(rows, with_closeness, classifier.n_jobs)
+
+
+def check_supports_novelty(estimator: BaseEstimator) -> None:
+    last = last_step(estimator)
+    if isinstance(last, TunedSVC):
+        last = last.estimator or SVC()
+    if not (isinstance(last, SVC) and kernel_kind(last).measures_closeness):
+        names = [name for name, kind in kernels.BY_NAME.items() if kind.measures_closeness]
+        raise ValueError(
+            f"novelty needs suresvm's SVC or TunedSVC, with the {' or '.join(names)} kernel."
+        )
+
+
+def held_out_closeness(estimator: BaseEstimator, X: Any) -> Floats:
+    """For the training rows: to the support vectors that are not held out with them."""
+    classifier, rows = _classifier_and_rows(estimator, X)
+    samples, of_sample = classifier.held_out_.sample_of_row, classifier.held_out_.units
+    of_row = np.where(samples < 0, -1, of_sample[samples])
+    with Workers(classifier.n_jobs) as workers:
+        return classifier.model_.machines.closeness_to_others(rows, of_row, of_sample, workers)
+
+
+def _is_all_ours(estimator: BaseEstimator) -> bool:
+    """A subclass, of a pipeline or of ours, may have its own idea of `predict_proba`."""
+    while type(estimator) is Pipeline:
+        estimator = estimator[-1]
+    return type(estimator) in (SVC, TunedSVC)
+
+
+def _classifier_and_rows(estimator: BaseEstimator, X: Any) -> tuple[ModelClassifier, Matrix]:
+    last = last_step(estimator)
+    rows = rows_for(last, through_transformers(estimator, X))
+    return getattr(last, "best_estimator_", last), rows

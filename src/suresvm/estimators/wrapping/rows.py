@@ -1,0 +1,65 @@
+"""Rows of any kind, whose checking is left to the wrapped estimator."""
+
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from pandas import Series
+from pandas.util import hash_pandas_object
+from sklearn.base import BaseEstimator
+from sklearn.utils import _safe_indexing, check_array  # documented, despite its name
+from sklearn.utils.validation import validate_data
+
+from suresvm.runtime.arrays import Integers, Matrix, is_sparse
+from suresvm.runtime.threads import Workers
+from suresvm.training.data import TrainingSet
+from suresvm.training.targets import Targets
+
+# A hash keeps only the 53 bits that a float can hold.
+_SPARE_BITS = 11
+
+
+def indexable(estimator: BaseEstimator, X: Any, reset: bool) -> Any:
+    """X as something whose rows can be taken. Frames and text pass through unchanged."""
+    if is_sparse(X):
+        X = X.tocsr()
+    elif not hasattr(X, "columns") and not hasattr(X, "iloc"):
+        try:
+            X = np.asarray(X)
+        except ValueError:  # images of several sizes
+            X = np.fromiter(X, object)
+    if length(X) == 0:
+        raise ValueError(f"Found array with 0 sample(s) (shape={X.shape}); X needs at least 1.")
+    if reset and len(X.shape) == 2:
+        validate_data(estimator, X, skip_check_array=True)
+    return X
+
+
+def length(X: Any) -> int:
+    if len(X.shape) == 0:
+        raise ValueError(f"Expected rows of data; got {X!r}.")
+    return int(X.shape[0])
+
+
+def take(X: Any, rows: Integers) -> Any:
+    return _safe_indexing(X, rows)
+
+
+def training_set(X: Any, targets: Targets) -> TrainingSet:
+    """Only for its samples and folds."""
+    with Workers() as workers:
+        return targets.training_set(comparable(X, length(X)), workers)
+
+
+def comparable(X: Any, n_rows: int) -> Matrix:
+    """Numbers by which to find twins. Rows that cannot be compared all count as distinct."""
+    keys = np.arange(n_rows, dtype=np.float64)[:, None]
+    with suppress(ValueError, TypeError):
+        X = X if hasattr(X, "shape") else np.asarray(X)
+        if isinstance(X, np.ndarray) and X.ndim > 2:  # images
+            X = X.reshape(len(X), -1)
+        if hasattr(X, "iloc") or (len(X.shape) == 1 and isinstance(X[0], str)):
+            hashes = hash_pandas_object(X if hasattr(X, "iloc") else Series(X), index=False)
+            keys = (hashes.to_numpy()[:, None] >> _SPARE_BITS).astype(np.float64)
+        keys = check_array(X, accept_sparse="csr", dtype=np.float64, ensure_all_finite=False)
+    return keys

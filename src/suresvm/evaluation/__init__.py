@@ -1,0 +1,1 @@
+"""Answers beside the truth: curves, and the figures that sum them up."""

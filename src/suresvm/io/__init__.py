@@ -1,1 +1,0 @@
-"""Files: data in, and models in and out."""

@@ -1,0 +1,87 @@
+"""Inner products of dense and of sparse points, on which the built-in kernels rest."""
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from suresvm.kernels.base import Kernel
+from suresvm.kernels.basis import Basis, Columns, Probe
+from suresvm.runtime.arrays import Floats, Integers, Matrix
+
+# With more features than this the product outweighs the passes over a tile.
+_MANY_FEATURES = 100
+LARGE_TILE = (1024, 1024)
+"""For many features: BLAS is faster on it."""
+
+_SAMPLE_ROWS = 256
+# A feature is mostly zero if fewer than one in so many of the sampled rows have it.
+_RARELY_USED = 20
+# Leaving out a tile's unused features copies the rest. That pays from this share of mostly zero
+# features, and from tiles of this side.
+_MANY_GAPS = 0.25
+_SMALLEST_TILE_WITH_GAPS = 128
+# BLAS on zeros beats a sparse product from this density, while a dense tile stays this narrow.
+_DENSE_ENOUGH = 0.04
+_WIDEST_DENSE_TILE = 4096
+
+
+class DenseProducts:
+    """Skips the features that are zero throughout a tile: images' margins, or rare categories."""
+
+    def __init__(self, matrix: Floats, rows: Integers) -> None:
+        sample = sample_of(matrix, rows)
+        self.are_costly = matrix.shape[1] > _MANY_FEATURES
+        self.mostly_zero = _RARELY_USED * np.count_nonzero(sample, axis=0) < len(sample)
+        self._has_gaps = self.are_costly and self.mostly_zero.mean() > _MANY_GAPS
+
+    def between(self, probe: Floats, points: Floats, out: Floats | None) -> Floats:
+        if self._has_gaps and min(len(probe), len(points)) >= _SMALLEST_TILE_WITH_GAPS:
+            probe, points = _without_unused_features(probe, points)
+        return np.matmul(probe, points.T, out=out)
+
+
+def sample_of(matrix: Floats, rows: Integers) -> Floats:
+    """Evenly spaced ones of the rows."""
+    return matrix[rows[:: len(rows) // _SAMPLE_ROWS + 1]]
+
+
+def _without_unused_features(probe: Floats, points: Floats) -> tuple[Floats, Floats]:
+    used = np.flatnonzero(probe.any(axis=0) & points.any(axis=0))
+    return probe.take(used, axis=1), points.take(used, axis=1)
+
+
+class SparseBasis(Basis):
+    """CSR points, narrowed to the features that they use. Only a tile is ever made dense.
+
+    A probe is its narrowed rows, and their squared lengths before that.
+    """
+
+    tile = (512, 1024)
+
+    def __init__(self, kernel: Kernel, matrix: Matrix, rows: Integers, dtype: DTypeLike) -> None:
+        super().__init__(kernel, matrix, rows, dtype)
+        points = matrix[rows]
+        self._used = np.unique(points.indices)
+        self._points, self.squares = self.embed(points)
+        density = points.nnz / max(len(rows) * len(self._used), 1)
+        self._tiles_go_dense = density > _DENSE_ENOUGH and len(self._used) <= _WIDEST_DENSE_TILE
+
+    def take(self, points: Integers) -> Probe:
+        return self._points[points], self.squares[points]
+
+    def embed(self, outside: Matrix) -> Probe:
+        from scipy.sparse import csr_array
+
+        rows = csr_array(outside, dtype=self.dtype)
+        with np.errstate(over="ignore"):
+            squares = rows.multiply(rows).sum(axis=1)
+        position = np.searchsorted(self._used, rows.indices)
+        known = np.append(self._used, -1)[position] == rows.indices
+        starts = np.append(0, known.cumsum())[rows.indptr]
+        shape = (rows.shape[0], max(len(self._used), 1))
+        return csr_array((rows.data[known], position[known], starts), shape=shape), squares
+
+    def products(self, rows: Matrix, columns: Columns, out: Floats | None) -> Floats:
+        points = self._points[columns]
+        if self._tiles_go_dense:
+            return np.matmul(rows.toarray(), points.toarray().T, out=out)
+        return self.deliver((rows @ points.T).toarray(), out)

@@ -1,0 +1,53 @@
+"""Any table as a pandas frame, and its columns by name."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from suresvm.preparation.cells import fold
+
+Frame: TypeAlias = Any
+Columns: TypeAlias = Any
+"""A frame's `columns`. They are numbers if it has no names."""
+
+
+def as_frame(table: Any) -> Frame:
+    """A pandas frame of any frame or array; each image of a stack becomes a row."""
+    import pandas as pd
+
+    if isinstance(table, pd.DataFrame):
+        return table
+    if hasattr(table, "columns"):  # polars, without needing pyarrow
+        return pd.DataFrame({name: table[name].to_numpy() for name in table.columns})
+    array = np.asarray(table, dtype=None if hasattr(table, "shape") else object)
+    if array.ndim == 1 and len(array) and isinstance(array[0], np.ndarray):
+        if len(sizes := sorted({image.shape for image in array})) > 1:
+            raise ValueError(
+                f"The images differ in size, from {sizes[0]} to {sizes[-1]}. A model of pixels "
+                "takes one size; train with --features concavity-contour to take any."
+            )
+        array = np.stack(list(array))
+    if array.ndim < 2 or array.dtype.kind == "c":
+        raise ValueError(f"Expected a table of rows and columns; got shape {array.shape}.")
+    return pd.DataFrame(array.reshape(len(array), np.prod(array.shape[1:])), copy=False)
+
+
+def has_names(columns: Columns) -> bool:
+    return any(isinstance(name, str) for name in columns)
+
+
+def find_column(names: Columns, wanted: str) -> int | None:
+    """The position of a column, forgiving case and spacing where that leaves just one."""
+    if wanted in names and isinstance(exact := names.get_loc(wanted), int):
+        return exact
+    matches = [k for k, name in enumerate(names) if fold(name) == fold(wanted)]
+    if len(matches) > 1:
+        raise ValueError(f"{len(matches)} columns are named {wanted!r}; rename or remove one.")
+    return matches[0] if matches else None
+
+
+def column_names(columns: Columns) -> list[str]:
+    """The frame's own, or x1, x2 ... if it has none."""
+    if has_names(columns):
+        return [str(name) for name in columns]
+    return [f"x{k + 1}" for k in range(len(columns))]

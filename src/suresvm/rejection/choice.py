@@ -1,0 +1,61 @@
+"""Choose the reject rule that the options ask for, on rows that the model has not seen."""
+
+from dataclasses import dataclass, replace
+
+from suresvm.rejection import fitting
+from suresvm.rejection.evidence import Rows
+from suresvm.rejection.options import RejectOptions
+from suresvm.rejection.rule import RejectRule
+from suresvm.runtime.arrays import Array, Floats
+
+
+@dataclass(frozen=True, eq=False)
+class GuaranteeRows:
+    planning: Rows
+    calibration: Rows
+    """Independent draws, which have served for nothing else."""
+    remark: str
+    """For users, about those draws; often empty."""
+
+
+@dataclass(frozen=True, eq=False)
+class Grounds:
+    """All that a rule is chosen on."""
+
+    classes: Array
+    training_priors: Floats
+    """The classes' shares that the probabilities assume."""
+    rows: Rows | None
+    """None if the rule needs none, and they would have cost a cross-validation."""
+    reserved: GuaranteeRows | None = None
+
+
+def choose_rule(options: RejectOptions, grounds: Grounds) -> RejectRule:
+    rule, rows, reserved = options.given_rule(grounds.classes), grounds.rows, grounds.reserved
+    priors = options.priors_of(grounds.classes)
+    if priors is not None:
+        rule = replace(rule, prior_ratios=priors / grounds.training_priors.clip(min=1e-12))
+    if rows is None:
+        return rule
+    if priors is not None:
+        rows = rows.with_priors(priors)
+    if options.novelty is not None:
+        planning = rows if reserved is None else reserved.planning
+        rule = fitting.with_novelty(rule, planning, options.novelty)
+
+    chosen = rule
+    if options.target is not None:
+        chosen = fitting.with_target(rule, rows, options.target, options.per_class)
+    estimate = rows.estimate(chosen)  # with a guarantee too, it tells what one would have without
+    if reserved is not None:
+        assert options.max_error is not None
+        assert options.guarantee is not None
+        chosen = fitting.with_guarantee(
+            rule,
+            reserved.planning.unweighted(),
+            reserved.calibration.unweighted(),
+            options.max_error,
+            options.guarantee,
+            options.per_class,
+        )
+    return replace(chosen, estimate=estimate)

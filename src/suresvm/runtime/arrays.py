@@ -1,0 +1,43 @@
+"""Names for the kinds of array that pass between the layers."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+# The names tell the reader what is inside. NumPy's own annotations lose the element type in most
+# arithmetic, so narrower aliases would only fill the code with casts.
+Array: TypeAlias = NDArray[Any]
+Floats: TypeAlias = NDArray[Any]
+Integers: TypeAlias = NDArray[Any]
+Mask: TypeAlias = NDArray[Any]
+
+Matrix: TypeAlias = Any
+"""Samples by features: a float array or a SciPy CSR matrix."""
+
+# From this share of nonzero values, an array takes at most three times the memory and is faster.
+_FULL = 0.2
+
+
+def is_sparse(matrix: object) -> bool:
+    """Like `scipy.sparse.issparse`, for callers that should not pay for importing SciPy."""
+    return hasattr(matrix, "tocsr")
+
+
+def to_dense(matrix: Matrix) -> Array:
+    return np.asarray(matrix.toarray() if is_sparse(matrix) else matrix)
+
+
+def dense_if_full(matrix: Matrix) -> Matrix:
+    """A sparse matrix as an array, if it has too few zeros to gain from being sparse."""
+    n_rows, n_columns = matrix.shape
+    return matrix.toarray() if matrix.nnz > _FULL * n_rows * n_columns else matrix
+
+
+def blocks(stop: int, size: int, start: int = 0) -> list[slice]:
+    """Cut `start:stop` into nearly equal slices of at most `size`."""
+    length = stop - start
+    count = -(-length // max(size, 1))
+    return [
+        slice(start + length * k // count, start + length * (k + 1) // count) for k in range(count)
+    ]

@@ -1,0 +1,208 @@
+"""The inner step: second-order SMO on a working set, and the residuals' update after it.
+
+LLVM does not vectorise an argmax over floats, but it does vectorise a maximum over integers. So a
+candidate's *key* is its score's float32 bit pattern with the lowest bits replaced by its position,
+and bounds enter as added infinities. Ten bits of the score survive, which is plenty for choosing a
+pair; the step itself, and the test of optimality, use the exact values.
+"""
+
+import numpy as np
+
+from suresvm.runtime.arrays import Floats, Integers
+from suresvm.runtime.jit import jit, jit_inner
+from suresvm.solver.cpu.duals import FALL, RISE, Duals
+
+_POSITION = 2**13 - 1
+LARGEST_SET = _POSITION  # the last position is the phantom's
+
+# While the gap is large the set will change anyway, so solving it exactly would be wasted.
+_SHARE_OF_GAP = 0.1
+
+
+@jit
+def optimise_working_sets(
+    duals: Duals,
+    machines: Integers,
+    allowed_steps: Integers,
+    tol: float,
+    values: Floats,
+    addresses: Integers,
+    starts: Integers,
+    diagonal: Floats,
+) -> None:
+    """Improve each machine's coefficients within its set, and record their `change`."""
+    largest = 0
+    for m in machines:
+        largest = max(largest, duals.set_size[m] + 1)
+    square = np.empty(largest * largest, values.dtype)
+    for m in machines:
+        begin, size = duals.first[m], duals.set_size[m]
+        n = size + duals.phantom
+        samples = np.empty(size, np.int64)
+        b, lower, upper = np.empty(n), np.empty(n), np.empty(n)
+        r, k_diagonal = np.empty(n, values.dtype), np.empty(n, values.dtype)
+        for p in range(size):
+            entry = begin + duals.working_set[begin + p]
+            samples[p] = duals.sample[entry]
+            bound = duals.sign[entry] * duals.costs[samples[p]]
+            b[p], lower[p], upper[p] = duals.coefficient[entry], min(bound, 0), max(bound, 0)
+            r[p] = duals.residual[entry] - duals.bias[m]  # near zero, where floats are densest
+            k_diagonal[p] = diagonal[samples[p]]
+        if duals.phantom:
+            b[size], lower[size], upper[size], r[size], k_diagonal[size] = 0, -np.inf, np.inf, 0, 1
+
+        segments = duals.segments[duals.first_segment[m] : duals.first_segment[m + 1]]
+        cuts = np.zeros(len(segments) + 1, np.int64)  # where each segment's samples begin
+        for s in range(len(segments)):
+            cuts[s + 1] = cuts[s]
+            while cuts[s + 1] < size and samples[cuts[s + 1]] < starts[segments[s] + 1]:
+                cuts[s + 1] += 1
+        stored = (values, addresses, starts, segments, cuts, samples)
+        is_whole = size == duals.first[m + 1] - begin
+        goal = max(0.8 * tol, 0.0 if is_whole else _SHARE_OF_GAP * duals.gap[m])
+        rows = square[: n * n].reshape(n, n)
+        duals.steps[m] += _smo(b, lower, upper, r, k_diagonal, rows, stored, goal, allowed_steps[m])
+        duals.rounds[m] += 1
+
+        moved = False
+        for p in range(size):
+            entry = begin + duals.working_set[begin + p]
+            duals.change[begin + p] = b[p] - duals.coefficient[entry]
+            duals.coefficient[entry] = b[p]
+            duals.room[entry] = RISE * (b[p] < upper[p]) + FALL * (b[p] > lower[p])
+            moved |= duals.change[begin + p] != 0
+        if not moved:
+            duals.set_size[m] = 0
+
+
+SetRows = tuple[Floats, Integers, Integers, Integers, Integers, Integers]
+"""The store's values, addresses and starts; then a set's segments, their cuts, and its samples."""
+
+
+@jit_inner
+def _smo(
+    b: Floats,
+    lower: Floats,
+    upper: Floats,
+    r: Floats,
+    diagonal: Floats,
+    rows: Floats,
+    stored: SetRows,
+    goal: float,
+    allowed_steps: int,
+) -> int:
+    """Move pairs of `b` until the gap is below `goal`. Kernel `rows` are copied on first use."""
+    n, real = len(b), r.dtype.type
+    copied = np.zeros(n, np.bool_)
+    no_rise, no_fall = np.empty(n, r.dtype), np.empty(n, r.dtype)
+    scale = 1e-30
+    for p in range(n):
+        no_rise[p] = 0 if b[p] < upper[p] else -np.inf
+        no_fall[p] = 0 if b[p] > lower[p] else -np.inf
+        scale = max(scale, abs(diagonal[p]))
+    # Duplicates and indefinite kernels have pairs with no curvature: those step to a bound.
+    flat = real(1e-12 * scale)
+
+    i = _step_and_pick_first(r, real(0), diagonal, diagonal, no_rise, real(0))
+    for steps in range(allowed_steps):
+        if not copied[i]:
+            copied[i] = _copy_row(stored, i, rows[i])
+        j, gap = _pick_second(r, i, rows[i], diagonal, no_fall, flat, real(scale))
+        if not (gap > goal and r[i] > r[j] and b[i] < upper[i] and b[j] > lower[j]):
+            return steps
+        if not copied[j]:
+            copied[j] = _copy_row(stored, j, rows[j])
+
+        curvature = max((rows[i, i] - rows[i, j]) + (rows[j, j] - rows[j, i]), flat)
+        room_i, room_j = upper[i] - b[i], b[j] - lower[j]
+        step = min(np.float64(r[i] - r[j]) / curvature, room_i, room_j)
+        # Land exactly on a bound that rounding would miss by a hair.
+        b[i] = upper[i] if step >= room_i * (1 - 1e-12) else b[i] + step
+        b[j] = lower[j] if step >= room_j * (1 - 1e-12) else b[j] - step
+        for p in (i, j):
+            no_rise[p] = 0 if b[p] < upper[p] else -np.inf
+            no_fall[p] = 0 if b[p] > lower[p] else -np.inf
+        i = _step_and_pick_first(r, real(step), rows[i], rows[j], no_rise, r[i])
+    return allowed_steps
+
+
+@jit_inner
+def _copy_row(stored: SetRows, position: int, out: Floats) -> bool:
+    values, addresses, starts, segments, cuts, samples = stored
+    if len(out) > len(samples):
+        out[-1] = 0
+    if position == len(samples):  # the phantom
+        out[:] = 0
+        out[position] = 1
+        return True
+    for s in range(len(segments)):
+        offset = addresses[segments[s], samples[position]] - starts[segments[s]]
+        for p in range(np.uint64(cuts[s]), np.uint64(cuts[s + 1])):  # unsigned: no wrap-around
+            out[p] = values[np.uint64(offset + samples[p])]
+    return True
+
+
+@jit_inner
+def _step_and_pick_first(
+    r: Floats, step: float, row_i: Floats, row_j: Floats, no_rise: Floats, near: float
+) -> int:
+    """Apply a step to `r`, and find the largest residual that can rise; it is `near` this one."""
+    best = np.int32(-(2**31))
+    for p in range(len(r)):
+        r[p] -= step * (row_i[p] - row_j[p])
+        bits = np.float32(r[p] - near + no_rise[p]).view(np.int32)
+        ordered = bits ^ ((bits >> 31) & 0x7FFFFFFF)  # negative floats sort backwards
+        best = max(best, np.int32((ordered & ~_POSITION) | p))
+    return int(best & _POSITION)
+
+
+@jit_inner
+def _pick_second(
+    r: Floats, i: int, row: Floats, diagonal: Floats, no_fall: Floats, flat: float, scale: float
+) -> tuple[int, float]:
+    """The partner of `i` that gains most, and the gap."""
+    best, widest = np.int32(0), np.int32(0)
+    top, own, zero = r[i], diagonal[i], r.dtype.type(0)
+    for p in range(len(r)):
+        slope = max(top - r[p] + no_fall[p], zero)
+        curvature = max((own - row[p]) + (diagonal[p] - row[p]), flat)
+        gain = np.float32(slope * slope * scale / curvature).view(np.int32)
+        best = max(best, np.int32((gain & ~_POSITION) | p))
+        widest = max(widest, np.float32(slope).view(np.int32))
+    return int(best & _POSITION), float(np.int32(widest).view(np.float32))
+
+
+@jit
+def update_residuals(
+    duals: Duals,
+    machines: Integers,
+    share: int,
+    shares: int,
+    values: Floats,
+    addresses: Integers,
+    starts: Integers,
+) -> None:
+    """Subtract K x change from one of several equal `shares` of each machine's residuals."""
+    for m in machines:
+        begin = duals.first[m]
+        # Padded with zero changes: four rows a pass quarter the traffic to the residuals.
+        samples = np.empty(duals.set_size[m] + 3, np.int64)
+        changes = np.zeros(duals.set_size[m] + 3)
+        count = 0
+        for p in range(duals.set_size[m]):
+            if duals.change[begin + p] != 0:
+                samples[count] = duals.sample[begin + duals.working_set[begin + p]]
+                changes[count] = duals.change[begin + p]
+                count += 1
+        samples[count:] = samples[0]
+        for segment in duals.segments[duals.first_segment[m] : duals.first_segment[m + 1]]:
+            width, at = starts[segment + 1] - starts[segment], addresses[segment]
+            low, high = width * share // shares, width * (share + 1) // shares
+            r = duals.residual[begin + low : begin + high]
+            for p in range(0, count, 4):
+                k0, k1 = values[at[samples[p]] + low :], values[at[samples[p + 1]] + low :]
+                k2, k3 = values[at[samples[p + 2]] + low :], values[at[samples[p + 3]] + low :]
+                c0, c1, c2, c3 = changes[p], changes[p + 1], changes[p + 2], changes[p + 3]
+                for k in range(len(r)):
+                    r[k] -= (c0 * k0[k] + c1 * k1[k]) + (c2 * k2[k] + c3 * k3[k])
+            begin += width

@@ -1,0 +1,91 @@
+"""The solver's interface, served from one store of kernel rows."""
+
+import numpy as np
+
+from suresvm.kernels.base import KernelOverflowError
+from suresvm.kernels.basis import Basis
+from suresvm.runtime import progress
+from suresvm.runtime.arrays import Floats, Integers
+from suresvm.runtime.memory import Budget
+from suresvm.runtime.threads import Workers
+from suresvm.solver.cpu import distances
+from suresvm.solver.cpu.duals import largest_norm, start_duals
+from suresvm.solver.cpu.margins import margins
+from suresvm.solver.cpu.screening import solve_screened
+from suresvm.solver.cpu.small_spans import small_spans
+from suresvm.solver.cpu.span import squared_spans
+from suresvm.solver.cpu.store import RowStore
+from suresvm.solver.interface import Setup, Solver
+from suresvm.solver.solution import Solution
+
+# Up to so many samples, float64 costs too little to notice.
+_MOST_IN_FLOAT64 = 1000
+# Values that err by more than this could not reach the usual tolerance.
+_LARGEST_ROUNDING = 1e-4
+# In float32 a probability moves with its batch by up to 0.4 of the estimated error where there are
+# many features, and 0.7 where there are few. The promise is 1e-5.
+_LARGEST_ERROR_IF_COSTLY, _LARGEST_ERROR = 2e-5, 1e-5
+# The span of a machine with more free vectors than this takes long enough to want Ctrl-C.
+_LONG_SPAN = 1000
+
+
+class CpuSolver(Solver):
+    def __init__(self, setup: Setup, workers: Workers) -> None:
+        super().__init__(setup, workers)
+        basis, budget = _first_basis(setup, workers)
+        if basis.dtype == np.float32 and not basis.rounding < _LARGEST_ROUNDING:
+            basis = basis.in_float64()
+        if not np.isfinite(basis.diagonal).all():
+            raise KernelOverflowError
+        segments = setup.class_starts if setup.omits_classes else np.array([0, len(basis)])
+        self._store = RowStore(basis, segments, budget, workers)
+
+    @property
+    def diagonal(self) -> Floats:
+        return self._store.basis.diagonal
+
+    def solve(self, code: Integers, costs: Floats, start: Solution | None = None) -> Solution:
+        setup = self.setup
+        assert setup.omits_classes or code.all()
+        duals = start_duals(setup, code, costs, start)
+        outcome = solve_screened(duals, self._store, setup.settings.stopping, setup.class_starts)
+        return duals.solution(code, outcome)
+
+    def margins(self, solution: Solution, samples: Integers | None = None) -> Floats:
+        return margins(solution, self._store, self.setup.class_starts, samples)
+
+    def spans(self, solution: Solution) -> Floats:
+        vectors, phantom = solution.vectors, self.setup.settings.bias_in_kernel
+        samples, cuts = vectors.samples.astype(np.int64), vectors.cuts
+        spans, left = small_spans(self._store, samples, vectors.is_free, cuts, phantom)
+
+        def estimate(machine: int) -> None:
+            own = slice(cuts[machine], cuts[machine + 1])
+            is_free = vectors.is_free[own]
+            free, bounded = samples[own][is_free], samples[own][~is_free]
+            of_free, of_bounded = squared_spans(self._store, free, bounded, phantom)
+            spans[own][is_free] = of_free
+            spans[own][~is_free] = of_bounded
+            advance(1)
+
+        most_free = int(vectors.count_by_machine(vectors.is_free).max())
+        at_once = self._store.budget.tasks_at_once(8 * most_free**2)
+        with progress.task("Estimating leave-one-out margins", len(left)) as advance:
+            self.workers.map(estimate, left, at_once, long=most_free > _LONG_SPAN)
+        return spans
+
+    def predicts_well_in_float32(self, solution: Solution) -> bool:
+        basis = self._store.basis
+        if basis.dtype != np.float32:
+            return False
+        error = basis.rounding * largest_norm(solution.coefficient, solution.first)
+        return error < (_LARGEST_ERROR_IF_COSTLY if basis.costly else _LARGEST_ERROR)
+
+
+def _first_basis(setup: Setup, workers: Workers) -> tuple[Basis, Budget]:
+    """With the budget that it leaves."""
+    is_small = len(setup.rows) <= _MOST_IN_FLOAT64
+    if not is_small and distances.are_worth_sharing(setup):
+        return distances.shared_basis(setup, workers)
+    dtype = np.float64 if is_small else np.float32
+    return setup.kernel.basis(setup.matrix, setup.rows, dtype), setup.settings.budget

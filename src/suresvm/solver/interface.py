@@ -1,0 +1,86 @@
+"""All that training knows of a solver."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+
+from suresvm.kernels.base import Kernel
+from suresvm.runtime.arrays import Floats, Integers, Matrix
+from suresvm.runtime.memory import Budget
+from suresvm.runtime.threads import Workers
+from suresvm.solver.solution import Solution
+
+
+@dataclass(frozen=True)
+class Stopping:
+    tol: float = 1e-3
+    max_iter: int | None = None
+    """Steps a machine. The default is LIBSVM's: 100 a sample, and at least ten million."""
+    deadline: float = math.inf
+    """On the clock of `time.monotonic`."""
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What stays the same over the folds and the points of a search."""
+
+    budget: Budget
+    bias_in_kernel: bool = False
+    stopping: Stopping = field(default_factory=Stopping)
+    device: str = "cpu"
+
+
+@dataclass(frozen=True, eq=False)
+class Setup:
+    """The samples `matrix[rows]`, sorted by class, under one kernel."""
+
+    kernel: Kernel
+    matrix: Matrix
+    rows: Integers
+    class_starts: Integers
+    omits_classes: bool
+    """Whether a code that it will be given may have zeros."""
+    settings: Settings
+    shared: dict[str, object] | None = None
+    """Where a search's solvers, of the same samples at other gammas, leave things for the next."""
+
+
+class Solver(ABC):
+    """Whatever it keeps between calls, such as kernel values, serves any code, fold and C."""
+
+    def __init__(self, setup: Setup, workers: Workers) -> None:
+        self.setup = setup
+        self.workers = workers
+
+    @abstractmethod
+    def solve(self, code: Integers, costs: Floats, start: Solution | None = None) -> Solution:
+        """The machines of `code` (classes x machines), with a bound on each sample's alpha.
+
+        A cost of 0 leaves a sample out. `start` is of the same code, at costs that are no larger.
+        Kernel values that are not finite raise `KernelOverflowError`.
+        """
+
+    @abstractmethod
+    def margins(self, solution: Solution, samples: Integers | None = None) -> Floats:
+        """Samples (ascending; by default all) x machines, in an array from `empty_margins`."""
+
+    @abstractmethod
+    def spans(self, solution: Solution) -> Floats:
+        """Vapnik and Chapelle's S^2 for each of `solution.vectors`, or `SingularSpanError`."""
+
+    @property
+    @abstractmethod
+    def diagonal(self) -> Floats:
+        """K(x, x) of each sample."""
+
+    def predicts_well_in_float32(self, solution: Solution) -> bool:
+        """Whether a probability would then still move by under 1e-5 with its batch."""
+        return False
+
+
+class SingularSpanError(ValueError):
+    def __init__(self, *_: object) -> None:  # unpickling passes the message back
+        super().__init__(
+            "cv='span' needs a positive definite kernel, and this one is not. "
+            "Use cv='auto' or a number of folds."
+        )

@@ -1,0 +1,1 @@
+"""Saved models: our own file, LIBSVM's files, and earlier releases' pickles."""

@@ -1,0 +1,87 @@
+"""The keys of each kind of estimator."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+INPUT = ("n_features_in_", "feature_names_in_")
+SUPPORT = ("_support_rows", "_support_labels", "_support_samples", "_support_shares")
+_TRAINING = ("class_weight_", "shape_fit_", "n_iter_", "fit_status_")
+_CALIBRATION = ("cv_", "cv_reason_", "class_prior_", "beats_class_shares_")
+# Only rows with names give the first. The others came after the first files were written.
+_SELDOM = ("feature_names_in_", "cv_reason_", "beats_class_shares_")
+
+
+@dataclass(frozen=True)
+class Keys:
+    parameters: tuple[str, ...]
+    """Those needed. Any others take their defaults, and change no answer of a fitted model."""
+    attributes: tuple[str, ...] = ()
+    """Of a fitted one, besides what the model holds. All but the `optional` are needed."""
+    optional: tuple[str, ...] = _SELDOM
+
+
+KEYS = {
+    "SVC": Keys(
+        parameters=(
+            *("C", "bias", "break_ties", "cache_size", "class_weight", "code", "coef0"),
+            *("decision_function_shape", "decoder", "degree", "gamma", "kernel", "max_iter"),
+            *("max_time", "n_jobs", "probability", "shrinking", "tol", "verbose"),
+        ),
+        attributes=(*INPUT, *SUPPORT, *_TRAINING, *_CALIBRATION),
+    ),
+    "RejectClassifier": Keys(
+        parameters=(
+            *("calibration_size", "costs", "estimator", "guarantee", "max_error", "max_reject"),
+            *("novelty", "per_class", "priors", "reject_cost", "threshold"),
+        ),
+        attributes=(*INPUT, "estimator_"),
+        optional=INPUT,  # images and text have no columns
+    ),
+    "TunedSVC": Keys(
+        parameters=("C", "estimator", "gamma", "max_time", "n_jobs", "scope", "scoring"),
+        attributes=(
+            *(*INPUT, "best_estimator_", "best_params_", "best_score_", "best_index_"),
+            *("scoring_", "cv_results_"),
+        ),
+    ),
+    "Mixture": Keys(
+        parameters=("first", "n_jobs", "second"),
+        attributes=(*INPUT, "weights_", *_CALIBRATION),
+        optional=(*_SELDOM, "cv_"),  # the first files lack that too
+    ),
+    "Pipeline": Keys(("steps",)),
+    "TablePreparer": Keys(("categorical", "drop", "identifiers", "scale", "target", "zero_based")),
+    "ConcavityContour": Keys(("image_shape", "ink", "n_jobs")),
+    "StandardScaler": Keys(
+        parameters=("copy", "with_mean", "with_std"),
+        attributes=(*INPUT, "n_samples_seen_", "mean_", "var_", "scale_"),
+    ),
+    "MinMaxScaler": Keys(
+        parameters=("clip", "copy", "feature_range"),
+        attributes=(
+            *(*INPUT, "n_samples_seen_", "min_", "scale_"),
+            *("data_min_", "data_max_", "data_range_"),
+        ),
+    ),
+    "MaxAbsScaler": Keys(("copy",), (*INPUT, "n_samples_seen_", "max_abs_", "scale_")),
+}
+
+SEARCH_RESULTS = {
+    "best_params_": ("C", "gamma"),
+    "cv_results_": (
+        *("params", "param_C", "param_gamma", "split0_test_score", "mean_test_score"),
+        *("std_test_score", "rank_test_score", "mean_fit_time", "n_samples", "method", "status"),
+    ),
+}
+"""The keys within two of `TunedSVC`'s attributes."""
+
+
+def needed_attributes(kind: str, present: Collection[str], is_calibrated: bool) -> list[str]:
+    keys = KEYS[kind]
+    spared = set(keys.optional)
+    is_from_libsvm = kind == "SVC" and set(present).isdisjoint(_TRAINING)
+    if is_from_libsvm:
+        spared.update(_TRAINING)
+    if is_from_libsvm or not is_calibrated:
+        spared.update(_CALIBRATION)
+    return [name for name in keys.attributes if name not in spared]

@@ -1,0 +1,255 @@
+"""Read format 1. `writer` has the same parts in the same order."""
+
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from suresvm import decoders, kernels
+from suresvm.decoders import Decoder, Sigmoids
+from suresvm.kernels.base import Kernel
+from suresvm.kernels.coefficients import Coefficients
+from suresvm.model.machines import KernelBlock, Machines
+from suresvm.model.model import Member, Model, Step
+from suresvm.model.support import SupportRows
+from suresvm.preparation.images import ImageEncoding
+from suresvm.preparation.scaling import Scaling
+from suresvm.preparation.table import Column, TableEncoding
+from suresvm.rejection.rule import Certificate, Estimate, RejectRule
+from suresvm.storage.errors import UnknownPartError
+from suresvm.storage.format1.estimators import KEYS, SEARCH_RESULTS, SUPPORT, needed_attributes
+from suresvm.storage.format1.nodes import Node
+from suresvm.storage.recipe import Recipe
+
+
+def read(manifest: Node) -> tuple[Model, Recipe]:
+    model = _model(manifest["model"])
+    recipes = _RecipeReader(model.is_calibrated)
+    recipe = recipes.read(manifest["estimator"], is_fitted=True)
+    return replace(model, support=recipes.support), recipe
+
+
+def _model(node: Node) -> Model:
+    with node.fields("model") as fields:
+        return Model(
+            classes=fields["classes"].labels(),
+            n_features=fields["n_features"].integer(),
+            members=fields["members"].each(_member),
+            columns=fields["columns"].or_none(_texts),
+            preparation=fields["preparation"].each(_step),
+            reject=fields["reject"].or_none(_rule),
+            break_ties=fields["break_ties"].flag(),
+        )
+
+
+def _member(node: Node) -> Member:
+    with node.fields("member") as fields:
+        return Member(
+            machines=_machines(fields["machines"]),
+            decoder=fields["decoder"].or_none(_decoder),
+            weight=fields["weight"].number(),
+        )
+
+
+def _machines(node: Node) -> Machines:
+    with node.fields("machines") as fields:
+        return Machines(
+            code=fields["code"].numbers(),
+            blocks=fields["blocks"].each(_block),
+            bias=fields["bias"].numbers(),
+        )
+
+
+def _block(node: Node) -> KernelBlock:
+    with node.fields("kernel block") as fields:
+        return KernelBlock(
+            kernel=_kernel(fields["kernel"]),
+            vectors=fields["vectors"].matrix(),
+            coefficients=_coefficients(fields["coefficients"]),
+            samples=fields["samples"].numbers(),
+            precision=_one_of(fields["precision"], ("float32", "float64")),
+        )
+
+
+def _kernel(node: Node) -> Kernel:
+    with node.fields("kernel") as fields:
+        if fields["function"].value() is not None:
+            raise ValueError("its kernel claims to be a function")
+        return kernels.BY_NAME[_one_of(fields["name"], kernels.BY_NAME)](
+            gamma=fields["gamma"].number(),
+            degree=fields["degree"].integer(),
+            coef0=fields["coef0"].number(),
+        )
+
+
+def _coefficients(node: Node) -> Coefficients:
+    with node.fields("coefficients") as fields:
+        return Coefficients(
+            values=fields["values"].numbers(),
+            starts=fields["starts"].numbers(),
+            feeds=fields["feeds"].numbers(),
+        )
+
+
+def _decoder(node: Node) -> Decoder:
+    name = node["type"].text().removeprefix("decoder ")
+    if name not in decoders.BY_NAME:
+        raise UnknownPartError(f"the decoder {name!r}")
+    readers: dict[type, Callable[[Node], Any]] = {
+        np.ndarray: Node.numbers,
+        Sigmoids: _sigmoids,
+        float: Node.number,
+        bool: Node.flag,
+        str: Node.text,
+        tuple: lambda node: node.or_none(_integers),
+    }
+    kind = decoders.BY_NAME[name]
+    with node.fields(f"decoder {name}") as fields:
+        return kind(**{key: readers[type_](fields[key]) for key, type_ in kind.saved.items()})
+
+
+def _sigmoids(node: Node) -> Sigmoids:
+    with node.fields("sigmoids") as fields:
+        return Sigmoids(slopes=fields["slopes"].numbers(), offsets=fields["offsets"].numbers())
+
+
+def _step(node: Node) -> Step:
+    if node.tag == "table":
+        return _table(node)
+    if node.tag == "concavity-contour":
+        return _images(node)
+    return _scaling(node)
+
+
+def _table(node: Node) -> TableEncoding:
+    with node.fields("table") as fields:
+        return TableEncoding(
+            columns=fields["columns"].each(_column),
+            named=fields["named"].flag(),
+            target=fields["target"].or_none(Node.text),
+            identifiers=_texts(fields["identifiers"]),
+            layout=_texts(fields["layout"]),
+            zero_based=fields["zero_based"].flag(),
+        )
+
+
+def _column(node: Node) -> Column:
+    with node.fields("column") as fields:
+        return Column(
+            name=fields["name"].text(),
+            categories=_texts(fields["categories"]),
+            fill=fields["fill"].or_none(Node.number),
+        )
+
+
+def _images(node: Node) -> ImageEncoding:
+    with node.fields("concavity-contour") as fields:
+        return ImageEncoding(
+            ink=_one_of(fields["ink"], ("auto", "light", "dark")),
+            image_shape=fields["image_shape"].or_none(_integers),
+        )
+
+
+def _scaling(node: Node) -> Scaling:
+    with node.fields("scaling") as fields:
+        return Scaling(
+            offset=fields["offset"].numbers(),
+            spread=fields["spread"].numbers(),
+            limits=fields["limits"].or_none(lambda limits: limits.each(Node.number)),
+        )
+
+
+def _rule(node: Node) -> RejectRule:
+    with node.fields("reject rule") as fields:
+        return RejectRule(
+            least_confidence=fields["least_confidence"].numbers(),
+            least_log_odds=fields["least_log_odds"].numbers(),
+            most_cost=fields["most_cost"].or_none(Node.number),
+            least_closeness=fields["least_closeness"].or_none(Node.number),
+            costs=fields["costs"].or_none(Node.numbers),
+            prior_ratios=fields["prior_ratios"].or_none(Node.numbers),
+            estimate=fields["estimate"].or_none(_estimate),
+            certificate=fields["certificate"].or_none(_certificate),
+        )
+
+
+def _estimate(node: Node) -> Estimate:
+    with node.fields("estimate") as fields:
+        return Estimate(
+            n_samples=fields["n_samples"].integer(),
+            accepted_share=fields["accepted_share"].number(),
+            accepted_error_rate=fields["accepted_error_rate"].or_none(Node.number),
+            accepted_error_interval=fields["accepted_error_interval"].each(Node.number),
+        )
+
+
+def _certificate(node: Node) -> Certificate:
+    with node.fields("certificate") as fields:
+        return Certificate(
+            certified=fields["certified"].flag(),
+            max_error=fields["max_error"].number(),
+            guarantee=fields["guarantee"].number(),
+            n_samples=fields["n_samples"].integer(),
+            accepted_share=fields["accepted_share"].number(),
+            fewest_rows=fields["fewest_rows"].integer(),
+            rows_needed=fields["rows_needed"].or_none(Node.integer),
+        )
+
+
+class _RecipeReader:
+    """The file keeps the model's support rows among the attributes of the one fitted `SVC`."""
+
+    def __init__(self, is_calibrated: bool) -> None:
+        self._is_calibrated = is_calibrated
+        self.support: SupportRows | None = None
+
+    def read(self, node: Node, is_fitted: bool) -> Recipe:
+        with node.fields("recipe") as fields:
+            kind = fields["kind"].text()
+            parameters, attributes = fields["parameters"].entries(), fields["attributes"].entries()
+            if kind in KEYS:  # prediction does not mind a later release's estimator; `load` will
+                _require(fields["parameters"], parameters, KEYS[kind].parameters)
+                if is_fitted:
+                    self._check_attributes(kind, fields["attributes"], attributes)
+        if kind == "SVC" and is_fitted:
+            rows, labels, samples, shares = (attributes.pop(key).numbers() for key in SUPPORT)
+            self.support = SupportRows(rows=rows, labels=labels, samples=samples, shares=shares)
+        # Estimators among the arguments are templates, but a pipeline's steps are fitted with it.
+        steps_are_fitted = is_fitted and kind == "Pipeline"
+        return Recipe(
+            kind, self._values(parameters, steps_are_fitted), self._values(attributes, is_fitted)
+        )
+
+    def _check_attributes(self, kind: str, node: Node, attributes: dict[str, Node]) -> None:
+        _require(node, attributes, needed_attributes(kind, attributes, self._is_calibrated))
+        if kind == "TunedSVC":
+            for name, keys in SEARCH_RESULTS.items():
+                _require(attributes[name], attributes[name].entries(), keys)
+
+    def _values(self, entries: dict[str, Node], is_fitted: bool) -> dict[str, Any]:
+        def read_object(node: Node) -> object:
+            is_decoder = node["type"].text().startswith("decoder ")
+            return _decoder(node) if is_decoder else self.read(node, is_fitted)
+
+        return {name: node.value(read_object) for name, node in entries.items()}
+
+
+def _require(node: Node, present: Collection[str], needed: Iterable[str]) -> None:
+    for key in needed:
+        if key not in present:
+            raise node.lacking(key)
+
+
+def _one_of(node: Node, known: Collection[str]) -> Any:
+    if node.text() not in known:
+        raise UnknownPartError(f"{node.text()!r} as {node.place}")
+    return node.text()
+
+
+def _texts(node: Node) -> tuple[str, ...]:
+    return node.each(Node.text)
+
+
+def _integers(node: Node) -> tuple[int, ...]:
+    return node.each(Node.integer)

@@ -1,0 +1,231 @@
+"""Write format 1. `reader` has the same parts in the same order."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from suresvm import decoders
+from suresvm.decoders import Decoder, Sigmoids
+from suresvm.kernels.base import Kernel
+from suresvm.kernels.coefficients import Coefficients
+from suresvm.model.machines import KernelBlock, Machines
+from suresvm.model.model import Member, Model, Step
+from suresvm.preparation.images import ImageEncoding
+from suresvm.preparation.table import Column, TableEncoding
+from suresvm.rejection.rule import Certificate, Estimate, RejectRule
+from suresvm.runtime.arrays import Array, is_sparse
+from suresvm.storage.archive import Json
+from suresvm.storage.format1.estimators import KEYS, SUPPORT, needed_attributes
+from suresvm.storage.recipe import Recipe
+
+
+class _Object:
+    """One of the format's objects: its type, and its fields by key."""
+
+    def __init__(self, tag: str, /, **fields: object) -> None:
+        self.tag = tag
+        self.fields = fields
+
+
+def write(model: Model, recipe: Recipe) -> tuple[dict[str, Json], list[Array]]:
+    """The keys of `model.json`, and the arrays that they refer to by number."""
+    encoder = _Encoder(model)
+    contents = {"model": encoder.encode(_model(model)), "estimator": encoder.encode(recipe)}
+    return contents, encoder.arrays
+
+
+def _model(model: Model) -> _Object:
+    return _Object(
+        "model",
+        classes=model.classes,
+        n_features=model.n_features,
+        members=tuple(map(_member, model.members)),
+        columns=model.columns,
+        preparation=tuple(map(_step, model.preparation)),
+        reject=None if model.reject is None else _rule(model.reject),
+        break_ties=model.break_ties,
+    )
+
+
+def _member(member: Member) -> _Object:
+    return _Object(
+        "member",
+        machines=_machines(member.machines),
+        decoder=None if member.decoder is None else _decoder(member.decoder),
+        weight=member.weight,
+    )
+
+
+def _machines(machines: Machines) -> _Object:
+    return _Object(
+        "machines",
+        code=machines.code,
+        blocks=tuple(map(_block, machines.blocks)),
+        bias=machines.bias,
+    )
+
+
+def _block(block: KernelBlock) -> _Object:
+    return _Object(
+        "kernel block",
+        kernel=_kernel(block.kernel),
+        vectors=block.vectors,
+        coefficients=_coefficients(block.coefficients),
+        samples=block.samples,
+        precision=block.precision,
+    )
+
+
+def _kernel(kernel: Kernel) -> _Object:
+    return _Object(
+        "kernel",
+        name=kernel.name,
+        gamma=kernel.gamma,
+        degree=kernel.degree,
+        coef0=kernel.coef0,
+        function=None,
+    )
+
+
+def _coefficients(coefficients: Coefficients) -> _Object:
+    return _Object(
+        "coefficients",
+        values=coefficients.values,
+        starts=coefficients.starts,
+        feeds=coefficients.feeds,
+    )
+
+
+def _decoder(decoder: Decoder) -> _Object:
+    if type(decoder) not in decoders.BY_NAME.values():
+        raise _refusal(decoder)
+    fields = {}
+    for key, type_ in decoder.saved.items():
+        value = getattr(decoder, key)
+        if type_ is Sigmoids:
+            value = _Object("sigmoids", slopes=value.slopes, offsets=value.offsets)
+        elif type_ in (bool, tuple) and value is not None:  # a user may have given 1, or a list
+            value = type_(value)
+        fields[key] = value
+    return _Object(f"decoder {decoder.name}", **fields)
+
+
+def _step(step: Step) -> _Object:
+    if isinstance(step, TableEncoding):
+        return _table(step)
+    if isinstance(step, ImageEncoding):
+        return _Object("concavity-contour", ink=step.ink, image_shape=step.image_shape)
+    return _Object("scaling", offset=step.offset, spread=step.spread, limits=step.limits)
+
+
+def _table(table: TableEncoding) -> _Object:
+    return _Object(
+        "table",
+        columns=tuple(map(_column, table.columns)),
+        named=table.named,
+        target=table.target,
+        identifiers=table.identifiers,
+        layout=table.layout,
+        zero_based=table.zero_based,
+    )
+
+
+def _column(column: Column) -> _Object:
+    return _Object("column", name=column.name, categories=column.categories, fill=column.fill)
+
+
+def _rule(rule: RejectRule) -> _Object:
+    return _Object(
+        "reject rule",
+        least_confidence=rule.least_confidence,
+        least_log_odds=rule.least_log_odds,
+        most_cost=rule.most_cost,
+        least_closeness=rule.least_closeness,
+        costs=rule.costs,
+        prior_ratios=rule.prior_ratios,
+        estimate=None if rule.estimate is None else _estimate(rule.estimate),
+        certificate=None if rule.certificate is None else _certificate(rule.certificate),
+    )
+
+
+def _estimate(estimate: Estimate) -> _Object:
+    return _Object(
+        "estimate",
+        n_samples=estimate.n_samples,
+        accepted_share=estimate.accepted_share,
+        accepted_error_rate=estimate.accepted_error_rate,
+        accepted_error_interval=estimate.accepted_error_interval,
+    )
+
+
+def _certificate(certificate: Certificate) -> _Object:
+    return _Object(
+        "certificate",
+        certified=certificate.certified,
+        max_error=certificate.max_error,
+        guarantee=certificate.guarantee,
+        n_samples=certificate.n_samples,
+        accepted_share=certificate.accepted_share,
+        fewest_rows=certificate.fewest_rows,
+        rows_needed=certificate.rows_needed,
+    )
+
+
+def _recipe(recipe: Recipe, model: Model) -> _Object:
+    attributes, support = dict(recipe.attributes), model.support
+    if recipe.kind == "SVC" and attributes and support is not None:  # the one that is fitted
+        arrays = (support.rows, support.labels, support.samples, support.shares)
+        attributes.update(zip(SUPPORT, arrays, strict=True))
+    if attributes:  # a file that could not be read must not take another's place
+        for key in needed_attributes(recipe.kind, attributes, model.is_calibrated):
+            if key not in attributes:
+                raise ValueError(f"This {recipe.kind} cannot be saved: it lacks {key}.")
+    ordered = {key: attributes[key] for key in KEYS[recipe.kind].attributes if key in attributes}
+    return _Object("recipe", kind=recipe.kind, parameters=recipe.parameters, attributes=ordered)
+
+
+class _Encoder:
+    """Values to JSON, as `nodes` reads them. It collects the arrays that the JSON refers to."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self.arrays: list[Array] = []
+
+    def encode(self, value: Any) -> Json:
+        if isinstance(value, np.generic):
+            value = value.item()
+        if isinstance(value, float) and not math.isfinite(value):
+            return {"type": "float", "text": str(value)}
+        if value is None or isinstance(value, bool | int | float | str):
+            return value
+        if isinstance(value, tuple):
+            return [self.encode(item) for item in value]
+        if isinstance(value, _Object):
+            fields = {key: self.encode(field) for key, field in value.fields.items()}
+            return {"type": value.tag, "fields": fields}
+        if isinstance(value, list | range):
+            return {"type": "list", "items": self.encode(tuple(value))}
+        if isinstance(value, dict):
+            return {"type": "dict", "items": self.encode(tuple(value.items()))}
+        if isinstance(value, np.ndarray):
+            return self._array(value)
+        if is_sparse(value):
+            parts = (value.data, value.indices, value.indptr, value.shape)
+            return {"type": "csr", "parts": self.encode(parts)}
+        if isinstance(value, Decoder):  # as an estimator's argument
+            return self.encode(_decoder(value))
+        if isinstance(value, Recipe):
+            return self.encode(_recipe(value, self._model))
+        raise _refusal(value)
+
+    def _array(self, array: Array) -> Json:
+        if array.dtype.kind in "OT":
+            items = self.encode(tuple(array.ravel()))
+            return {"type": "objects", "items": items, "shape": list(array.shape)}
+        self.arrays.append(array)
+        return {"type": "array", "number": len(self.arrays) - 1}
+
+
+def _refusal(value: object) -> TypeError:
+    return TypeError(f"A {type(value).__name__} cannot be saved in a model file.")

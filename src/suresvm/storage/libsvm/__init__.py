@@ -1,0 +1,1 @@
+"""LIBSVM's files of models and of ranges."""
