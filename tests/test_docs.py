@@ -1,5 +1,6 @@
 import doctest
 import re
+import tomllib
 from importlib import import_module
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pytest
 
 matplotlib.use("agg")
 ROOT = Path(__file__).parent.parent
+SOURCE = ROOT / "src" / "suresvm"
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 
 
@@ -24,3 +26,15 @@ def test_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
 def test_docstring_examples(name):
     failed, attempted = doctest.testmod(import_module(f"suresvm.estimators.{name}"))
     assert (failed, attempted > 0) == (0, True)
+
+
+def test_the_architectures_layers_are_those_that_are_enforced():
+    contracts = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"]
+    enforced = [layer.split(" | ") for layer in contracts["contracts"][0]["layers"]]
+    page = (ROOT / "docs" / "architecture.md").read_text()
+    rows = page.partition("## Layers")[2].partition("## One")[0].splitlines()
+    first_cells = [row.split(" | ")[0] for row in rows if row.startswith("| `")]
+    assert [re.findall(r"\w+", cell) for cell in first_cells] == enforced
+    files = re.findall(r"`(\w+/[\w/]+\.py)`", page)
+    assert files
+    assert [f for f in files if not ((ROOT / f).exists() or (SOURCE / f).exists())] == []

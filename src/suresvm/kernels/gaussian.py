@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike
 
 from suresvm.kernels.base import Kernel
 from suresvm.kernels.basis import Basis, Columns, Probe
-from suresvm.kernels.inner import LARGE_TILE, DenseProducts, SparseBasis, sample_of
+from suresvm.kernels.inner import DenseBasis, SparseBasis
 from suresvm.runtime.arrays import Floats, Integers, Matrix, blocks, is_sparse, to_dense
 from suresvm.runtime.exponential import clipped_exp
 
@@ -52,7 +52,7 @@ class GaussianBasis(Basis):
         return float(np.finfo(self.dtype).eps * (0.5 + typical))
 
 
-class _Dense(GaussianBasis):
+class _Dense(GaussianBasis, DenseBasis):
     """With z = sqrt(2 gamma) (x - centre), the exponent is z.z' - |z|^2 / 2 - |z'|^2 / 2.
 
     A point is laid out as (z, 1, -|z|^2 / 2) and a probe as (z, -|z|^2 / 2, 1), so that a single
@@ -61,14 +61,9 @@ class _Dense(GaussianBasis):
 
     def __init__(self, kernel: Kernel, matrix: Matrix, rows: Integers, dtype: DTypeLike) -> None:
         super().__init__(kernel, matrix, rows, dtype)
-        self._products = DenseProducts(matrix, rows)
-        self.costly = self._products.are_costly
-        if self.costly:
-            self.tile = LARGE_TILE
-
-        sample = sample_of(matrix, rows)
+        sample = self.sample()
         self._centre = sample.sum(axis=0, dtype=np.float64) / max(len(sample), 1)
-        self._centre[self._products.mostly_zero] = 0  # so that their zeros can be skipped
+        self._centre[self.mostly_zero] = 0  # so that their zeros can be skipped
         self._points = np.empty((len(rows), matrix.shape[1] + 2), self.dtype)
         for part in blocks(len(rows), _VALUES_A_PASS // self._points.shape[1] + 1):
             self._lay_out_as_probe(matrix[rows[part]], self._points[part])
@@ -101,7 +96,7 @@ class _Dense(GaussianBasis):
         points = self._points[columns]
         reach = max(self._largest_reach, -float(probe[:, -2].min(initial=0)))
         if reach < _LARGEST_REACH:
-            exponent = self._products.between(probe, points, out)
+            exponent = self.products(probe, points, out)
         else:
             exponent = self.deliver(_exponent_by_subtraction(probe[:, :-2], points[:, :-2]), out)
         lowest = LOWEST_EXPONENT if self.dtype == np.float32 else _LOWEST_EXPONENT_IN_FLOAT64

@@ -9,8 +9,7 @@ from suresvm.runtime.arrays import Floats, Integers, Matrix
 
 # With more features than this the product outweighs the passes over a tile.
 _MANY_FEATURES = 100
-LARGE_TILE = (1024, 1024)
-"""For many features: BLAS is faster on it."""
+_LARGE_TILE = (1024, 1024)  # on which BLAS is faster
 
 _SAMPLE_ROWS = 256
 # A feature is mostly zero if fewer than one in so many of the sampled rows have it.
@@ -24,24 +23,26 @@ _DENSE_ENOUGH = 0.04
 _WIDEST_DENSE_TILE = 4096
 
 
-class DenseProducts:
+class DenseBasis(Basis):
     """Skips the features that are zero throughout a tile: images' margins, or rare categories."""
 
-    def __init__(self, matrix: Floats, rows: Integers) -> None:
-        sample = sample_of(matrix, rows)
-        self.are_costly = matrix.shape[1] > _MANY_FEATURES
+    def __init__(self, kernel: Kernel, matrix: Matrix, rows: Integers, dtype: DTypeLike) -> None:
+        super().__init__(kernel, matrix, rows, dtype)
+        self.costly = matrix.shape[1] > _MANY_FEATURES
+        if self.costly:
+            self.tile = _LARGE_TILE
+        sample = self.sample()
         self.mostly_zero = _RARELY_USED * np.count_nonzero(sample, axis=0) < len(sample)
-        self._has_gaps = self.are_costly and self.mostly_zero.mean() > _MANY_GAPS
+        self._has_gaps = self.costly and self.mostly_zero.mean() > _MANY_GAPS
 
-    def between(self, probe: Floats, points: Floats, out: Floats | None) -> Floats:
+    def sample(self) -> Floats:
+        """Evenly spaced ones of the points."""
+        return self.matrix[self.rows[:: len(self) // _SAMPLE_ROWS + 1]]
+
+    def products(self, probe: Floats, points: Floats, out: Floats | None) -> Floats:
         if self._has_gaps and min(len(probe), len(points)) >= _SMALLEST_TILE_WITH_GAPS:
             probe, points = _without_unused_features(probe, points)
         return np.matmul(probe, points.T, out=out)
-
-
-def sample_of(matrix: Floats, rows: Integers) -> Floats:
-    """Evenly spaced ones of the rows."""
-    return matrix[rows[:: len(rows) // _SAMPLE_ROWS + 1]]
 
 
 def _without_unused_features(probe: Floats, points: Floats) -> tuple[Floats, Floats]:

@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike
 
 from suresvm.kernels.base import Kernel
 from suresvm.kernels.basis import Basis, Columns, Probe
-from suresvm.kernels.inner import LARGE_TILE, DenseProducts, SparseBasis
+from suresvm.kernels.inner import DenseBasis, SparseBasis
 from suresvm.runtime.arrays import Floats, Integers, Matrix, is_sparse, to_dense
 
 
@@ -64,15 +64,11 @@ class SigmoidKernel(ProductKernel):
         return np.tanh(values, out=values)
 
 
-class _Dense(Basis):
+class _Dense(DenseBasis):
     kernel: ProductKernel
 
     def __init__(self, kernel: Kernel, matrix: Matrix, rows: Integers, dtype: DTypeLike) -> None:
         super().__init__(kernel, matrix, rows, dtype)
-        self._products = DenseProducts(matrix, rows)
-        self.costly = self._products.are_costly
-        if self.costly:
-            self.tile = LARGE_TILE
         self._points = self.embed(matrix[rows])
 
     def take(self, points: Integers) -> Floats:
@@ -84,7 +80,7 @@ class _Dense(Basis):
 
     def values(self, probe: Probe, columns: Columns, out: Floats | None = None) -> Floats:
         with np.errstate(over="ignore", invalid="ignore"):
-            products = self._products.between(probe, self._points[columns], out)
+            products = self.products(probe, self._points[columns], out)
             return self.kernel.from_products(products)
 
 

@@ -12,6 +12,10 @@ from suresvm.data.readers.grid import NumberedRow, read_grid
 from suresvm.data.source import Source
 
 _SEPARATORS = "\t;|, "  # the rarer a character is in text, the more its presence means
+# The separator is judged on the file's first lines, and a cell's cleanness on a corner of those.
+_SAMPLE_LINES, _JUDGED_ROWS, _JUDGED_CELLS = 100, 10, 100
+# A few rows may be damaged, or be notes, and the table still count as even.
+_EVEN_SHARE = 0.8
 
 
 def recognises(source: Source) -> bool:
@@ -24,7 +28,7 @@ def read(source: Source, options: ReadOptions) -> Iterator[Batch]:
             raise ValueError("This is an old or encrypted Excel file. Save it as .xlsx or .csv.")
         raise ValueError("This is not text, nor any other format of data that suresvm reads.")
     lines = source.text(options.encoding)
-    sample = list(islice(lines, 100))
+    sample = list(islice(lines, _SAMPLE_LINES))
     separator = options.separator or _find_separator(sample)
     yield from read_grid(split(chain(sample, lines), separator), options, separator)
 
@@ -65,9 +69,9 @@ def _find_separator(lines: list[str]) -> str:
         body = rows[len(rows) // 2 :]
         width, count = Counter(map(len, body)).most_common(1)[0] if body else (0, 0)
         if width > 1:
-            cells = [cell for row in body[:10] for cell in row[:100]]
+            cells = [cell for row in body[:_JUDGED_ROWS] for cell in row[:_JUDGED_CELLS]]
             evenness = sum(len(row) == width for row in rows) / len(rows)
             clean = sum(is_number(c) or set(c).isdisjoint("\t;|,") for c in cells) / len(cells)
-            is_even = count >= 0.8 * len(body)
+            is_even = count >= _EVEN_SHARE * len(body)
             scores[separator] = (is_even, is_even and separator != " ", round(clean, 1), evenness)
     return max(scores, key=scores.__getitem__, default=",")

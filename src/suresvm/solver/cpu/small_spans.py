@@ -11,6 +11,8 @@ from suresvm.solver.cpu.span import RIDGE, TRUSTED_MULTIPLE
 from suresvm.solver.cpu.store import RowStore
 
 _MOST_WORK = 2**21  # free vectors squared, times all vectors
+# The machines are dealt into this many calls, unless a call would then not be worth a thread.
+_CALLS, _FEWEST_A_CALL = 16, 24
 
 
 def small_spans(
@@ -30,7 +32,7 @@ def small_spans(
     rows = (store.values, store.addresses)
     store.workers.map(
         lambda part: _eliminate(small[part], cuts, *vectors, *rows, phantom, noise, spans, done),
-        blocks(len(small), max(len(small) // 16, 24)),
+        blocks(len(small), max(len(small) // _CALLS, _FEWEST_A_CALL)),
     )
     return spans, np.flatnonzero(~done)
 
