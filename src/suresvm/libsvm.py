@@ -35,7 +35,7 @@ def read_model(
     kernel = file.kernel
     svc = SVC(kernel=kernel.name, gamma=kernel.gamma, degree=kernel.degree, coef0=kernel.coef0)
     svc.set_params(probability=model.is_calibrated, decoder="wu-lin-weng")
-    svc.model_, svc.classes_, svc.n_features_in_ = model, model.classes, model.n_features
+    svc.kernel_model_, svc.classes_, svc.n_features_in_ = model, model.classes, model.n_features
     return svc
 
 
@@ -50,7 +50,7 @@ def write_model(estimator: Any, path: str | os.PathLike[str], *, probability: bo
             f"{type(estimator).__name__}."
         )
     check_is_fitted(estimator)
-    model = estimator.model_
+    model = estimator.kernel_model_
     labels, decoder = model.classes, model.decoder
     if labels.dtype.kind not in "iuf" or (np.abs(labels) >= 2**31).any():
         raise ValueError(

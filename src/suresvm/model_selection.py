@@ -147,9 +147,9 @@ def _own_influence(svc: SVC) -> Floats:
     """y alpha G_ii, rows x machines."""
     n_machines = svc.code_.shape[1]
     influence = np.zeros((svc.shape_fit_[0], n_machines))
-    support = svc.model_.support
+    support = svc.kernel_model_.support
     assert support is not None
-    for block in svc.model_.machines.blocks:
+    for block in svc.kernel_model_.machines.blocks:
         if not block.kernel.takes_features:
             raise ValueError(f"The bound is not available for a {block.kernel.name} kernel.")
         factors = bound_factor(block.basis.diagonal, svc.bias == "kernel")

@@ -147,7 +147,7 @@ def test_a_rows_answer_does_not_depend_on_its_batch(digits):
     X, y, T, _ = digits
     X, T = (np.tile(rows, 16) for rows in (X, T))
     svc = SVC(C=10).fit(X, y)
-    assert svc.model_.machines.blocks[0].precision == "float32"
+    assert svc.kernel_model_.machines.blocks[0].precision == "float32"
     together = svc.predict_proba(np.vstack([T, 1e6 * T[:1]]))[:-1]
     alone = np.vstack([svc.predict_proba(row[None]) for row in T])
     np.testing.assert_allclose(together, alone, atol=1e-5)

@@ -331,3 +331,9 @@ def test_a_column_with_no_label_at_all_is_named(cli, iris, command):
     cli(f"train iris.csv {TRAIN}")
     iris.assign(species="").to_csv("t.csv", index=False)
     assert cli(command, check=False).fails_with("No row has a label in column 'species'")
+
+
+def test_a_file_of_nothing_but_repeated_headers_has_no_rows(tmp_path):
+    (tmp_path / "t.csv").write_text("a,b\na,b\na,b\n")
+    with pytest.raises(ValueError, match="no rows"):
+        read_table(tmp_path / "t.csv", header=True)

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 _NUMBER = re.compile(r"(-?\d+(?:\.\d+)?(?:e[-+]?\d+)?)")
-_INTERNAL = ("model_", "held_out_", "rule_", "encoding_", "scaling_")
+_INTERNAL = ("kernel_model_", "held_out_rows_", "reject_rule_", "table_encoding_", "table_scaling_")
 _SHOWN = 12  # values of an array; a checksum stands for the rest
 
 

@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 from reference import blobs
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from suresvm import SVC, decoders, libsvm, load, save
 
@@ -16,12 +18,14 @@ KEPT = sorted(Path(__file__).with_name("models").glob("format-1/*.svm"))
 PAGE = Path(__file__).parents[2] / "docs" / "model-file.md"
 # By kind of estimator, as that page has them.
 OPTIONAL = {
-    "SVC": {"cv", "random_state", "cv_reason_", "beats_class_shares_"},
+    "SVC": {"device", "cv", "random_state", "cv_reason_", "beats_class_shares_"},
     "TunedSVC": {"cv", "random_state"},
     "Mixture": {"cv_"},
     "RejectClassifier": {"random_state", "n_features_in_", "feature_names_in_"},
     "Pipeline": {"transform_input", "verbose"},
-    "MaxAbsScaler": {"clip"},
+    "StandardScaler": {"n_samples_seen_", "var_"},
+    "MinMaxScaler": {"n_samples_seen_", "data_min_", "data_max_", "data_range_"},
+    "MaxAbsScaler": {"n_samples_seen_", "max_abs_", "clip"},
 }
 
 
@@ -108,6 +112,31 @@ def test_a_model_from_libsvm_needs_no_record_of_its_training(tmp_path):
     imported = libsvm.read_model(tmp_path / "theirs")
     save(imported, tmp_path / "ours.svm")
     assert (load(tmp_path / "ours.svm").dual_coef_ == imported.dual_coef_).all()
+
+
+def test_a_scaler_that_was_filled_in_by_hand_is_saved(tmp_path):
+    (X, y), scaler = blobs(), StandardScaler()
+    scaler.mean_, scaler.scale_, scaler.n_features_in_ = X.mean(axis=0), X.std(axis=0), 4
+    pipeline = make_pipeline(scaler, SVC().fit(scaler.transform(X), y))
+    save(pipeline, tmp_path / "model.svm")
+    assert (load(tmp_path / "model.svm").predict_proba(X) == pipeline.predict_proba(X)).all()
+
+
+@pytest.mark.parametrize(
+    "decoder",
+    [
+        *(decoders.Likelihood(normalize=1), decoders.Likelihood(normalize=None)),
+        *(decoders.HastieTibshirani(weighted=0), decoders.WuLinWeng(libsvm_order=[2, 0, 1])),
+    ],
+    ids=repr,
+)
+def test_a_decoders_options_come_back_as_they_were_given(tmp_path, decoder):
+    X, y = blobs()
+    svc = SVC(decoder=decoder).fit(X, y.astype("timedelta64[D]"))
+    save(svc, tmp_path / "model.svm")
+    loaded = load(tmp_path / "model.svm")
+    assert repr(loaded.decoder_) == repr(decoder)
+    assert (loaded.predict(X) == svc.predict(X)).all()
 
 
 def test_an_estimator_that_lacks_a_needed_attribute_is_not_saved(tmp_path):

@@ -14,6 +14,7 @@ import pytest
 from release import kinds, records
 from sklearn.base import clone
 
+import suresvm
 from suresvm import SVC, load, metrics, save
 
 MODELS = Path(__file__).with_name("models")
@@ -106,6 +107,21 @@ def test_an_argument_that_a_pickle_lacks_gets_its_default():
     svc = SVC(C=3)
     del svc.max_time
     assert pickle.loads(pickle.dumps(svc)).get_params() == SVC(C=3).get_params()
+
+
+def test_a_subclass_keeps_attributes_that_have_our_old_names():
+    svc = unpickled("decoder-coupling")
+    own = dict.fromkeys(("_model", "_held_out", "_rule", "_encoding", "_scaling", "model_"), "mine")
+    vars(svc).update(own)
+    assert own.items() <= vars(pickle.loads(pickle.dumps(svc)).with_decoder("hinge")).items()
+
+
+@pytest.mark.parametrize(
+    ("module", "name"),
+    [("io.readers", "read_table"), ("persistence", "load"), ("persistence", "save")],
+)
+def test_a_released_pickle_may_name_a_public_function(module, name):
+    assert pickle.loads(f"csuresvm.{module}\n{name}\n.".encode()) is getattr(suresvm, name)
 
 
 def test_released_pickles_of_tools_open_whole():

@@ -14,13 +14,10 @@ from suresvm import SVC, RejectClassifier, TunedSVC, decoders, kernels, libsvm, 
 from suresvm.codes import ova
 from suresvm.codes.matrix import memberships
 from suresvm.decoders.base import fitted, log_softmax
-from suresvm.estimators.svc import problem_of
 from suresvm.kernels.base import Kernel
 from suresvm.kernels.basis import Basis
-from suresvm.runtime.threads import Workers
 from suresvm.solver.interface import SingularSpanError, Solver
 from suresvm.solver.solution import Outcome, Solution, empty_margins
-from suresvm.training.fit import fit_model
 
 
 def cauchy(first, second, gamma):
@@ -87,6 +84,14 @@ def test_a_new_decoder_trains_and_saves(monkeypatch, tmp_path):
     np.testing.assert_allclose(loaded.predict_log_proba(X), log_softmax(loaded.margins(X) / 2))
 
 
+@pytest.mark.parametrize("saved", [{}, {"scale": complex}])
+def test_a_decoder_that_would_not_come_back_whole_is_not_saved(monkeypatch, tmp_path, saved):
+    monkeypatch.setitem(decoders.BY_NAME, "halved", Halved)
+    monkeypatch.setattr(Halved, "saved", decoders.Decoder.saved | saved)
+    with pytest.raises(TypeError, match="each of its fields"):
+        save(SVC(decoder="halved").fit(*blobs()), tmp_path / "model.svm")
+
+
 class LibsvmSolver(Solver):
     """Knows nothing of the CPU solver: LIBSVM on the whole kernel matrix, and no span."""
 
@@ -133,13 +138,18 @@ def test_a_new_solver_needs_the_interface_alone(monkeypatch, calls_of, cv):
     monkeypatch.setattr(solver.interface, "LibsvmSolver", LibsvmSolver, raising=False)
     monkeypatch.setitem(solver._TABLE, "libsvm", "interface:LibsvmSolver")
     (X, y), (T, _) = blobs(classes=4), blobs(30, 4, seed=1)
-    svc, solves = SVC(cv=cv, tol=1e-7, decoder="blend"), calls_of(LibsvmSolver, "solve")
-    with Workers() as workers:
-        problem = problem_of(svc, X, y, None, None, workers)
-        problem = replace(problem, settings=replace(problem.settings, device="libsvm"))
-        model = fit_model(problem, workers).model
+    solves = calls_of(LibsvmSolver, "solve")
+    new, usual = (
+        SVC(cv=cv, tol=1e-7, decoder="blend", device=device).fit(X, y)
+        for device in ("libsvm", "cpu")
+    )
     assert len(solves) == (4 if cv == 3 else 1)
-    np.testing.assert_allclose(model.answer(T).proba, svc.fit(X, y).predict_proba(T), atol=1e-4)
+    np.testing.assert_allclose(new.predict_proba(T), usual.predict_proba(T), atol=1e-4)
+
+
+def test_an_unknown_device_is_refused():
+    with pytest.raises(ValueError, match="device must be one of 'cpu'"):
+        SVC(device="abacus").fit(*blobs())
 
 
 def test_training_needs_no_scikit_learn():
@@ -157,7 +167,7 @@ X = np.random.default_rng(0).normal(size=(60, 3)) + 9 * np.eye(3)[y]
 options = Options(
     C=1, kernel="rbf", degree=3, gamma="scale", coef0=0, probability=True, tol=1e-3,
     cache_size=None, max_iter=-1, break_ties=False, code="auto", decoder="auto", cv="auto",
-    bias="free", n_jobs=None, max_time=None,
+    bias="free", n_jobs=None, max_time=None, device="cpu",
 )
 with Workers() as workers:
     problem = Problem.of(options, X, Targets.of(y, np.ones(60), None), None, workers)

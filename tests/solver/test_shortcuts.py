@@ -122,7 +122,7 @@ def test_a_temperature_from_some_rows_is_as_good_as_one_from_all(monkeypatch):
 def test_a_float32_models_answers_do_not_depend_on_the_batch(digits):
     X, y, T, _ = digits
     svc = SVC(C=10, gamma=0.2).fit(np.hstack([X, X]), y)
-    assert svc.model_.machines.blocks[0].precision == "float32"
+    assert svc.kernel_model_.machines.blocks[0].precision == "float32"
     T = np.hstack([T, T])
     for size in (1, 7, 130):
         parts = [svc.predict_proba(T[k : k + size]) for k in range(0, len(T), size)]

@@ -99,8 +99,7 @@ def untuned(given: Fitting) -> SVC:
 
 def classifier(svc: SVC, given: Fitting, **search: Any) -> SVC | TunedSVC:
     """`svc` with the given C and gamma, or a search for whichever is missing or a list."""
-    cv, lists = given.cv, (given.C, given.gamma)
-    costs, gammas = (text and list(map(number_or_name, text.split(","))) for text in lists)
+    cv, costs, gammas = given.cv, _values(given.C), _values(given.gamma)
     if svc.kernel in kernels.BY_NAME and "gamma" not in kernel_kind(svc).settings:
         gammas = gammas or ["scale"]
     source = number_or_name(cv)
@@ -110,6 +109,10 @@ def classifier(svc: SVC, given: Fitting, **search: Any) -> SVC | TunedSVC:
     return TunedSVC(
         svc, costs or None, gammas or None, "auto" if cv == "train" else source, **search
     )
+
+
+def _values(text: str | None) -> list[int | float | str | None]:
+    return [number_or_name(word) for word in text.split(",")] if text else []
 
 
 def compared(

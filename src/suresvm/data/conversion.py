@@ -93,13 +93,13 @@ class Converter:
 
     def _read(self, spelt: _Spelt, column: int, name: str, cells: Cells) -> Array:
         """A stray word stays, so that whoever needs a number there can name it."""
-        values: list[float | str] = []
+        values: list[float | str | None] = []
         for position, word in enumerate(spelt.words):
             point, comma = readings(word)
             if point is None and comma is None:
                 values.append(np.nan if word.casefold() in MISSING_WORDS else word)
-            elif point is None or comma is None or point == comma:
-                values.append(point if point is not None else comma or 0.0)
+            elif point is None or comma is None or point == comma:  # one reading only
+                values.append(comma if point is None else point)
             elif mark := self._decimal_mark(word, column, name, cells):
                 values.append(point if mark == "." else comma)
             else:

@@ -125,7 +125,7 @@ def _skip_unlabelled(examples: Examples, present: Mask) -> Examples:
     if present.all():
         return examples
     skipped = int((~present).sum())
-    progress.notice(f"Skipped {skipped:,} row{'s' * (skipped > 1)} with no label.")
+    progress.notice(f"Skipped {skipped:,} {'row' if skipped == 1 else 'rows'} with no label.")
     return examples.take(np.flatnonzero(present))
 
 

@@ -12,6 +12,7 @@ from suresvm.data.batches import converted
 from suresvm.data.readers import open_rows
 from suresvm.data.readers.base import ReadOptions
 from suresvm.model.model import Step
+from suresvm.preparation.frames import Frame
 from suresvm.runtime.arrays import Array
 
 
@@ -32,7 +33,10 @@ def read_new_rows(
             places = roles.for_prediction(first_step, rows.columns, identifiers)
             roles.report_absent_identifiers(first_step, places)
         for batch in converted(rows, places):
-            carried = {} if batch.names is None else {"file": batch.names}
-            for name, position in places.identifiers.items():
-                carried[name] = np.asarray(batch.table.iloc[:, position])
-            yield NewRows(batch.table, carried)
+            yield NewRows(batch.table, _carried(batch.table, batch.names, places))
+
+
+def _carried(table: Frame, file_names: Array | None, places: roles.Places) -> dict[str, Array]:
+    if file_names is not None:
+        return {"file": file_names}
+    return {name: np.asarray(table.iloc[:, at]) for name, at in places.identifiers.items()}

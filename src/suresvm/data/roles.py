@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from suresvm.data.readers.base import ReadOptions
 from suresvm.model.model import Step
-from suresvm.preparation.frames import Columns, column_names, find_column, has_names
+from suresvm.preparation.frames import ColumnIndex, column_names, find_column, has_names
 from suresvm.preparation.table import TableEncoding
 from suresvm.runtime import progress
 from suresvm.runtime.wording import listed
@@ -42,7 +42,7 @@ class Places:
         return {position for position in positions if position is not None}
 
 
-def for_training(roles: Roles, columns: Columns) -> tuple[Roles, Places]:
+def for_training(roles: Roles, columns: ColumnIndex) -> tuple[Roles, Places]:
     """The roles under the table's own spelling of the names, and where they are."""
     names = column_names(columns)
 
@@ -72,7 +72,9 @@ def for_training(roles: Roles, columns: Columns) -> tuple[Roles, Places]:
     return roles, places
 
 
-def for_prediction(first_step: Step, columns: Columns, identifiers: Sequence[str] = ()) -> Places:
+def for_prediction(
+    first_step: Step, columns: ColumnIndex, identifiers: Sequence[str] = ()
+) -> Places:
     """The roles that a model knows from its training, and further `identifiers`."""
     carried: dict[str, int] = {}
     categorical: dict[str, int] = {}
@@ -87,7 +89,7 @@ def for_prediction(first_step: Step, columns: Columns, identifiers: Sequence[str
     return Places(identifiers=carried, categorical=list(categorical.values()))
 
 
-def for_testing(first_step: Step, columns: Columns, target: str | None) -> Places:
+def for_testing(first_step: Step, columns: ColumnIndex, target: str | None) -> Places:
     places = for_prediction(first_step, columns)
     if target is None and isinstance(first_step, TableEncoding):
         return replace(places, target=_usual_target(first_step, columns))
@@ -108,7 +110,7 @@ def expecting(first_step: Step, options: ReadOptions) -> ReadOptions:
     return replace(options, expected=names, zero_based=first_step.zero_based)
 
 
-def _usual_target(encoding: TableEncoding, columns: Columns) -> int:
+def _usual_target(encoding: TableEncoding, columns: ColumnIndex) -> int:
     """Where the labels were in training; if that is not known, the last column."""
     known = encoding.target
     if known is None:
@@ -122,7 +124,7 @@ def _usual_target(encoding: TableEncoding, columns: Columns) -> int:
     return encoding.layout.index(known)
 
 
-def _present(names: Sequence[str], columns: Columns, encoding: TableEncoding) -> dict[str, int]:
+def _present(names: Sequence[str], columns: ColumnIndex, encoding: TableEncoding) -> dict[str, int]:
     if not names:
         return {}
     if not (has_names(columns) and encoding.named):
@@ -131,7 +133,7 @@ def _present(names: Sequence[str], columns: Columns, encoding: TableEncoding) ->
     return {name: at for name in names if (at := find_column(columns, name)) is not None}
 
 
-def column_position(columns: Columns, name: str | None, advice: str = "") -> int:
+def column_position(columns: ColumnIndex, name: str | None, advice: str = "") -> int:
     """A column by name or by number from 1; the last if `name` is None."""
     if name is None:
         return len(columns) - 1

@@ -28,18 +28,18 @@ class Mixture(ModelClassifier):
         if self.second.gamma != self.first.gamma:
             second = clone(self.second).fit(rows, y, sample_weight, groups)
         proba = np.array([first.held_out_proba_, second.held_out_proba_])
-        self.held_out_ = first.held_out_
+        self.held_out_rows_ = first.held_out_rows_
         self.weights_ = np.array([1.0, 0.0])
         if second is not first:
-            self.weights_ = best_weights(proba, first.held_out_)
+            self.weights_ = best_weights(proba, first.held_out_rows_)
         self.held_out_proba_ = np.tensordot(self.weights_, proba, 1)
         method = Method.joined([Method(svc.cv_, svc.cv_reason_) for svc in (first, second)])
         self.cv_, self.cv_reason_ = method.name, method.reason
         self.beats_class_shares_ = first.beats_class_shares_ or second.beats_class_shares_
         self.class_prior_, self.classes_ = first.class_prior_, first.classes_
-        self.model_ = mixed([first.model_, second.model_], self.weights_)
+        self.kernel_model_ = mixed([first.kernel_model_, second.kernel_model_], self.weights_)
         return self
 
     @property
     def code_(self) -> Integers:
-        return self.model_.machines.code
+        return self.kernel_model_.machines.code

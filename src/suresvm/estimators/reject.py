@@ -76,7 +76,7 @@ class RejectClassifier(MetaEstimatorMixin, ProbabilisticClassifier):
     array([ True, False])
     """
 
-    rule_: RejectRule
+    reject_rule_: RejectRule
 
     def __init__(
         self,
@@ -135,7 +135,7 @@ class RejectClassifier(MetaEstimatorMixin, ProbabilisticClassifier):
         else:
             targets = inputs.check_targets(len(weights), y, sample_weight, groups)
             fitted, found = grounds.by_training(inner, options, X, y, targets, seed)
-        self.rule_ = choose_rule(options, found)
+        self.reject_rule_ = choose_rule(options, found)
         self.estimator_, self.classes_ = fitted, found.classes
         self._report(options, "" if found.reserved is None else found.reserved.remark)
         return self
@@ -152,7 +152,7 @@ class RejectClassifier(MetaEstimatorMixin, ProbabilisticClassifier):
     def decide(self, X: Any) -> Decision:
         """Each row's `prediction`, `confidence`, whether `accepted`, and the `reason` if not."""
         check_is_fitted(self)
-        return answers.answer(self.estimator_, X, self.rule_).decision(self.classes_)
+        return answers.answer(self.estimator_, X, self.reject_rule_).decision(self.classes_)
 
     def accept(self, X: Any) -> Mask:
         """Which rows are accepted."""
@@ -165,20 +165,20 @@ class RejectClassifier(MetaEstimatorMixin, ProbabilisticClassifier):
     def predict_proba(self, X: Any) -> Floats:
         """The estimator's probabilities, under `priors` if there are any."""
         check_is_fitted(self)
-        return self.rule_.adjust(np.asarray(self.estimator_.predict_proba(X)))
+        return self.reject_rule_.adjust(np.asarray(self.estimator_.predict_proba(X)))
 
     def _log_proba(self, X: Any) -> Floats:
         return np.log(self.predict_proba(X).astype(np.float64).clip(min=1e-300))
 
     @property
     def threshold_(self) -> Any:
-        thresholds = self.rule_.thresholds
+        thresholds = self.reject_rule_.thresholds
         return thresholds if self.per_class or np.ptp(thresholds) > 0 else float(thresholds[0])
 
     @property
     def estimate_(self) -> Estimate | None:
-        return self.rule_.estimate
+        return self.reject_rule_.estimate
 
     @property
     def certificate_(self) -> Certificate | None:
-        return self.rule_.certificate
+        return self.reject_rule_.certificate

@@ -60,6 +60,8 @@ class SVC(SupportAttributes, Calibrated, ModelClassifier):
         Threads. None and -1 mean all that the process may use.
     max_time : float, optional
         Seconds after which the solver stops, with a warning.
+    device : {"cpu"}, default="cpu"
+        Which solver trains the machines.
 
     Attributes
     ----------
@@ -111,6 +113,7 @@ class SVC(SupportAttributes, Calibrated, ModelClassifier):
         bias: str = "free",
         n_jobs: int | None = None,
         max_time: float | None = None,
+        device: str = "cpu",
     ) -> None:
         self.C = C
         self.kernel = kernel
@@ -133,6 +136,7 @@ class SVC(SupportAttributes, Calibrated, ModelClassifier):
         self.bias = bias
         self.n_jobs = n_jobs
         self.max_time = max_time
+        self.device = device
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -163,7 +167,7 @@ class SVC(SupportAttributes, Calibrated, ModelClassifier):
         self.class_weight_ = problem.targets.class_weights
         self.shape_fit_ = tuple(rows.shape)
         self.n_iter_ = fit.steps
-        self.model_, self.classes_ = fit.model, fit.model.classes
+        self.kernel_model_, self.classes_ = fit.model, fit.model.classes
         return self
 
     def _fitted_decoder(self) -> Decoder:
@@ -171,10 +175,10 @@ class SVC(SupportAttributes, Calibrated, ModelClassifier):
         return self.decoder_
 
     def _change_decoder(self, decoder: Decoder, kept: Selection | None) -> None:
-        machines = self.model_.machines
+        machines = self.kernel_model_.machines
         if kept is not None:
             machines, self.n_iter_ = machines.select(*kept), self.n_iter_[kept[0]]
-        self.model_ = self.model_.with_machines(machines, decoder)
+        self.kernel_model_ = self.kernel_model_.with_machines(machines, decoder)
 
     def decision_function(self, X: Any) -> Floats:
         """Log-probabilities, or log-odds for two classes.
@@ -186,13 +190,19 @@ class SVC(SupportAttributes, Calibrated, ModelClassifier):
             return super().decision_function(X)
         rows = rows_for(self, X)
         if len(self.classes_) == 2:
-            return np.asarray(self.model_.margins(rows, self.n_jobs)[:, 0] * self.code_[1, 0])
+            return np.asarray(
+                self.kernel_model_.margins(rows, self.n_jobs)[:, 0] * self.code_[1, 0]
+            )
         if self.decision_function_shape == "ovo":
-            return self.model_.margins(rows, self.n_jobs)
-        return self.model_.votes(rows, True, self.n_jobs)
+            return self.kernel_model_.margins(rows, self.n_jobs)
+        return self.kernel_model_.votes(rows, True, self.n_jobs)
 
     def _is_calibrated(self) -> bool:
-        return self.model_.is_calibrated if hasattr(self, "classes_") else bool(self.probability)
+        return (
+            self.kernel_model_.is_calibrated
+            if hasattr(self, "classes_")
+            else bool(self.probability)
+        )
 
 
 def problem_of(

@@ -45,8 +45,8 @@ class TablePreparer(TransformerMixin, Estimator):
         The identifier columns, named or recognised.
     """
 
-    encoding_: TableEncoding
-    scaling_: Scaling
+    table_encoding_: TableEncoding
+    table_scaling_: Scaling
 
     def __init__(
         self,
@@ -79,26 +79,27 @@ class TablePreparer(TransformerMixin, Estimator):
         scaling = Scaling.fit(rows, self.scale)
         if scaling.limits is not None:
             report_strays(rows, scaling, encoding.feature_names)
-        self._forget()
         hold_steps(self, encoding, scaling)
         return self
 
     def transform(self, X: Any) -> Matrix:
         check_is_fitted(self)
-        return self.scaling_.apply(self.encoding_.apply(X))
+        return self.table_scaling_.apply(self.table_encoding_.apply(X))
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         check_is_fitted(self)
-        return np.array(self.encoding_.feature_names, object)
+        return np.array(self.table_encoding_.feature_names, object)
 
 
 def hold_steps(preparer: TablePreparer, encoding: TableEncoding, scaling: Scaling) -> None:
     """Make it the fitted transformer of these two steps."""
-    preparer.encoding_, preparer.scaling_ = encoding, scaling
+    preparer.table_encoding_, preparer.table_scaling_ = encoding, scaling
     preparer.identifiers_ = list(encoding.identifiers)
     preparer.n_features_in_ = len(encoding.columns)
     if encoding.named:
         preparer.feature_names_in_ = np.array([column.name for column in encoding.columns], object)
+    elif hasattr(preparer, "feature_names_in_"):  # from an earlier fit
+        del preparer.feature_names_in_
 
 
 def _as_list(names: str | Sequence[str]) -> Sequence[str]:

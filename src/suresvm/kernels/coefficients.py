@@ -78,14 +78,14 @@ class Coefficients:
         new_machine = renumbered[self.machine_of_value]
         used = (new_machine >= 0) & (self.values != 0)
         kept = used.any(axis=1)
-        fed = np.zeros((len(self.feeds), len(machines) + 1), bool)
-        np.put_along_axis(fed, renumbered[self.feeds], True, axis=1)
+        fed = np.zeros((len(self.feeds), n_old), bool)
+        np.put_along_axis(fed, self.feeds, True, axis=1)
         return kept, self.from_entries(
             np.nonzero(used[kept])[0],
             new_machine[used],
             self.values[used] * signs[new_machine[used]],
             np.append(0, kept.cumsum())[self.starts],
-            fed[:, :-1],
+            fed[:, machines],
         )
 
     def to_dense(self, n_machines: int) -> Floats:

@@ -84,10 +84,15 @@ class Model:
     def is_calibrated(self) -> bool:
         return all(member.decoder is not None for member in self.members)
 
+    @property
+    def reads_raw_rows(self) -> bool:
+        """Whether its own preparation begins with a step for tables or for images."""
+        return bool(self.preparation) and not isinstance(self.preparation[0], Scaling)
+
     @cached_property
     def steps(self) -> tuple[Step, ...]:
         """The preparation, beginning with a step that can read a raw table."""
-        if self.preparation and not isinstance(self.preparation[0], Scaling):
+        if self.reads_raw_rows:
             return self.preparation
         return (TableEncoding.of_numbers(self.columns or self.n_features), *self.preparation)
 

@@ -7,7 +7,7 @@ import numpy as np
 from suresvm.preparation.cells import fold
 
 Frame: TypeAlias = Any
-Columns: TypeAlias = Any
+ColumnIndex: TypeAlias = Any
 """A frame's `columns`. They are numbers if it has no names."""
 
 
@@ -32,11 +32,11 @@ def as_frame(table: Any) -> Frame:
     return pd.DataFrame(array.reshape(len(array), np.prod(array.shape[1:])), copy=False)
 
 
-def has_names(columns: Columns) -> bool:
+def has_names(columns: ColumnIndex) -> bool:
     return any(isinstance(name, str) for name in columns)
 
 
-def find_column(names: Columns, wanted: str) -> int | None:
+def find_column(names: ColumnIndex, wanted: str) -> int | None:
     """The position of a column, forgiving case and spacing where that leaves just one."""
     if wanted in names and isinstance(exact := names.get_loc(wanted), int):
         return exact
@@ -46,7 +46,7 @@ def find_column(names: Columns, wanted: str) -> int | None:
     return matches[0] if matches else None
 
 
-def column_names(columns: Columns) -> list[str]:
+def column_names(columns: ColumnIndex) -> list[str]:
     """The frame's own, or x1, x2 ... if it has none."""
     if has_names(columns):
         return [str(name) for name in columns]

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Self
 
 MEGABYTE = 2**20
+SURELY_FREE = 256 * MEGABYTE
+"""For less than this, nobody asks the system what is free."""
 _SMALLEST_SCRATCH = 64 * MEGABYTE
 _CONTAINER_FILES = (
     ("memory.max", "memory.current", "memory.stat"),

@@ -20,6 +20,7 @@ from suresvm.solver.interface import Setup, Solver
 _TABLE = {
     "cpu": "cpu.solver:CpuSolver",
 }
+DEVICES = _TABLE.keys()
 
 
 def make_solver(setup: Setup, workers: Workers) -> Solver:

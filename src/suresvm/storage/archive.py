@@ -10,7 +10,7 @@ from numpy.lib import format as npy
 
 from suresvm.runtime.arrays import Array
 from suresvm.runtime.files import replacing
-from suresvm.runtime.memory import free_memory
+from suresvm.runtime.memory import SURELY_FREE, free_memory
 
 Json: TypeAlias = Any
 
@@ -20,7 +20,6 @@ LARGEST_MODEL = 2**36
 _MANIFEST = "model.json"
 _MOST_COMPRESSION = 1032  # deflate's own limit
 _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
-_SURELY_FREE = 2**28
 
 
 def write_archive(path: str | os.PathLike[str], manifest: Json, arrays: list[Array]) -> None:
@@ -68,7 +67,7 @@ class Archive:
             except Exception as error:  # NumPy lets its tokenizer's errors through
                 raise ValueError(f"the header of {name} is unreadable") from error
             size = self._members.getinfo(name).file_size - member.tell()
-            if dtype.kind not in "biufUSM" or math.prod(shape) * dtype.itemsize != size:
+            if dtype.kind not in "biufUSMm" or math.prod(shape) * dtype.itemsize != size:
                 raise ValueError(f"{name} does not hold what its header says")
             member.seek(0)
             return npy.read_array(member, allow_pickle=False)
@@ -81,5 +80,5 @@ def _check_sizes(members: zipfile.ZipFile, file_size: int) -> None:
         raise ValueError("it claims more data than it can hold")
     if total > LARGEST_MODEL or members.getinfo(_MANIFEST).file_size > LARGEST_MANIFEST:
         raise ValueError("it is larger than the limit for a model")
-    if total > _SURELY_FREE and total > free_memory():
+    if total > SURELY_FREE and total > free_memory():
         raise MemoryError(f"The model needs {total / 2**30:.1f} GB, which is more than is free.")

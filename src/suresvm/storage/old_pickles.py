@@ -6,6 +6,7 @@ module, so it imports the rest only when a pickle asks for it.
 """
 
 import sys
+from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
     from suresvm.kernels.base import Kernel
     from suresvm.model.model import Model
 
-# By each module that is gone: where its classes are now, or `OldState`.
+# By each module that is gone: where its classes and functions are now, or `OldState`.
 _MOVED = {
     "suresvm.curves": {
         "ErrorRejectCurve": "suresvm.evaluation.curves:ErrorRejectCurve",
@@ -21,14 +22,18 @@ _MOVED = {
     },
     "suresvm.estimators.calibration": {"HeldOutRows": f"{__name__}:OldState"},
     "suresvm.estimators.objects": {"ObjectKernel": "suresvm.kernels.function:OnObjects"},
+    "suresvm.io": {},
+    "suresvm.io.readers": {"read_table": "suresvm:read_table"},
+    "suresvm.persistence": {"load": "suresvm:load", "save": "suresvm:save"},
     "suresvm.kernels.kernel": {"Kernel": f"{__name__}:OldState"},
 }
+# By an estimator's old attribute and its value's class, since a subclass may use the name too.
 _RENAMED_IN_ESTIMATORS = {
-    "_model": "model_",
-    "_held_out": "held_out_",
-    "_rule": "rule_",
-    "_encoding": "encoding_",
-    "_scaling": "scaling_",
+    ("_model", "suresvm.model.model.Model"): "kernel_model_",
+    ("_held_out", f"{__name__}.OldState"): "held_out_rows_",
+    ("_rule", "suresvm.rejection.rule.RejectRule"): "reject_rule_",
+    ("_encoding", "suresvm.preparation.table.TableEncoding"): "table_encoding_",
+    ("_scaling", "suresvm.preparation.scaling.Scaling"): "table_scaling_",
 }
 _SUPPORT_OF_SVC = ("_support_rows", "_support_labels", "_support_samples", "_support_shares")
 
@@ -36,7 +41,8 @@ _SUPPORT_OF_SVC = ("_support_rows", "_support_labels", "_support_samples", "_sup
 def register_moved_modules() -> None:
     """Pickle imports suresvm on its way to one of them, and then finds it among those loaded."""
     for name in _MOVED:
-        sys.modules[name] = _MovedModule(name)
+        module = sys.modules[name] = _MovedModule(name)
+        module.__spec__ = ModuleSpec(name, loader=None)
 
 
 class _MovedModule(ModuleType):
@@ -56,23 +62,37 @@ def upgraded_estimator(kind: type, state: dict[str, Any]) -> dict[str, Any]:
     """An estimator's attributes as they are today. A new argument gets its default."""
     import inspect
 
-    state = {_RENAMED_IN_ESTIMATORS.get(name, name): value for name, value in state.items()}
+    state = dict(state)
     ours = next(base for base in kind.__mro__ if base.__module__.startswith("suresvm."))
     for name, argument in inspect.signature(ours).parameters.items():
         if argument.default is not argument.empty:
             state.setdefault(name, argument.default)
-    if "model_" in state:
-        _upgrade_kernels(state["model_"])
-    if _SUPPORT_OF_SVC[0] in state:
-        _move_support_to_model(state)
-    if "model_" in state and "best_estimator_" in state:  # which has the support by now
-        state["model_"] = state["best_estimator_"].model_
-    if isinstance(state.get("held_out_"), OldState):
+    renamed = _rename_attributes(state)
+    if "kernel_model_" in renamed:
+        _upgrade_kernels(state["kernel_model_"])
+        if ours.__name__ == "SVC":
+            _move_support_to_model(state)
+        elif ours.__name__ == "TunedSVC":  # its best estimator has the support by now
+            state["kernel_model_"] = state["best_estimator_"].kernel_model_
+    if "held_out_rows_" in renamed:
         from suresvm.training.calibration import HeldOutRows
 
-        old = vars(state["held_out_"])
-        state["held_out_"] = HeldOutRows(old["samples"], old["sample_of_row"], old["absent"], None)
+        old = vars(state["held_out_rows_"])
+        state["held_out_rows_"] = HeldOutRows(
+            old["samples"], old["sample_of_row"], old["absent"], None
+        )
     return state
+
+
+def _rename_attributes(state: dict[str, Any]) -> set[str]:
+    """Returns the new names. A pickle of today gets none."""
+    renamed = set()
+    for name, value in list(state.items()):
+        class_name = f"{type(value).__module__}.{type(value).__name__}"
+        if new_name := _RENAMED_IN_ESTIMATORS.get((name, class_name)):
+            state[new_name] = state.pop(name)
+            renamed.add(new_name)
+    return renamed
 
 
 def _upgrade_kernels(model: "Model") -> None:
@@ -100,4 +120,4 @@ def _move_support_to_model(state: dict[str, Any]) -> None:
     from suresvm.model.support import SupportRows
 
     support = SupportRows(*(state.pop(name) for name in _SUPPORT_OF_SVC))
-    state["model_"] = replace(state["model_"], support=support)
+    state["kernel_model_"] = replace(state["kernel_model_"], support=support)

@@ -7,7 +7,7 @@ from typing import Any
 
 @dataclass(frozen=True, eq=False)
 class Recipe:
-    """An estimator's class, arguments and fitted attributes, all by their public names."""
+    """An estimator's class, arguments and fitted attributes, by their public names."""
 
     kind: str
     parameters: dict[str, Any]

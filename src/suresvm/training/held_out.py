@@ -23,6 +23,7 @@ from suresvm.training.trainer import Solutions, Trainer
 
 # In standard deviations of a machine's margins. Ordinary folds stay well within it.
 _LARGEST_SHIFT = 0.2
+_NO_SPREAD = 1e-12  # a constant machine, but for rounding
 _AS_ASKED = "cv asks for it"
 
 
@@ -132,7 +133,7 @@ def aligned(margins: Floats, fold: Solution, full: Solution) -> Floats:
 
     mean, spread = mean_and_spread(fold)
     full_mean, full_spread = mean_and_spread(full)
-    moved = (np.abs(mean - full_mean) > _LARGEST_SHIFT * full_spread) & (spread > 1e-12)
+    moved = (np.abs(mean - full_mean) > _LARGEST_SHIFT * full_spread) & (spread > _NO_SPREAD)
     stretch = full_spread[moved] / spread[moved]
     margins[:, moved] = (margins[:, moved] - mean[moved]) * stretch + full_mean[moved]
     return margins

@@ -8,14 +8,14 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from suresvm import kernels
+from suresvm import kernels, solver
 from suresvm.decoders import Decoder
 from suresvm.decoders.matching import match
 from suresvm.kernels.base import Kernel
 from suresvm.kernels.function import Function, FunctionKernel
 from suresvm.runtime.arguments import check_choice, check_integer, check_number
 from suresvm.runtime.arrays import Integers, Matrix
-from suresvm.runtime.memory import Budget, free_memory
+from suresvm.runtime.memory import SURELY_FREE, Budget, free_memory
 from suresvm.runtime.threads import Workers
 from suresvm.solver.interface import Settings, Stopping
 from suresvm.training.data import TrainingSet
@@ -30,7 +30,6 @@ SCALE_ADVICE = "Scale the features (to [0, 1], say), or lower C."
 _FEW_ROWS, _MEGABYTES_FOR_FEW_ROWS = 2000, 256
 # The solver's state and the temporary arrays around it, for each sample of each machine.
 _BYTES_A_MEMBERSHIP = 70
-_SURELY_FREE = 2**28
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +52,7 @@ class Options:
     bias: str
     n_jobs: int | None
     max_time: float | None
+    device: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,6 +101,7 @@ class Problem:
 
 def _settings(options: Options, n_rows: int) -> Settings:
     check_choice("bias", options.bias, ("free", "kernel"))
+    check_choice("device", options.device, solver.DEVICES)
     max_iter = check_integer("max_iter", options.max_iter, -1)
     deadline = time.monotonic() + seconds_allowed(options.max_time)
     megabytes: float | None = _MEGABYTES_FOR_FEW_ROWS if n_rows <= _FEW_ROWS else None
@@ -108,7 +109,7 @@ def _settings(options: Options, n_rows: int) -> Settings:
         megabytes = check_number("cache_size", options.cache_size)
     tol = check_number("tol", options.tol)
     stopping = Stopping(tol, None if max_iter < 0 else max_iter, deadline)
-    return Settings(Budget.of(megabytes), options.bias == "kernel", stopping)
+    return Settings(Budget.of(megabytes), options.bias == "kernel", stopping, options.device)
 
 
 def seconds_allowed(max_time: float | None) -> float:
@@ -147,7 +148,7 @@ def _check_fits_in_memory(data: TrainingSet, code: Integers) -> None:
     """The solver's state and the held-out margins grow with the code, outside the budget."""
     memberships = int(np.diff(data.class_starts) @ np.count_nonzero(code, axis=1))
     needed = _BYTES_A_MEMBERSHIP * memberships + 4 * len(data) * code.shape[1]
-    if needed > _SURELY_FREE and needed > (free := free_memory()):
+    if needed > SURELY_FREE and needed > (free := free_memory()):
         raise ValueError(
             f"This code is too large to train: its {code.shape[1]:,} machines need "
             f"{needed / 2**30:.1f} GB for {len(data):,} rows, and {free / 2**30:.1f} GB are free. "

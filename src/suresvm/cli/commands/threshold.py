@@ -44,7 +44,7 @@ def threshold(
     examples = read_test(data, model.steps[0], target, reading.options(labels))
     truth, _ = match_labels(examples.labels, model.classes)
     table = examples.table
-    if model.steps is not model.preparation:  # it has no step of its own that reads tables
+    if not model.reads_raw_rows:
         table = model.steps[0].apply(table)
         if model.columns:
             import pandas as pd

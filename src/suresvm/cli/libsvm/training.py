@@ -58,7 +58,9 @@ def run(flags: list[tuple[str, list[str]]], files: list[str]) -> None:
         nothing = (np.zeros(1, np.int64), np.zeros((0, 0)), csr_array((0, 1)), np.zeros(0))
         file = LibsvmModel(kernel, labels, *nothing)
     else:
-        file = replace(LibsvmModel.of(svc.fit(X, classes).model_, first_index=0), labels=labels)
+        file = replace(
+            LibsvmModel.of(svc.fit(X, classes).kernel_model_, first_index=0), labels=labels
+        )
         if not kernel.takes_features:
             file.vectors.data[:] = rows[:, [0]].toarray().ravel()[file.vectors.data.astype(int) - 1]
         if "q" not in options:
@@ -75,7 +77,7 @@ def _check(options: dict[str, float]) -> None:
     rules = {
         "unknown kernel type": options["t"] in range(5),
         "gamma < 0": options["g"] >= 0,
-        "degree of polynomial kernel < 0 or not whole": options["d"] >= 0 == options["d"] % 1,
+        "degree of polynomial kernel < 0 or not whole": options["d"] >= 0 and options["d"] % 1 == 0,
         "cache_size <= 0": options.get("m", 1) > 0,
         "eps <= 0": options["e"] > 0,
         "C <= 0": options["c"] > 0,

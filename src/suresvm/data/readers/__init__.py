@@ -10,7 +10,7 @@ from typing import Protocol
 from suresvm.data.readers.base import Batch, ReadOptions
 from suresvm.data.readers.pictures import read_folder
 from suresvm.data.source import Source, open_source
-from suresvm.preparation.frames import Columns
+from suresvm.preparation.frames import ColumnIndex
 from suresvm.runtime.tables import load_entry
 
 # The first that recognises a file reads it. The last takes anything.
@@ -36,7 +36,7 @@ class Reader(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class FileRows:
-    columns: Columns | None
+    columns: ColumnIndex | None
     """None unless the file is a table."""
     batches: Iterator[Batch]
 

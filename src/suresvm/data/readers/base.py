@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from suresvm.preparation.frames import Columns
-from suresvm.runtime.arrays import Array, Integers
+from suresvm.preparation.frames import ColumnIndex, Frame
+from suresvm.runtime.arrays import Array, Integers, Matrix
 
 CELLS_PER_BATCH = 2**18
 
@@ -41,7 +40,7 @@ class Cells:
     text: Array
     """Rows x columns."""
     row_numbers: Integers
-    columns: Columns
+    columns: ColumnIndex
     separator: str
     decimal: str | None
     nominal: Sequence[int] = ()
@@ -52,8 +51,8 @@ class Cells:
 class Batch:
     """Consecutive rows of a file."""
 
-    table: Any
-    """`Cells`; a frame, indexed by row number in the file; images; or a sparse matrix."""
+    table: Cells | Frame | Array | Matrix
+    """A frame is indexed by row number in the file. An array holds images or plain rows."""
     labels: Array | None = None
     """For formats that keep them apart from the table."""
     names: Array | None = None

@@ -17,16 +17,18 @@ LARGEST_INDEX = 2**31 - 2
 _LINE = re.compile(r"[^\s,;:]*(\s+qid:\d+)?(\s+\d+: ?[^\s,;:]+)+")
 _PAIR = re.compile(r"\+?(\d+): *(\S+)\s*", re.ASCII)
 _ROWS_PER_BATCH = 4096
+# The last word of the file's head may be cut short, so only a line's first few are judged.
+_WORDS_JUDGED = 9
 
 
 def recognises(source: Source) -> bool:
     """A table's first line would be a header, or have some separator."""
     lines = (line.partition("#")[0].rstrip() for line in source.head_text.splitlines()[:50])
     telling = next((line for line in lines if len(line.split()) > 1 or "," in line), "")
-    return (
-        _LINE.fullmatch(" " * (":" in "".join(telling.split()[:1])) + " ".join(telling.split()[:9]))
-        is not None
-    )
+    words = telling.split()[:_WORDS_JUDGED]
+    if words and ":" in words[0]:  # there are no labels
+        words.insert(0, "")
+    return _LINE.fullmatch(" ".join(words)) is not None
 
 
 def read(source: Source, options: ReadOptions) -> Iterator[Batch]:

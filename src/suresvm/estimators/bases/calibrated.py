@@ -17,7 +17,7 @@ class Calibrated:
     code: Any
     decoder: str | Decoder
     n_jobs: int | None
-    held_out_: HeldOutRows
+    held_out_rows_: HeldOutRows
 
     def _fitted_decoder(self) -> Decoder:
         raise NotImplementedError
@@ -26,7 +26,7 @@ class Calibrated:
         raise NotImplementedError
 
     def _hold_calibration(self, calibration: Calibration) -> None:
-        self.held_out_ = calibration.held_out
+        self.held_out_rows_ = calibration.held_out
         self.class_prior_ = calibration.held_out.samples.priors
         self.beats_class_shares_ = calibration.shortfall is None
         if losses := calibration.shortfall:
@@ -40,12 +40,12 @@ class Calibrated:
 
     def _require_held_out(self, error: type[Exception]) -> HeldOutRows:
         check_is_fitted(self)
-        if not hasattr(self, "held_out_"):
+        if not hasattr(self, "held_out_rows_"):
             raise error(
                 "This needs held-out margins. They exist after a fit with probability=True, "
                 "and are not kept in a model file."
             )
-        return self.held_out_
+        return self.held_out_rows_
 
     @property
     def held_out_margins_(self) -> Floats:

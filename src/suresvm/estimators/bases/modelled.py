@@ -10,27 +10,27 @@ from suresvm.runtime.arrays import Array, Floats, Matrix
 
 
 class ModelClassifier(ProbabilisticClassifier):
-    model_: Model
+    kernel_model_: Model
     n_jobs: int | None
 
     def margins(self, X: Any) -> Floats:
         """The raw outputs, of shape (n_samples, n_machines): positive where `code_` is +1."""
         rows = rows_for(self, X)
-        return self.model_.margins(rows, self.n_jobs)
+        return self.kernel_model_.margins(rows, self.n_jobs)
 
     def predict(self, X: Any) -> Array:
         """The most probable class of each row; with `probability=False`, the most voted."""
         rows = rows_for(self, X)
-        return self.classes_[self.model_.answer(rows, self.n_jobs).chosen]
+        return self.classes_[self.kernel_model_.answer(rows, self.n_jobs).chosen]
 
     def _log_proba(self, X: Any) -> Floats:
         rows = rows_for(self, X)
-        return self.model_.log_proba(rows, self.n_jobs)
+        return self.kernel_model_.log_proba(rows, self.n_jobs)
 
 
 def rows_for(classifier: ModelClassifier, X: Any) -> Matrix:
     """X, checked and in the form that the classifier's model takes."""
-    kernel = classifier.model_.kernel if hasattr(classifier, "model_") else None
+    kernel = classifier.kernel_model_.kernel if hasattr(classifier, "kernel_model_") else None
     if isinstance(kernel, FunctionKernel) and kernel.takes_objects:
         return as_objects(X)
     return check_new_rows(classifier, X)

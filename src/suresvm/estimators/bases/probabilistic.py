@@ -24,6 +24,11 @@ class ProbabilisticClassifier(ClassifierMixin, Estimator):
     def _log_proba(self, X: Any) -> Floats:
         raise NotImplementedError
 
+    def _forget(self) -> None:
+        """Drop the last fit, so that one that fails does not leave a mixture of the two."""
+        for name in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, name)
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "classes_")
 

@@ -13,12 +13,12 @@ from suresvm.runtime.arrays import Floats, Integers, Matrix, to_dense
 
 
 class SupportAttributes:
-    model_: Model
+    kernel_model_: Model
 
     @property
     def _fitted(self) -> Model:
         check_is_fitted(self, "classes_")
-        return self.model_
+        return self.kernel_model_
 
     @property
     def _support(self) -> SupportRows:

@@ -60,7 +60,7 @@ def _hand_out(estimator: BaseEstimator, model: Model, steps: list[Step]) -> None
     if isinstance(estimator, RejectClassifier):
         if model.reject is None:
             raise ValueError("its RejectClassifier has no rule")
-        estimator.rule_, estimator.classes_ = model.reject, model.classes
+        estimator.reject_rule_, estimator.classes_ = model.reject, model.classes
         _hand_out(estimator.estimator_, replace(model, reject=None), steps)
         if estimator.estimator is None:
             estimator.estimator = FrozenEstimator(estimator.estimator_)
@@ -68,7 +68,7 @@ def _hand_out(estimator: BaseEstimator, model: Model, steps: list[Step]) -> None
         for step in active_steps(estimator):
             _hand_out(step, model, steps)
     elif isinstance(estimator, ModelClassifier):
-        estimator.model_, estimator.classes_ = model, model.classes
+        estimator.kernel_model_, estimator.classes_ = model, model.classes
         if isinstance(estimator, TunedSVC):
             _hand_out(estimator.best_estimator_, model, steps)
     elif isinstance(estimator, TablePreparer):

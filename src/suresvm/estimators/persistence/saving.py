@@ -41,18 +41,18 @@ def model_of(estimator: BaseEstimator) -> Model:
         model = model_of(estimator.estimator_)
         if model.reject is not None:
             raise TypeError("A model file holds one RejectClassifier, not one inside another.")
-        return replace(model, reject=estimator.rule_)
+        return replace(model, reject=estimator.reject_rule_)
     if type(estimator) is Pipeline:
         return _model_of_pipeline(estimator)
     if type(estimator) not in (SVC, TunedSVC, Mixture):
         raise _refusal(estimator)
     check_is_fitted(estimator)
-    if isinstance(estimator.model_.kernel, FunctionKernel):
+    if isinstance(estimator.kernel_model_.kernel, FunctionKernel):
         raise TypeError(
             "A callable kernel cannot be saved: a model file holds no code. "
             "Use kernel='precomputed', or pickle."
         )
-    return replace(estimator.model_, columns=_columns(estimator))
+    return replace(estimator.kernel_model_, columns=_columns(estimator))
 
 
 def _model_of_pipeline(pipeline: Pipeline) -> Model:
@@ -82,7 +82,7 @@ def steps_of(transformer: BaseEstimator) -> list[Step]:
         raise _refusal(transformer)
     check_is_fitted(transformer)
     if kind is TablePreparer:
-        return [transformer.encoding_, transformer.scaling_]
+        return [transformer.table_encoding_, transformer.table_scaling_]
     return [_scaling_of(transformer)]
 
 

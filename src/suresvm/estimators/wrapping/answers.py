@@ -1,4 +1,4 @@
-"""A wrapped estimator's answers. One of ours gives them by its model's route."""
+"""A wrapped estimator's probabilities and answers, and its rows' closeness if it is ours."""
 
 from typing import Any
 
@@ -17,10 +17,11 @@ from suresvm.runtime.threads import Workers
 
 
 def answer(estimator: BaseEstimator, X: Any, rule: RejectRule) -> Answers:
+    """Ours answer by their model's route. For anyone else's, the rule follows `predict_proba`."""
     if rule.least_closeness is None and not _is_all_ours(estimator):
         return rule.apply(np.asarray(estimator.predict_proba(X)), None)
     classifier, rows = _classifier_and_rows(estimator, X)
-    return classifier.model_.answer(rows, classifier.n_jobs, rule)
+    return classifier.kernel_model_.answer(rows, classifier.n_jobs, rule)
 
 
 def outputs(estimator: BaseEstimator, X: Any, with_closeness: bool) -> tuple[Floats, Floats | None]:
@@ -28,7 +29,7 @@ def outputs(estimator: BaseEstimator, X: Any, with_closeness: bool) -> tuple[Flo
     if not with_closeness:
         return np.asarray(estimator.predict_proba(X)), None
     classifier, rows = _classifier_and_rows(estimator, X)
-    return classifier.model_.outputs(rows, with_closeness, classifier.n_jobs)
+    return classifier.kernel_model_.outputs(rows, with_closeness, classifier.n_jobs)
 
 
 def check_supports_novelty(estimator: BaseEstimator) -> None:
@@ -45,10 +46,12 @@ def check_supports_novelty(estimator: BaseEstimator) -> None:
 def held_out_closeness(estimator: BaseEstimator, X: Any) -> Floats:
     """For the training rows: to the support vectors that are not held out with them."""
     classifier, rows = _classifier_and_rows(estimator, X)
-    samples, of_sample = classifier.held_out_.sample_of_row, classifier.held_out_.units
+    samples, of_sample = classifier.held_out_rows_.sample_of_row, classifier.held_out_rows_.units
     of_row = np.where(samples < 0, -1, of_sample[samples])
     with Workers(classifier.n_jobs) as workers:
-        return classifier.model_.machines.closeness_to_others(rows, of_row, of_sample, workers)
+        return classifier.kernel_model_.machines.closeness_to_others(
+            rows, of_row, of_sample, workers
+        )
 
 
 def _is_all_ours(estimator: BaseEstimator) -> bool:

@@ -9,6 +9,8 @@ _TRAINING = ("class_weight_", "shape_fit_", "n_iter_", "fit_status_")
 _CALIBRATION = ("cv_", "cv_reason_", "class_prior_", "beats_class_shares_")
 # Only rows with names give the first. The others came after the first files were written.
 _SELDOM = ("feature_names_in_", "cv_reason_", "beats_class_shares_")
+# A scaler that was filled in by hand lacks these, and `transform` does not read them.
+_STATISTICS = ("n_samples_seen_", "var_", "data_min_", "data_max_", "data_range_", "max_abs_")
 
 
 @dataclass(frozen=True)
@@ -17,7 +19,7 @@ class Keys:
     """Those needed. Any others take their defaults, and change no answer of a fitted model."""
     attributes: tuple[str, ...] = ()
     """Of a fitted one, besides what the model holds. All but the `optional` are needed."""
-    optional: tuple[str, ...] = _SELDOM
+    optional: tuple[str, ...] = (*_SELDOM, *_STATISTICS)
 
 
 KEYS = {

@@ -80,6 +80,10 @@ class Node:
     def flag(self) -> bool:
         return self._checked(bool)
 
+    def option(self) -> bool | int | None:
+        """A truth value as a user gave it, which may be 1, 0 or None."""
+        return self._checked(bool, int, type(None))
+
     def integer(self) -> int:
         return self._checked(int)
 

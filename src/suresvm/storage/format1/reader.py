@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 
@@ -21,6 +21,11 @@ from suresvm.storage.errors import UnknownPartError
 from suresvm.storage.format1.estimators import KEYS, SEARCH_RESULTS, SUPPORT, needed_attributes
 from suresvm.storage.format1.nodes import Node
 from suresvm.storage.recipe import Recipe
+
+Name = TypeVar("Name", bound=str)
+
+_PRECISIONS: tuple[Literal["float32", "float64"], ...] = ("float32", "float64")
+_INKS: tuple[Literal["auto", "light", "dark"], ...] = ("auto", "light", "dark")
 
 
 def read(manifest: Node) -> tuple[Model, Recipe]:
@@ -68,7 +73,7 @@ def _block(node: Node) -> KernelBlock:
             vectors=fields["vectors"].matrix(),
             coefficients=_coefficients(fields["coefficients"]),
             samples=fields["samples"].numbers(),
-            precision=_one_of(fields["precision"], ("float32", "float64")),
+            precision=_one_of(fields["precision"], _PRECISIONS),
         )
 
 
@@ -96,22 +101,29 @@ def _decoder(node: Node) -> Decoder:
     name = node["type"].text().removeprefix("decoder ")
     if name not in decoders.BY_NAME:
         raise UnknownPartError(f"the decoder {name!r}")
-    readers: dict[type, Callable[[Node], Any]] = {
-        np.ndarray: Node.numbers,
-        Sigmoids: _sigmoids,
-        float: Node.number,
-        bool: Node.flag,
-        str: Node.text,
-        tuple: lambda node: node.or_none(_integers),
-    }
     kind = decoders.BY_NAME[name]
     with node.fields(f"decoder {name}") as fields:
-        return kind(**{key: readers[type_](fields[key]) for key, type_ in kind.saved.items()})
+        values: dict[str, Any] = {
+            key: DECODER_VALUES[of_type](fields[key]) for key, of_type in kind.saved.items()
+        }
+        return kind(**values)
 
 
 def _sigmoids(node: Node) -> Sigmoids:
     with node.fields("sigmoids") as fields:
         return Sigmoids(slopes=fields["slopes"].numbers(), offsets=fields["offsets"].numbers())
+
+
+DECODER_VALUES: dict[type, Callable[[Node], object]] = {
+    np.ndarray: Node.numbers,
+    Sigmoids: _sigmoids,
+    float: Node.number,
+    int: Node.integer,
+    bool: Node.option,
+    str: Node.text,
+    object: Node.value,
+}
+"""The types that a decoder's `saved` may name. With `object`, the decoder does the checking."""
 
 
 def _step(node: Node) -> Step:
@@ -146,7 +158,7 @@ def _column(node: Node) -> Column:
 def _images(node: Node) -> ImageEncoding:
     with node.fields("concavity-contour") as fields:
         return ImageEncoding(
-            ink=_one_of(fields["ink"], ("auto", "light", "dark")),
+            ink=_one_of(fields["ink"], _INKS),
             image_shape=fields["image_shape"].or_none(_integers),
         )
 
@@ -241,10 +253,11 @@ def _require(node: Node, present: Collection[str], needed: Iterable[str]) -> Non
             raise node.lacking(key)
 
 
-def _one_of(node: Node, known: Collection[str]) -> Any:
-    if node.text() not in known:
-        raise UnknownPartError(f"{node.text()!r} as {node.place}")
-    return node.text()
+def _one_of(node: Node, known: Iterable[Name]) -> Name:
+    for name in known:
+        if name == node.text():
+            return name
+    raise UnknownPartError(f"{node.text()!r} as {node.place}")
 
 
 def _texts(node: Node) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """Write format 1. `reader` has the same parts in the same order."""
 
+import dataclasses
 import math
 from typing import Any
 
@@ -17,6 +18,7 @@ from suresvm.rejection.rule import Certificate, Estimate, RejectRule
 from suresvm.runtime.arrays import Array, is_sparse
 from suresvm.storage.archive import Json
 from suresvm.storage.format1.estimators import KEYS, SUPPORT, needed_attributes
+from suresvm.storage.format1.reader import DECODER_VALUES
 from suresvm.storage.recipe import Recipe
 
 
@@ -100,13 +102,16 @@ def _coefficients(coefficients: Coefficients) -> _Object:
 def _decoder(decoder: Decoder) -> _Object:
     if type(decoder) not in decoders.BY_NAME.values():
         raise _refusal(decoder)
+    names = {field.name for field in dataclasses.fields(decoder)}
+    if set(decoder.saved) != names or not set(decoder.saved.values()) <= set(DECODER_VALUES):
+        raise TypeError(
+            f"{type(decoder).__name__}.saved must give each of its fields a known type."
+        )
     fields = {}
-    for key, type_ in decoder.saved.items():
+    for key in decoder.saved:
         value = getattr(decoder, key)
-        if type_ is Sigmoids:
+        if isinstance(value, Sigmoids):
             value = _Object("sigmoids", slopes=value.slopes, offsets=value.offsets)
-        elif type_ in (bool, tuple) and value is not None:  # a user may have given 1, or a list
-            value = type_(value)
         fields[key] = value
     return _Object(f"decoder {decoder.name}", **fields)
 
