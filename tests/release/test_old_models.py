@@ -13,9 +13,10 @@ import numpy as np
 import pytest
 from release import kinds, records
 from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
 
 import suresvm
-from suresvm import SVC, load, metrics, save
+from suresvm import SVC, TunedSVC, load, metrics, save
 
 MODELS = Path(__file__).with_name("models")
 KEPT = sorted(MODELS.glob("format-*/*.svm"))
@@ -107,6 +108,14 @@ def test_an_argument_that_a_pickle_lacks_gets_its_default():
     svc = SVC(C=3)
     del svc.max_time
     assert pickle.loads(pickle.dumps(svc)).get_params() == SVC(C=3).get_params()
+
+
+def test_a_released_search_whose_second_fit_failed_opens_as_unfitted():
+    left = {"_model": unpickled("tuned-global").kernel_model_}  # the release forgot all but this
+    search = TunedSVC()
+    vars(search).update(left)
+    with pytest.raises(NotFittedError):
+        pickle.loads(pickle.dumps(search)).predict([[1, 2, 3, 4]])
 
 
 def test_a_subclass_keeps_attributes_that_have_our_old_names():

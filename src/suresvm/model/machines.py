@@ -74,7 +74,7 @@ class Machines:
         """The training samples that are support vectors."""
         return np.unique(np.concatenate([block.samples for block in self.blocks]))
 
-    @property
+    @cached_property
     def rows_per_block(self) -> int:
         rows, margins = _MOST_ROWS, _MOST_MARGINS
         if any(block.basis.costly for block in self.blocks):

@@ -21,6 +21,9 @@ from suresvm.runtime.arrays import Array, Floats, Matrix
 
 Step = TableEncoding | ImageEncoding | Scaling
 
+# For so few rows, setting up threads would take as long as the answer.
+_FEW_ROWS = 4
+
 
 @dataclass(frozen=True, eq=False)
 class Member:
@@ -160,4 +163,6 @@ class Model:
     def _by_blocks(
         self, stage: Callable[["Model", Matrix], Floats], rows: Matrix, n_jobs: int | None
     ) -> Floats:
+        if rows.shape[0] <= _FEW_ROWS:
+            return np.ascontiguousarray(stage(self, rows))
         return spread(self, Job(stage, rows, n_jobs, self.machines.rows_per_block))

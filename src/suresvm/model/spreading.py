@@ -13,8 +13,6 @@ from suresvm.runtime.threads import Workers
 
 Shared = TypeVar("Shared")
 
-# For so few rows, setting up threads would take as long as the answer.
-_FEW_ROWS = 4
 # Threads get at least four blocks to share, unless a block would not be worth a thread.
 _FEWEST_BLOCKS, _SMALLEST_BLOCK = 4, 256
 _ROWS_A_TASK = 2048
@@ -31,8 +29,6 @@ class Job(Generic[Shared]):
 def spread(shared: Shared, job: Job[Shared]) -> Floats:
     """`job.function(shared, job.rows)`, a block of rows at a time. Dask sends `shared` once."""
     n_rows = job.rows.shape[0]
-    if n_rows <= _FEW_ROWS:
-        return np.ascontiguousarray(job.function(shared, job.rows))
     if n_rows > _ROWS_A_TASK and dask_client() is not None:
         jobs = [replace(job, rows=job.rows[part]) for part in blocks(n_rows, _ROWS_A_TASK)]
         return np.concatenate(list(run_tasks(_on_threads, shared, jobs)))

@@ -72,7 +72,7 @@ def upgraded_estimator(kind: type, state: dict[str, Any]) -> dict[str, Any]:
         _upgrade_kernels(state["kernel_model_"])
         if ours.__name__ == "SVC":
             _move_support_to_model(state)
-        elif ours.__name__ == "TunedSVC":  # its best estimator has the support by now
+        elif "best_estimator_" in state:  # which has the support by now
             state["kernel_model_"] = state["best_estimator_"].kernel_model_
     if "held_out_rows_" in renamed:
         from suresvm.training.calibration import HeldOutRows
