@@ -15,7 +15,7 @@ from PIL import Image
 from scipy import sparse
 from sklearn.datasets import dump_svmlight_file, load_digits
 from sklearn.frozen import FrozenEstimator
-from sklearn.model_selection import GroupKFold
+from sklearn.model_selection import LeaveOneGroupOut
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 
@@ -71,7 +71,7 @@ def fits(folder):
     }
     found = {name: outputs(SVC(**EXACT | own).fit(X, y), T) for name, own in arguments.items()}
     found["weights"] = outputs(SVC(**EXACT).fit(X, y, weights), T)
-    by_group = SVC(**EXACT, cv=GroupKFold(4)).fit(X, y, groups=np.arange(len(y)) ** 2 // 3000)
+    by_group = SVC(**EXACT, cv=LeaveOneGroupOut()).fit(X, y, groups=np.arange(len(y)) // 70)
     found["groups"] = outputs(by_group, T)
     found["sparse"] = outputs(SVC(**EXACT).fit(sparse.csr_array(X), y), T)
     found["two classes"] = outputs(SVC(**EXACT).fit(X, np.where(y > 1, "b", "a")), T)

@@ -20,6 +20,8 @@ def record(value):
         public = [name for name in names if name not in _INTERNAL and hasattr(value, name)]
         fitted = {name: getattr(value, name) for name in public}
         own = {"class": type(value).__name__, **value.get_params(deep=False), **fitted}
+        if own["class"] == "MaxAbsScaler":
+            own.pop("clip", None)  # only newer versions of scikit-learn have it
         return record(own)
     if dataclasses.is_dataclass(value):
         own = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
