@@ -7,7 +7,6 @@ import numpy as np
 from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import make_pipeline
 
-from suresvm import kernels
 from suresvm.cli.groups import Fitting, Preparing, Reading
 from suresvm.cli.options import number_or_name
 from suresvm.data.examples import Examples, read_test, read_training
@@ -100,7 +99,7 @@ def untuned(given: Fitting) -> SVC:
 def classifier(svc: SVC, given: Fitting, **search: Any) -> SVC | TunedSVC:
     """`svc` with the given C and gamma, or a search for whichever is missing or a list."""
     cv, costs, gammas = given.cv, _values(given.C), _values(given.gamma)
-    if svc.kernel in kernels.BY_NAME and "gamma" not in kernel_kind(svc).settings:
+    if "gamma" not in kernel_kind(svc).settings:
         gammas = gammas or ["scale"]
     source = number_or_name(cv)
     svc.set_params(cv="auto" if cv in ("validation", "bound") else source)

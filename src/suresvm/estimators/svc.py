@@ -147,17 +147,17 @@ class SVC(SupportAttributes, Calibrated, ModelClassifier):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Train and calibrate. Rows of one group are held out together."""
         self._forget()
-        kernel = self.kernel
-        if callable(kernel) and holds_objects(X):
-            kernel = OnObjects(kernel, as_objects(X))
-            X = np.arange(len(kernel.training))[:, None]
+        on_objects = None
+        if callable(self.kernel) and holds_objects(X):
+            on_objects = OnObjects(self.kernel, as_objects(X))
+            X = np.arange(len(on_objects.training))[:, None]
         rows = inputs.check_training_rows(self, X, y)
         reporting = progress.reporting_to(progress.LineReporter())
         with (
             reporting if self.verbose else nullcontext(),
             Workers(check_n_jobs(self.n_jobs)) as workers,
         ):
-            problem = problem_of(self, rows, y, sample_weight, groups, workers, kernel=kernel)
+            problem = problem_of(self, rows, y, sample_weight, groups, workers, on_objects)
             fit = fit_model(problem, workers)
 
         self.fit_status_ = int(warn_unless_converged(fit.outcomes))
@@ -190,19 +190,16 @@ class SVC(SupportAttributes, Calibrated, ModelClassifier):
             return super().decision_function(X)
         rows = rows_for(self, X)
         if len(self.classes_) == 2:
-            return np.asarray(
-                self.kernel_model_.margins(rows, self.n_jobs)[:, 0] * self.code_[1, 0]
-            )
+            margins = self.kernel_model_.margins(rows, self.n_jobs)
+            return np.asarray(margins[:, 0] * self.code_[1, 0])
         if self.decision_function_shape == "ovo":
             return self.kernel_model_.margins(rows, self.n_jobs)
         return self.kernel_model_.votes(rows, True, self.n_jobs)
 
     def _is_calibrated(self) -> bool:
-        return (
-            self.kernel_model_.is_calibrated
-            if hasattr(self, "classes_")
-            else bool(self.probability)
-        )
+        if hasattr(self, "classes_"):
+            return self.kernel_model_.is_calibrated
+        return bool(self.probability)
 
 
 def problem_of(
@@ -212,15 +209,17 @@ def problem_of(
     sample_weight: Any,
     groups: Any,
     workers: Workers,
-    **changes: Any,
+    on_objects: OnObjects | None = None,
 ) -> Problem:
-    """What the SVC's arguments, with any `changes`, ask of training on these checked rows."""
+    """What the SVC's arguments ask of training on these checked rows."""
     check_choice("shrinking", svc.shrinking, (False, True))
     check_choice("decision_function_shape", svc.decision_function_shape, ("ovr", "ovo"))
     options = Options(**{field.name: getattr(svc, field.name) for field in fields(Options)})
+    if on_objects is not None:
+        options = replace(options, kernel=on_objects)
     targets = inputs.check_targets(rows.shape[0], y, sample_weight, groups, svc.class_weight)
     seed = inputs.seed_of(svc.random_state)
-    return Problem.of(replace(options, **changes), rows, targets, seed, workers)
+    return Problem.of(options, rows, targets, seed, workers)
 
 
 def kernel_kind(svc: SVC) -> type[Kernel]:

@@ -108,11 +108,8 @@ class TunedSVC(MetaEstimatorMixin, ModelClassifier):
         self.best_index_ = tuning.best_index
         self.best_score_ = float(tuning.results["mean_test_score"][tuning.best_index])
         best = self._at_best_point(svc, tuning).fit(rows, problem.targets.y, sample_weight, groups)
-        self.best_estimator_, self.kernel_model_, self.classes_ = (
-            best,
-            best.kernel_model_,
-            best.classes_,
-        )
+        self.best_estimator_ = best
+        self.kernel_model_, self.classes_ = best.kernel_model_, best.classes_
         return self
 
     def _template(self) -> SVC:

@@ -33,9 +33,8 @@ class SupportAttributes:
             raise AttributeError("This model has several kernels, each with vectors of its own.")
         return blocks[0]
 
-    @property
-    def _vector_of_row(self) -> Integers:
-        return np.searchsorted(self._block.samples, self._support.samples)
+    def _vectors_of(self, support: SupportRows) -> Integers:
+        return np.searchsorted(self._block.samples, support.samples)
 
     @property
     def code_(self) -> Integers:
@@ -65,7 +64,7 @@ class SupportAttributes:
     def support_vectors_(self) -> Matrix:
         if not self._block.kernel.takes_features:
             return np.empty((0, 0))
-        return self._block.vectors[self._vector_of_row]
+        return self._block.vectors[self._vectors_of(self._support)]
 
     @property
     def dual_coef_(self) -> Floats:
@@ -75,7 +74,8 @@ class SupportAttributes:
             values = coefficients.values
         else:
             values = coefficients.to_dense(self.code_.shape[1])
-        return values[self._vector_of_row].T * self._support.shares
+        support = self._support
+        return values[self._vectors_of(support)].T * support.shares
 
     @property
     def coef_(self) -> Floats:
