@@ -32,8 +32,7 @@ def predict(
     from suresvm.storage.model_file import read_model
 
     output = None if output == Path("-") else output
-    if output is not None:
-        check_writable(output, inputs=[model_path, data])
+    check_writable(output, inputs=[model_path, data])
     model, _ = read_model(model_path)
     with (
         on_scheduler(scheduler),

@@ -1,5 +1,7 @@
 """suresvm svm-scale"""
 
+from pathlib import Path
+
 import typer
 
 from suresvm.cli.libsvm.flags import failing_as_libsvm, number, parse
@@ -26,6 +28,7 @@ def _scale(options: dict[str, list[str]], data: str) -> None:
 
     from suresvm.data.libsvm_data import read_data
     from suresvm.data.readers.sparse_text import format_pairs
+    from suresvm.runtime.files import check_writable
     from suresvm.storage.libsvm.ranges import Ranges
 
     lower, upper = (
@@ -36,6 +39,9 @@ def _scale(options: dict[str, list[str]], data: str) -> None:
         raise ValueError("inconsistent lower/upper specification")
     if "s" in options and "r" in options:
         raise ValueError("cannot use -r and -s simultaneously")
+    check_writable(None, inputs=[data, *options.get("r", ())])
+    if "s" in options:
+        check_writable(Path(options["s"][0]), inputs=[data])
     labels, rows = read_data(data)
     own = Ranges.of(labels, rows, (lower, upper), y_limits)
     ranges = Ranges.read(options["r"][0], own.y) if "r" in options else own
