@@ -1,4 +1,7 @@
+import os
 import socket
+import subprocess
+import sys
 import threading
 import time
 
@@ -11,12 +14,15 @@ from joblib import parallel_config
 from reference import blobs
 
 from suresvm import TunedSVC, load
+from suresvm.runtime import cluster
+from suresvm.runtime.cluster import on_scheduler, run_tasks
+
+OPTIONS = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
 
 
 @pytest.fixture
 def client():
-    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
-    with LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as connected:
+    with LocalCluster(n_workers=2, **OPTIONS) as local, Client(local) as connected:
         yield connected
 
 
@@ -60,3 +66,65 @@ def test_an_unreachable_scheduler_is_an_error(cli, iris):
         ours.bind(("127.0.0.1", 0))  # and nothing listens
         command = f"train iris.csv -o m.svm --scheduler 127.0.0.1:{ours.getsockname()[1]}"
         assert cli(command, check=False).fails_with("Cannot reach a Dask scheduler")
+
+
+def test_the_only_copy_of_the_shared_data_may_die_with_its_worker(client, tmp_path):
+    began = tmp_path / "began"
+
+    def work(shared, task):
+        if not began.exists():
+            (tmp_path / "draft").write_text(str(os.getpid()))
+            (tmp_path / "draft").rename(began)
+            time.sleep(600)
+        return shared.C[task]
+
+    def kill_once_there_is_one_copy():
+        while not began.exists() or sum(map(len, client.who_has().values())) > 1:
+            time.sleep(0.05)
+        psutil.Process(int(began.read_text())).kill()
+
+    threading.Thread(target=kill_once_there_is_one_copy, daemon=True).start()
+    with on_scheduler(client.scheduler.address):
+        assert list(run_tasks(work, TunedSVC(C=[7]), [0])) == [7]
+
+
+def test_one_worker_with_one_thread_searches_and_its_loss_is_an_error(monkeypatch):
+    X, y = blobs(200, 3)
+    tuned = TunedSVC(C=[1, 10], gamma=[0.1, 1])
+    expected = tuned.fit(X, y).cv_results_["mean_test_score"]
+    monkeypatch.setattr(cluster, "_PATIENCE_WITHOUT_WORKERS", 1)
+    with LocalCluster(n_workers=1, **OPTIONS) as local, on_scheduler(local.scheduler_address):
+        np.testing.assert_array_equal(tuned.fit(X, y).cv_results_["mean_test_score"], expected)
+        assert local.scheduler.n_tasks >= 2
+        with pytest.raises(ZeroDivisionError):
+            list(run_tasks(lambda _, task: 1 / task, tuned, [1, 0]))
+        local.scale(0)
+        local.sync(local._correct_state)
+        with pytest.raises(ConnectionError, match="no workers"):
+            tuned.fit(X, y)
+
+
+SCHEDULER = """
+import time
+from distributed import LocalCluster
+local = LocalCluster(
+    n_workers=1, threads_per_worker=1, processes=False, protocol="tcp", host="127.0.0.1",
+    dashboard_address=None,
+)
+print(local.scheduler_address, flush=True)
+while local.scheduler.n_tasks < 2:
+    time.sleep(0.01)
+import os; os._exit(1)
+"""
+
+
+def test_a_lost_scheduler_is_a_one_line_error(tmp_path):
+    X, y = blobs(3000, 4, spread=1.5)
+    pd.DataFrame(X, columns=list("abcd")).assign(y=y).to_csv(tmp_path / "t.csv", index=False)
+    options = {"stdout": subprocess.PIPE, "text": True, "cwd": tmp_path}
+    with subprocess.Popen([sys.executable, "-c", SCHEDULER], **options) as scheduler:
+        command = [sys.executable, "-m", "suresvm", "train", "t.csv", "-o", "m.svm", "--scheduler"]
+        address = scheduler.stdout.readline().strip()
+        done = subprocess.run([*command, address], stderr=subprocess.PIPE, timeout=200, **options)
+    told = [line for line in done.stderr.splitlines() if not line.startswith(("Train", "Tuning"))]
+    assert (done.returncode, told) == (1, ["Error: The connection to the Dask scheduler was lost."])

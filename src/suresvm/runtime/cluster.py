@@ -1,6 +1,10 @@
-"""Independent tasks through joblib, and so on Dask where that is joblib's backend."""
+"""Independent tasks through joblib, or on Dask where that is joblib's backend."""
 
+import logging
+import pickle
 import sys
+import time
+import warnings
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -12,6 +16,8 @@ Result = TypeVar("Result")
 
 _PATIENCE = 5
 """Seconds to wait for a scheduler, and then for its first worker."""
+_PATIENCE_WITHOUT_WORKERS = 60
+"""Seconds for which work waits after the last worker has gone. One may be restarting."""
 
 _sent: weakref.WeakKeyDictionary[Any, Any] = weakref.WeakKeyDictionary()
 
@@ -36,21 +42,67 @@ def run_tasks(
     from joblib.parallel import get_active_backend
 
     client, backend = dask_client(), get_active_backend()[0]
-    if client is None and (hasattr(backend, "client") or not backend.supports_return_generator):
-        return (function(shared, task) for task in tasks)
     if client is not None:
-        sent = _sent.get(shared)
-        if sent is None or sent.client is not client or sent.status != "finished":
-            # Every worker gets a copy, so that none takes the only one with it if it dies.
-            sent = _sent[shared] = client.scatter([shared], broadcast=True, hash=False)[0]
-        shared = sent
-    # In a list, a task's data travel inside the task, which the scheduler can send again.
-    jobs = (delayed(_run)(function, shared, [task]) for task in tasks)
+        return _run_on_dask(client, backend.submit_kwargs, function, shared, tasks)
+    if hasattr(backend, "client") or not backend.supports_return_generator:
+        return (function(shared, task) for task in tasks)
+    jobs = (delayed(function)(shared, task) for task in tasks)
     return iter(Parallel(batch_size=1, return_as="generator")(jobs))
 
 
-def _run(function: Callable[..., Result], shared: Any, boxed: list[Any]) -> Result:
-    return function(shared, boxed[0])
+def _run_on_dask(
+    client: Any,
+    options: dict[str, Any],
+    function: Callable[..., Result],
+    shared: Any,
+    tasks: Sequence[Any],
+) -> Iterator[Result]:
+    from cloudpickle import dumps
+
+    options = {**options, "pure": False}
+    with _one_line_errors(client), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        # Scattered data can die with a worker, since Dask drops spare copies. A task's result
+        # cannot: the scheduler runs the task again.
+        sent = _sent.get(shared)
+        if sent is None or sent.client is not client or sent.status in ("cancelled", "error"):
+            sent = _sent[shared] = client.submit(pickle.loads, dumps(shared), **options)
+        futures = [client.submit(function, sent, task, **options) for task in tasks]
+    while futures:
+        with _one_line_errors(client):
+            result = _await(client, futures.pop(0))
+        yield result
+
+
+def _await(client: Any, future: Any) -> Any:
+    had_workers = time.monotonic()
+    while True:
+        try:
+            return future.result(timeout=1)
+        except TimeoutError:
+            if future.status == "error":  # the task's own
+                raise
+        if client.nthreads():
+            had_workers = time.monotonic()
+        elif time.monotonic() - had_workers > _PATIENCE_WITHOUT_WORKERS:
+            raise ConnectionError("The Dask scheduler has no workers left")
+
+
+@contextmanager
+def _one_line_errors(client: Any) -> Iterator[None]:
+    from distributed import KilledWorker
+
+    try:
+        yield
+    except KilledWorker:
+        raise ConnectionError(
+            "One Dask worker after another died of the same task. They may lack memory"
+        ) from None
+    except Exception as error:  # its kind depends on what the client was doing at the time
+        is_of_connection = type(error).__module__.startswith("distributed.comm")
+        if client.status != "running" or is_of_connection:
+            raise ConnectionError("The connection to the Dask scheduler was lost") from None
+        raise
 
 
 @contextmanager
@@ -66,10 +118,21 @@ def on_scheduler(address: str | None) -> Iterator[None]:
         client = distributed.Client(address, timeout=_PATIENCE, set_as_default=False)
     except (OSError, ValueError) as error:
         raise ValueError(f"Cannot reach a Dask scheduler at {address}: {error}.") from None
-    with client:
+    with _without_logs(), client:
         try:
             client.wait_for_workers(1, timeout=_PATIENCE)
         except TimeoutError:
             raise ValueError(f"The Dask scheduler at {address} has no workers.") from None
         with parallel_config("dask", client=client):
             yield
+
+
+@contextmanager
+def _without_logs() -> Iterator[None]:
+    """The client logs a traceback for each failure that we report in a line."""
+    logger = logging.getLogger("distributed.client")
+    was_disabled, logger.disabled = logger.disabled, True
+    try:
+        yield
+    finally:
+        logger.disabled = was_disabled
