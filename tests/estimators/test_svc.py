@@ -8,7 +8,7 @@ from sklearn.model_selection import train_test_split
 from sklearn.utils.estimator_checks import check_estimator
 
 from benchmarks.data import load_task
-from suresvm import SVC
+from suresvm import SVC, TunedSVC
 
 
 @pytest.mark.parametrize(
@@ -168,3 +168,14 @@ def test_one_class_is_refused_and_leaves_no_half_fitted_model():
         svc.fit(X[:, :2], y * 0)
     with pytest.raises(ValueError, match="not fitted"):
         svc.predict(X[:, :2])
+
+
+@pytest.mark.parametrize("changed", [{}, {"probability": "deprecated", "C": 3}])
+def test_scikit_learns_own_parameters_give_its_labels(changed):
+    X, y = blobs(200, 3, spread=1.5)
+    parameters = svm.SVC(tol=1e-6).get_params() | changed
+    theirs = svm.SVC(**parameters | {"probability": False}).fit(X, y)
+    ours = SVC(**parameters)
+    assert not hasattr(ours, "predict_proba")
+    assert not hasattr(TunedSVC(ours), "predict_proba")
+    np.testing.assert_array_equal(ours.fit(X, y).predict(X), theirs.predict(X))

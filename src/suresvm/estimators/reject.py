@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from suresvm.estimators import inputs
 from suresvm.estimators.bases.probabilistic import ProbabilisticClassifier
-from suresvm.estimators.wrapping import answers, grounds
+from suresvm.estimators.wrapping import answers, grounds, routing
 from suresvm.estimators.wrapping.pipelines import with_input_tags
 from suresvm.estimators.wrapping.rows import indexable, length
 from suresvm.rejection.choice import choose_rule
@@ -110,8 +110,18 @@ class RejectClassifier(MetaEstimatorMixin, ProbabilisticClassifier):
     def __sklearn_tags__(self) -> Any:
         return with_input_tags(super().__sklearn_tags__(), self.estimator)
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Fit the estimator, unless it is frozen, and choose the rule."""
+    def get_metadata_routing(self) -> Any:
+        own = super().get_metadata_routing()
+        return routing.router(self, own) if routing.is_routed(self.estimator) else own
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, **metadata: Any
+    ) -> Self:
+        """Fit the estimator, unless it is frozen, and choose the rule.
+
+        Weights and groups go to its last step. With metadata routing, they and any other
+        `metadata` go to the steps that request them.
+        """
         self._forget()
         options = RejectOptions(
             **{own.name: getattr(self, own.name) for own in fields(RejectOptions)}
@@ -128,13 +138,14 @@ class RejectClassifier(MetaEstimatorMixin, ProbabilisticClassifier):
         if self.guarantee is not None and np.ptp(weights[weights > 0]) > 0:
             raise ValueError("A guarantee counts rows, so their sample_weight must not differ.")
 
+        routed = routing.requested(self, dict(metadata, sample_weight=sample_weight, groups=groups))
         seed = inputs.seed_of(self.random_state)
         if frozen:
             fitted = inner
             found = grounds.from_new_rows(inner, options, X, y, weights, groups, seed)
         else:
             targets = inputs.check_targets(len(weights), y, sample_weight, groups)
-            fitted, found = grounds.by_training(inner, options, X, y, targets, seed)
+            fitted, found = grounds.by_training(inner, options, X, y, targets, routed, seed)
         self.reject_rule_ = choose_rule(options, found)
         self.estimator_, self.classes_ = fitted, found.classes
         self._report(options, "" if found.reserved is None else found.reserved.remark)

@@ -25,6 +25,8 @@ from suresvm.training.calibration import Selection
 from suresvm.training.fit import fit_model
 from suresvm.training.problem import Options, Problem
 
+_DEFAULT_OF_SCIKIT_LEARN: object = "deprecated"
+
 
 class SVC(SupportAttributes, Calibrated, ModelClassifier):
     """scikit-learn's `SVC`, with calibrated probabilities that agree with the labels.
@@ -35,7 +37,8 @@ class SVC(SupportAttributes, Calibrated, ModelClassifier):
         As in scikit-learn. `max_iter=-1` allows 100 steps a sample and at least ten million.
         `gamma` may also be an array, with one value for each machine.
     probability : bool, default=True
-        If False, nothing is calibrated and the machines vote.
+        If False, nothing is calibrated and the machines vote. scikit-learn's default,
+        "deprecated", means False.
     cache_size : float, optional
         Megabytes of kernel values for the whole fit. The default is half the free memory.
     decision_function_shape : {"ovr", "ovo"}, default="ovr"
@@ -199,7 +202,7 @@ class SVC(SupportAttributes, Calibrated, ModelClassifier):
     def _is_calibrated(self) -> bool:
         if hasattr(self, "classes_"):
             return self.kernel_model_.is_calibrated
-        return bool(self.probability)
+        return gives_probabilities(self)
 
 
 def problem_of(
@@ -215,11 +218,17 @@ def problem_of(
     check_choice("shrinking", svc.shrinking, (False, True))
     check_choice("decision_function_shape", svc.decision_function_shape, ("ovr", "ovo"))
     options = Options(**{field.name: getattr(svc, field.name) for field in fields(Options)})
+    if svc.probability == _DEFAULT_OF_SCIKIT_LEARN:
+        options = replace(options, probability=False)
     if on_objects is not None:
         options = replace(options, kernel=on_objects)
     targets = inputs.check_targets(rows.shape[0], y, sample_weight, groups, svc.class_weight)
     seed = inputs.seed_of(svc.random_state)
     return Problem.of(options, rows, targets, seed, workers)
+
+
+def gives_probabilities(svc: SVC) -> bool:
+    return bool(svc.probability) and svc.probability != _DEFAULT_OF_SCIKIT_LEARN
 
 
 def kernel_kind(svc: SVC) -> type[Kernel]:

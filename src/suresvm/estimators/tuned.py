@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from suresvm.estimators import inputs
 from suresvm.estimators.bases.modelled import ModelClassifier, rows_for
 from suresvm.estimators.mixture import Mixture
-from suresvm.estimators.svc import SVC, problem_of
+from suresvm.estimators.svc import SVC, gives_probabilities, problem_of
 from suresvm.estimators.wrapping.pipelines import with_input_tags
 from suresvm.runtime.arguments import check_n_jobs
 from suresvm.runtime.arrays import Floats, Integers
@@ -133,7 +133,7 @@ class TunedSVC(MetaEstimatorMixin, ModelClassifier):
         return Mixture(first, second, svc.n_jobs)
 
     def _is_calibrated(self) -> bool:
-        return bool(getattr(self.estimator, "probability", True))
+        return not isinstance(self.estimator, SVC) or gives_probabilities(self.estimator)
 
     def decision_function(self, X: Any) -> Floats:
         """The best estimator's."""

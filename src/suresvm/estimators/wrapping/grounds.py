@@ -9,6 +9,7 @@ from sklearn.utils import column_or_1d, get_tags
 
 from suresvm.estimators.inputs import check_groups
 from suresvm.estimators.wrapping import answers, pipelines
+from suresvm.estimators.wrapping.routing import Metadata
 from suresvm.estimators.wrapping.rows import comparable, take, training_set
 from suresvm.evaluation.results import positions
 from suresvm.rejection.choice import Grounds
@@ -57,11 +58,13 @@ def by_training(
     X: Any,
     y: Any,
     targets: Targets,
+    routed: Metadata | None,
     seed: int | None,
 ) -> tuple[BaseEstimator, Grounds]:
     """Fit a clone on all rows but those that a guarantee reserves. It is never refitted."""
     keeps_its_name = hasattr(y, "name") and y.ndim == 1  # `TablePreparer` reads that
-    training = _Training(template, X, y if keeps_its_name else column_or_1d(y), targets, seed)
+    y = y if keeps_its_name else column_or_1d(y)
+    training = _Training(template, X, y, targets, routed, seed)
     reserve = None if options.guarantee is None else training.reserve(options)
     untrained = np.zeros(len(targets.labels), bool) if reserve is None else reserve.untrained
     estimator = training.fit(np.flatnonzero(~untrained))
@@ -95,6 +98,7 @@ class _Training:
     X: Any
     y: Any
     targets: Targets
+    routed: Metadata | None
     seed: int | None
 
     def reserve(self, options: RejectOptions) -> Reserve:
@@ -116,9 +120,17 @@ class _Training:
                     "With a precomputed kernel, freeze the estimator and give new rows."
                 )
             X, y = take(X, rows), take(y, rows)
+        if self.routed is not None:
+            metadata = {name: self._of_rows(value, rows) for name, value in self.routed.items()}
+            return clone(self.template).fit(X, y, **metadata)
         weights = None if (targets.weights == 1).all() else targets.weights[rows]
         groups = None if targets.groups is None else targets.groups[rows]
         return pipelines.fit(clone(self.template), X, y, weights, groups)
+
+    def _of_rows(self, metadata: Any, rows: Integers) -> Any:
+        is_by_row = not isinstance(metadata, str | dict) and hasattr(metadata, "__len__")
+        is_by_row = is_by_row and len(metadata) == len(self.targets.labels)
+        return take(metadata, rows) if is_by_row else metadata
 
     def held_out_proba(
         self, fitted: BaseEstimator, untrained: Mask, is_needed: bool
