@@ -4,6 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import suresvm
 
 LOOP = """
@@ -17,18 +19,44 @@ def value():
 CALL = "from suresvm.loop import value; print(value(), sum(value.stats.cache_hits.values()))"
 
 
-def test_a_constant_changed_in_another_file_is_compiled_in(tmp_path):
+@pytest.fixture
+def value_and_cache_hits(tmp_path):
     package = tmp_path / "suresvm"
     ignored = shutil.ignore_patterns("__pycache__")
     shutil.copytree(Path(suresvm.__file__).parent, package, ignore=ignored)
     (package / "loop.py").write_text(LOOP)
 
-    def value_and_cache_hits(constant):
+    def call(constant, before=""):
         (package / "constant.py").write_text(f"VALUE = {constant}\n")
         environment = {**os.environ, "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
-        command = [sys.executable, "-B", "-c", CALL]
+        command = [sys.executable, "-B", "-c", before + CALL]
         return subprocess.check_output(command, cwd=tmp_path, env=environment, text=True).split()
 
+    return call
+
+
+def test_a_constant_changed_in_another_file_is_compiled_in(value_and_cache_hits):
     assert value_and_cache_hits(1) == ["1", "0"]
     assert value_and_cache_hits(1) == ["1", "1"]
     assert value_and_cache_hits(2) == ["2", "0"]
+
+
+def test_a_damaged_cache_is_a_miss_and_is_mended(value_and_cache_hits, tmp_path):
+    def one_bit_of_the_code(content):
+        at = content.index(b"\x7fELF") + 70 if b"\x7fELF" in content else len(content) // 2
+        return content[:at] + bytes([content[at] ^ 1]) + content[at + 1 :]
+
+    damages = [("nbi", lambda _: b""), ("nbi", lambda content: content[:-9] + bytes(9))]
+    damages += [("nbc", lambda content: content[:99]), ("nbc", one_bit_of_the_code)]
+    value_and_cache_hits(1)
+    for suffix, damage in damages:
+        (path,) = (tmp_path / "cache").rglob(f"*.{suffix}")
+        path.write_bytes(damage(path.read_bytes()))
+        assert value_and_cache_hits(1) == ["1", "0"]
+    assert value_and_cache_hits(1) == ["1", "1"]
+
+
+def test_a_failed_write_to_the_cache_is_a_miss(value_and_cache_hits):
+    full_disk = "import resource as r; r.setrlimit(r.RLIMIT_FSIZE, (1000, 1000)); "
+    assert value_and_cache_hits(1, before=full_disk) == ["1", "0"]
+    assert value_and_cache_hits(1) == ["1", "0"]

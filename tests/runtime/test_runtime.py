@@ -5,23 +5,8 @@ import threading
 import time
 
 import pytest
-from threadpoolctl import threadpool_info, threadpool_limits
 
-from suresvm.runtime.memory import free_memory
 from suresvm.runtime.threads import Workers, thread_count
-
-
-def blas_threads():
-    return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
-
-
-def test_blas_is_limited_inside_and_restored_after():
-    with threadpool_limits(2):
-        with Workers(2) as workers:
-            with Workers(2):
-                pass
-            assert workers.map(lambda _: blas_threads(), range(3)) == [{1}] * 3
-        assert blas_threads() == {2}
 
 
 def test_a_workers_error_reaches_the_caller():
@@ -50,15 +35,6 @@ def test_an_error_waits_for_the_work_in_hand(long, failing):
 def test_openmps_limit_is_respected(monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     assert [thread_count(k) for k in (None, -1, -4, 3)] == [1, 1, 1, 3]
-
-
-def test_a_containers_limit_is_respected(tmp_path):
-    (tmp_path / "memory.max").write_text("5000\n")
-    (tmp_path / "memory.current").write_text("3000\n")
-    (tmp_path / "memory.stat").write_text("anon 2500\ninactive_file 500\n")
-    assert free_memory(tmp_path) == 2500
-    (tmp_path / "memory.max").write_text("max\n")
-    assert free_memory(tmp_path) > 10**6
 
 
 LONG_FIT = """

@@ -3,10 +3,11 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from suresvm.runtime.arrays import Integers
+from suresvm.runtime.arrays import Integers, blocks
 
 MOST_CLASSES = 10_000
 MOST_MACHINES = 500_000
+_ENTRIES_A_BLOCK = 2**20
 
 
 def check_size(n_classes: int, n_machines: int, most_machines: int = MOST_MACHINES) -> None:
@@ -31,7 +32,8 @@ def validate(code: ArrayLike, n_classes: int) -> Integers:
             f"machine; got shape {matrix.shape}."
         )
     check_size(*matrix.shape)
-    if matrix.dtype.kind not in "iuf" or not np.isin(matrix, (-1, 0, 1)).all():
+    is_numeric = matrix.dtype.kind in "iuf"
+    if not (is_numeric and all(np.isin(part, (-1, 0, 1)).all() for part in _parts(matrix))):
         raise ValueError("A code's entries must be -1, 0 or +1.")
     matrix = matrix.astype(np.int8)
     one_sided = np.flatnonzero((matrix.max(axis=0) < 1) | (matrix.min(axis=0) > -1))
@@ -44,7 +46,9 @@ def validate(code: ArrayLike, n_classes: int) -> Integers:
                 f"Column {column} of the code is repeated: it trains the same machine as column "
                 f"{seen[key]}."
             )
-    apart = (matrix > 0).astype(np.float32) @ (matrix < 0).T.astype(np.float32)
+    apart = np.zeros((n_classes, n_classes), np.float32)
+    for part in _parts(matrix):
+        apart += (part > 0).astype(np.float32) @ (part < 0).T.astype(np.float32)
     for first, second in np.argwhere(np.triu(apart + apart.T == 0, 1))[:1]:
         same = np.array_equal(matrix[first], matrix[second])
         raise ValueError(
@@ -55,11 +59,21 @@ def validate(code: ArrayLike, n_classes: int) -> Integers:
     return matrix
 
 
+def _parts(code: Integers) -> list[Integers]:
+    """A few columns at a time. Whole, a large code's temporaries take ten times its own memory."""
+    width = max(_ENTRIES_A_BLOCK // len(code), len(code))
+    return [code[:, part] for part in blocks(code.shape[1], width)]
+
+
 def _identities(code: Integers) -> tuple[list[bytes], Integers]:
     """A key for each column that its negative shares, and the sign that tells the two apart."""
-    columns = np.ascontiguousarray(code.T)
-    signs = columns[np.arange(len(columns)), (columns != 0).argmax(axis=1)]
-    return [column.tobytes() for column in columns * signs[:, None]], signs
+    keys: list[bytes] = []
+    signs = []
+    for part in _parts(code):
+        columns = np.ascontiguousarray(part.T)
+        signs.append(columns[np.arange(len(columns)), (columns != 0).argmax(axis=1)])
+        keys += [column.tobytes() for column in columns * signs[-1][:, None]]
+    return keys, np.concatenate(signs)
 
 
 def first_of_each(code: Integers) -> Integers:

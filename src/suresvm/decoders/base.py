@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -11,6 +10,7 @@ import numpy as np
 from suresvm.codes import make_code
 from suresvm.codes.matrix import join, locate
 from suresvm.runtime.arrays import Floats, Integers, blocks
+from suresvm.runtime.lazy import cached_property
 from suresvm.runtime.threads import Workers
 
 CodeMaker = Callable[[int], Integers]

@@ -5,7 +5,6 @@ would have no finite solution.
 """
 
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -13,6 +12,7 @@ import numpy as np
 from suresvm.codes.matrix import memberships
 from suresvm.decoders.base import HeldOut
 from suresvm.runtime.arrays import Floats, Integers
+from suresvm.runtime.lazy import cached_property
 from suresvm.runtime.threads import Workers
 
 # A larger margin must never mean a smaller probability, although the held-out margins of a tiny

@@ -1,13 +1,13 @@
 """A model's answers beside the truth, and the figures that follow from them."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from suresvm.evaluation.curves import ErrorRejectCurve, ReliabilityBins, log_odds
 from suresvm.runtime.arrays import Array, Floats, Integers, Mask
+from suresvm.runtime.lazy import cached_property
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,13 +5,13 @@ A basis holds the points in whatever form makes a tile cheapest. The other side 
 """
 
 from abc import ABC, abstractmethod
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from suresvm.runtime.arrays import Floats, Integers, Matrix, blocks
+from suresvm.runtime.lazy import cached_property
 
 if TYPE_CHECKING:
     from suresvm.kernels.base import Kernel

@@ -1,13 +1,13 @@
 """The weights that turn kernel values into margins."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from suresvm.kernels.basis import Basis, Probe
 from suresvm.runtime.arrays import Floats, Integers, Mask, blocks
+from suresvm.runtime.lazy import cached_property
 
 # Group by group, the products skip the zeros. But one product with the zeros is faster if there are
 # few machines and the groups are small, or if there are few rows and the whole matrix is small.

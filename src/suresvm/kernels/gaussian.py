@@ -1,7 +1,6 @@
 """The Gaussian kernel, exp(-gamma |x - z|^2)."""
 
 from abc import abstractmethod
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -11,6 +10,7 @@ from suresvm.kernels.basis import Basis, Columns, Probe
 from suresvm.kernels.inner import DenseBasis, SparseBasis
 from suresvm.runtime.arrays import Floats, Integers, Matrix, blocks, is_sparse, to_dense
 from suresvm.runtime.exponential import clipped_exp
+from suresvm.runtime.lazy import cached_property
 
 # exp(-60) is as good as zero, and anything much smaller becomes a subnormal float32, which slows
 # every product that meets it. In float64 that happens far later.

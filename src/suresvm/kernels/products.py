@@ -1,7 +1,6 @@
 """The kernels that are functions of the inner product x.z."""
 
 from abc import abstractmethod
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -10,6 +9,7 @@ from suresvm.kernels.base import Kernel
 from suresvm.kernels.basis import Basis, Columns, Probe
 from suresvm.kernels.inner import DenseBasis, SparseBasis
 from suresvm.runtime.arrays import Floats, Integers, Matrix, is_sparse, to_dense
+from suresvm.runtime.lazy import cached_property
 
 
 class ProductKernel(Kernel):

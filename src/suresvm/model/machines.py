@@ -1,7 +1,6 @@
 """Trained machines: rows in, margins out."""
 
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -10,6 +9,7 @@ from suresvm.kernels.base import Kernel, KernelOverflowError
 from suresvm.kernels.basis import Basis
 from suresvm.kernels.coefficients import Coefficients
 from suresvm.runtime.arrays import Floats, Integers, Matrix, blocks
+from suresvm.runtime.lazy import cached_property
 from suresvm.runtime.threads import Workers
 
 # A block of rows is large enough that Python's share of decoding is small, and small enough that

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -18,6 +18,7 @@ from suresvm.preparation.scaling import Scaling
 from suresvm.preparation.table import TableEncoding
 from suresvm.rejection.rule import Answers, RejectRule
 from suresvm.runtime.arrays import Array, Floats, Matrix
+from suresvm.runtime.lazy import cached_property
 
 Step = TableEncoding | ImageEncoding | Scaling
 

@@ -1,6 +1,9 @@
 """The one way in which loops are compiled."""
 
 import hashlib
+import os
+import pickle
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -10,6 +13,8 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import event
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.serialize import dumps
 
 from suresvm.runtime import progress
 
@@ -45,7 +50,33 @@ class _PackageCache(FunctionCache):  # type: ignore[misc]
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
         stamp = (self._impl.locator.get_source_stamp(), _digest_of_sources())
-        self._cache_file = IndexDataCacheFile(self.cache_path, self._impl.filename_base, stamp)
+        self._cache_file = _CheckedFiles(self.cache_path, self._impl.filename_base, stamp)
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):  # a full disk, or a folder that has become read-only
+            super().save_overload(signature, compiled)
+
+
+class _CheckedFiles(IndexDataCacheFile):  # type: ignore[misc]
+    """Any damage is a miss, which the next save mends. Numba would run damaged code."""
+
+    def save(self, key: Any, compiled: Any) -> None:
+        content = dumps((key, compiled))
+        super().save(key, (zlib.crc32(content), content))
+
+    def load(self, key: Any) -> Any:
+        with suppress(Exception):  # a damaged pickle can raise any
+            checksum, content = super().load(key)
+            if checksum == zlib.crc32(content):
+                saved_key, compiled = pickle.loads(content)
+                # Two processes that compile at once may take the same file for different keys.
+                return compiled if saved_key == key else None
+        return None
+
+    def _load_index(self) -> dict[Any, str]:
+        with suppress(Exception):
+            return dict(super()._load_index())
+        return {}
 
 
 @cache
@@ -72,3 +103,11 @@ class _CompilationNotice(event.Listener):  # type: ignore[misc]
 
 
 event.register("numba:compile", _CompilationNotice())
+
+if hasattr(os, "register_at_fork"):
+    # A child that inherited this lock from another thread could never compile, nor read the cache.
+    os.register_at_fork(
+        before=global_compiler_lock.acquire,
+        after_in_parent=global_compiler_lock.release,
+        after_in_child=global_compiler_lock.release,
+    )

@@ -1,19 +1,34 @@
 """How much memory a fit may use, and for what."""
 
-import os
+import sys
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 MEGABYTE = 2**20
 SURELY_FREE = 256 * MEGABYTE
 """For less than this, nobody asks the system what is free."""
 _SMALLEST_SCRATCH = 64 * MEGABYTE
-_CONTAINER_FILES = (
-    ("memory.max", "memory.current", "memory.stat"),
-    ("memory/memory.limit_in_bytes", "memory/memory.usage_in_bytes", "memory/memory.stat"),
-)
+
+
+class _CgroupFiles(NamedTuple):
+    limit: str
+    usage: str
+    cache: tuple[str, ...]
+    """The lines of memory.stat that count cached files, which are given back on demand."""
+
+
+# By controller. The second version of cgroups names none.
+_CGROUPS = {
+    "": _CgroupFiles("memory.max", "memory.current", ("active_file", "inactive_file")),
+    "memory": _CgroupFiles(
+        "memory.limit_in_bytes",
+        "memory.usage_in_bytes",
+        ("total_active_file", "total_inactive_file"),
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -32,30 +47,53 @@ class Budget:
         return max(1, self.scratch // max(bytes_each, 1))
 
 
-def free_memory(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
-    """Bytes that this process can still take, within its container's limit if it has one."""
-    free = _free_on_host()
-    for limit, usage, statistics in _CONTAINER_FILES:
-        with suppress(OSError, ValueError):  # no such controller, or a limit of "max"
-            room = int((cgroup / limit).read_text()) - int((cgroup / usage).read_text())
-            # The usage counts cached files, which the system gives back on demand.
-            free = min(free, room + (_field(cgroup / statistics, "inactive_file") or 0))
-    return max(free, 0)
+def require_memory(n_bytes: int, what: str) -> None:
+    if n_bytes > SURELY_FREE and n_bytes > (free := free_memory()):
+        raise MemoryError(
+            f"{what} needs {n_bytes / 2**30:.1f} GB, and the limit is the free memory: "
+            f"{free / 2**30:.1f} GB."
+        )
 
 
-def _free_on_host() -> int:
-    kilobytes = _field(Path("/proc/meminfo"), "MemAvailable:")
-    if kilobytes is not None:
-        return kilobytes * 1024
-    try:
-        return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2
-    except (AttributeError, ValueError):  # Windows does not say
-        return 4096 * MEGABYTE
+def free_memory(
+    cgroups: Path = Path("/sys/fs/cgroup"), membership: Path = Path("/proc/self/cgroup")
+) -> int:
+    """Bytes that this process can still take: the least that any of its limits leaves."""
+    import psutil
+
+    rooms = [psutil.virtual_memory().available, *_within_ulimits()]
+    for controller, files in _CGROUPS.items():
+        own = _own_cgroup(membership, controller)
+        # A job's limit may be on any group above its own. A container sees only the top one.
+        for group in (own, *own.parents):
+            with suppress(OSError, ValueError):  # no such group, or a limit of "max"
+                rooms.append(_within_cgroup(cgroups / controller / group, files))
+    return max(min(rooms), 0)
 
 
-def _field(path: Path, name: str) -> int | None:
+def _within_ulimits() -> Iterator[int]:
+    if sys.platform == "linux":  # no other system enforces them
+        import resource
+
+        import psutil
+
+        for kind, counted in ((resource.RLIMIT_AS, "vms"), (resource.RLIMIT_DATA, "data")):
+            if (limit := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
+                yield limit - getattr(psutil.Process().memory_info(), counted)
+
+
+def _own_cgroup(membership: Path, controller: str) -> Path:
     with suppress(OSError):
-        for line in path.read_text().splitlines():
-            if line.startswith(name):
-                return int(line.split()[1])
-    return None
+        for line in membership.read_text().splitlines():
+            _, controllers, group = line.split(":", 2)
+            if controller in controllers.split(","):
+                return Path(group.lstrip("/"))
+    return Path()
+
+
+def _within_cgroup(folder: Path, files: _CgroupFiles) -> int:
+    room = int((folder / files.limit).read_text()) - int((folder / files.usage).read_text())
+    with suppress(OSError):
+        counts = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
+        room += sum(int(counts.get(name, 0)) for name in files.cache)
+    return room

@@ -1,15 +1,13 @@
 """One level of parallelism: our threads, with BLAS held to one thread beneath them."""
 
 import os
-import sys
-import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from functools import cache
 from typing import Any, Self, TypeVar
 
-from threadpoolctl import ThreadpoolController
+from suresvm.runtime import blas
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -34,41 +32,6 @@ def _usable_cores() -> int:
     return int(cpu_count())
 
 
-class _SingleThreadedBlas:
-    """BLAS limits are process-wide, so the first user sets them and the last restores them."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._users = 0
-        self._limit: Any = None
-
-    def acquire(self) -> None:
-        with self._lock:
-            if self._users == 0:
-                self._limit = _blas_libraries("scipy.linalg" in sys.modules).limit(limits=1)
-            self._users += 1
-
-    def release(self) -> None:
-        with self._lock:
-            self._users -= 1
-            if self._users == 0:
-                self._limit.restore_original_limits()
-
-    def renew_lock(self) -> None:
-        self._lock = threading.Lock()
-
-
-@cache
-def _blas_libraries(scipy_is_loaded: bool) -> Any:
-    """The search takes milliseconds; it is repeated only once SciPy has brought its own BLAS."""
-    return ThreadpoolController().select(user_api="blas")
-
-
-_blas = _SingleThreadedBlas()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_blas.renew_lock)
-
-
 class Workers:
     """A thread pool that lives for one `with` block, so that nothing outlives a call or a fork."""
 
@@ -81,14 +44,14 @@ class Workers:
         return thread_count(self._n_jobs)
 
     def __enter__(self) -> Self:
-        _blas.acquire()
+        blas.acquire()
         return self
 
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
         if self._pool is not None:
             self._pool.shutdown(wait=error_type is not KeyboardInterrupt, cancel_futures=True)
             self._pool = None
-        _blas.release()
+        blas.release()
 
     def map(
         self,
@@ -122,7 +85,8 @@ class Workers:
                     waiting.clear()
                     errors.append(error)
 
-        pool = self._pool = self._pool or ThreadPoolExecutor(self.count, "suresvm")
+        pool = self._pool or ThreadPoolExecutor(self.count, "suresvm", blas.hold_this_thread)
+        self._pool = pool
         try:
             n_helpers = lanes if long else lanes - 1
             helpers = [pool.submit(copy_context().run, work) for _ in range(n_helpers)]

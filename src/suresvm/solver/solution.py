@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, replace
 from enum import Enum
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from suresvm.kernels.coefficients import Coefficients
 from suresvm.runtime.arrays import Floats, Integers, Mask
+from suresvm.runtime.lazy import cached_property
 
 # More margins than this are kept in float32, since they would be much of a fit's memory.
 _MOST_MARGINS_IN_FLOAT64 = 2**22

@@ -1,7 +1,6 @@
 """A zip of `model.json` and NumPy arrays. Nothing is allocated on the file's word alone."""
 
 import json
-import math
 import os
 import zipfile
 from typing import IO, Any, Self, TypeAlias
@@ -10,7 +9,8 @@ from numpy.lib import format as npy
 
 from suresvm.runtime.arrays import Array
 from suresvm.runtime.files import replacing
-from suresvm.runtime.memory import SURELY_FREE, free_memory
+from suresvm.runtime.memory import require_memory
+from suresvm.runtime.npy import read_npy
 
 Json: TypeAlias = Any
 
@@ -19,6 +19,7 @@ LARGEST_MODEL = 2**36
 
 _MANIFEST = "model.json"
 _MOST_COMPRESSION = 1032  # deflate's own limit
+_BYTES_A_BYTE_OF_JSON = 12  # as Python's objects, and then as ours
 _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 
 
@@ -61,16 +62,10 @@ class Archive:
             raise ValueError(f"{name} is missing, or is used twice")
         self._unread.remove(name)
         with self._members.open(name) as member:
-            npy.read_magic(member)
-            try:
-                shape, _, dtype = npy.read_array_header_1_0(member)
-            except Exception as error:  # NumPy lets its tokenizer's errors through
-                raise ValueError(f"the header of {name} is unreadable") from error
-            size = self._members.getinfo(name).file_size - member.tell()
-            if dtype.kind not in "biufUSMm" or math.prod(shape) * dtype.itemsize != size:
+            array = read_npy(member, self._members.getinfo(name).file_size, name)
+            if array.dtype.kind not in "biufUSMm" or member.read(1):
                 raise ValueError(f"{name} does not hold what its header says")
-            member.seek(0)
-            return npy.read_array(member, allow_pickle=False)
+        return array
 
 
 def _check_sizes(members: zipfile.ZipFile, file_size: int) -> None:
@@ -80,5 +75,5 @@ def _check_sizes(members: zipfile.ZipFile, file_size: int) -> None:
         raise ValueError("it claims more data than it can hold")
     if total > LARGEST_MODEL or members.getinfo(_MANIFEST).file_size > LARGEST_MANIFEST:
         raise ValueError("it is larger than the limit for a model")
-    if total > SURELY_FREE and total > free_memory():
-        raise MemoryError(f"The model needs {total / 2**30:.1f} GB, which is more than is free.")
+    objects = _BYTES_A_BYTE_OF_JSON * members.getinfo(_MANIFEST).file_size
+    require_memory(total + objects, "The model")

@@ -6,8 +6,12 @@ from suresvm import codes
 from suresvm.model.model import Member, Model
 from suresvm.preparation.scaling import Scaling
 from suresvm.runtime.arrays import is_sparse
+from suresvm.runtime.memory import require_memory
 
 _MOST_FEATURES = 2**31
+# Bytes for each entry of a code, beyond the file's own. A decoder that needs one code compares it
+# with that; the others, and votes, multiply by it in float64.
+_TO_COMPARE, _TO_MULTIPLY = 4, 11
 
 
 def check_consistency(model: Model) -> None:
@@ -37,7 +41,10 @@ def _check_widths(model: Model) -> None:
 
 
 def _check_member(member: Member, n_classes: int) -> None:
-    code = codes.validate(member.machines.code, n_classes)
+    code = member.machines.code
+    each = _TO_COMPARE if member.decoder and member.decoder.needs else _TO_MULTIPLY
+    require_memory(each * code.size, f"A model of {n_classes:,} classes")
+    codes.validate(code, n_classes)
     for block in member.machines.blocks:
         numbers = (block.kernel.gamma, block.kernel.coef0)
         if not np.isfinite(numbers).all() or block.coefficients.values.dtype.kind != "f":

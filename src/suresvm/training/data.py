@@ -1,7 +1,6 @@
 """A training set in canonical form: distinct rows, sorted by class, with weights."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from suresvm.decoders.base import HeldOut
 from suresvm.model.support import SupportRows
 from suresvm.runtime.arrays import Floats, Integers, Mask, Matrix, blocks, is_sparse
+from suresvm.runtime.lazy import cached_property
 from suresvm.runtime.threads import Workers
 from suresvm.training.fingerprints import fingerprints
 from suresvm.training.twins import (

@@ -6,6 +6,7 @@ from typing import Self
 from suresvm.kernels.base import Kernel
 from suresvm.model.machines import KernelBlock, Machines
 from suresvm.runtime.arrays import Integers, Mask
+from suresvm.runtime.lazy import cached_property
 from suresvm.runtime.threads import Workers
 from suresvm.solver import make_solver
 from suresvm.solver.interface import Settings, Setup
@@ -73,15 +74,11 @@ class Solutions:
     def __init__(self, trainer: Trainer, C: float) -> None:
         self.trainer = trainer
         self.C = C
-        # No `cached_property`: in Python 3.11 all instances share its lock, and solving is slow.
-        self._full: Solution | None = None
 
-    @property
+    @cached_property
     def full(self) -> Solution:
         """On all samples."""
-        if self._full is None:
-            self._full = self._solve_full()
-        return self._full
+        return self._solve_full()
 
     def _solve_full(self) -> Solution:
         return self.trainer.solve(self.C)
