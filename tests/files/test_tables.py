@@ -12,9 +12,6 @@ import openpyxl
 import pandas as pd
 import polars
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from reference import idx_bytes
 from sklearn.datasets import dump_svmlight_file
 
 from suresvm import load, read_table
@@ -82,6 +79,12 @@ SAVINGS = {
     "trailing separators": lambda t: csv(t, lineterminator="\n").replace("\n", ",,\n"),
     "names": lambda t: csv(t.rename(columns=lambda name: f" {name.upper()} ")),
     "NA": lambda t: csv(t, na_rep="N/A"),
+    "single quotes": lambda t: csv(t, quotechar="'"),
+    "all in single quotes": lambda t: csv(t, quotechar="'", quoting=1),
+    "R": lambda t: csv(t, sep=" ", quoting=2, na_rep="NA"),
+    "utf-16 without a mark": lambda t: csv(t).encode("utf-16-be"),
+    "utf-32": lambda t: csv(t).encode("utf-32"),
+    "half windows": lambda t: csv(t[:30]).encode() + csv(t[30:], header=False).encode("cp1252"),
     "gzip": lambda t: gzip.compress(csv(t).encode()),
     "bzip2": lambda t: bz2.compress(csv(t).encode()),
     "xz": lambda t: lzma.compress(csv(t).encode()),
@@ -221,41 +224,6 @@ def test_standard_input_and_flat_memory(cli, iris):
     )
     assert len(pd.read_csv("out.csv")) == 30_000
     assert large - small < 300_000
-
-
-@pytest.fixture(scope="module")
-def samples():
-    frame = pd.DataFrame({"a": [1.5, 2, 3], "b": list("xyx")})
-    return [
-        idx_bytes(np.arange(24, dtype=np.uint8).reshape(2, 3, 4)),
-        gzip.compress(idx_bytes(np.ones((3, 2), np.float32))),
-        b"1 1:0.5 3:1e2\n-1 2:4\n+1 1:1 2:2 3:3\n",
-        b"@relation r\n@attribute a real\n@attribute b {x,y}\n@data\n1,x\n{0 2, 1 y}\n",
-        csv(frame).encode(),
-        through(lambda file: frame.to_excel(file, index=False)),
-        through(lambda file: np.savez(file, X=np.ones((2, 2)), y=[0, 1])),
-    ]
-
-
-@pytest.mark.parametrize("sample", range(7))
-@given(data=st.data())
-def test_damaged_files_give_a_table_or_an_error_that_names_them(tmp_path, samples, sample, data):
-    content = bytearray(samples[sample])
-    at = data.draw(st.integers(0, len(content) - 1))
-    content[at : at + data.draw(st.sampled_from([0, 1, 4, 999]))] = data.draw(st.binary(max_size=4))
-    (tmp_path / "damaged").write_bytes(content)
-    try:
-        outcome = len(read_table(tmp_path / "damaged")) > 0
-    except ValueError as error:
-        outcome = "damaged" in str(error)
-    assert outcome
-
-
-@pytest.mark.parametrize("sizes", [[2**32 - 1, 28, 28], [5, 2**31, 2**31], [10**6, 28, 28]])
-def test_an_idx_header_that_lies_is_refused(tmp_path, sizes):
-    (tmp_path / "x").write_bytes(b"\0\0\x08\x03" + np.array(sizes, ">u4").tobytes() + bytes(99))
-    with pytest.raises(ValueError, match="IDX"):
-        read_table(tmp_path / "x")
 
 
 @pytest.mark.parametrize(

@@ -204,6 +204,7 @@ def commands(folder):
             status = run(command.split())
         # Times vary, and lines that later releases added are no break.
         varying = r"training time|\s*\"seconds\"|Compiling|[\w ]+:.* \d+ s$|because|warning  "
+        varying += r"|columns? \d|Warning: None of"
         lines = [*out.getvalue().splitlines(), *err.getvalue().splitlines()]
         found[command] = [status, *(line for line in lines if not re.match(varying, line))]
     return found

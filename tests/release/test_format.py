@@ -14,7 +14,8 @@ from sklearn.preprocessing import StandardScaler
 
 from suresvm import SVC, decoders, libsvm, load, save
 
-KEPT = sorted(Path(__file__).with_name("models").glob("format-1/*.svm"))
+FOLDER = Path(__file__).with_name("models") / "format-1"
+KEPT = sorted(FOLDER.rglob("*.svm"))
 PAGE = Path(__file__).parents[2] / "docs" / "model-file.md"
 # By kind of estimator, as that page has them.
 OPTIONAL = {
@@ -22,6 +23,7 @@ OPTIONAL = {
     "TunedSVC": {"cv", "random_state"},
     "Mixture": {"cv_"},
     "RejectClassifier": {"random_state", "n_features_in_", "feature_names_in_"},
+    "TablePreparer": {"sparse"},
     "Pipeline": {"transform_input", "verbose"},
     "StandardScaler": {"n_samples_seen_", "var_"},
     "MinMaxScaler": {"n_samples_seen_", "data_min_", "data_max_", "data_range_"},
@@ -61,7 +63,7 @@ def dicts_in(node):
 
 @pytest.fixture
 def table(tmp_path):
-    return File(KEPT[0].with_name("table.svm"), tmp_path)
+    return File(FOLDER / "table.svm", tmp_path)
 
 
 @pytest.mark.parametrize("path", KEPT, ids=lambda path: path.stem)
@@ -72,7 +74,7 @@ def test_a_file_that_lacks_any_key_is_refused_by_its_name(path, tmp_path):
         if shape in tried and node.get("type") in ("array", "dict", "column"):
             continue  # there are hundreds alike
         tried.add(shape)
-        for key in list(node):
+        for key in [key for key in node if key != "training_file"]:
             value = node.pop(key)
             assert re.search(rf"damaged.*'{key}' is missing", file.refusal())
             node[key] = value
@@ -100,7 +102,7 @@ def test_a_file_that_lacks_any_array_is_refused_by_its_name(table):
 
 
 def test_a_search_that_lacks_its_best_c_is_refused(tmp_path):
-    file = File(KEPT[0].with_name("tuned-global.svm"), tmp_path)
+    file = File(FOLDER / "tuned-global.svm", tmp_path)
     attributes = dict(file.manifest["estimator"]["fields"]["attributes"]["items"])
     del attributes["best_params_"]["items"][0]
     assert "'C' is missing" in file.refusal()
@@ -186,6 +188,7 @@ def test_the_writer_gives_the_released_model_back_key_for_key(path, tmp_path):
     save(load(path), tmp_path / "again.svm")
     old, new = File(path, tmp_path), File(tmp_path / "again.svm", tmp_path)
     assert new.manifest["model"] == old.manifest["model"]
+    assert new.manifest.get("training_file") == old.manifest.get("training_file")
     assert set(new.members) == set(old.members)
 
 

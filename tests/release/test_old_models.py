@@ -62,6 +62,15 @@ def unpickled(name):
         return pickle.loads(archive.read(name))
 
 
+@pytest.mark.parametrize(
+    ("name", "lines"), [("decimal-commas", "1,125;none\n1.125;none"), ("wide", "1:1\n2:1 60000:1")]
+)
+def test_a_model_that_was_trained_on_a_file_reads_its_files(cli, name, lines):
+    Path("new").write_text(lines)
+    found = cli("predict", CURRENT / "from-files" / f"{name}.svm", "new").frame()
+    assert found.prediction.tolist() == ["low", "high"]
+
+
 @pytest.mark.parametrize("path", KEPT, ids=lambda path: f"{path.parent.name}-{path.stem}")
 def test_a_released_model_opens_whole(path, tmp_path, cli):
     expected = records.read(path.with_name("answers.json"))[path.stem]

@@ -1,11 +1,18 @@
 """The facts about a model that several commands print."""
 
+from itertools import groupby
+
 import numpy as np
 
 from suresvm.cli.terminal import Facts, interval_text
 from suresvm.model.model import Model
+from suresvm.model.training_file import TrainingFile
+from suresvm.preparation.table import Column, TableEncoding
 from suresvm.runtime.wording import listed
 from suresvm.storage.recipe import Recipe, recipes_in
+
+# In a wider table, neighbours with one role share a line.
+_MOST_LINES = 100
 
 
 def describe(model: Model, recipe: Recipe) -> Facts:
@@ -51,6 +58,39 @@ def _describe_search(search: Recipe, bias: str | None) -> str:
 
 def search_in(recipe: Recipe) -> Recipe | None:
     return next((part for part in recipes_in(recipe) if "cv_results_" in part.attributes), None)
+
+
+def describe_columns(model: Model) -> Facts:
+    """Each column of the training table, by number, with its role."""
+    table = model.steps[0]
+    if not isinstance(table, TableEncoding):
+        return []
+    if not (table.named or table.layout):
+        return [(f"columns 1-{len(table.columns)}", "numbers, by position")]
+    file = model.training_file or TrainingFile()
+    roles = {column.name: _role_of(column) for column in table.columns}
+    roles |= dict.fromkeys(table.identifiers, "identifier")
+    for name, role in ((table.target, "labels"), (file.group, "groups"), (file.weight, "weights")):
+        if name is not None:
+            roles[name] = role
+    names = table.layout or tuple(roles)
+    is_wide = len(names) > _MOST_LINES
+    facts = []
+    for _, run in groupby(range(len(names)), lambda k: roles.get(names[k]) if is_wide else k):
+        first, *rest = run
+        role = roles.get(names[first], "not used")
+        if rest:
+            span = f"{names[first]!r} to {names[rest[-1]]!r}"
+            facts.append((f"columns {first + 1}-{rest[-1] + 1}", f"{span}: {role}"))
+        else:
+            facts.append((f"column {first + 1}", f"{names[first]!r}: {role}"))
+    return facts
+
+
+def _role_of(column: Column) -> str:
+    if not column.categories:
+        return "numbers"
+    return f"categories {listed(word or '(missing)' for word in column.categories)}"
 
 
 def describe_rule(model: Model) -> Facts:

@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Reading:
     separator: Annotated[
-        str | None, Option(metavar="CHAR", help="Between fields; detected if not given.")
+        str | None,
+        Option(metavar="CHAR", help="Between fields, or tab or space; detected if not given."),
     ] = None
     decimal: Annotated[
         str | None, Option(metavar="CHAR", help=". or , where numbers are ambiguous.")

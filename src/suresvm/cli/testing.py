@@ -8,6 +8,7 @@ from suresvm.evaluation.figures import Figures
 from suresvm.model.model import Model
 from suresvm.preparation.labels import match_labels
 from suresvm.runtime import progress
+from suresvm.runtime.arrays import Array
 from suresvm.runtime.wording import listed
 
 # By key: its name, its format, and the key of its interval.
@@ -21,8 +22,22 @@ _SHOWN = {
 }
 
 
+def check_some_labels_match(examples: Examples, classes: Array) -> None:
+    if (match_labels(examples.labels, classes) < 0).all():
+        raise ValueError(_mismatch(examples, classes))
+
+
+def _mismatch(examples: Examples, classes: Array) -> str:
+    return (
+        f"None of the test labels ({listed(np.unique(examples.labels.astype(str)))}) is among the "
+        f"classes ({listed(classes)}). Spell them alike, or name their column with --target."
+    )
+
+
 def measure(model: Model, examples: Examples, n_jobs: int | None) -> Figures:
-    truth, _ = match_labels(examples.labels, model.classes)
+    truth = match_labels(examples.labels, model.classes)
+    if (truth < 0).all():  # no error, since the reject rate on new classes is worth knowing
+        progress.notice(f"Warning: {_mismatch(examples, model.classes)}")
     if (truth < 0).any():
         new = listed(np.unique(examples.labels[truth < 0].astype(str)))
         progress.notice(

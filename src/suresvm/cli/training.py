@@ -1,5 +1,6 @@
 """What the commands that train have in common: the data, and how it is prepared."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,10 @@ from sklearn.pipeline import make_pipeline
 
 from suresvm.cli.groups import Fitting, Preparing, Reading
 from suresvm.cli.options import number_or_name
+from suresvm.cli.testing import check_some_labels_match
 from suresvm.data.examples import Examples, read_test, read_training
+from suresvm.data.expected import Expected
+from suresvm.data.readers import files_behind
 from suresvm.data.roles import Roles
 from suresvm.estimators.convergence import warn_unless_converged
 from suresvm.estimators.inputs import check_training_rows
@@ -17,12 +21,21 @@ from suresvm.estimators.persistence.saving import steps_of
 from suresvm.estimators.svc import SVC, kernel_kind, problem_of
 from suresvm.estimators.tuned import TunedSVC
 from suresvm.features import ConcavityContour, TablePreparer
+from suresvm.preparation.frames import has_sparse_columns
 from suresvm.runtime import progress
 from suresvm.runtime.arguments import check_n_jobs
 from suresvm.runtime.arrays import Array, Matrix
 from suresvm.runtime.threads import Workers
 from suresvm.training.aside import split_for_testing
 from suresvm.tuning.comparison import Trial, compare_methods
+
+
+def files_read(data: Path, given: Preparing) -> list[Path | None]:
+    return [
+        *files_behind(data),
+        *(files_behind(Path(given.test)) if given.test else ()),
+        given.labels,
+    ]
 
 
 def prepare(
@@ -40,7 +53,8 @@ def prepare(
     fraction = None if test is None or Path(test).exists() else number_or_name(test)
     if isinstance(fraction, int | float) and not 0 < fraction < 1:
         raise ValueError(f"--test takes a file or a fraction between 0 and 1; got {test}.")
-    training, testing = read_training(data, roles, reading.options(given.labels)), None
+    options = replace(reading.options(given.labels), uses_pixels=features is None)
+    training, testing = read_training(data, roles, options), None
     # Settings that a user names were found for one scaling, and mean something else under another.
     names_settings = fitting.C or fitting.gamma or fitting.kernel != "rbf"
     preparer = _preparer(training, given.scale, features, "minmax" if names_settings else "robust")
@@ -50,7 +64,9 @@ def prepare(
         training, testing = split(training, rows, fraction, fitting.random_state)
     preparer.fit(training.table)
     if test is not None and testing is None:
-        testing = read_test(Path(test), steps_of(preparer)[0], None, reading.options())
+        expected = Expected(steps_of(preparer)[0], np.unique(training.labels), training.file)
+        testing = read_test(Path(test), expected, None, reading.options())
+        check_some_labels_match(testing, expected.classes)
     if testing is not None:
         preparer.transform(testing.table)
     column = f" (column {training.roles.target!r})" if training.roles.target else ""
@@ -86,6 +102,7 @@ def _preparer(
         categorical=list(roles.categorical),
         target=roles.target,
         zero_based=roles.zero_based,
+        sparse=has_sparse_columns(examples.table),
     )
 
 

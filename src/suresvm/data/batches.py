@@ -8,25 +8,36 @@ import numpy as np
 
 from suresvm.data.conversion import Converter
 from suresvm.data.readers import FileRows
-from suresvm.data.readers.base import Batch, Cells
+from suresvm.data.readers.base import Batch, Cells, ReadOptions
 from suresvm.data.roles import Places
+from suresvm.preparation.frames import has_sparse_columns
 from suresvm.runtime.arrays import Array, Matrix, is_sparse
+from suresvm.runtime.memory import require_memory
 
 
-def converted(rows: FileRows, places: Places) -> Iterator[Batch]:
-    converter = Converter(places.verbatim)
+def converted(rows: FileRows, places: Places, options: ReadOptions) -> Iterator[Batch]:
+    converter = Converter(places, options.expected.file if options.expected else None)
     for batch in rows.batches:
         if isinstance(batch.table, Cells):
-            batch = replace(batch, table=converter.frame(batch.table))
+            table = converter.frame(batch.table)
+            file = replace(batch.file, decimal_marks=options.decimal or converter.decimal_marks)
+            batch = replace(batch, table=table, file=file)
         yield batch
 
 
-def whole(rows: FileRows, places: Places) -> Batch:
-    batches = list(converted(rows, places))
-    return Batch(
+def whole(rows: FileRows, places: Places, options: ReadOptions) -> Batch:
+    batches, n_bytes = [], 0
+    for batch in converted(rows, places, options):
+        batches.append(batch)
+        table: Any = batch.table
+        n_bytes += 0 if has_sparse_columns(table) else 8 * table.size
+        require_memory(n_bytes, "Joining the rows that have been read so far")
+    return replace(
+        batches[-1],
         table=_joined_tables([batch.table for batch in batches]),
         labels=_joined([batch.labels for batch in batches]),
         names=_joined([batch.names for batch in batches]),
+        weights=_joined([batch.weights for batch in batches]),
     )
 
 
@@ -51,6 +62,8 @@ def _joined_tables(tables: list[Any]) -> Any:
         return vstack(tables, format="csr")
     if isinstance(tables[0], np.ndarray):
         return np.concatenate(tables)
+    if len(tables) == 1:
+        return tables[0]
     import pandas as pd
 
     frame = pd.concat(tables)

@@ -1,5 +1,6 @@
 """Labelled rows from a file, to train or to test on."""
 
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -8,16 +9,23 @@ import numpy as np
 
 from suresvm.data import roles as column_roles
 from suresvm.data.batches import whole, without_unused_zero
+from suresvm.data.expected import Expected
+from suresvm.data.numbers import is_number
 from suresvm.data.readers import open_rows
 from suresvm.data.readers.base import Batch, ReadOptions
 from suresvm.data.roles import Places, Roles
 from suresvm.model.model import Step
+from suresvm.model.training_file import TrainingFile
 from suresvm.preparation.cells import to_words
 from suresvm.preparation.frames import Frame, column_names
-from suresvm.preparation.labels import read_labels
+from suresvm.preparation.labels import labelled, read_labels
 from suresvm.preparation.table import Column, TableEncoding
 from suresvm.runtime import progress
-from suresvm.runtime.arrays import Array, Floats, Integers, Mask, dense_if_full, is_sparse
+from suresvm.runtime.arrays import Array, Floats, Integers, dense_if_full, is_sparse
+from suresvm.runtime.wording import counted
+
+# Text with more different numbers than this holds measurements that were stored as text.
+_MOST_CODES = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +37,7 @@ class Examples:
     weights: Floats | None = None
     groups: Integers | None = None
     names: Array | None = None
+    file: TrainingFile = TrainingFile()
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -41,10 +50,14 @@ class Examples:
         return np.asarray(getattr(self.table, "index", np.arange(len(self)) + 1))
 
     def take(self, rows: Integers) -> Self:
-        weights, groups = (None if a is None else a[rows] for a in (self.weights, self.groups))
-        table = getattr(self.table, "iloc", self.table)[rows]
-        names = self.row_names[rows]
-        return type(self)(table, self.labels[rows], self.roles, weights, groups, names)
+        return replace(
+            self,
+            table=getattr(self.table, "iloc", self.table)[rows],
+            labels=self.labels[rows],
+            weights=None if self.weights is None else self.weights[rows],
+            groups=None if self.groups is None else self.groups[rows],
+            names=self.row_names[rows],
+        )
 
 
 def read_training(path: Path, roles: Roles, options: ReadOptions) -> Examples:
@@ -52,46 +65,59 @@ def read_training(path: Path, roles: Roles, options: ReadOptions) -> Examples:
         places = Places()
         if rows.columns is not None:
             roles, places = column_roles.for_training(roles, rows.columns)
-        batch = whole(rows, places)
+        batch = whole(rows, places, options)
     if rows.columns is not None:
-        examples = _from_table(batch.table, roles, places)
+        examples = _from_table(batch, roles, places)
     elif any(vars(roles).values()):
         raise ValueError(f"{path} has no named columns, so no option can name one.")
     else:
         examples = _from_arrays(batch, path)
-    labels, has_label = read_labels(examples.labels)
-    return replace(_skip_unlabelled(examples, has_label), labels=labels)
+    examples = _skip_unlabelled(examples)
+    return replace(examples, labels=read_labels(examples.labels))
 
 
-def read_test(path: Path, first_step: Step, target: str | None, options: ReadOptions) -> Examples:
-    """Rows for a model that begins with `first_step`. The labels stay as they are spelt."""
-    options = column_roles.expecting(first_step, options)
+def read_test(path: Path, expected: Expected, target: str | None, options: ReadOptions) -> Examples:
+    """The labels stay as they are spelt."""
+    first_step, options = expected.first_step, options.expecting(expected)
     with progress.task(f"Reading {path.name}"), open_rows(path, options) as rows:
         places = Places()
         if rows.columns is not None:
             places = column_roles.for_testing(first_step, rows.columns, target)
-        batch = whole(rows, places)
+        batch = whole(rows, places, options)
     if rows.columns is not None:
-        examples = _tested_from_table(batch.table, first_step, places)
-    else:
-        table = batch.table
-        if is_sparse(table) and options.zero_based is None:
-            table, _ = without_unused_zero(table)
-        examples = Examples(table, _own_labels(batch, path), Roles(target), names=batch.names)
-    words, positions = to_words(examples.labels)
-    return _skip_unlabelled(examples, (words != "")[positions])
+        return _skip_unlabelled(_tested_from_table(batch.table, first_step, places))
+    labels = _own_labels(batch, path)
+    return _skip_unlabelled(Examples(batch.table, labels, Roles(target), names=batch.names))
 
 
-def _from_table(frame: Frame, roles: Roles, places: Places) -> Examples:
+def _from_table(batch: Batch, roles: Roles, places: Places) -> Examples:
+    frame: Frame = batch.table
     weights, groups = None, None
     if roles.weight:
         weights = Column(roles.weight).encode(frame.iloc[:, places.weight], frame.index)[:, 0]
+    if batch.weights is not None and (batch.weights != 1).any():
+        progress.notice("The rows have weights of their own, which are used in training.")
+        weights = batch.weights if weights is None else batch.weights * weights
     if roles.group:
         _, groups = to_words(frame.iloc[:, places.group])
-    examples = Examples(frame, np.asarray(frame.iloc[:, places.target]), roles, weights, groups)
-    if weights is not None and weights.any():  # a row of weight 0 is absent from the scaling too
+    if batch.index_name is not None and not roles.names(batch.index_name):
+        roles = replace(roles, identifiers=[batch.index_name, *roles.identifiers])
+    for name in batch.text_columns:
+        if name in frame and not roles.names(name) and not _holds_measurements(frame[name]):
+            frame[name] = frame[name].astype("category")  # and so is never parsed
+    file = replace(batch.file, group=roles.group, weight=roles.weight)
+    labels = np.asarray(frame.iloc[:, places.target])
+    examples = Examples(frame, labels, roles, weights, groups, file=file)
+    if weights is not None and weights.any() and not weights.all():
+        # A row of weight 0 is absent from the scaling too.
+        progress.notice(f"Skipped {counted(int((weights == 0).sum()), 'row')} of weight 0.")
         return examples.take(np.flatnonzero(weights))
     return examples
+
+
+def _holds_measurements(cells: Any) -> bool:
+    numbers = [word for word in to_words(cells)[0] if is_number(word)]
+    return len(numbers) > _MOST_CODES and not any(re.match(r"0\d", word) for word in numbers)
 
 
 def _from_arrays(batch: Batch, path: Path) -> Examples:
@@ -115,7 +141,8 @@ def _tested_from_table(frame: Frame, first_step: Step, places: Places) -> Exampl
     return Examples(frame, labels, roles, names=names)
 
 
-def _skip_unlabelled(examples: Examples, present: Mask) -> Examples:
+def _skip_unlabelled(examples: Examples) -> Examples:
+    present = labelled(examples.labels)
     if not present.any():
         raise ValueError(
             f"No row has a label in column {target!r}."
@@ -124,8 +151,7 @@ def _skip_unlabelled(examples: Examples, present: Mask) -> Examples:
         )
     if present.all():
         return examples
-    skipped = int((~present).sum())
-    progress.notice(f"Skipped {skipped:,} {'row' if skipped == 1 else 'rows'} with no label.")
+    progress.notice(f"Skipped {counted(int((~present).sum()), 'row')} with no label.")
     return examples.take(np.flatnonzero(present))
 
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from suresvm.data.batches import whole, without_unused_zero
 from suresvm.data.readers import open_rows
 from suresvm.data.readers.base import ReadOptions
 from suresvm.data.roles import Places
-from suresvm.preparation.frames import as_frame, column_names, find_column
+from suresvm.preparation.frames import as_frame, column_names, find_columns
 from suresvm.runtime.arrays import Array, is_sparse
 
 
@@ -43,9 +44,12 @@ def read_table(
     import pandas as pd
 
     names = [text] if isinstance(text, str) else text
-    with open_rows(Path(path), ReadOptions(separator, decimal, encoding, header, sheet)) as rows:
-        found = [] if rows.columns is None else [find_column(rows.columns, name) for name in names]
-        batch = whole(rows, Places(categorical=[at for at in found if at is not None]))
+    options = ReadOptions(separator, decimal, encoding, header, sheet)
+    with open_rows(Path(path), options) as rows:
+        found = [] if rows.columns is None else find_columns(rows.columns, names)
+        batch = whole(rows, Places(categorical=[at for at in found if at is not None]), options)
+    if batch.weights is not None and (batch.weights != 1).any():
+        warnings.warn(f"The weights of the rows of {path} are not in the frame.", stacklevel=2)
     if is_sparse(batch.table):
         frame = pd.DataFrame.sparse.from_spmatrix(without_unused_zero(batch.table)[0]).fillna(0)
     else:

@@ -2,13 +2,14 @@
 
 from suresvm.data.readers.sparse_text import read_strictly, wrong_format
 from suresvm.data.source import open_source
+from suresvm.data.text import lines_of
 from suresvm.runtime.arrays import Floats, Matrix
 
 
 def read_data(path: str, classes: bool = False) -> tuple[Floats, Matrix]:
     """Column k holds index k. Labels that are to be `classes` must be C's whole numbers."""
     with open_source(path) as source:
-        labels, rows = read_strictly(source.text())
+        labels, rows = read_strictly(lines_of(source))
         bad = (labels % 1 != 0) | (abs(labels) >= 2**31)
         if classes and bad.any():
             cause = f"the label {labels[bad][0]:g} is not a 32-bit whole number"

@@ -1,7 +1,7 @@
 """The rows to predict, a batch at a time."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +9,9 @@ import numpy as np
 
 from suresvm.data import roles
 from suresvm.data.batches import converted
+from suresvm.data.expected import Expected
 from suresvm.data.readers import open_rows
 from suresvm.data.readers.base import ReadOptions
-from suresvm.model.model import Step
 from suresvm.preparation.frames import Frame
 from suresvm.runtime.arrays import Array
 
@@ -24,15 +24,15 @@ class NewRows:
 
 
 def read_new_rows(
-    path: Path, first_step: Step, identifiers: Sequence[str], options: ReadOptions
+    path: Path, expected: Expected, identifiers: Sequence[str], options: ReadOptions
 ) -> Iterator[NewRows]:
-    """For a model that begins with `first_step`."""
-    with open_rows(path, roles.expecting(first_step, options)) as rows:
+    first_step, options = expected.first_step, replace(options.expecting(expected), is_kept=False)
+    with open_rows(path, options) as rows:
         places = roles.Places()
         if rows.columns is not None:
             places = roles.for_prediction(first_step, rows.columns, identifiers)
             roles.report_absent_identifiers(first_step, places)
-        for batch in converted(rows, places):
+        for batch in converted(rows, places, options):
             yield NewRows(batch.table, _carried(batch.table, batch.names, places))
 
 

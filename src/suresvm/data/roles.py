@@ -3,9 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from suresvm.data.readers.base import ReadOptions
 from suresvm.model.model import Step
-from suresvm.preparation.frames import ColumnIndex, column_names, find_column, has_names
+from suresvm.preparation.frames import (
+    ColumnIndex,
+    column_names,
+    find_column,
+    find_columns,
+    has_names,
+)
 from suresvm.preparation.table import TableEncoding
 from suresvm.runtime import progress
 from suresvm.runtime.wording import listed
@@ -24,6 +29,10 @@ class Roles:
     zero_based: bool = False
     """For sparse text, whose columns have numbers instead of names."""
 
+    def names(self, column: str) -> bool:
+        others = (*self.identifiers, *self.drop, *self.categorical)
+        return column in (self.target, self.group, self.weight, *others)
+
 
 @dataclass(frozen=True)
 class Places:
@@ -34,6 +43,8 @@ class Places:
     weight: int | None = None
     identifiers: dict[str, int] = field(default_factory=dict)
     categorical: Sequence[int] = ()
+    numbers: frozenset[int] | None = None
+    """The columns that a model takes as numbers. None if the cells are to tell."""
 
     @property
     def verbatim(self) -> set[int]:
@@ -78,15 +89,18 @@ def for_prediction(
     """The roles that a model knows from its training, and further `identifiers`."""
     carried: dict[str, int] = {}
     categorical: dict[str, int] = {}
+    numbers = None
     if isinstance(first_step, TableEncoding):
         carried = _present(first_step.identifiers, columns, first_step)
-        words = [column.name for column in first_step.columns if column.categories]
-        categorical = _present(words, columns, first_step)
+        features = _present([column.name for column in first_step.columns], columns, first_step)
+        words = [column.name for column in first_step.categorical]
+        categorical = {name: features.pop(name) for name in words if name in features}
+        numbers = frozenset(features.values()) if features or categorical else None
     for name in identifiers:
         position = column_position(columns, name)
         if position not in carried.values():
             carried[column_names(columns)[position]] = position
-    return Places(identifiers=carried, categorical=list(categorical.values()))
+    return Places(identifiers=carried, categorical=list(categorical.values()), numbers=numbers)
 
 
 def for_testing(first_step: Step, columns: ColumnIndex, target: str | None) -> Places:
@@ -100,14 +114,6 @@ def report_absent_identifiers(first_step: Step, places: Places) -> None:
     known = first_step.identifiers if isinstance(first_step, TableEncoding) else ()
     if absent := [name for name in known if name not in places.identifiers]:
         progress.notice(f"The data lack {listed(absent)}, which named the rows in training.")
-
-
-def expecting(first_step: Step, options: ReadOptions) -> ReadOptions:
-    """With what a model knows of its files."""
-    if not isinstance(first_step, TableEncoding):
-        return options
-    names = tuple(column.name for column in first_step.columns) if first_step.named else ()
-    return replace(options, expected=names, zero_based=first_step.zero_based)
 
 
 def _usual_target(encoding: TableEncoding, columns: ColumnIndex) -> int:
@@ -125,12 +131,13 @@ def _usual_target(encoding: TableEncoding, columns: ColumnIndex) -> int:
 
 
 def _present(names: Sequence[str], columns: ColumnIndex, encoding: TableEncoding) -> dict[str, int]:
-    if not names:
+    if encoding.goes_by_name(columns):
+        found = zip(names, find_columns(columns, names), strict=True)
+        return {name: at for name, at in found if at is not None}
+    if not encoding.layout and len(columns) != len(encoding.columns):  # perhaps with labels
         return {}
-    if not (has_names(columns) and encoding.named):
-        layout = encoding.unnamed_layout(len(columns))
-        return {name: layout.index(name) for name in names if name in layout}
-    return {name: at for name in names if (at := find_column(columns, name)) is not None}
+    position = {name: k for k, name in enumerate(encoding.unnamed_layout(len(columns)))}
+    return {name: position[name] for name in names if name in position}
 
 
 def column_position(columns: ColumnIndex, name: str | None, advice: str = "") -> int:

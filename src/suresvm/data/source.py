@@ -1,33 +1,21 @@
 """A data file as a stream of bytes: decompressed, from a path or from standard input."""
 
-import bz2
-import codecs
-import gzip
 import io
-import lzma
+import shutil
 import sys
+import tempfile
 import zipfile
-import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
-from suresvm.runtime import progress
+ZIP = b"PK\x03\x04"
 
 _HEAD_BYTES = 2**16
-_COMPRESSIONS: dict[bytes, Callable[[Any], Any]] = {
-    b"\x1f\x8b": gzip.open,
-    b"\xfd7zXZ\x00": lzma.open,
-    **{b"BZh%d1AY&SY" % level: bz2.open for level in range(1, 10)},
-}
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
+# Real data shrink about tenfold. Past both of these, a file is refused before it is parsed.
+_MOST_EXPANSION, _ANY_EXPANSION_UP_TO = 100, 2**28
 
 
 @dataclass(frozen=True)
@@ -36,72 +24,29 @@ class Source:
     head: bytes
     """The first bytes, which `stream` yields too."""
     stream: IO[bytes]
+    closing: ExitStack
 
-    def text(self, encoding: str | None = None) -> IO[str]:
-        if encoding is not None:
-            try:
-                return io.TextIOWrapper(self.stream, encoding, newline="")
-            except LookupError:
-                raise ValueError(f"{encoding!r} is not a known text encoding.") from None
-        encoding = self._encoding
-        if encoding == "utf-8-sig" and "\ufffd" in self.head.decode(errors="replace")[:-1]:
-            progress.notice(
-                f"{self.name} is not UTF-8; reading it as Windows-1252 (see --encoding)."
-            )
-        errors = "suresvm-windows" if encoding == "utf-8-sig" else "strict"
-        return io.TextIOWrapper(self.stream, encoding, errors, newline="")
-
-    @property
-    def head_text(self) -> str:
-        return self.head.decode(self._encoding, "replace")
-
-    @property
-    def _encoding(self) -> str:
-        for mark, encoding in _BYTE_ORDER_MARKS.items():
-            if self.head.startswith(mark):
-                return encoding
-        even, odd = self.head[::2].count(0), self.head[1::2].count(0)
-        if max(even, odd) > len(self.head) / 3 and min(even, odd) < len(self.head) / 50:
-            return "utf-16-be" if even > odd else "utf-16-le"
-        return "utf-8-sig"
-
-    def seekable(self) -> IO[bytes]:
-        """For formats that keep their index at the end."""
-        return self.stream if self.stream.seekable() else io.BytesIO(self.stream.read())
-
-
-def _read_as_windows(error: UnicodeError) -> tuple[str, int]:
-    """The first byte that is not UTF-8 can come at any line, too late to start again."""
-    assert isinstance(error, UnicodeDecodeError)
-    return bytes(error.object[error.start : error.end]).decode("cp1252", "replace"), error.end
-
-
-codecs.register_error("suresvm-windows", _read_as_windows)
+    def on_disk(self) -> tuple[IO[bytes], int]:
+        """For formats that go back and forth: a file at its start, and its size."""
+        file = self.stream
+        if not (file.seekable() and file.tell() == 0):
+            file = self.closing.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+            shutil.copyfileobj(self.stream, file)
+        size = file.seek(0, io.SEEK_END)
+        file.seek(0)
+        return file, size
 
 
 @contextmanager
 def open_source(path: str | Path) -> Iterator[Source]:
     """ "-" is standard input. Errors in the contents are reported with the file's name."""
     name = "standard input" if str(path) == "-" else str(path)
-    with ExitStack() as stack:
-        stream = (
-            sys.stdin.buffer if str(path) == "-" else stack.enter_context(Path(path).open("rb"))
+    with ExitStack() as closing:
+        file = (
+            sys.stdin.buffer if str(path) == "-" else closing.enter_context(Path(path).open("rb"))
         )
         try:
-            yield _unwrap(_peek(name, stream), stack)
-        except (
-            EOFError,
-            zlib.error,
-            lzma.LZMAError,
-            zipfile.BadZipFile,
-            NotImplementedError,
-            OSError,
-        ) as error:
-            if getattr(error, "errno", None) is not None:
-                raise
-            raise ValueError(f"{name} is damaged or truncated: {error}.") from None
-        except UnicodeError as error:
-            raise ValueError(f"{name} is not in the expected text encoding: {error}.") from None
+            yield _unpacked(_peeked(name, file, closing, file.seekable()))
         except ValueError as error:
             if name in str(error):
                 raise
@@ -119,39 +64,75 @@ def clear_errors(expected: str) -> Iterator[None]:
         raise ValueError(f"This cannot be read as {expected}: {error}") from None
 
 
-def _unwrap(source: Source, stack: ExitStack) -> Source:
-    for magic, decompress in _COMPRESSIONS.items():
-        if source.head.startswith(magic):
-            return _peek(source.name, stack.enter_context(decompress(source.stream)))
-    if source.head.startswith(b"PK\x03\x04"):
-        stream = source.seekable()
-        archive = stack.enter_context(zipfile.ZipFile(stream))
-        names = [n for n in archive.namelist() if not n.endswith("/") and "__MACOSX" not in n]
-        if len(names) == 1 and not names[0].endswith(".npy"):
-            with clear_errors("a plain zip file"):
-                member = stack.enter_context(archive.open(names[0]))
-            return _peek(source.name, member)
-        return _peek(source.name, stream, rewind=True)
-    return source
+def check_expansion(unpacked: int, packed: int) -> None:
+    if unpacked > (limit := max(_MOST_EXPANSION * packed, _ANY_EXPANSION_UP_TO)):
+        raise ValueError(
+            f"It expands past the limit of {limit >> 20:,} MB for a file of {packed:,} bytes. "
+            "If it really holds so much, give it uncompressed."
+        )
 
 
-def _peek(name: str, stream: IO[bytes], rewind: bool = False) -> Source:
-    if rewind:
-        stream.seek(0)
+def _unpacked(source: Source) -> Source:
+    from xopen import xopen
+
+    def decompressed(file: Any) -> IO[bytes]:
+        return source.closing.enter_context(xopen(file, "rb", threads=0))
+
+    if source.head.startswith(ZIP):
+        return _from_zip(source)
+    if decompressed(head := io.BytesIO(source.head)) is head:
+        return source
+    file, size = source.on_disk()
+    # A first pass keeps nothing, so damage and excess are found before any row costs memory.
+    _check_whole(decompressed(_stream_of(file)), size)
+    file.seek(0)
+    return _peeked(source.name, decompressed(_stream_of(file)), source.closing)
+
+
+def _from_zip(source: Source) -> Source:
+    """Its one file; or else itself, which may be a workbook or NumPy's."""
+    file, size = source.on_disk()
+    with clear_errors("a zip file, and may be damaged or truncated"):
+        archive = source.closing.enter_context(zipfile.ZipFile(file))
+    check_expansion(sum(member.file_size for member in archive.infolist()), size)
+    names = [n for n in archive.namelist() if not n.endswith("/") and "__MACOSX" not in n]
+    if len(names) != 1 or names[0].endswith(".npy"):
+        file.seek(0)
+        return Source(source.name, source.head, file, source.closing)
+    with clear_errors("a plain zip file"):
+        member = source.closing.enter_context(archive.open(names[0]))
+    _check_whole(member, size)
+    member.seek(0)
+    return _peeked(source.name, member, source.closing)
+
+
+def _check_whole(unpacked: IO[bytes], packed: int) -> None:
+    total = 0
+    while True:
+        with clear_errors("a compressed file, and may be damaged or truncated"):
+            block = unpacked.read(2**20)
+        if not block:
+            return
+        check_expansion(total := total + len(block), packed)
+
+
+def _peeked(name: str, stream: IO[bytes], closing: ExitStack, seeks: bool = False) -> Source:
     head = stream.read(_HEAD_BYTES)
     if not head:
         raise ValueError(f"{name} is empty.")
-    if isinstance(stream, io.BufferedReader | io.BytesIO) and stream.seekable():
+    if seeks:
         stream.seek(-len(head), io.SEEK_CUR)
-        return Source(name, head, stream)
-    return Source(name, head, io.BufferedReader(_Rewound(head, stream)))
+    return Source(name, head, stream if seeks else _stream_of(stream, head), closing)
 
 
-class _Rewound(io.RawIOBase):
-    """A stream with the bytes that were already taken from it put back."""
+def _stream_of(rest: IO[bytes], head: bytes = b"") -> IO[bytes]:
+    """With the bytes that were taken from it put back, and without a name for xopen to trust."""
+    return io.BufferedReader(_Joined(io.BytesIO(head), rest))
 
-    def __init__(self, head: bytes, rest: IO[bytes]) -> None:
-        self._head, self._rest = io.BytesIO(head), rest
+
+class _Joined(io.RawIOBase):
+    def __init__(self, head: IO[bytes], rest: IO[bytes]) -> None:
+        self._head, self._rest = head, rest
 
     def readable(self) -> bool:
         return True

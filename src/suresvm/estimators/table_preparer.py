@@ -12,7 +12,7 @@ from suresvm.estimators.bases.estimator import Estimator
 from suresvm.preparation.inference import infer_encoding
 from suresvm.preparation.scaling import Scaling, report_strays
 from suresvm.preparation.table import TableEncoding
-from suresvm.runtime.arrays import Array, Matrix
+from suresvm.runtime.arrays import Array, Matrix, is_sparse, to_dense
 
 
 class TablePreparer(TransformerMixin, Estimator):
@@ -38,6 +38,8 @@ class TablePreparer(TransformerMixin, Estimator):
         The label's column: never a feature, and where `suresvm evaluate` looks for labels.
     zero_based : bool, default=False
         Whether the command line is to count the indices of sparse text files from 0.
+    sparse : bool, default=False
+        Whether a frame's sparse columns give a sparse matrix, as a sparse matrix always does.
 
     Attributes
     ----------
@@ -57,6 +59,7 @@ class TablePreparer(TransformerMixin, Estimator):
         categorical: Sequence[str] = (),
         target: str | None = None,
         zero_based: bool = False,
+        sparse: bool = False,
     ) -> None:
         self.scale = scale
         self.identifiers = identifiers
@@ -64,6 +67,7 @@ class TablePreparer(TransformerMixin, Estimator):
         self.categorical = categorical
         self.target = target
         self.zero_based = zero_based
+        self.sparse = sparse
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -75,7 +79,7 @@ class TablePreparer(TransformerMixin, Estimator):
         target = self.target or getattr(y, "name", None)
         encoding = infer_encoding(X, target if isinstance(target, str) else None, *lists)
         encoding = replace(encoding, zero_based=bool(self.zero_based))
-        rows = encoding.apply(X)
+        rows = self._encoded(encoding, X)
         scaling = Scaling.fit(rows, self.scale)
         if scaling.limits is not None:
             report_strays(rows, scaling, encoding.feature_names)
@@ -84,7 +88,11 @@ class TablePreparer(TransformerMixin, Estimator):
 
     def transform(self, X: Any) -> Matrix:
         check_is_fitted(self)
-        return self.table_scaling_.apply(self.table_encoding_.apply(X))
+        return self.table_scaling_.apply(self._encoded(self.table_encoding_, X))
+
+    def _encoded(self, encoding: TableEncoding, X: Any) -> Matrix:
+        rows = encoding.apply(X)
+        return rows if self.sparse or is_sparse(X) else to_dense(rows)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         check_is_fitted(self)

@@ -13,6 +13,7 @@ from suresvm.kernels.base import Kernel
 from suresvm.model.machines import Machines
 from suresvm.model.spreading import Job, spread
 from suresvm.model.support import SupportRows
+from suresvm.model.training_file import TrainingFile
 from suresvm.preparation.images import ImageEncoding
 from suresvm.preparation.scaling import Scaling
 from suresvm.preparation.table import TableEncoding
@@ -56,6 +57,8 @@ class Model:
     break_ties: bool = False
     support: SupportRows | None = None
     """Prediction does not need it, and a mixture has none."""
+    training_file: TrainingFile | None = None
+    """If it was trained on a table in a file."""
 
     def __post_init__(self) -> None:
         if not self.members or abs(sum(member.weight for member in self.members) - 1) > 1e-9:

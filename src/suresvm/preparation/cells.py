@@ -11,6 +11,8 @@ MISSING_WORDS = frozenset(
     ["", "?", "-", "--", ".", "na", "n/a", "n.a.", "#n/a", "nan", "null", "none", "<na>", "missing"]
 )
 """Ways to write "no value" in a column of numbers."""
+ERROR_WORDS = frozenset(["#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"])
+"""What a spreadsheet shows for a formula that failed."""
 
 
 def fold(text: object) -> str:

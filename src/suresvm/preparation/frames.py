@@ -1,10 +1,13 @@
 """Any table as a pandas frame, and its columns by name."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from suresvm.preparation.cells import fold
+from suresvm.preparation.pixels import from_pillow
 
 Frame: TypeAlias = Any
 ColumnIndex: TypeAlias = Any
@@ -19,6 +22,7 @@ def as_frame(table: Any) -> Frame:
         return table
     if hasattr(table, "columns"):  # polars, without needing pyarrow
         return pd.DataFrame({name: table[name].to_numpy() for name in table.columns})
+    table = from_pillow(table)
     array = np.asarray(table, dtype=None if hasattr(table, "shape") else object)
     if array.ndim == 1 and len(array) and isinstance(array[0], np.ndarray):
         if len(sizes := sorted({image.shape for image in array})) > 1:
@@ -36,14 +40,39 @@ def has_names(columns: ColumnIndex) -> bool:
     return any(isinstance(name, str) for name in columns)
 
 
+def is_sparse_column(cells: Any) -> bool:
+    """Whether it is of numbers, and stores only those that are not 0."""
+    return (
+        hasattr(cells.array, "sp_values")
+        and cells.dtype.kind == "f"
+        and cells.array.fill_value == 0
+    )
+
+
+def has_sparse_columns(table: Any) -> bool:
+    return any(hasattr(dtype, "fill_value") for dtype in getattr(table, "dtypes", ()))
+
+
 def find_column(names: ColumnIndex, wanted: str) -> int | None:
-    """The position of a column, forgiving case and spacing where that leaves just one."""
-    if wanted in names and isinstance(exact := names.get_loc(wanted), int):
-        return exact
-    matches = [k for k, name in enumerate(names) if fold(name) == fold(wanted)]
-    if len(matches) > 1:
-        raise ValueError(f"{len(matches)} columns are named {wanted!r}; rename or remove one.")
-    return matches[0] if matches else None
+    return find_columns(names, [wanted])[0]
+
+
+def find_columns(names: ColumnIndex, wanted: Iterable[str]) -> list[int | None]:
+    """Each one's position, forgiving case and spacing where that leaves just one column."""
+    alike: defaultdict[str, list[int]] = defaultdict(list)
+
+    def find(name: str) -> int | None:
+        if name in names and isinstance(exact := names.get_loc(name), int):
+            return exact
+        if not alike:
+            for position, own in enumerate(names):
+                alike[fold(own)].append(position)
+        matches = alike.get(fold(name), [])
+        if len(matches) > 1:
+            raise ValueError(f"{len(matches)} columns are named {name!r}; rename or remove one.")
+        return matches[0] if matches else None
+
+    return list(map(find, wanted))
 
 
 def column_names(columns: ColumnIndex) -> list[str]:

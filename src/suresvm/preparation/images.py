@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from suresvm.preparation.pixels import pixels_of, to_grey
 from suresvm.runtime.arrays import Array, Floats, blocks, is_sparse
 from suresvm.runtime.threads import Workers
 
@@ -19,7 +20,6 @@ _FEATURES = (
     "surface",
 )
 _POLARITY = {"auto": 0, "light": 1, "dark": -1}
-_LUMINANCE = np.array([0.299, 0.587, 0.114], np.float32)
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,10 @@ class ImageEncoding:
     @property
     def feature_names(self) -> list[str]:
         return [f"{zone}_{feature}" for zone in _ZONES for feature in _FEATURES]
+
+    @property
+    def n_features(self) -> int:
+        return len(_ZONES) * len(_FEATURES)
 
     def apply(self, images: Any, n_jobs: int | None = None) -> Floats:
         from suresvm.preparation.concavity import describe  # tables must not pay for Numba
@@ -73,32 +77,3 @@ class ImageEncoding:
             )
             raise ValueError(f"Rows of {rows.shape[1]} values are not images {wanted}.")
         return rows.reshape(-1, *shape)
-
-
-def pixels_of(image: Any) -> Array:
-    """Of an array or a Pillow image, whose values may be indices into a palette."""
-    mode = getattr(image, "mode", "L")
-    if mode in ("1", "I;16"):  # to the same range as other pictures
-        return np.asarray(image) * (255 if mode == "1" else 255 / 65535)
-    is_plain = mode.startswith(("L", "I", "F", "RGB"))
-    return np.asarray(image if is_plain else image.convert("RGBA"))
-
-
-def to_grey(stack: Array) -> Floats:
-    """Images x height x width, from that or from 1 to 4 channels; the last may be alpha."""
-    if stack.ndim not in (3, 4) or 0 in stack.shape or (stack.ndim == 4 and stack.shape[3] > 4):
-        raise ValueError(
-            f"An image is height x width, with up to 4 channels; got {stack.shape[1:]}."
-        )
-    pixels = np.array(stack, np.float32, order="C")
-    if not np.isfinite(pixels).all():
-        raise ValueError("The images contain NaN or infinity.")
-    if stack.ndim == 3:
-        return pixels
-    grey = pixels[..., :3] @ _LUMINANCE if stack.shape[3] > 2 else pixels[..., 0].copy()
-    if stack.shape[3] in (2, 4):
-        for image, alpha in zip(grey, pixels[..., -1], strict=True):
-            if alpha.min() < (opaque := alpha.max()):  # lay it on the paper that contrasts with it
-                paper = opaque if np.average(image, weights=alpha) < opaque / 2 else 0
-                image += (paper - image) * (1 - alpha / opaque)
-    return grey

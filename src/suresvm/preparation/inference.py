@@ -1,16 +1,23 @@
 """Decide what each column of a training table is: numbers, categories or an identifier."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from suresvm.preparation.cells import category_of, fold, is_text, to_numbers, to_words
-from suresvm.preparation.frames import as_frame, column_names, find_column, has_names
+from suresvm.preparation.frames import (
+    as_frame,
+    column_names,
+    find_column,
+    has_names,
+    is_sparse_column,
+)
 from suresvm.preparation.table import Column, TableEncoding
 from suresvm.runtime import progress
-from suresvm.runtime.arrays import Floats, is_sparse
+from suresvm.runtime.arrays import Array, Floats, is_sparse
 from suresvm.runtime.wording import listed
 
 MOST_CATEGORIES = 1000
@@ -56,7 +63,9 @@ def infer_encoding(
     for name, cells in frame.items():
         if name == target or name in ids or name in dropped:
             continue
-        if name not in words and _is_identifier(name, cells):
+        if name not in words and is_sparse_column(cells) and cells.array.density < 0.5:
+            columns.append(Column(name, fill=0.0))  # its median
+        elif name not in words and _is_identifier(name, cells):
             progress.notice(f"Column {name!r} looks like an identifier, so it is not a feature.")
             ids.append(name)
         elif column := _categories(name, cells) if name in words else _describe(name, cells):
@@ -103,17 +112,20 @@ def _describe(name: str, cells: Any) -> Column | None:
     numbers, is_word = to_numbers(cells)
     present = numbers[~np.isnan(numbers)]
     if is_word.any():
-        # Mostly numbers means numbers with a slip in them, which `Column.encode` will name.
+        row, example = cells.index[is_word.argmax()], np.asarray(cells, object)[is_word.argmax()]
         if is_text(len(present), is_word.sum()):
             has_many_numbers = len(np.unique(present)) > 20 and (present % 1 != 0).any()
             if has_many_numbers or (cells.nunique() > 30 and _are_measurements(cells)):
-                example = np.asarray(cells, dtype=object)[is_word][0]
                 raise ValueError(
-                    f"Row {cells.index[is_word.argmax()]}, column {name!r}: {example!r} is not a "
-                    "plain number. Remove its unit or marks, or name the column as categorical."
+                    f"Row {row}, column {name!r}: {example!r} is not a plain number. "
+                    "Remove its unit or marks, or name the column as categorical."
                 )
             return _categories(name, cells)
-    elif len(present) == 0:
+        raise ValueError(
+            f"Row {row}, column {name!r}: {example!r} is not a number. Correct it, or name the "
+            "column as categorical (--categorical)."
+        )
+    if len(present) == 0:
         progress.notice(f"Column {name!r} is empty, so it is not a feature.")
         return None
     finite = present[np.isfinite(present)]
@@ -132,7 +144,7 @@ def _counts_rows(numbers: Floats) -> bool:
 
 
 def _categories(name: str, cells: Any) -> Column:
-    categories = sorted({category_of(word) for word in to_words(cells)[0]})
+    categories = _distinct(to_words(cells)[0], are_declared=cells.dtype.name == "category")
     if len(categories) > MOST_CATEGORIES:
         raise ValueError(
             f"Column {name!r} has {len(categories):,} different words; the limit for categories is "
@@ -144,3 +156,16 @@ def _categories(name: str, cells: Any) -> Column:
     if len(set(map(fold, categories))) < len(categories):
         progress.notice(f"Warning: column {name!r} has categories that differ only by letter case.")
     return Column(name, tuple(categories))
+
+
+def _distinct(words: Array, are_declared: bool) -> list[str]:
+    """Spellings of one category become one. Declared ones never do, and "none" is an answer."""
+    n_spellings = Counter(map(category_of, words))
+
+    def category(word: str) -> str:
+        usual = category_of(word)
+        would_merge = usual == "" or n_spellings[usual] > 1
+        keeps_spelling = fold(word) == "none" or (are_declared and would_merge)
+        return " ".join(word.split()) if keeps_spelling else usual
+
+    return sorted(set(map(category, words)))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from suresvm.preparation.cells import fold, to_numbers, to_words
+from suresvm.preparation.cells import ERROR_WORDS, MISSING_WORDS, fold, to_numbers, to_words
 from suresvm.runtime import progress
 from suresvm.runtime.arrays import Array, Integers, Mask
 from suresvm.runtime.wording import listed
@@ -19,43 +19,51 @@ _TYPES = (
 )
 
 
-def read_labels(column: Any) -> tuple[Array, Mask]:
-    """The labels of the rows that have one, and which rows those are."""
+def labelled(column: Any) -> Mask:
+    """Which rows have a label. A spreadsheet's error is none."""
     words, positions = to_words(column)
-    present = (words != "")[positions]
-    spelt = words[words != ""]
-    _refuse_continuous(spelt, int(present.sum()))
-    if len(spelt) == present.sum() > 30:
+    if errors := sorted(ERROR_WORDS.intersection(words)):
+        progress.notice(f"Warning: {listed(errors)} among the labels is an error, not a class.")
+    return ~np.isin(words, ["", *errors])[positions]
+
+
+def read_labels(column: Any) -> Array:
+    """Of rows that all have one."""
+    spelt, positions = to_words(column)
+    _refuse_continuous(spelt, len(positions))
+    if len(spelt) == len(positions) > 30:
         raise ValueError(
             "Every row has a label of its own. Name the classes' column with --target."
         )
-    _warn_of_lookalikes(np.asarray(column, dtype=object)[present])
+    _warn_of_lookalikes(np.asarray(column, dtype=object))
+    _warn_of_missing_marks(spelt, positions)
     values = spelt
     for pattern, convert in _TYPES:
         if all(re.fullmatch(pattern, word, re.ASCII) for word in spelt):
             values = np.array([convert(word) for word in spelt])
             break
-    return values[positions[present] - (len(words) - len(spelt))], present
+    return values[positions]
 
 
-def match_labels(column: Any, classes: Array) -> tuple[Integers, Mask]:
-    """Each row's position in `classes` (-1 for a new label), and which rows have a label."""
+def match_labels(column: Any, classes: Array) -> Integers:
+    """Each row's position in `classes`, or -1 for a new label."""
     words, positions = to_words(column)
     names = np.array([str(label) for label in classes], object)
     tables = [dict(zip(keys, range(len(names)), strict=True)) for keys in _keys(names)]
-    # Spelling decides. Failing that, 1.0 is 1 and Cat is cat, unless that would merge classes.
+    # Spelling decides. Failing that, 1.0 is 1 and "Cat." is cat, unless that would merge classes.
     tables = [table if len(table) == len(names) else {} for table in tables]
     found = [
         next((table[key] for table, key in zip(tables, keys, strict=True) if key in table), -1)
         for keys in zip(*_keys(words), strict=True)
     ]
-    return np.array(found, np.int64)[positions], (words != "")[positions]
+    return np.array(found, np.int64)[positions]
 
 
 def _keys(words: Array) -> tuple[list[Any], ...]:
     numbers = to_numbers(words)[0].tolist()
     by_value = [word if np.isnan(n) else n for word, n in zip(words, numbers, strict=True)]
-    return list(words), [fold(word) for word in words], by_value
+    folded = [fold(word) for word in words]
+    return list(words), folded, by_value, [word.removesuffix(".") for word in folded]
 
 
 def _refuse_continuous(words: Array, n_rows: int) -> None:
@@ -68,6 +76,19 @@ def _refuse_continuous(words: Array, n_rows: int) -> None:
             f"The target looks continuous: {len(words):,} different numbers in {n_rows:,} rows. "
             "suresvm predicts classes; name the column that holds them."
         )
+
+
+def _warn_of_missing_marks(words: Array, positions: Integers) -> None:
+    """Each may be a class all the same: NA is a country, and - is the opposite of +."""
+    marks = [word.casefold() in MISSING_WORDS for word in words]
+    are_numbers = not to_numbers(words)[1].any()
+    for word, count, is_mark in zip(words, np.bincount(positions), marks, strict=True):
+        is_answer = (fold(word) == "none" and not are_numbers) or (word == "-" and "+" in words)
+        if is_mark and not is_answer:
+            progress.notice(
+                f"Warning: the label {word!r} is kept as a class ({count:,} of {len(positions):,} "
+                "rows). If it means that there is no label, leave those cells empty."
+            )
 
 
 def _warn_of_lookalikes(labels: Array) -> None:

@@ -1,16 +1,26 @@
 """Encode a table's columns as numbers, the same way at training and at prediction."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Self, overload
 
 import numpy as np
 
 from suresvm.preparation.cells import category_of, fold, to_numbers, to_words
-from suresvm.preparation.frames import as_frame, find_column, has_names
+from suresvm.preparation.frames import (
+    ColumnIndex,
+    as_frame,
+    find_columns,
+    has_names,
+    has_sparse_columns,
+    is_sparse_column,
+)
 from suresvm.runtime import progress
 from suresvm.runtime.arrays import Floats, Matrix, is_sparse
+from suresvm.runtime.lazy import cached_property
 from suresvm.runtime.wording import listed
+
+_MOST_LISTED = 50_000
 
 
 @dataclass(frozen=True)
@@ -21,7 +31,20 @@ class Column:
     fill: float | None = None
     """What stands for a missing number; None makes one an error."""
 
-    def encode(self, cells: Any, rows: Sequence[Any]) -> Floats:
+    def position_of(self, word: str) -> int:
+        """Among the categories, or -1. Its own spelling comes first, since AA and Aa may differ."""
+        exact, alike = self._positions
+        for name in (" ".join(word.split()), category_of(word)):
+            if (position := exact.get(name, alike.get(fold(name)))) is not None:
+                return position
+        return -1
+
+    @cached_property
+    def _positions(self) -> tuple[dict[str, int], dict[str, int]]:
+        exact = {category: k for k, category in enumerate(self.categories)}
+        return exact, {fold(category): k for category, k in exact.items()}
+
+    def encode(self, cells: Any, rows: Any) -> Floats:
         if self.categories:
             return self._indicators(cells)
         numbers, is_word = to_numbers(cells)
@@ -43,21 +66,40 @@ class Column:
 
     def _indicators(self, cells: Any) -> Floats:
         words, positions = to_words(cells)
-        known = {category: k for k, category in enumerate(self.categories)}
-        alike = {fold(category): k for category, k in known.items()}  # AA and Aa may both be known
-        names = map(category_of, words)
-        found = np.array([known.get(name, alike.get(fold(name), -1)) for name in names])
+        found = np.array([self.position_of(word) for word in words])
         if (found < 0).any():
             new = listed(word or "(missing)" for word in words[found < 0])
             progress.notice(f"Column {self.name!r}: {new} not seen in training, so ignored.")
-        return np.asarray(found[positions][:, None] == np.arange(len(known)), np.float64)
+        return np.asarray(found[positions][:, None] == np.arange(len(self.categories)), float)
+
+
+@dataclass(frozen=True)
+class NumberedColumns(Sequence[Column]):
+    """x1, x2 ... where they are too many to list. A sparse row may have millions."""
+
+    n_columns: int
+
+    def __len__(self) -> int:
+        return self.n_columns
+
+    def __iter__(self) -> Iterator[Column]:
+        return (Column(f"x{k + 1}") for k in range(self.n_columns))
+
+    @overload
+    def __getitem__(self, at: int) -> Column: ...
+    @overload
+    def __getitem__(self, at: slice) -> list[Column]: ...
+    def __getitem__(self, at: int | slice) -> Column | list[Column]:
+        if isinstance(at, slice):
+            return [self[k] for k in range(self.n_columns)[at]]
+        return Column(f"x{range(self.n_columns)[at] + 1}")
 
 
 @dataclass(frozen=True)
 class TableEncoding:
     """Columns are found by name where both sides have names, and otherwise by position."""
 
-    columns: tuple[Column, ...]
+    columns: tuple[Column, ...] | NumberedColumns
     named: bool = True
     target: str | None = None
     identifiers: tuple[str, ...] = ()
@@ -70,8 +112,19 @@ class TableEncoding:
     @classmethod
     def of_numbers(cls, names: Sequence[str] | int) -> Self:
         if isinstance(names, int):
-            return cls(tuple(Column(f"x{k + 1}") for k in range(names)), named=False)
+            columns = NumberedColumns(names)
+            return cls(columns if names > _MOST_LISTED else tuple(columns), named=False)
         return cls(tuple(map(Column, names)))
+
+    @property
+    def categorical(self) -> list[Column]:
+        if isinstance(self.columns, NumberedColumns):
+            return []
+        return [column for column in self.columns if column.categories]
+
+    @property
+    def n_features(self) -> int:
+        return len(self.columns) + sum(len(column.categories) - 1 for column in self.categorical)
 
     @property
     def feature_names(self) -> list[str]:
@@ -82,10 +135,13 @@ class TableEncoding:
         ]
 
     def apply(self, table: Any) -> Matrix:
-        all_numbers = not any(column.categories for column in self.columns)
+        """Sparse columns give a sparse matrix."""
+        all_numbers = not self.categorical
         if is_sparse(table) and all_numbers:
             return self._sparse(table)
         frame = as_frame(table.toarray() if is_sparse(table) else table)
+        if has_sparse_columns(frame):
+            return self._from_sparse_columns(frame)
         chosen = frame.iloc[:, self.positions(frame)]
         if all_numbers and all(isinstance(t, np.dtype) and t.kind in "biuf" for t in chosen.dtypes):
             numbers = chosen.to_numpy(np.float64)
@@ -94,13 +150,17 @@ class TableEncoding:
         parts = zip(self.columns, chosen.items(), strict=True)
         return np.hstack([column.encode(cells, frame.index) for column, (_, cells) in parts])
 
+    def goes_by_name(self, columns: ColumnIndex) -> bool:
+        """A table without names gives x1, x2 ..., which a later one may use as its names."""
+        if self.named or not has_names(columns):
+            return has_names(columns)
+        return bool(columns.isin([one.name for one in self.columns]).sum() == len(self.columns))
+
     def positions(self, frame: Any) -> list[int]:
         """Where each feature column is in `frame`."""
         names = [column.name for column in self.columns]
-        if has_names(frame.columns) and (
-            self.named or frame.columns.isin(names).sum() == len(names)
-        ):
-            found = [find_column(frame.columns, name) for name in names]
+        if self.goes_by_name(frame.columns):
+            found = find_columns(frame.columns, names)
             absent = [name for name, at in zip(names, found, strict=True) if at is None]
             if absent:
                 raise ValueError(
@@ -111,14 +171,35 @@ class TableEncoding:
         position = {name: k for k, name in enumerate(self.unnamed_layout(frame.shape[1]))}
         return [position[name] for name in names]
 
+    @property
+    def layouts(self) -> list[list[str]]:
+        """The columns that a table without names may have, the likeliest first."""
+        without_target = [name for name in self.layout if name != self.target]
+        return [[column.name for column in self.columns], without_target, list(self.layout)]
+
     def unnamed_layout(self, width: int) -> list[str]:
         """What the columns of a table without names must be, judging by their number."""
-        names = [column.name for column in self.columns]
-        without_target = [name for name in self.layout if name != self.target]
-        for layout in (names, without_target, list(self.layout)):
+        for layout in self.layouts:
             if len(layout) == width:
                 return layout
-        raise ValueError(f"The data have {width} columns, but the model needs {len(names)}.")
+        raise ValueError(f"The data have {width} columns, but the model needs {len(self.columns)}.")
+
+    def _from_sparse_columns(self, frame: Any) -> Matrix:
+        from scipy.sparse import csc_array
+
+        every_row, row_names = np.arange(len(frame)), np.asarray(frame.index)
+        given = [cells for _, cells in frame.items()]
+        values, rows = [], []
+        for column, position in zip(self.columns, self.positions(frame), strict=True):
+            stored, cells = every_row, given[position]
+            if is_sparse_column(cells) and not column.categories:
+                stored, cells = cells.array.sp_index.to_int_index().indices, cells.array.sp_values
+            for feature in column.encode(cells, row_names[stored]).T:
+                values.append(feature[feature != 0])
+                rows.append(stored[feature != 0])
+        starts = np.cumsum([0, *map(len, rows)])
+        parts = (np.concatenate(values), np.concatenate(rows), starts)
+        return csc_array(parts, shape=(len(frame), len(values))).tocsr()
 
     def _sparse(self, rows: Matrix) -> Matrix:
         """Sparse files do not state their width, so a different one is no mistake."""

@@ -35,7 +35,7 @@ def _check_widths(model: Model) -> None:
                 raise ValueError("its scaling does not match its columns")
             width = len(step.offset)
         else:
-            width = len(step.feature_names)
+            width = step.n_features
     if width not in (None, model.n_features):
         raise ValueError("its columns do not match its support vectors")
 

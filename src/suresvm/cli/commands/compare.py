@@ -31,7 +31,7 @@ def compare(
     """
     import numpy as np
 
-    from suresvm.cli.training import classifier, compared, prepare, untuned
+    from suresvm.cli.training import classifier, compared, files_read, prepare, untuned
     from suresvm.evaluation.results import Results
     from suresvm.preparation.labels import match_labels
     from suresvm.runtime.arguments import check_number
@@ -39,7 +39,7 @@ def compare(
 
     check_number("--max-error", max_error, 0, 1, closed=True)
     if report is not None:
-        check_writable(report, inputs=[data, preparing.test, preparing.labels])
+        check_writable(report, inputs=files_read(data, preparing))
     svc = untuned(fitting)
     preparer, training, testing = prepare(data, preparing, reading, fitting)
     rows = preparer.transform(training.table)
@@ -55,7 +55,7 @@ def compare(
     test_rows = None if testing is None else preparer.transform(testing.table)
     classes, trials = compared(svc, rows, training, test_rows)
     measured = testing or training
-    truth, _ = match_labels(measured.labels, classes)
+    truth = match_labels(measured.labels, classes)
     results = [Results(classes, truth, np.exp(trial.log_proba)) for trial in trials]
     methods = [
         {

@@ -24,15 +24,17 @@ def evaluate(
     from suresvm.cli.description import describe, search_in
     from suresvm.cli.testing import describe_figures, measure
     from suresvm.data.examples import read_test
+    from suresvm.data.expected import Expected
+    from suresvm.data.readers import files_behind
     from suresvm.runtime.files import check_writable
     from suresvm.storage.model_file import read_model
 
     model, recipe = read_model(model_path)
     if report is not None:
-        check_writable(report, inputs=[model_path, data, labels])
+        check_writable(report, inputs=[model_path, *files_behind(data), labels])
         if not model.is_calibrated:
             raise ValueError("A report needs probabilities, and this model only votes.")
-    examples = read_test(data, model.steps[0], target, reading.options(labels))
+    examples = read_test(data, Expected.of(model), target, reading.options(labels))
     with on_scheduler(scheduler):
         figures = measure(model, examples, n_jobs)
     if as_json:

@@ -6,7 +6,7 @@ from suresvm.cli.terminal import print_facts
 
 def inspect(model_path: o.Model) -> None:
     """Say what a model file holds."""
-    from suresvm.cli.description import describe
+    from suresvm.cli.description import describe, describe_columns
     from suresvm.preparation.table import TableEncoding
     from suresvm.runtime.wording import listed
     from suresvm.storage.model_file import FORMAT, read_model
@@ -17,9 +17,9 @@ def inspect(model_path: o.Model) -> None:
     if isinstance(reader, TableEncoding) and reader.named:
         roles = {
             "columns": [column.name for column in reader.columns],
-            "categorical": [column.name for column in reader.columns if column.categories],
+            "categorical": [column.name for column in reader.categorical],
             "identifiers": list(reader.identifiers),
             "target": [reader.target] if reader.target else [],
         }
         facts += [(role, listed(names, 100)) for role, names in roles.items() if names]
-    print_facts(facts)
+    print_facts([*facts, *describe_columns(model)])

@@ -25,14 +25,16 @@ def predict(
     reading: Reading,
 ) -> None:
     """Write each row's prediction and probabilities as CSV."""
+    from suresvm.data.expected import Expected
     from suresvm.data.new_rows import read_new_rows
     from suresvm.data.predictions import PredictionWriter
+    from suresvm.data.readers import files_behind
     from suresvm.runtime import progress
     from suresvm.runtime.files import check_writable, replacing
     from suresvm.storage.model_file import read_model
 
     output = None if output == Path("-") else output
-    check_writable(output, inputs=[model_path, data])
+    check_writable(output, inputs=[model_path, *files_behind(data)])
     model, _ = read_model(model_path)
     with (
         on_scheduler(scheduler),
@@ -40,5 +42,5 @@ def predict(
         nullcontext() if file.isatty() else progress.task("Predicting"),
     ):
         writer = PredictionWriter(file, model.classes)
-        for rows in read_new_rows(data, model.steps[0], identifiers or (), reading.options()):
+        for rows in read_new_rows(data, Expected.of(model), identifiers or (), reading.options()):
             writer.write(rows.identifiers, model.answer(model.prepare(rows.table), n_jobs))

@@ -26,12 +26,15 @@ def threshold(
 
     from suresvm import RejectClassifier, load, save
     from suresvm.cli.description import describe_rule
+    from suresvm.cli.testing import check_some_labels_match
     from suresvm.data.examples import read_test
+    from suresvm.data.expected import Expected
+    from suresvm.data.readers import files_behind
     from suresvm.estimators.persistence.saving import model_of
     from suresvm.preparation.labels import match_labels
     from suresvm.runtime.files import check_writable
 
-    check_writable(output, inputs=[data, labels])
+    check_writable(output, inputs=[*files_behind(data), labels])
     rule = rejecting.options()
     if not rule.asks_for_a_rule:
         raise ValueError("Give --max-error, --max-reject, --reject-cost, --threshold or --novelty.")
@@ -41,8 +44,9 @@ def threshold(
         gate.set_params(costs=estimator.costs, priors=estimator.priors)
         estimator = estimator.estimator_
     model = model_of(estimator)
-    examples = read_test(data, model.steps[0], target, reading.options(labels))
-    truth, _ = match_labels(examples.labels, model.classes)
+    examples = read_test(data, Expected.of(model), target, reading.options(labels))
+    check_some_labels_match(examples, model.classes)
+    truth = match_labels(examples.labels, model.classes)
     table = examples.table
     if not model.reads_raw_rows:
         table = model.steps[0].apply(table)

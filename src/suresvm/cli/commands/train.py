@@ -1,6 +1,7 @@
 """suresvm train"""
 
 import time
+from dataclasses import replace
 from typing import Annotated
 
 from typer import Option
@@ -42,14 +43,15 @@ def train(
     """
     from sklearn.pipeline import Pipeline
 
-    from suresvm import RejectClassifier, save
+    from suresvm import RejectClassifier
     from suresvm.cli.description import describe
     from suresvm.cli.testing import describe_figures, measure
-    from suresvm.cli.training import classifier, prepare, untuned
+    from suresvm.cli.training import classifier, files_read, prepare, untuned
     from suresvm.estimators.persistence.saving import model_of, recipe_of
     from suresvm.runtime.files import check_writable
+    from suresvm.storage.model_file import write_model
 
-    check_writable(output, inputs=[data, preparing.test, preparing.labels])
+    check_writable(output, inputs=files_read(data, preparing))
     rule = rejecting.options(calibration_size=calibration_size)
     svc = untuned(fitting).set_params(code=code, decoder=decoder)
     with on_scheduler(scheduler):
@@ -64,10 +66,10 @@ def train(
             rows = preparer.transform(training.table)
             last.fit(rows, training.labels, training.weights, training.groups)
         seconds = time.perf_counter() - began
-    save(estimator, output)
+    model, recipe = replace(model_of(estimator), training_file=training.file), recipe_of(estimator)
+    write_model(output, model, recipe)
 
-    model = model_of(estimator)
-    facts = [*describe(model, recipe_of(estimator)), ("training time", f"{seconds:.2f} s")]
+    facts = [*describe(model, recipe), ("training time", f"{seconds:.2f} s")]
     facts.append(("saved to", str(output)))
     if testing is not None:
         facts += describe_figures(measure(model, testing, fitting.n_jobs), "test ")

@@ -7,10 +7,11 @@ from itertools import chain
 from pathlib import Path
 from typing import Protocol
 
+from suresvm.data.readers import idx, parquet, pictures
 from suresvm.data.readers.base import Batch, ReadOptions
-from suresvm.data.readers.pictures import read_folder
 from suresvm.data.source import Source, open_source
 from suresvm.preparation.frames import ColumnIndex
+from suresvm.runtime import progress
 from suresvm.runtime.tables import load_entry
 
 # The first that recognises a file reads it. The last takes anything.
@@ -45,13 +46,44 @@ class FileRows:
 def open_rows(path: str | Path, options: ReadOptions) -> Iterator[FileRows]:
     """Within the block, errors are reported with the file's name."""
     if Path(path).is_dir():
-        yield FileRows(None, read_folder(Path(path)))
+        yield _begun(_read_folder(Path(path), options))
         return
     with open_source(path) as source:
         readers: Iterator[Reader] = (load_entry(__name__, entry) for entry in _TABLE)
         reader = next(reader for reader in readers if reader.recognises(source))
-        batches = reader.read(source, options)
-        first = next(batches, None)
-        if first is None:
-            raise ValueError("There are no rows.")
-        yield FileRows(getattr(first.table, "columns", None), chain([first], batches))
+        yield _begun(reader.read(source, options))
+
+
+def files_behind(path: Path) -> list[Path]:
+    """All that `open_rows` may read."""
+    if path.is_dir():
+        files = list(_files_in(path))
+        return [*filter(pictures.is_picture, files)] or [*filter(parquet.is_part, files)]
+    return [path, *filter(None, [idx.labels_beside(path)])]
+
+
+def _begun(batches: Iterator[Batch]) -> FileRows:
+    first = next(batches, None)
+    if first is None:
+        raise ValueError("There are no rows.")
+    return FileRows(getattr(first.table, "columns", None), chain([first], batches))
+
+
+def _read_folder(folder: Path, options: ReadOptions) -> Iterator[Batch]:
+    files = files_behind(folder)
+    if not files:
+        raise ValueError(f"{folder} is a folder with no PNG, JPEG, TIFF or Parquet files.")
+    if n_others := sum(1 for _ in _files_in(folder)) - len(files):
+        progress.notice(f"Files of other kinds are skipped: {n_others:,}.")
+    reader = pictures if pictures.is_picture(files[0]) else parquet
+    return reader.read_folder(folder, files, options)
+
+
+def _files_in(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    """All but the hidden ones. Links are followed, unless they lead back up."""
+    real = folder.resolve()
+    if any(earlier.is_relative_to(real) for earlier in above):
+        return
+    for path in sorted(folder.iterdir()):
+        if not path.name.startswith((".", "__MACOSX")):
+            yield from _files_in(path, (*above, real)) if path.is_dir() else [path]

@@ -1,13 +1,17 @@
 """What every reader is told, and what it yields."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
+from suresvm.data.expected import Expected
+from suresvm.model.training_file import TrainingFile
 from suresvm.preparation.frames import ColumnIndex, Frame
-from suresvm.runtime.arrays import Array, Integers, Matrix
+from suresvm.runtime.arrays import Array, Floats, Integers, Matrix
 
 CELLS_PER_BATCH = 2**18
+_SEPARATOR_NAMES = {r"\t": "\t", "tab": "\t", "space": " "}
 
 
 @dataclass(frozen=True)
@@ -21,16 +25,30 @@ class ReadOptions:
     sheet: str | None = None
     labels: Path | None = None
     """The labels of an IDX file of images."""
-    zero_based: bool | None = None
-    """Whether the indices of sparse text begin at 0."""
-    expected: tuple[str, ...] = ()
-    """Column names that would mark a row as the header."""
+    expected: Expected | None = None
+    """If the rows are for a model."""
+    is_kept: bool = True
+    """Whether all rows will be in memory together."""
+    uses_pixels: bool = True
+    """Whether a picture's pixels will be its features."""
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
             raise ValueError(f"The decimal mark must be '.' or ','; got {self.decimal!r}.")
-        if self.separator is not None and len(self.separator) != 1:
-            raise ValueError(f"The separator must be one character; got {self.separator!r}.")
+        if self.separator is not None:
+            separator = _SEPARATOR_NAMES.get(self.separator.lower(), self.separator)
+            if len(separator) != 1 or separator in '"\r\n':
+                raise ValueError(
+                    f"The separator must be one character, tab or space; got {separator!r}."
+                )
+            object.__setattr__(self, "separator", separator)
+
+    def expecting(self, expected: Expected) -> Self:
+        return replace(self, expected=expected, uses_pixels=bool(expected.table.columns))
+
+
+class TypedNumber(str):
+    """The spelling of a number that the file holds as one. No decimal mark applies to it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,8 +59,9 @@ class Cells:
     """Rows x columns."""
     row_numbers: Integers
     columns: ColumnIndex
-    separator: str
     decimal: str | None
+    separator: str | None = None
+    """None for a sheet, whose cells may be of `TypedNumber`."""
     nominal: Sequence[int] = ()
     """The columns that the file declares to be categories."""
 
@@ -57,3 +76,9 @@ class Batch:
     """For formats that keep them apart from the table."""
     names: Array | None = None
     """For formats that name their rows."""
+    weights: Floats | None = None
+    text_columns: Sequence[str] = ()
+    """Those of a frame that the file declares to be text."""
+    index_name: str | None = None
+    """The column of a frame that only counts its rows."""
+    file: TrainingFile = TrainingFile()

@@ -1,17 +1,22 @@
 """Rows of text cells, from a text file or a sheet, as a table."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
+from typing import TypeVar
 
 import numpy as np
 
+from suresvm.data.expected import Expected
 from suresvm.data.readers.base import CELLS_PER_BATCH, Batch, Cells, ReadOptions
-from suresvm.data.readers.header import find_start
+from suresvm.data.readers.header import find_start, is_word, n_filled
+from suresvm.model.training_file import TrainingFile
 from suresvm.preparation.cells import spell
 from suresvm.preparation.inference import MOST_FEATURES
 from suresvm.runtime import progress
+from suresvm.runtime.wording import counted
 
 NumberedRow = tuple[int, list[str]]
+Item = TypeVar("Item")
 
 # The header is found, and the width settled, on this many rows.
 _SAMPLE_ROWS = 200
@@ -20,71 +25,95 @@ _FEWEST_ROWS = 16
 
 
 def read_grid(
-    rows: Iterable[NumberedRow], options: ReadOptions, separator: str, pads: bool = False
+    rows: Iterable[NumberedRow], options: ReadOptions, separator: str | None
 ) -> Iterator[Batch]:
-    """With `pads`, a short row is one whose last cells are empty, and not a damaged one."""
+    """A sheet has no separator. A short row in it is one whose last cells are empty."""
+    import pandas as pd
+
     filled = _not_empty(rows)
     sample = list(islice(filled, _SAMPLE_ROWS))
     if not sample:
         raise ValueError("There are no rows.")
-    if pads:
+    if separator is None:
         width = max(len(cells) for _, cells in sample)
+        width = max(width, len(options.expected.table.layout) if options.expected else 0)
         padded = ((n, cells + [""] * (width - len(cells))) for n, cells in chain(sample, filled))
         sample, filled = list(islice(padded, _SAMPLE_ROWS)), padded
     start, has_header = find_start([cells for _, cells in sample], options)
-    if start:
-        progress.notice(f"The table begins at row {sample[start][0]}; the rows above are skipped.")
-    if not has_header and options.header is None:
-        progress.notice("No header was found, so the first row is data (see --header).")
+    _report_start(sample[start][0], start, has_header, options)
     header = sample[start][1] if has_header else None
-    body = sample[start + has_header :]
+    body = [cells for _, cells in sample[start + has_header :]]
     if not body:
         raise ValueError("There is a header, but there are no rows under it.")
-    names = _names(header, [cells for _, cells in body])
-    yield from batches_of_cells(chain(body, filled), header, names, separator, options.decimal)
+    if header is None:
+        columns = pd.RangeIndex(_unnamed_width(body, options.expected))
+    else:
+        columns = pd.Index(_names(header, body, options.expected))
+    check_width(len(columns))
+    remaining = _aligned(
+        chain(sample[start + has_header :], filled), header, len(columns), separator
+    )
+    file = TrainingFile(separator, has_header)
+    for some in in_batches(remaining, len(columns)):
+        numbers, text = zip(*some, strict=True)
+        cells = Cells(
+            np.array(text, object), np.array(numbers), columns, options.decimal, separator
+        )
+        yield Batch(cells, file=file)
 
 
-def batches_of_cells(
-    rows: Iterable[NumberedRow],
-    header: list[str] | None,
-    names: list[str],
-    separator: str,
-    decimal: str | None,
-    nominal: Sequence[int] = (),
-) -> Iterator[Batch]:
-    import pandas as pd
+def _report_start(number: int, n_above: int, has_header: bool, options: ReadOptions) -> None:
+    if n_above:
+        progress.notice(
+            f"The table begins at row {number}; skipped {counted(n_above, 'row')} above it."
+        )
+    if options.header is None and not has_header:
+        progress.notice("No header was found, so the first row is data (see --header).")
+    elif options.header is None and options.expected and not options.expected.table.named:
+        progress.notice(f"Skipped row {number}, which looks like a header (see --no-header).")
 
-    if not 0 < len(names) <= MOST_FEATURES:
-        raise ValueError(f"There are {len(names):,} columns; there may be 1 to {MOST_FEATURES:,}.")
-    columns = pd.RangeIndex(len(names)) if header is None else pd.Index(names)
-    remaining = _aligned(rows, header, len(names))
-    while some := list(islice(remaining, max(CELLS_PER_BATCH // len(names), _FEWEST_ROWS))):
-        row_numbers = np.array([number for number, _ in some])
-        text = np.array([cells for _, cells in some], object)
-        yield Batch(Cells(text, row_numbers, columns, separator, decimal, nominal))
+
+def in_batches(rows: Iterator[Item], cells_each: int) -> Iterator[list[Item]]:
+    while some := list(islice(rows, max(CELLS_PER_BATCH // cells_each, _FEWEST_ROWS))):
+        yield some
+
+
+def check_width(n_columns: int) -> None:
+    if not 0 < n_columns <= MOST_FEATURES:
+        raise ValueError(f"There are {n_columns:,} columns; the limit is 1 to {MOST_FEATURES:,}.")
 
 
 def _not_empty(rows: Iterable[NumberedRow]) -> Iterator[NumberedRow]:
-    is_first = True
+    """Blank lines at the end are no rows at all."""
+    n_skipped = n_blank = 0
     for number, cells in rows:
         if any(map(str.strip, cells)):
+            n_skipped, n_blank = n_skipped + n_blank, 0
             yield number, cells
-        elif len(cells) > 1 and is_first:
-            is_first = False
-            progress.notice(
-                f"Rows whose cells are all empty are skipped; the first is row {number}."
-            )
+        elif len(cells) > 1:
+            n_skipped += 1
+        else:
+            n_blank += 1
+    if n_skipped:
+        progress.notice(f"Skipped {counted(n_skipped, 'empty row')}.")
 
 
-def _names(header: list[str] | None, body: list[list[str]]) -> list[str]:
-    """Columns at the right with neither a name nor a value do not count."""
-    used = max(max(k for k, cell in enumerate(row) if cell.strip()) for row in body) + 1
-    if header is None:
-        return [f"x{k + 1}" for k in range(min(used, len(body[0])))]
-    names = [spell(name) for name in header]
-    if len(names) > 1 and used == len(names) + 1 and all(len(row) == used for row in body):
-        firsts = [row[0] for row in body]
-        if len(body) > 2 and len(set(firsts)) == len(body):  # R gives its row names no heading
+def _n_used(body: list[list[str]]) -> int:
+    """Columns at the right without a value do not count."""
+    return max(max(k for k, cell in enumerate(row) if cell.strip()) for row in body) + 1
+
+
+def _unnamed_width(body: list[list[str]], expected: Expected | None) -> int:
+    likenesses = filter(None, map(expected.likeness, body) if expected else ())
+    return max((one.width for one in likenesses), default=min(_n_used(body), len(body[0])))
+
+
+def _names(header: list[str], body: list[list[str]], expected: Expected | None) -> list[str]:
+    names, used = [spell(name) for name in header], _n_used(body)
+    if len(names) > 1 and all(len(row) == len(names) + 1 for row in body) and used > len(names):
+        had_row_names = expected is not None and "Unnamed: 0" in expected.table.layout
+        are_distinct = len({row[0] for row in body}) == len(body)
+        if are_distinct and (len(body) > 2 or had_row_names):  # R gives its row names no heading
             names.insert(0, "")
     while len(names) > used and not names[-1]:
         names.pop()
@@ -92,17 +121,23 @@ def _names(header: list[str] | None, body: list[list[str]]) -> list[str]:
 
 
 def _aligned(
-    rows: Iterable[NumberedRow], header: list[str] | None, width: int
+    rows: Iterable[NumberedRow], header: list[str] | None, width: int, separator: str | None
 ) -> Iterator[NumberedRow]:
+    repeatable = header if header and any(map(is_word, header)) else None  # numbers may be data
+    n_repeats = 0
     for number, cells in rows:
-        if cells == header:
-            progress.notice("The header is repeated further down; the repeats are skipped.")
+        if cells == repeatable:
+            n_repeats += 1
         elif len(cells) == width:
             yield number, cells
         elif len(cells) > width and not any(map(str.strip, cells[width:])):
             yield number, cells[:width]
+        elif separator == "\t" and n_filled(cells) == width:  # lined up by a further tab
+            yield number, [cell for cell in cells if cell.strip()]
         else:
             raise ValueError(
                 f"Row {number} has {len(cells)} fields, but the table has {width} columns. "
                 f"It begins with {cells[0][:40]!r}."
             )
+    if n_repeats:
+        progress.notice(f"Skipped {counted(n_repeats, 'repeat')} of the header.")

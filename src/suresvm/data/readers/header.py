@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
+from suresvm.data.expected import Expected, Likeness, Row
 from suresvm.data.numbers import is_number, readings
 from suresvm.data.readers.base import ReadOptions
 from suresvm.preparation.cells import MISSING_WORDS, fold
-
-Row = Sequence[str]
 
 _MOST_TITLE_ROWS = 50
 # So many cells are enough to tell a column of numbers from one of words.
@@ -28,68 +27,116 @@ class Start(NamedTuple):
 class _Body:
     """What the rows are like in the sample's second half, which is surely data."""
 
-    n_filled: int
+    usually_filled: int
     """Cells of a typical row."""
     numeric: list[int]
     """The columns that hold numbers."""
 
     @classmethod
     def of(cls, rows: Sequence[Row]) -> Self:
-        half = rows[len(rows) // 2 :]
-        width = Counter(map(len, half)).most_common(1)[0][0]
-        even = [row for row in half if len(row) == width]
+        width = usual_width(rows)
+        even = [row for row in rows[len(rows) // 2 :] if len(row) == width]
         columns = zip(*even[:_CELLS_JUDGED], strict=True)
         numeric = [k for k, cells in enumerate(columns) if _are_mostly_numbers(cells)]
-        return cls(sorted(map(_n_filled, even))[len(even) // 2], numeric)
+        return cls(sorted(map(n_filled, even))[len(even) // 2], numeric)
 
-    def is_like(self, row: Row) -> bool:
-        """Whether the row has numbers where the body has."""
+    def is_like(self, row: Row, rows: Sequence[Row]) -> bool:
+        """Whether it has numbers where the body has, or words that other rows have among them."""
         if not self.numeric or len(row) <= self.numeric[-1]:
             return False
-        return _are_mostly_numbers([row[k] for k in self.numeric])
+        others = _without(row, rows)
+        words = [k for k in self.numeric if is_word(row[k])]
+        n_known = sum(_recurs(row, others, k) for k in words[:_CELLS_JUDGED])
+        return sum(is_number(row[k]) for k in self.numeric) + n_known > len(words) - n_known
 
 
 def find_start(rows: Sequence[Row], options: ReadOptions) -> Start:
     """The table's first row, among `rows` that are not empty."""
-    top = rows[:_MOST_TITLE_ROWS]
-    if options.header is not False and (named := _row_naming(options.expected, top)) is not None:
-        return Start(named, is_header=True)
+    start = options.expected and _start_for(options.expected, rows, options.header)
+    return start or _guessed_start(rows, options.header)
 
+
+def _start_for(expected: Expected, rows: Sequence[Row], header: bool | None) -> Start | None:
+    """None if the rows are nothing like the model's. One that fits it is never a title."""
+    top = rows[:_MOST_TITLE_ROWS]
+    likenesses = list(map(expected.likeness, top))
+    n_names = [0 if header is False else expected.n_names_in(row) for row in top]
+    if max(n_names):
+        named = n_names.index(max(n_names))
+        half = min(len(expected.table.columns), _CELLS_JUDGED) / 2
+        if not any(one and one.is_perfect and one.good > half for one in likenesses[:named]):
+            return Start(named, is_header=True)
+
+    width = usual_width(rows)
+    for position, (row, one) in enumerate(zip(top, likenesses, strict=True)):
+        if one is None or _is_title(row, one, width):
+            continue
+        rest = rows[position + 1 :]
+        if header is None:
+            return Start(position, bool(rest) and _is_other_header(expected, row, one, rest))
+        if header or not rest or one.misplaced_words <= max(one.good, 1):  # or else unwanted names
+            return Start(position, header)
+    return None
+
+
+def _is_title(row: Row, likeness: Likeness, width: int) -> bool:
+    if len(row) != width:
+        return likeness.score <= 0
+    return likeness.score < 0 and n_filled(row) <= likeness.width / 2
+
+
+def _is_other_header(expected: Expected, row: Row, likeness: Likeness, rest: Sequence[Row]) -> bool:
+    """Whether the first row is a header, although it lacks the model's names."""
+    if likeness.good:  # only a model from an array leaves it open whether names like 0, 1 are usual
+        is_open = expected.file.has_header is None and not expected.table.named
+        return is_open and _names_by_numbers(row, rest, _Body.of(rest).numeric)
+    if likeness.misplaced_words:
+        return True
+    fit_below = any(one and one.score > 0 for one in map(expected.likeness, rest))
+    return likeness.new_words > 1 and fit_below and _has_new_words(row, rest)
+
+
+def _guessed_start(rows: Sequence[Row], header: bool | None) -> Start:
     body = _Body.of(rows)
     # A title fills few cells. The header, if any, is among the wide rows above the first numbers.
-    wide = [k for k, row in enumerate(top) if _n_filled(row) > body.n_filled / 2] or [0]
-    first_data = next((k for k in wide if body.is_like(rows[k])), None)
-    if options.header is False:
-        return Start(wide[0] if first_data is None else first_data, is_header=False)
+    top = rows[:_MOST_TITLE_ROWS]
+    wide = [k for k, row in enumerate(top) if n_filled(row) > body.usually_filled / 2] or [0]
+    first_data = next((k for k in wide if body.is_like(rows[k], rows)), None)
     above = [k for k in wide if first_data is None or k < first_data]
 
-    if not body.numeric:
-        start = next((k for k in wide if _n_filled(rows[k]) >= body.n_filled), wide[0])
+    if header is False:
+        start, is_header = wide[0] if first_data is None else first_data, False
+    elif not body.numeric:
+        start = next((k for k in wide if n_filled(rows[k]) >= body.usually_filled), wide[0])
         is_header = _has_new_words(rows[start], rows[start + 1 :])
     elif above:
-        start = max(above, key=lambda k: _n_filled(rows[k]))
+        start = max(above, key=lambda k: n_filled(rows[k]))
         over_numbers = [cell for k, cell in enumerate(rows[start]) if k in body.numeric]
-        is_header = any(map(_is_word, over_numbers)) or _has_new_words(
+        is_header = any(map(is_word, over_numbers)) or _has_new_words(
             rows[start], rows[start + 1 :]
         )
     else:
         start = wide[0]
         is_header = _names_by_numbers(rows[start], rows[start + 1 :], body.numeric)
-    return Start(start, options.header or is_header)
+    if header or is_header:
+        return Start(start, is_header=True)
+    while start and _is_data(rows[start - 1], rows[start:], body.numeric):
+        start -= 1
+    return Start(start, is_header=False)
 
 
-def _row_naming(expected: Sequence[str], rows: Sequence[Row]) -> int | None:
-    """The row with most of the expected names, if it has over half of them."""
-    if not expected:
-        return None
-    names = set(map(fold, expected))
-    hits = [len(names.intersection(map(fold, row))) for row in rows]
-    return hits.index(max(hits)) if max(hits) > len(names) / 2 else None
+def _is_data(row: Row, rest: Sequence[Row], numeric: list[int]) -> bool:
+    """Whether a row with gaps or slips, above a table without a header, is one of its own."""
+    if len(row) != len(rest[0]):
+        return False
+    filled = [k for k, cell in enumerate(row) if cell.strip()][:_CELLS_JUDGED]
+    like = {k for k in filled if _recurs(row, rest, k) or (k in numeric and not is_word(row[k]))}
+    return len(like) > sum(k in numeric for k in filled if k not in like)
 
 
 def _has_new_words(first: Row, rest: Sequence[Row]) -> bool:
     """Categories recur in their column, and names do not."""
-    words = [k for k, cell in enumerate(first) if _is_word(cell)]
+    words = [k for k, cell in enumerate(first) if is_word(cell)]
     n_recurring = sum(_recurs(first, rest, k) for k in words)
     return n_recurring < len(words) / 2
 
@@ -100,10 +147,10 @@ def _names_by_numbers(first: Row, rest: Sequence[Row], numeric: list[int]) -> bo
     for k in (0, last):
         if fold(first[k]) in _LABEL_NAMES and not _recurs(first, rest, k):
             return True
-        if k in numeric and _is_word(first[k]):
+        if k in numeric and is_word(first[k]) and not _recurs(first, _without(first, rest), k):
             return True
 
-    found = (readings(first[k]).point for k in numeric)
+    found = (readings(first[k]).point for k in numeric if k <= last)
     values = [value for value in found if value is not None]
     if len(values) > 2 and values == list(range(len(values))):  # pandas' default names
         return True
@@ -112,7 +159,17 @@ def _names_by_numbers(first: Row, rest: Sequence[Row], numeric: list[int]) -> bo
     is_ordered = len(values) > 1 and sorted(set(values)) in (values, values[::-1])
     labels = [row[last] for row in rest if len(row) == len(first)]
     are_few = _ROWS_A_LABEL * len(set(labels)) < len(labels)
-    return is_ordered and are_few and _is_word(first[last]) and first[last] not in labels
+    return is_ordered and are_few and is_word(first[last]) and first[last] not in labels
+
+
+def _without(row: Row, rows: Sequence[Row]) -> list[Row]:
+    """A header that is repeated further down must not vouch for itself."""
+    return [other for other in rows if other != row]
+
+
+def usual_width(rows: Sequence[Row]) -> int:
+    """In the second half, which is surely data."""
+    return Counter(map(len, rows[len(rows) // 2 :])).most_common(1)[0][0] if rows else 0
 
 
 def _recurs(first: Row, rest: Sequence[Row], column: int) -> bool:
@@ -120,12 +177,12 @@ def _recurs(first: Row, rest: Sequence[Row], column: int) -> bool:
 
 
 def _are_mostly_numbers(cells: Row) -> bool:
-    return sum(map(is_number, cells)) > sum(map(_is_word, cells))
+    return sum(map(is_number, cells)) > sum(map(is_word, cells))
 
 
-def _is_word(cell: str) -> bool:
+def is_word(cell: str) -> bool:
     return not is_number(cell) and fold(cell) not in MISSING_WORDS
 
 
-def _n_filled(row: Row) -> int:
+def n_filled(row: Row) -> int:
     return sum(bool(cell.strip()) for cell in row)

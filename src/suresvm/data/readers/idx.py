@@ -10,7 +10,7 @@ import numpy as np
 from suresvm.data.readers.base import CELLS_PER_BATCH, Batch, ReadOptions
 from suresvm.data.source import Source, open_source
 from suresvm.preparation.inference import MOST_FEATURES
-from suresvm.runtime.arrays import Array, blocks
+from suresvm.runtime.arrays import Array
 
 _TYPES = {8: "u1", 9: "i1", 11: ">i2", 12: ">i4", 13: ">f4", 14: ">f8"}
 
@@ -24,7 +24,7 @@ def read(source: Source, options: ReadOptions) -> Iterator[Batch]:
     dtype, shape = _header(source)
     if len(shape) == 1:
         raise ValueError("This IDX file holds labels. Give the file of images instead.")
-    path = options.labels or _labels_beside(Path(source.name))
+    path = options.labels or labels_beside(Path(source.name))
     labels = None if path is None else read_array(path)
     if labels is not None and (labels.ndim > 2 or len(labels) != shape[0]):
         raise ValueError(f"There are {shape[0]:,} images, but {path} has shape {labels.shape}.")
@@ -58,14 +58,11 @@ def _header(source: Source) -> tuple[np.dtype[np.generic], tuple[int, ...]]:
 def _values(source: Source, dtype: np.dtype[np.generic], shape: tuple[int, ...]) -> Iterator[Array]:
     """In pieces, so that memory follows the real contents and not what the header claims."""
     size = math.prod(shape[1:])
-    for part in (
-        blocks(shape[0], 8 * CELLS_PER_BATCH // size + 1) if shape[0] * size < 2**40 else ()
-    ):
-        values = np.frombuffer(
-            _take(source, (part.stop - part.start) * size * dtype.itemsize), dtype
-        )
-        yield values.astype(dtype.newbyteorder("=")).reshape(-1, *shape[1:])
-    if shape[0] * size >= 2**40 or source.stream.read(1):
+    step = 8 * CELLS_PER_BATCH // size + 1
+    for first in range(0, shape[0], step):
+        content = _take(source, min(step, shape[0] - first) * size * dtype.itemsize)
+        yield np.frombuffer(content, dtype).astype(dtype.newbyteorder("=")).reshape(-1, *shape[1:])
+    if source.stream.read(1):
         raise ValueError(f"The IDX file's length does not match its stated shape {shape}.")
 
 
@@ -76,7 +73,7 @@ def _take(source: Source, count: int) -> bytes:
     return content
 
 
-def _labels_beside(images: Path) -> Path | None:
+def labels_beside(images: Path) -> Path | None:
     """train-images-idx3-ubyte.gz goes with train-labels-idx1-ubyte, compressed or not."""
     found = re.fullmatch(r"(.*)images([-._]idx\d)?.*", images.name)
     if not found or not images.is_file():

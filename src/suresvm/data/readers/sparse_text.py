@@ -9,6 +9,7 @@ import numpy as np
 
 from suresvm.data.readers.base import CELLS_PER_BATCH, Batch, ReadOptions
 from suresvm.data.source import Source
+from suresvm.data.text import head_of, lines_of
 from suresvm.preparation.inference import MOST_FEATURES
 from suresvm.runtime.arrays import Floats, Matrix
 
@@ -23,7 +24,7 @@ _WORDS_JUDGED = 9
 
 def recognises(source: Source) -> bool:
     """A table's first line would be a header, or have some separator."""
-    lines = (line.partition("#")[0].rstrip() for line in source.head_text.splitlines()[:50])
+    lines = (line.partition("#")[0].rstrip() for line in head_of(source).splitlines()[:50])
     telling = next((line for line in lines if len(line.split()) > 1 or "," in line), "")
     words = telling.split()[:_WORDS_JUDGED]
     if words and ":" in words[0]:  # there are no labels
@@ -34,7 +35,7 @@ def recognises(source: Source) -> bool:
 def read(source: Source, options: ReadOptions) -> Iterator[Batch]:
     """Comments, blank lines, query ids, words as labels and no labels are all allowed here."""
     rows = SparseRows()
-    for number, line in enumerate(source.text(options.encoding), 1):
+    for number, line in enumerate(lines_of(source, options.encoding), 1):
         if text := re.sub(r"\sqid:\d+", "", line.partition("#")[0]).strip():
             label, pairs = split_label(text)
             rows.add(number, *(("", text) if ":" in label else (label, pairs)), MOST_FEATURES)
@@ -47,7 +48,7 @@ def read(source: Source, options: ReadOptions) -> Iterator[Batch]:
 
 def _batch(rows: "SparseRows", options: ReadOptions) -> Batch:
     matrix = rows.matrix()
-    if options.zero_based is False:
+    if options.expected is not None and not options.expected.table.zero_based:
         if 0 in rows.indices:
             raise ValueError("The indices begin at 0, but the model's begin at 1.")
         matrix = matrix[:, 1:]

@@ -1,68 +1,117 @@
 """Excel workbooks."""
 
 import warnings
-from collections.abc import Callable, Iterator
-from typing import IO, Any
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
+from xml.etree.ElementTree import iterparse
 
-from suresvm.data.readers.base import Batch, ReadOptions
-from suresvm.data.readers.grid import read_grid
-from suresvm.data.source import Source, clear_errors
+from suresvm.data.readers.base import Batch, ReadOptions, TypedNumber
+from suresvm.data.readers.grid import NumberedRow, read_grid
+from suresvm.data.source import ZIP, Source, clear_errors
 from suresvm.preparation.cells import spell
 from suresvm.runtime import progress
 from suresvm.runtime.wording import listed
 
+# So few cells, so far to the right of all others, are no part of the table.
+_MOST_STRAYS, _WIDEST_GAP = 3, 100
+
+_Filled = dict[int, str]
+"""A row's cells that hold something, by column from 1."""
+
 
 def recognises(source: Source) -> bool:
-    return source.head.startswith(b"PK\x03\x04") and b".npy" not in source.head[:300]
+    return source.head.startswith(ZIP) and b".npy" not in source.head[:300]
 
 
 def read(source: Source, options: ReadOptions) -> Iterator[Batch]:
-    file = source.seekable()
-    book = _open(file, data_only=True)
-    names = [sheet.title for sheet in book.worksheets if sheet.sheet_state == "visible"]
-    if options.sheet is not None and options.sheet not in book.sheetnames:
-        raise ValueError(f"There is no sheet {options.sheet!r}. The sheets are {listed(names)}.")
-    if options.sheet is None:
-        names = [name for name in names if _holds_data(book[name])]
-        if len(names) != 1:
-            found = f"Several sheets hold data: {listed(names)}. Name one with --sheet."
-            raise ValueError(found if names else "There are no rows.")
-        progress.notice(f"Reading the sheet {names[0]!r}.")
-    name = options.sheet or names[0]
-    rows = _rows(book[name], lambda: _open(file, data_only=False)[name])
-    yield from read_grid(rows, options, "\t", pads=True)
-
-
-def _open(file: IO[bytes], data_only: bool) -> Any:
     import openpyxl
 
     with clear_errors("an xlsx workbook, or a zip of one data file"), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about styles and extensions, which do not matter here
-        return openpyxl.load_workbook(file, read_only=True, data_only=data_only)
+        book = openpyxl.load_workbook(source.on_disk()[0], read_only=True, data_only=True)
+    sheets = {sheet.title: sheet for sheet in book.worksheets}
+    names = [name for name, sheet in sheets.items() if sheet.sheet_state == "visible"]
+    if options.sheet is not None and options.sheet not in sheets:
+        raise ValueError(f"There is no sheet {options.sheet!r}. The sheets are {listed(names)}.")
+    if options.sheet is None:
+        names = [name for name in names if _holds_data(sheets[name])]
+        if len(names) != 1:
+            found = f"Several sheets hold data: {listed(names)}. Name one with --sheet."
+            raise ValueError(found if names else "There are no rows.")
+        progress.notice(f"Reading the sheet {names[0]!r}.")
+    sheet = sheets[options.sheet or names[0]]
+    yield from read_grid(_unmerged(_filled_rows(sheet), _merged_ranges(sheet)), options, None)
 
 
-def _cells(sheet: Any) -> Iterator[tuple[int, Any]]:
+def _rows(sheet: Any) -> Iterator[Any]:
     sheet.reset_dimensions()  # some programs state them wrongly
     with clear_errors("an xlsx workbook"):
-        yield from enumerate(sheet.iter_rows(), 1)
+        yield from sheet.iter_rows()
 
 
 def _holds_data(sheet: Any) -> bool:
-    return any(spell(cell.value) for _, row in _cells(sheet) for cell in row)
+    return any(spell(cell.value) for row in _rows(sheet) for cell in row)
 
 
-def _rows(sheet: Any, with_formulas: Callable[[], Any]) -> Iterator[tuple[int, list[str]]]:
-    """A formula that no program has calculated looks blank. Only a second reading can tell."""
-    formulas = None
-    for number, row in _cells(sheet):
-        blank = [c for c in row if c.value is None and c.data_type == "n" and hasattr(c, "column")]
-        if blank:
-            formulas = formulas or _cells(with_formulas())
-            same_row = next(cells for at, cells in formulas if at == number)
-            for cell in blank:
-                if same_row[cell.column - 1].data_type == "f":
-                    raise ValueError(
-                        f"Cell {cell.coordinate} holds a formula that has never been calculated. "
-                        "Open the workbook in a spreadsheet program, and save it."
-                    )
-        yield number, [spell(cell.value) for cell in row]
+def _merged_ranges(sheet: Any) -> list[Any]:
+    """Also refuses a formula that has no value. openpyxl's stream of rows shows neither."""
+    from openpyxl.worksheet.cell_range import CellRange
+
+    ranges, uncalculated = [], ""
+    with clear_errors("an xlsx workbook"), sheet._get_source() as xml:  # noqa: SLF001
+        for _, element in iterparse(xml):
+            if element.tag.endswith("}mergeCell"):
+                ranges.append(CellRange(element.get("ref")))
+            elif element.tag.endswith("}row"):
+                for cell in element.iterfind("{*}c/{*}f/.."):
+                    if cell.get("t", "n") == "n" and not cell.findtext("{*}v"):
+                        uncalculated = uncalculated or cell.get("r", "?")
+                element.clear()
+    if uncalculated:
+        raise ValueError(
+            f"Cell {uncalculated} holds a formula that has never been calculated. "
+            "Open the workbook in a spreadsheet program, and save it."
+        )
+    return ranges
+
+
+def _filled_rows(sheet: Any) -> Iterator[_Filled]:
+    errors, strays, reach = [], [], 0
+    for row in _rows(sheet):
+        cells = [cell for cell in row if cell.value is not None and spell(cell.value)]
+        reach = reach or (cells[0].column if cells else 0)
+        edges = pairwise([reach, *(max(cell.column, reach) for cell in cells)])
+        end = next((k for k, (a, b) in enumerate(edges) if b - a > _WIDEST_GAP), len(cells))
+        if len(cells) - end <= _MOST_STRAYS:
+            strays += [cell.coordinate for cell in cells[end:]]
+            del cells[end:]
+        reach = max(reach, cells[-1].column if cells else 0)
+        errors += [f"{cell.coordinate}: {cell.value}" for cell in cells if cell.data_type == "e"]
+        yield {cell.column: _spelt(cell) for cell in cells if cell.data_type != "e"}
+    if errors:
+        progress.notice(f"Warning: cells with errors are read as empty: {listed(errors, 3)}.")
+    if strays:
+        progress.notice(f"Cells far to the right of the table are skipped: {listed(strays, 3)}.")
+
+
+def _spelt(cell: Any) -> str:
+    return TypedNumber(spell(cell.value)) if cell.data_type == "n" else spell(cell.value)
+
+
+def _unmerged(rows: Iterator[_Filled], ranges: list[Any]) -> Iterator[NumberedRow]:
+    """A merged cell repeats in the columns that are in use, so a title stays one cell."""
+    waiting = sorted(ranges, key=lambda merged: -merged.min_row)
+    values: list[tuple[Any, str]] = []
+    in_use: set[int] = set()
+    for number, cells in enumerate(rows, 1):
+        values = [(merged, value) for merged, value in values if merged.max_row >= number]
+        is_heading = len(cells) == 1 and not values
+        while waiting and waiting[-1].min_row <= number:
+            merged = waiting.pop()
+            values.append((merged, cells.get(merged.min_col, "")))
+        in_use.update(cells)
+        for merged, value in values if cells and not is_heading else ():
+            columns = in_use.intersection(range(merged.min_col, merged.max_col + 1))
+            cells |= dict.fromkeys(columns, value)
+        yield number, [cells.get(column + 1, "") for column in range(max(cells, default=0))]

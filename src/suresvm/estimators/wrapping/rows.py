@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import _safe_indexing, check_array  # documented, despite its name
 from sklearn.utils.validation import validate_data
 
+from suresvm.preparation.pixels import from_pillow
 from suresvm.runtime.arrays import Integers, Matrix, is_sparse
 from suresvm.runtime.threads import Workers
 from suresvm.training.data import TrainingSet
@@ -21,6 +22,7 @@ _SPARE_BITS = 11
 
 def indexable(estimator: BaseEstimator, X: Any, reset: bool) -> Any:
     """X as something whose rows can be taken. Frames and text pass through unchanged."""
+    X = from_pillow(X)
     if is_sparse(X):
         X = X.tocsr()
     elif not hasattr(X, "columns") and not hasattr(X, "iloc"):

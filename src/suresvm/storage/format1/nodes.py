@@ -31,6 +31,9 @@ class Node:
         place = self.place if is_wrapping else f"{self.place}.{key}".lstrip(".")
         return Node(self._json[key], self._archive, place)
 
+    def __contains__(self, key: str) -> bool:
+        return key in self._checked(dict)
+
     def lacking(self, key: str) -> ValueError:
         return ValueError(f"the key {key!r} is missing from {self.place or 'model.json'}")
 

@@ -13,9 +13,10 @@ from suresvm.kernels.coefficients import Coefficients
 from suresvm.model.machines import KernelBlock, Machines
 from suresvm.model.model import Member, Model, Step
 from suresvm.model.support import SupportRows
+from suresvm.model.training_file import TrainingFile
 from suresvm.preparation.images import ImageEncoding
 from suresvm.preparation.scaling import Scaling
-from suresvm.preparation.table import Column, TableEncoding
+from suresvm.preparation.table import Column, NumberedColumns, TableEncoding
 from suresvm.rejection.rule import Certificate, Estimate, RejectRule
 from suresvm.storage.errors import UnknownPartError
 from suresvm.storage.format1.estimators import KEYS, SEARCH_RESULTS, SUPPORT, needed_attributes
@@ -32,7 +33,22 @@ def read(manifest: Node) -> tuple[Model, Recipe]:
     model = _model(manifest["model"])
     recipes = _RecipeReader(model.is_calibrated)
     recipe = recipes.read(manifest["estimator"], is_fitted=True)
-    return replace(model, support=recipes.support), recipe
+    file = _training_file(manifest["training_file"]) if "training_file" in manifest else None
+    return replace(model, support=recipes.support, training_file=file), recipe
+
+
+def _training_file(node: Node) -> TrainingFile:
+    with node.fields("training file") as fields:
+        separator = fields["separator"].or_none(Node.text)
+        if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
+            raise ValueError(f"{separator!r} is no separator")
+        return TrainingFile(
+            separator=separator,
+            has_header=fields["has_header"].or_none(Node.flag),
+            decimal_marks=_one_of(fields["decimal_marks"], ("", ".", ",", ",.")),
+            group=fields["group"].or_none(Node.text),
+            weight=fields["weight"].or_none(Node.text),
+        )
 
 
 def _model(node: Node) -> Model:
@@ -137,13 +153,20 @@ def _step(node: Node) -> Step:
 def _table(node: Node) -> TableEncoding:
     with node.fields("table") as fields:
         return TableEncoding(
-            columns=fields["columns"].each(_column),
+            columns=_columns(fields["columns"]),
             named=fields["named"].flag(),
             target=fields["target"].or_none(Node.text),
             identifiers=_texts(fields["identifiers"]),
             layout=_texts(fields["layout"]),
             zero_based=fields["zero_based"].flag(),
         )
+
+
+def _columns(node: Node) -> tuple[Column, ...] | NumberedColumns:
+    if node.tag is None:
+        return node.each(_column)
+    with node.fields("numbered columns") as fields:
+        return NumberedColumns(fields["count"].integer())
 
 
 def _column(node: Node) -> Column:

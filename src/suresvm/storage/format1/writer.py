@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,9 @@ from suresvm.kernels.base import Kernel
 from suresvm.kernels.coefficients import Coefficients
 from suresvm.model.machines import KernelBlock, Machines
 from suresvm.model.model import Member, Model, Step
+from suresvm.model.training_file import TrainingFile
 from suresvm.preparation.images import ImageEncoding
-from suresvm.preparation.table import Column, TableEncoding
+from suresvm.preparation.table import Column, NumberedColumns, TableEncoding
 from suresvm.rejection.rule import Certificate, Estimate, RejectRule
 from suresvm.runtime.arrays import Array, is_sparse
 from suresvm.storage.archive import Json
@@ -34,7 +36,20 @@ def write(model: Model, recipe: Recipe) -> tuple[dict[str, Json], list[Array]]:
     """The keys of `model.json`, and the arrays that they refer to by number."""
     encoder = _Encoder(model)
     contents = {"model": encoder.encode(_model(model)), "estimator": encoder.encode(recipe)}
+    if model.training_file is not None:  # not within the model, where no release overlooks a key
+        contents["training_file"] = encoder.encode(_training_file(model.training_file))
     return contents, encoder.arrays
+
+
+def _training_file(file: TrainingFile) -> _Object:
+    return _Object(
+        "training file",
+        separator=file.separator,
+        has_header=file.has_header,
+        decimal_marks=file.decimal_marks,
+        group=file.group,
+        weight=file.weight,
+    )
 
 
 def _model(model: Model) -> _Object:
@@ -127,13 +142,19 @@ def _step(step: Step) -> _Object:
 def _table(table: TableEncoding) -> _Object:
     return _Object(
         "table",
-        columns=tuple(map(_column, table.columns)),
+        columns=_columns(table.columns),
         named=table.named,
         target=table.target,
         identifiers=table.identifiers,
         layout=table.layout,
         zero_based=table.zero_based,
     )
+
+
+def _columns(columns: Sequence[Column]) -> tuple[_Object, ...] | _Object:
+    if isinstance(columns, NumberedColumns):
+        return _Object("numbered columns", count=len(columns))
+    return tuple(map(_column, columns))
 
 
 def _column(column: Column) -> _Object:

@@ -17,6 +17,7 @@ from suresvm.codes.matrix import check_size, is_all_pairs, locate
 from suresvm.codes.regular import pairs
 from suresvm.data.readers.sparse_text import SparseRows, format_pairs, parse_number, wrong_format
 from suresvm.data.source import open_source
+from suresvm.data.text import lines_of
 from suresvm.decoders import Sigmoids, WuLinWeng
 from suresvm.kernels.base import Kernel
 from suresvm.kernels.coefficients import Coefficients
@@ -160,7 +161,7 @@ class LibsvmModel:
     @classmethod
     def read(cls, path: str | Path) -> Self:
         with open_source(path) as source:
-            lines = enumerate(source.text(), 1)
+            lines = enumerate(lines_of(source), 1)
             kernel, header = _read_header(lines)
 
             def field(name: str, size: int, whole: bool = False) -> Floats:

@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 
 from suresvm.data.readers.sparse_text import parse_number
 from suresvm.data.source import open_source
+from suresvm.data.text import lines_of
 from suresvm.runtime.arrays import Floats, Integers, Matrix
 from suresvm.runtime.files import replacing
 
@@ -60,7 +61,7 @@ class Ranges:
         blocks: dict[str, list[float]] = {"": []}
         with open_source(path) as source:
             values = blocks[""]
-            for number, line in enumerate(source.text(), 1):
+            for number, line in enumerate(lines_of(source), 1):
                 if line.strip() in ("x", "y"):
                     values = blocks[line.strip()] = []
                 else:

@@ -1,0 +1,112 @@
+"""What a model expects of a file, so that nothing is guessed a second time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import NamedTuple, Self
+
+from suresvm.data.numbers import is_number
+from suresvm.model.model import Model, Step
+from suresvm.model.training_file import TrainingFile
+from suresvm.preparation.cells import MISSING_WORDS, fold
+from suresvm.preparation.table import Column, TableEncoding
+from suresvm.runtime.arrays import Array
+from suresvm.runtime.lazy import cached_property
+
+Row = Sequence[str]
+
+_CELLS_JUDGED = 100
+_AS_NUMBERS = MISSING_WORDS | {"true", "false"}
+
+
+class Likeness(NamedTuple):
+    """How a row's filled cells suit the model's columns."""
+
+    width: int
+    """Of the layout that suits it best."""
+    good: int
+    """Numbers where numbers belong, and known categories."""
+    new_words: int
+    misplaced_words: int
+    """Where numbers belong."""
+
+    @property
+    def score(self) -> int:
+        return self.good - self.new_words - self.misplaced_words
+
+    @property
+    def is_perfect(self) -> bool:
+        return self.score == self.good
+
+
+@dataclass(frozen=True, eq=False)
+class Expected:
+    first_step: Step
+    classes: Array
+    file: TrainingFile = field(default_factory=TrainingFile)
+
+    @classmethod
+    def of(cls, model: Model) -> Self:
+        return cls(model.steps[0], model.classes, model.training_file or TrainingFile())
+
+    @property
+    def table(self) -> TableEncoding:
+        """Without columns, if the model begins with images."""
+        if isinstance(self.first_step, TableEncoding):
+            return self.first_step
+        return TableEncoding((), named=False)
+
+    @property
+    def keeps_single_quotes(self) -> bool:
+        """Whether they were part of the text in training."""
+        words = [word for column in self.table.categorical for word in column.categories]
+        return any(str(word).startswith("'") for word in (*words, *self._names, *self.classes))
+
+    def n_names_in(self, row: Row) -> int:
+        """How many of the model's columns it names, if that is over half of them."""
+        named = [name for name in map(fold, row) if name in self._names]
+        if len(set(named)) <= len(self._names) / 2:
+            return 0
+        likeness = self.likeness(row)
+        could_be_data = likeness is not None and likeness.is_perfect  # names may be numbers
+        return (
+            0 if could_be_data and named[: len(self._names)] != [*self._names] else len(set(named))
+        )
+
+    def likeness(self, row: Row) -> Likeness | None:
+        """None if it is too short or too long for a table without names."""
+        n_used = len(row) - next((k for k, cell in enumerate(reversed(row)) if cell.strip()), 0)
+        found = [self._judged(row, width) for width in self._layouts if n_used <= width <= len(row)]
+        return max(found, key=lambda one: (one.score, one.width == len(row)), default=None)
+
+    def _judged(self, row: Row, width: int) -> Likeness:
+        good = new = misplaced = 0
+        for position, column in self._layouts[width]:
+            if not (cell := row[position].strip()):
+                continue
+            if column.categories:
+                if column.position_of(cell) >= 0:
+                    good += 1
+                elif cell.casefold() not in MISSING_WORDS:
+                    new += 1
+            elif is_number(cell) or cell.casefold() in _AS_NUMBERS:
+                good += 1
+            else:
+                misplaced += 1
+        return Likeness(width, good, new, misplaced)
+
+    @cached_property
+    def _names(self) -> dict[str, None]:
+        return dict.fromkeys(fold(column.name) for column in self.table.columns)
+
+    @cached_property
+    def _layouts(self) -> dict[int, list[tuple[int, Column]]]:
+        """By its width, the positions of the columns that a layout is judged on."""
+        columns = {column.name: column for column in self.table.columns}
+        if (target := self.table.target) is not None:
+            columns[target] = Column(target, tuple(map(str, self.classes)))
+        layouts: dict[int, list[tuple[int, Column]]] = {}
+        for layout in filter(None, self.table.layouts):
+            known = ((k, columns[name]) for k, name in enumerate(layout) if name in columns)
+            layouts.setdefault(len(layout), list(islice(known, _CELLS_JUDGED)))
+        return layouts
