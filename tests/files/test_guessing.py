@@ -148,6 +148,12 @@ def test_whatever_is_skipped_is_counted(cli, iris):
     assert [count for count in [*counts, "152 rows of 3 classes"] if count not in told] == []
 
 
+def test_a_row_of_totals_does_not_pass_in_silence(cli, iris):
+    cli(f"train iris.csv {TRAIN}")
+    write("new", "note,sepal length,sepal width,length,width", "a,5,3,1,1", "Total:,5,3,1,1")
+    assert "row 3 is read as data, though it begins with 'Total:'" in cli("predict m.svm new").err
+
+
 def test_none_is_a_category_among_words_and_missing_among_numbers(cli):
     cells = [("none", "none"), ("", "1"), ("None", "2"), ("half", "3"), ("NA", "None")] * 4
     write("t", "cover,dose,y", *(f"{a},{b},{int(a.lower() == 'none')}" for a, b in cells))
@@ -200,6 +206,8 @@ def test_a_count_with_an_open_end_is_told_the_way_out(cli):
             [["", 1, "q", "x"], ["2", 3, "", "z"]],
         ),
         (["a\ty", "1,5\tx"], {"separator": r"\t"}, [[1.5, "x"]]),
+        (["a\ty", "1\tw,,,"], {}, [[1, "w,,,"]]),
+        (["May, 2024", "1,5;63", "2,5;77", "3,5;1"], {}, [[1.5, 63], [2.5, 77], [3.5, 1]]),
         (["a y", "1 x"], {"separator": "space"}, [[1, "x"]]),
         (["'a','y'", "1,'it''s, so'", "2,'no'"], {}, [[1, "it's, so"], [2, "no"]]),
         (["a,y", "'90s,x", "'80s,z"], {}, [["'90s", "x"], ["'80s", "z"]]),

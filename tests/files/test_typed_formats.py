@@ -37,9 +37,12 @@ def test_no_decimal_mark_applies_to_a_sheets_numbers(cli, decimal):
     assert values(sheet(rows), decimal=decimal) == expected
 
 
-def test_a_sheets_numbers_say_nothing_of_the_marks_in_its_text(cli):
+def test_a_comma_in_a_sheets_text_never_marks_thousands_in_silence(cli):
     with pytest.raises(ValueError, match="ambiguous"):
-        read_table(sheet([["a", "y"], [2.5, "x"], ["1,234", "z"]]))
+        read_table(sheet([["a", "b", "y"], [2.5, 0.5, "x"], ["1,234", 1, "z"]]))
+    rows = [["a", "b", "y"], *([f"{k},500" if k else 900, k / 2, "xz"[k // 3]] for k in range(6))]
+    assert "read as thousands marks" in cli(f"train {sheet(rows)} {TRAIN}").err
+    assert read_table("t.xlsx").a.tolist() == [900, 1500, 2500, 3500, 4500, 5500]
 
 
 def test_merged_cells_repeat_but_a_title_does_not(cli):

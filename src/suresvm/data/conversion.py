@@ -44,13 +44,13 @@ class Converter:
         self._training = training
         self._seen: defaultdict[int, set[str]] = defaultdict(set)
         self._assumed: dict[int, str] = {}
-        self._has_plain_points = False
+        self._plain_points_in = ""
 
     @property
     def decimal_marks(self) -> str:
         """Those that numbers have been read with."""
         marks = set(self._assumed.values()).union(*self._seen.values())
-        return "".join(sorted(marks | {"."} if self._has_plain_points else marks))
+        return "".join(sorted(marks | {"."} if self._plain_points_in == "text" else marks))
 
     def frame(self, cells: Cells) -> Frame:
         import pandas as pd
@@ -79,8 +79,8 @@ class Converter:
             for k in pointed:
                 del numbers[k]
                 spelt[k] = self._survey(k, cells.text[:, k])
-        elif cells.separator and any("." in "".join(cells.text[:, k]) for k in pointed):
-            self._has_plain_points = True
+        if any("." in "".join(cells.text[:, k]) for k in pointed if k in numbers):
+            self._plain_points_in = "text" if cells.separator else "sheet"
         # Only now are all of the batch's marks known.
         names = column_names(cells.columns)
         for k, own in sorted(spelt.items()):
@@ -126,6 +126,7 @@ class Converter:
         earlier = self._assumed.get(column)
         if earlier and cells.decimal is None and self._seen[column] - {earlier}:
             raise ValueError(f"Column {name!r} seems to change its decimal mark. {_ADVICE}")
+        has_fractions = any(number % 1 for number in spelt.typed.values())
         values: list[float | str | None] = []
         for position, word in enumerate(spelt.words):
             point, comma = readings(word)
@@ -133,7 +134,7 @@ class Converter:
                 values.append(np.nan if word.casefold() in MISSING_WORDS else word)
             elif point is None or comma is None or point == comma:  # one reading only
                 values.append(comma if point is None else point)
-            elif mark := self._decimal_mark(word, column, name, cells):
+            elif mark := self._decimal_mark(word, column, name, cells, has_fractions):
                 self._assumed[column] = mark
                 values.append(point if mark == "." else comma)
             else:
@@ -147,7 +148,9 @@ class Converter:
         numbers[list(spelt.typed)] = list(spelt.typed.values())
         return numbers
 
-    def _decimal_mark(self, word: str, column: int, name: str, cells: Cells) -> str | None:
+    def _decimal_mark(
+        self, word: str, column: int, name: str, cells: Cells, has_fractions: bool
+    ) -> str | None:
         """For a word that either mark could read. None if nothing settles it."""
         if cells.decimal is not None:
             return cells.decimal
@@ -158,7 +161,7 @@ class Converter:
             return next(iter(marks)) if len(marks) == 1 else None
         if cells.separator != ";" and "," not in word:
             return "."
-        if cells.separator == ",":
+        if cells.separator == "," or (self._plain_points_in == "sheet" and not has_fractions):
             progress.notice(f"Column {name!r}: commas are read as thousands marks (see --decimal).")
             return "."
         return None

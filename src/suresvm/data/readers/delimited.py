@@ -85,7 +85,7 @@ def _sample_rows(lines: list[str], separator: str, quote: str) -> list[list[str]
 def _find_quote(lines: list[str]) -> str:
     """An apostrophe, if each that begins a cell is closed, and they are usual or needed."""
     text = "\n".join(lines)
-    quoted = re.findall(r"(?<![^\s;|,])'((?:''|[^'])*+)'(?![^\s;|,])|(?<![^\s;|,])(['\"])", text)
+    quoted = re.findall(r"(?<![^\s;|,])'((?:''|[^'\n])*+)'(?![^\s;|,])|(?<![^\s;|,])(['\"])", text)
     are_needed = any(re.search("[\t;|,']", cell) for cell, _ in quoted)
     are_usual = len(quoted) >= len(lines) / 2
     return "'" if (are_needed or are_usual) and not any(lone for _, lone in quoted) else '"'
@@ -120,10 +120,18 @@ def _find_separator(lines: list[str], quote: str) -> str:
             evenness = sum(len(row) == width for row in rows) / len(rows)
             clean = sum(is_number(c) or set(c).isdisjoint("\t;|,") for c in cells) / len(cells)
             is_even = sum(len(row) == width for row in body) >= _EVEN_SHARE * len(body)
-            cuts_quotes = any(f" {quote}" in cell and cell.count(quote) % 2 for cell in cells)
+            cuts_quotes = any(_has_cut_quotes(row, quote) for row in body[:_JUDGED_ROWS])
             is_usual = is_even and separator != " "
-            scores[separator] = (is_even, not cuts_quotes, is_usual, round(clean, 1), evenness)
+            fits_top = evenness == 1 and f"{separator} " not in lines[0]  # as in a title's prose
+            rank = (is_even, not cuts_quotes, is_usual, fits_top, round(clean, 1), evenness)
+            scores[separator] = rank
     return max(scores, key=scores.__getitem__, default=",")
+
+
+def _has_cut_quotes(row: list[str], quote: str) -> bool:
+    """As when `1 "Doe, Jane"` is split at its comma."""
+    halves = [cell for cell in row if cell.count(quote) % 2]
+    return len(halves) > 1 and f" {quote}" in halves[0]
 
 
 def _is_aligned(rows: list[list[str]]) -> bool:

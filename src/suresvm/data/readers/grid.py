@@ -22,6 +22,7 @@ Item = TypeVar("Item")
 _SAMPLE_ROWS = 200
 # A batch of a very wide table still has enough rows to tell numbers from text.
 _FEWEST_ROWS = 16
+_SUMMARIES = ("total", "totals", "grand total", "sum", "average", "mean")
 
 
 def read_grid(
@@ -141,3 +142,5 @@ def _aligned(
             )
     if n_repeats:
         progress.notice(f"Skipped {counted(n_repeats, 'repeat')} of the header.")
+    if (word := next(filter(str.strip, cells)).strip()).casefold().rstrip(":") in _SUMMARIES:
+        progress.notice(f"Warning: row {number} is read as data, though it begins with {word!r}.")
