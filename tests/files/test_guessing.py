@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import numpy as np
-import openpyxl
 import pandas as pd
 import pytest
 
@@ -29,7 +28,9 @@ def assert_read_as(cli, name, rows, flags=""):
 
 
 @pytest.mark.parametrize("flags", ["", "--no-header"])
-@pytest.mark.parametrize("first", ["jet,lots,bus", "pink,lots,bus", ",lots,", "pink,many,bus"])
+@pytest.mark.parametrize(
+    "first", ["jet,lots,bus", "pink,lots,bus", ",lots,", "pink,many,bus", "pink,,"]
+)
 @pytest.mark.parametrize("n_more", [0, 1, 30])
 def test_words_without_a_header_keep_their_first_row(cli, first, n_more, flags):
     write("t", *WORDS)
@@ -72,6 +73,7 @@ def test_one_row_follows_the_training_file_unless_it_plainly_differs(
     write("t", *map(separator.join, [["a", "b", "y"], *rows]))
     cli(f"train t {TRAIN}")
     write("new", line)
+    assert ("thousands marks" in cli("predict m.svm new").err) == (values[0] == 1234)
     assert_read_as(cli, "new", [values])
 
 
@@ -105,8 +107,16 @@ def test_a_row_that_equals_a_header_of_numbers_is_data(cli):
     pd.DataFrame(rows).to_csv("t", index=False)
     assert "on 41 rows" in cli(f"train t {TRAIN}").err
     assert_read_as(cli, "t", rows)
-    write("new", "2,1,0", "1,1,1", "0,1,2")
-    assert_read_as(cli, "new", [[2, 1, 0], [1, 1, 1], [0, 1, 2]])
+    write("new", "2,1,1", "1,1,1", "0,1,2")
+    assert_read_as(cli, "new", [[2, 1, 1], [1, 1, 1], [0, 1, 2]])
+    write("new", "2,0,1", "3,1,0")
+    assert_read_as(cli, "new", [[1, 0, 3]])
+
+
+@pytest.mark.parametrize("first", ["0,1,2,a", "3+,1,2,a"])
+def test_a_first_row_with_a_known_label_is_no_header(tmp_path, first):
+    write(tmp_path / "t", first, *(f"{k % 4},{k % 5},1,{'ab'[k % 2]}" for k in range(40)))
+    assert len(read_table(tmp_path / "t")) == 41
 
 
 def test_a_model_from_an_array_knows_pandas_default_header(cli, iris):
@@ -126,17 +136,9 @@ def test_a_header_where_training_had_none_is_found(cli):
 def test_a_slip_in_the_first_row_is_named_and_not_skipped(cli, iris):
     iris.to_csv("t", header=False, index=False)
     cli(f"train t {TRAIN}")
-    write("new", "five,3,1,0.2", "5,3,1,0.2")
+    write("new", "five,<3,1,?", "5,3,1,0.2")
     for flags in ("", "--no-header"):
         assert cli(f"predict m.svm new {flags}", check=False).fails_with("Row 1, column 'x1'")
-
-
-def test_a_sheet_may_leave_its_last_cells_empty(cli, iris):
-    cli(f"train iris.csv {TRAIN}")
-    book = openpyxl.Workbook()
-    book.active.append([5.1, 3.5])
-    book.save("new.xlsx")
-    assert_read_as(cli, "new.xlsx", [[5.1, 3.5, None, None]])
 
 
 def test_whatever_is_skipped_is_counted(cli, iris):
@@ -208,6 +210,12 @@ def test_a_count_with_an_open_end_is_told_the_way_out(cli):
         (["a\ty", "1,5\tx"], {"separator": r"\t"}, [[1.5, "x"]]),
         (["a\ty", "1\tw,,,"], {}, [[1, "w,,,"]]),
         (["May, 2024", "1,5;63", "2,5;77", "3,5;1"], {}, [[1.5, 63], [2.5, 77], [3.5, 1]]),
+        (["1\t\t3\tx", "1\t2\t\tx\t"] * 2, {}, [[1, None, 3, "x"], [1, 2, None, "x"]] * 2),
+        (
+            ["a\ty", "'Hi, you' said I\tx", "rock 'n' roll\tz"],
+            {},
+            [["'Hi, you' said I", "x"], ["rock 'n' roll", "z"]],
+        ),
         (["a y", "1 x"], {"separator": "space"}, [[1, "x"]]),
         (["'a','y'", "1,'it''s, so'", "2,'no'"], {}, [[1, "it's, so"], [2, "no"]]),
         (["a,y", "'90s,x", "'80s,z"], {}, [["'90s", "x"], ["'80s", "z"]]),
@@ -226,7 +234,8 @@ def test_a_count_with_an_open_end_is_told_the_way_out(cli):
 )
 def test_ordinary_layouts(tmp_path, lines, options, expected):
     write(tmp_path / "t", *lines)
-    assert read_table(tmp_path / "t", **options).to_numpy().tolist() == expected
+    frame = read_table(tmp_path / "t", **options)
+    assert frame.astype(object).where(frame.notna(), None).to_numpy().tolist() == expected
 
 
 def test_one_row_of_a_table_from_r_keeps_its_name(cli, iris):
@@ -241,6 +250,13 @@ def test_quotes_that_a_model_learnt_as_text_stay_text(cli):
     cli(f"train t {TRAIN}")
     write("new", "a", "'x'")
     assert "not seen" not in cli("predict m.svm new").err
+
+
+def test_a_quoted_category_is_known_in_a_file_with_few_quotes(cli):
+    write("t", "x,a,y", *(f"{k},'{'uv'[k % 2]}',{k % 2}" for k in range(20)))
+    cli(f"train t {TRAIN}")
+    write("new", "x,a", "1,'v'", *["1,u"] * 5)
+    assert_read_as(cli, "new", [[1, "v"], *[[1, "u"]] * 5])
 
 
 def test_inspect_lists_each_column_with_its_role(cli, iris):
@@ -285,3 +301,20 @@ def test_an_odd_byte_anywhere_is_decoded_with_a_notice_or_refused(tmp_path, capl
     with pytest.raises(ValueError, match=r"not utf-8.*--encoding"):
         labels(eastern, "cp1250", encoding="utf-8")
     assert labels(eastern, "cp1250", encoding="cp1250") == eastern
+
+
+@pytest.mark.parametrize(
+    ("encoding", "characters"),
+    [
+        ("cp1252", bytes(range(0x80, 0x100)).decode("cp1252", "ignore")),
+        (
+            "utf-8",
+            "".join(map(chr, [*range(0x80, 0x800), *range(0x800, 0xD800, 31), 0xFEFF, 0x1F600])),
+        ),
+    ],
+    ids=["cp1252", "utf-8"],
+)
+def test_any_character_may_be_the_first_odd_one_of_its_line(tmp_path, encoding, characters):
+    words = [f"w{character}w" for character in characters]
+    (tmp_path / "t").write_text("a,y\n" + "".join(f"1,{word}\n" for word in words), encoding)
+    assert read_table(tmp_path / "t").y.tolist() == words

@@ -66,6 +66,16 @@ def test_an_error_cell_is_neither_a_class_nor_a_category(cli):
     assert load("m.svm")[0].get_feature_names_out().tolist() == ["a", "b=", "b=u", "b=v"]
 
 
+def test_a_row_of_errors_is_still_predicted(cli):
+    cli(f"train {sheet([['a', 'y'], *([k, k // 5] for k in range(10))])} {TRAIN}")
+    assert len(cli(f"predict m.svm {sheet([['a'], [1], ['#REF!'], [9]])}").frame()) == 3
+
+
+def test_a_full_column_far_from_the_others_is_kept(cli):
+    rows = [[k, *[None] * 120, "xz"[k % 2]] for k in range(4)]
+    assert read_table(sheet(rows)).iloc[:, -1].tolist() == list("xzxz")
+
+
 @pytest.mark.parametrize("stray", ["XFD1", "XFD3", "ZZ900"])
 def test_a_cell_far_from_the_table_is_skipped_by_name(cli, caplog, stray):
     caplog.set_level("INFO", "suresvm")
@@ -88,8 +98,10 @@ def test_parquets_text_is_not_parsed_unless_it_holds_measurements(cli, codes):
     assert cli("predict m.svm t").frame().prediction.tolist() == codes.y.tolist()
 
 
-def test_nor_is_an_arff_nominal(cli, codes):
-    head = "@relation r\n@attribute code {7,07,7.0,NA,'?'}\n@attribute y {a,b,c,d,e,f}\n@data\n"
+@pytest.mark.parametrize("kind", ["{7,07,7.0,NA,'?'}", "string"])
+def test_nor_is_arffs(cli, codes, kind):
+    head = f"@relation r\n@attribute code {kind}\n"
+    head += "@attribute y {a,b,c,d,e,f}\n@data\n"
     Path("t").write_text(head + "7,a\n07,b\n7.0,c\nNA,d\n?,e\n'?',f\n" * 4)
     cli(f"train t {TRAIN}")
     assert cli("predict m.svm t").frame().prediction.tolist() == codes.y.tolist()
@@ -114,13 +126,20 @@ def test_a_named_range_is_no_feature_whatever_its_name(cli, iris):
 def test_a_partitioned_folder_is_one_table(cli, iris, keys):
     iris.insert(0, "bed", ["007", "7", "a b/c"] * 50)
     iris.to_parquet("t", partition_cols=keys)
-    Path("t/_SUCCESS").touch()
+    iris.to_parquet("t/_temporary", partition_cols=keys)
+    Path("t/plot.png").touch()
     found = read_table("t")
     assert list(found) == list(iris)
     assert sorted(found.to_numpy().tolist()) == sorted(iris.to_numpy().tolist())
     assert "150 rows of 3 classes" in cli(f"train t {TRAIN}").err
-    next(Path("t").rglob("*.parquet")).write_bytes(b"")
+    next(Path("t").glob("[sb]*")).joinpath("lost.parquet").touch()
     assert cli(f"train t {TRAIN}", check=False).fails_with("Parquet")
+
+
+def test_a_folders_parts_come_in_the_order_of_their_numbers(tmp_path):
+    for k in range(12):
+        pd.DataFrame({"a": [k]}).to_parquet(tmp_path / f"part.{k}.parquet")
+    assert read_table(tmp_path).a.tolist() == list(range(12))
 
 
 HEAD = """% a comment
@@ -159,6 +178,12 @@ def test_arff_rows(tmp_path, line, expected):
 def test_a_bad_arff_row_is_named(tmp_path, line):
     (tmp_path / "t").write_text(f"{HEAD}{line}\n")
     with pytest.raises(ValueError, match="Row 7"):
+        read_table(tmp_path / "t")
+
+
+def test_nominal_values_that_a_comment_cuts_short_are_refused(tmp_path):
+    (tmp_path / "t").write_text("@relation r\n@attribute c {5% off,5% more}\n@data\n5% off\n")
+    with pytest.raises(ValueError, match="Row 2: the values of 'c' have no end"):
         read_table(tmp_path / "t")
 
 

@@ -6,6 +6,7 @@ from reference import blobs
 from sklearn import clone, config_context
 from sklearn.exceptions import UnsetMetadataPassedError
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV, GroupKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -50,6 +51,19 @@ def test_with_no_request_inside_weights_go_to_the_last_step():
     gate = RejectClassifier(SVC()).set_fit_request(sample_weight=True)
     found = make_pipeline(gate).fit(X, y, sample_weight=WEIGHTS).predict_proba(X)
     np.testing.assert_allclose(found, SVC().fit(X, y, WEIGHTS).predict_proba(X), atol=1e-9)
+
+
+def test_a_request_for_scoring_alone_changes_nothing():
+    inner = LogisticRegression().set_score_request(sample_weight=True)
+    found = RejectClassifier(inner).fit(X, y, sample_weight=WEIGHTS).estimator_.coef_
+    np.testing.assert_allclose(found, LogisticRegression().fit(X, y, WEIGHTS).coef_)
+
+
+def test_a_splitter_gets_the_groups_that_it_needs():
+    search = GridSearchCV(LogisticRegression(), {"C": [1]}, cv=GroupKFold(2))
+    groups = np.arange(len(y)) % 10
+    found = RejectClassifier(search, max_reject=0.1).fit(X, y, groups=groups).estimator_
+    assert found.best_score_ == search.fit(X, y, groups=groups).best_score_
 
 
 def test_folds_get_their_own_rows_of_the_metadata():

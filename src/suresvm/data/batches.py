@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from suresvm.data.conversion import Converter
+from suresvm.data.conversion import to_frame
+from suresvm.data.decimals import DecimalMarks
 from suresvm.data.readers import FileRows
 from suresvm.data.readers.base import Batch, Cells, ReadOptions
 from suresvm.data.roles import Places
@@ -16,11 +17,12 @@ from suresvm.runtime.memory import require_memory
 
 
 def converted(rows: FileRows, places: Places, options: ReadOptions) -> Iterator[Batch]:
-    converter = Converter(places, options.expected.file if options.expected else None)
+    training, marks = options.expected.file if options.expected else None, None
     for batch in rows.batches:
         if isinstance(batch.table, Cells):
-            table = converter.frame(batch.table)
-            file = replace(batch.file, decimal_marks=options.decimal or converter.decimal_marks)
+            marks = marks or DecimalMarks(batch.table, training)
+            table = to_frame(batch.table, places, marks)
+            file = replace(batch.file, decimal_marks=marks.used)
             batch = replace(batch, table=table, file=file)
         yield batch
 

@@ -103,7 +103,8 @@ def _from_table(batch: Batch, roles: Roles, places: Places) -> Examples:
     if batch.index_name is not None and not roles.names(batch.index_name):
         roles = replace(roles, identifiers=[batch.index_name, *roles.identifiers])
     for name in batch.text_columns:
-        if name in frame and not roles.names(name) and not _holds_measurements(frame[name]):
+        is_one_column = name in frame and frame[name].ndim == 1
+        if is_one_column and not roles.names(name) and not _holds_measurements(frame[name]):
             frame[name] = frame[name].astype("category")  # and so is never parsed
     file = replace(batch.file, group=roles.group, weight=roles.weight)
     labels = np.asarray(frame.iloc[:, places.target])

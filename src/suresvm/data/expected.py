@@ -36,7 +36,7 @@ class Likeness(NamedTuple):
 
     @property
     def is_perfect(self) -> bool:
-        return self.score == self.good
+        return self.good > 0 and self.new_words == self.misplaced_words == 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,14 +64,12 @@ class Expected:
 
     def n_names_in(self, row: Row) -> int:
         """How many of the model's columns it names, if that is over half of them."""
-        named = [name for name in map(fold, row) if name in self._names]
-        if len(set(named)) <= len(self._names) / 2:
+        n_names = len(self._names.intersection(map(fold, row)))
+        if n_names <= len(self._names) / 2:
             return 0
         likeness = self.likeness(row)
         could_be_data = likeness is not None and likeness.is_perfect  # names may be numbers
-        return (
-            0 if could_be_data and named[: len(self._names)] != [*self._names] else len(set(named))
-        )
+        return 0 if could_be_data and n_names < len(self._names) else n_names
 
     def likeness(self, row: Row) -> Likeness | None:
         """None if it is too short or too long for a table without names."""
@@ -96,8 +94,8 @@ class Expected:
         return Likeness(width, good, new, misplaced)
 
     @cached_property
-    def _names(self) -> dict[str, None]:
-        return dict.fromkeys(fold(column.name) for column in self.table.columns)
+    def _names(self) -> set[str]:
+        return {fold(column.name) for column in self.table.columns}
 
     @cached_property
     def _layouts(self) -> dict[int, list[tuple[int, Column]]]:

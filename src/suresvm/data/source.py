@@ -80,7 +80,8 @@ def _unpacked(source: Source) -> Source:
 
     if source.head.startswith(ZIP):
         return _from_zip(source)
-    if decompressed(head := io.BytesIO(source.head)) is head:
+    head = io.BytesIO(source.head)
+    if decompressed(head) is head:  # xopen hands back what is not compressed
         return source
     file, size = source.on_disk()
     # A first pass keeps nothing, so damage and excess are found before any row costs memory.

@@ -10,8 +10,9 @@ from suresvm.runtime import progress
 
 _LONGEST_LINE = 2**26
 _WIDE = ("utf-16", "utf-16-le", "utf-16-be", "utf-32")
-_NARROW = ("utf-8", "cp1252")
-_ASCII = re.compile(r"[\0-\x7f]+")
+# Latin-1 keeps each byte as it is, until the line's own encoding is known.
+_AS_BYTES = "latin-1"
+_FIRST_ODD_CHARACTER = re.compile(r"[\x80-\xff][\x80-\xbf]{0,3}")
 
 
 def head_of(source: Source) -> str:
@@ -23,7 +24,7 @@ def lines_of(source: Source, encoding: str | None = None) -> Iterator[str]:
     """UTF-16 and UTF-32 show at the start. Other text may show its encoding in any line."""
     encoding = encoding or _wide_encoding(source)
     try:
-        text = io.TextIOWrapper(source.stream, encoding or "latin-1", newline="")
+        text = io.TextIOWrapper(source.stream, encoding or _AS_BYTES, newline="")
     except LookupError:
         raise ValueError(f"{encoding!r} is not a known text encoding.") from None
     number, used = 0, {"utf-8"}
@@ -34,9 +35,8 @@ def lines_of(source: Source, encoding: str | None = None) -> Iterator[str]:
                     f"Line {number} is past the limit of {_LONGEST_LINE:,} characters."
                 )
             if not (encoding or line.isascii()):
-                # ASCII tells nothing, and without it most lines are a question asked before.
-                own = _detected(_ASCII.sub(" ", f"{line} ").encode("latin-1"), _NARROW) or "utf-8"
-                line = line.encode("latin-1").decode(own)
+                own = _encoding_of(line)
+                line = line.encode(_AS_BYTES).decode(own)
                 if own not in used:
                     used.add(own)
                     progress.notice(
@@ -48,13 +48,19 @@ def lines_of(source: Source, encoding: str | None = None) -> Iterator[str]:
         raise ValueError(f"{cause}: {error}. Name its encoding with --encoding.") from None
 
 
-def _wide_encoding(source: Source) -> str | None:
-    return _detected(source.head, _WIDE) if b"\0" in source.head else None
+def _wide_encoding(source: Source) -> str:
+    return _detected(source.head, _WIDE, "") if b"\0" in source.head else ""
 
 
-@lru_cache(1024)
-def _detected(sample: bytes, among: tuple[str, ...]) -> str | None:
+def _encoding_of(line: str) -> str:
+    """Asked about one character, the detector is soon answering from the cache."""
+    character = next(_FIRST_ODD_CHARACTER.finditer(line))[0]
+    return _detected(f" {character} ".encode(_AS_BYTES), ("utf-8",), "cp1252")
+
+
+@lru_cache(4096)
+def _detected(sample: bytes, among: tuple[str, ...], otherwise: str) -> str:
     from chardet import detect
 
     found = detect(sample, include_encodings=among, no_match_encoding=None, compat_names=False)
-    return found["encoding"]
+    return found["encoding"] or otherwise

@@ -32,17 +32,20 @@ class Column:
     """What stands for a missing number; None makes one an error."""
 
     def position_of(self, word: str) -> int:
-        """Among the categories, or -1. Its own spelling comes first, since AA and Aa may differ."""
+        """Among the categories, or -1. Its own spelling comes first, since AA and Aa may differ.
+
+        Single quotes are forgiven like case: a file with few of them does not show what they are.
+        """
         exact, alike = self._positions
         for name in (" ".join(word.split()), category_of(word)):
-            if (position := exact.get(name, alike.get(fold(name)))) is not None:
+            if (position := exact.get(name, alike.get(fold(name).strip("'")))) is not None:
                 return position
         return -1
 
     @cached_property
     def _positions(self) -> tuple[dict[str, int], dict[str, int]]:
         exact = {category: k for k, category in enumerate(self.categories)}
-        return exact, {fold(category): k for category, k in exact.items()}
+        return exact, {fold(category).strip("'"): k for category, k in exact.items()}
 
     def encode(self, cells: Any, rows: Any) -> Floats:
         if self.categories:

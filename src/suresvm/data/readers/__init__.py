@@ -58,7 +58,9 @@ def files_behind(path: Path) -> list[Path]:
     """All that `open_rows` may read."""
     if path.is_dir():
         files = list(_files_in(path))
-        return [*filter(pictures.is_picture, files)] or [*filter(parquet.is_part, files)]
+        images = list(filter(pictures.is_picture, files))
+        parts = parquet.parts_among(sorted(set(files) - set(images)), path)
+        return images if len(images) > len(parts) else parts
     return [path, *filter(None, [idx.labels_beside(path)])]
 
 

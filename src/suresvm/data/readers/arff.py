@@ -30,11 +30,12 @@ def read(source: Source, options: ReadOptions) -> Iterator[Batch]:
         raise ValueError("There are no rows after @data.")
     n_named = sum(len(row.cells) for row in sample) / len(sample)
     is_sparse = len(attributes) > _FEW_ATTRIBUTES and n_named < _FULL * len(attributes)
+    text = [attribute.name for attribute in attributes if attribute.kind == "string"]
     # A sparse batch pays for each column, so it holds several times as many cells.
     cells_each = int(n_named / 8) + 1 if is_sparse else len(attributes)
     for rows in in_batches(chain(sample, instances), cells_each):
         table = _sparse_frame(rows, attributes) if is_sparse else _cells(rows, attributes)
-        yield Batch(table, weights=np.array([row.weight for row in rows]))
+        yield Batch(table, weights=np.array([row.weight for row in rows]), text_columns=text)
 
 
 def _cells(rows: list[Instance], attributes: list[Attribute]) -> Cells:
@@ -48,6 +49,7 @@ def _cells(rows: list[Instance], attributes: list[Attribute]) -> Cells:
         decimal=".",
         separator=",",
         nominal=[k for k, attribute in enumerate(attributes) if attribute.values],
+        strings=[k for k, attribute in enumerate(attributes) if attribute.kind == "string"],
     )
 
 
@@ -61,7 +63,7 @@ def _sparse_frame(rows: list[Instance], attributes: list[Attribute]) -> Frame:
             named[k][position] = cell
     columns = {}
     for k, attribute in enumerate(attributes):
-        if attribute.is_numeric or attribute.values == ("0", "1"):
+        if attribute.kind in ("numeric", "real", "integer") or attribute.values == ("0", "1"):
             numbers = np.zeros(len(rows))
             for position, cell in named[k].items():
                 numbers[position] = _number(cell, rows[position].line, attribute.name)

@@ -17,7 +17,7 @@ _Line = tuple[int, list[str]]
 
 class Attribute(NamedTuple):
     name: str
-    is_numeric: bool
+    kind: str
     values: tuple[str, ...]
     """Of a nominal one."""
 
@@ -61,8 +61,10 @@ def _attribute(number: int, tokens: list[str]) -> Attribute:
             f"Row {number}: an attribute must be numeric, nominal, a string or a date."
         )
     name, kind = _value(tokens[0]), tokens[1].lower()
+    if kind == "{" and "}" not in tokens:
+        raise ValueError(f"Row {number}: the values of {name!r} have no end. Quote any with a %.")
     values = _cells([token for token in tokens[2:] if token != "}"]) if kind == "{" else ()
-    return Attribute(name, kind.startswith(("numeric", "real", "integer")), tuple(values))
+    return Attribute(name, kind, tuple(values))
 
 
 def _instance(number: int, tokens: list[str], width: int) -> Instance:

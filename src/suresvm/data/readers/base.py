@@ -64,6 +64,8 @@ class Cells:
     """None for a sheet, whose cells may be of `TypedNumber`."""
     nominal: Sequence[int] = ()
     """The columns that the file declares to be categories."""
+    strings: Sequence[int] = ()
+    """And those that it declares to be text."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -37,11 +37,10 @@ def read_grid(
         raise ValueError("There are no rows.")
     if separator is None:
         width = max(len(cells) for _, cells in sample)
-        width = max(width, len(options.expected.table.layout) if options.expected else 0)
         padded = ((n, cells + [""] * (width - len(cells))) for n, cells in chain(sample, filled))
         sample, filled = list(islice(padded, _SAMPLE_ROWS)), padded
     start, has_header = find_start([cells for _, cells in sample], options)
-    _report_start(sample[start][0], start, has_header, options)
+    _report_start(sample[start], start, has_header, options)
     header = sample[start][1] if has_header else None
     body = [cells for _, cells in sample[start + has_header :]]
     if not body:
@@ -55,23 +54,38 @@ def read_grid(
         chain(sample[start + has_header :], filled), header, len(columns), separator
     )
     file = TrainingFile(separator, has_header)
+    some: list[NumberedRow] = []
     for some in in_batches(remaining, len(columns)):
         numbers, text = zip(*some, strict=True)
         cells = Cells(
             np.array(text, object), np.array(numbers), columns, options.decimal, separator
         )
         yield Batch(cells, file=file)
+    if some:
+        _warn_of_totals(some[-1])
 
 
-def _report_start(number: int, n_above: int, has_header: bool, options: ReadOptions) -> None:
+def _report_start(first: NumberedRow, n_above: int, has_header: bool, options: ReadOptions) -> None:
+    number, cells = first
+    is_doubtful = not options.expected.table.named if options.expected else _has_few_words(cells)
     if n_above:
         progress.notice(
             f"The table begins at row {number}; skipped {counted(n_above, 'row')} above it."
         )
     if options.header is None and not has_header:
         progress.notice("No header was found, so the first row is data (see --header).")
-    elif options.header is None and options.expected and not options.expected.table.named:
-        progress.notice(f"Skipped row {number}, which looks like a header (see --no-header).")
+    elif options.header is None and is_doubtful:
+        progress.notice(f"Row {number} is taken for a header (see --no-header).")
+
+
+def _has_few_words(cells: list[str]) -> bool:
+    return sum(map(is_word, cells)) < n_filled(cells) / 2
+
+
+def _warn_of_totals(last: NumberedRow) -> None:
+    number, cells = last
+    if (word := next(filter(str.strip, cells)).strip()).casefold().rstrip(":") in _SUMMARIES:
+        progress.notice(f"Warning: row {number} is read as data, though it begins with {word!r}.")
 
 
 def in_batches(rows: Iterator[Item], cells_each: int) -> Iterator[list[Item]]:
@@ -134,6 +148,7 @@ def _aligned(
         elif len(cells) > width and not any(map(str.strip, cells[width:])):
             yield number, cells[:width]
         elif separator == "\t" and n_filled(cells) == width:  # lined up by a further tab
+            progress.notice(f"Warning: row {number} has too many tabs; repeated ones count as one.")
             yield number, [cell for cell in cells if cell.strip()]
         else:
             raise ValueError(
@@ -142,5 +157,3 @@ def _aligned(
             )
     if n_repeats:
         progress.notice(f"Skipped {counted(n_repeats, 'repeat')} of the header.")
-    if (word := next(filter(str.strip, cells)).strip()).casefold().rstrip(":") in _SUMMARIES:
-        progress.notice(f"Warning: row {number} is read as data, though it begins with {word!r}.")

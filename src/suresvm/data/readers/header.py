@@ -10,7 +10,7 @@ from suresvm.data.numbers import is_number, readings
 from suresvm.data.readers.base import ReadOptions
 from suresvm.preparation.cells import MISSING_WORDS, fold
 
-_MOST_TITLE_ROWS = 50
+_TOP_ROWS = 51  # titles, and then the first row of the table
 # So many cells are enough to tell a column of numbers from one of words.
 _CELLS_JUDGED = 40
 _LABEL_NAMES = ("class", "label", "target", "y", "category", "type", "outcome")
@@ -58,7 +58,7 @@ def find_start(rows: Sequence[Row], options: ReadOptions) -> Start:
 
 def _start_for(expected: Expected, rows: Sequence[Row], header: bool | None) -> Start | None:
     """None if the rows are nothing like the model's. One that fits it is never a title."""
-    top = rows[:_MOST_TITLE_ROWS]
+    top = rows[:_TOP_ROWS]
     likenesses = list(map(expected.likeness, top))
     n_names = [0 if header is False else expected.n_names_in(row) for row in top]
     if max(n_names):
@@ -74,7 +74,8 @@ def _start_for(expected: Expected, rows: Sequence[Row], header: bool | None) -> 
         rest = rows[position + 1 :]
         if header is None:
             return Start(position, bool(rest) and _is_other_header(expected, row, one, rest))
-        if header or not rest or one.misplaced_words <= max(one.good, 1):  # or else unwanted names
+        are_unwanted_names = not header and rest and one.good == 0 and one.misplaced_words > 1
+        if not are_unwanted_names:
             return Start(position, header)
     return None
 
@@ -82,7 +83,7 @@ def _start_for(expected: Expected, rows: Sequence[Row], header: bool | None) -> 
 def _is_title(row: Row, likeness: Likeness, width: int) -> bool:
     if len(row) != width:
         return likeness.score <= 0
-    return likeness.score < 0 and n_filled(row) <= likeness.width / 2
+    return likeness.misplaced_words > likeness.good and n_filled(row) <= likeness.width / 2
 
 
 def _is_other_header(expected: Expected, row: Row, likeness: Likeness, rest: Sequence[Row]) -> bool:
@@ -99,7 +100,7 @@ def _is_other_header(expected: Expected, row: Row, likeness: Likeness, rest: Seq
 def _guessed_start(rows: Sequence[Row], header: bool | None) -> Start:
     body = _Body.of(rows)
     # A title fills few cells. The header, if any, is among the wide rows above the first numbers.
-    top = rows[:_MOST_TITLE_ROWS]
+    top = rows[:_TOP_ROWS]
     wide = [k for k, row in enumerate(top) if n_filled(row) > body.usually_filled / 2] or [0]
     first_data = next((k for k in wide if body.is_like(rows[k], rows)), None)
     above = [k for k in wide if first_data is None or k < first_data]
@@ -143,11 +144,14 @@ def _has_new_words(first: Row, rest: Sequence[Row]) -> bool:
 
 def _names_by_numbers(first: Row, rest: Sequence[Row], numeric: list[int]) -> bool:
     """Whether a first row that is mostly numbers is a header all the same."""
-    last = len(first) - 1
+    last, others = len(first) - 1, _without(first, rest)
+    words = [k for k, cell in enumerate(first) if is_word(cell)]
+    if words and 2 * sum(_recurs(first, others, k) for k in words) >= len(words):
+        return False
     for k in (0, last):
         if fold(first[k]) in _LABEL_NAMES and not _recurs(first, rest, k):
             return True
-        if k in numeric and is_word(first[k]) and not _recurs(first, _without(first, rest), k):
+        if k in numeric and is_word(first[k]):
             return True
 
     found = (readings(first[k]).point for k in numeric if k <= last)

@@ -1,5 +1,6 @@
 """Parquet: one file, or a folder of them with `column=value` subfolders."""
 
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -16,11 +17,21 @@ def recognises(source: Source) -> bool:
     return source.head.startswith(_MARK + b"\x15")
 
 
-def is_part(path: Path) -> bool:
-    if not path.is_file() or path.name.startswith("_"):  # Spark's and Dask's notes on the parts
-        return False
-    with path.open("rb") as file:
-        return file.read(len(_MARK)) == _MARK or path.suffix == ".parquet"
+def parts_among(files: list[Path], folder: Path) -> list[Path]:
+    """In the order of their numbers, so that part.2 comes before part.10."""
+
+    def is_part(path: Path) -> bool:
+        names = path.relative_to(folder).parts
+        is_aside = any(name.startswith("_") and "=" not in name for name in names)  # as in Spark
+        if is_aside or not path.is_file():
+            return False
+        with path.open("rb") as file:
+            return file.read(len(_MARK)) == _MARK or path.suffix == ".parquet"
+
+    def padded(path: Path) -> str:
+        return re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path))
+
+    return sorted(filter(is_part, files), key=padded)
 
 
 def read(source: Source, options: ReadOptions) -> Iterator[Batch]:

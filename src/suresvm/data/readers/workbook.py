@@ -1,9 +1,11 @@
 """Excel workbooks."""
 
+import math
 import warnings
+from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 from xml.etree.ElementTree import iterparse
 
 from suresvm.data.readers.base import Batch, ReadOptions, TypedNumber
@@ -13,11 +15,17 @@ from suresvm.preparation.cells import spell
 from suresvm.runtime import progress
 from suresvm.runtime.wording import listed
 
-# So few cells, so far to the right of all others, are no part of the table.
-_MOST_STRAYS, _WIDEST_GAP = 3, 100
+# Columns so far to the right of the others, and mostly empty, are no part of the table.
+_WIDEST_GAP = 100
 
 _Filled = dict[int, str]
 """A row's cells that hold something, by column from 1."""
+
+
+class _Layout(NamedTuple):
+    merged: list[Any]
+    n_cells: dict[int, int]
+    """By column."""
 
 
 def recognises(source: Source) -> bool:
@@ -41,7 +49,9 @@ def read(source: Source, options: ReadOptions) -> Iterator[Batch]:
             raise ValueError(found if names else "There are no rows.")
         progress.notice(f"Reading the sheet {names[0]!r}.")
     sheet = sheets[options.sheet or names[0]]
-    yield from read_grid(_unmerged(_filled_rows(sheet), _merged_ranges(sheet)), options, None)
+    layout = _layout_of(sheet)
+    rows = _filled_rows(sheet, _last_column(layout.n_cells))
+    yield from read_grid(_unmerged(rows, layout.merged), options, None)
 
 
 def _rows(sheet: Any) -> Iterator[Any]:
@@ -54,11 +64,13 @@ def _holds_data(sheet: Any) -> bool:
     return any(spell(cell.value) for row in _rows(sheet) for cell in row)
 
 
-def _merged_ranges(sheet: Any) -> list[Any]:
-    """Also refuses a formula that has no value. openpyxl's stream of rows shows neither."""
+def _layout_of(sheet: Any) -> _Layout:
+    """Also refuses a formula that has no value. openpyxl's stream of rows shows none of this."""
+    from openpyxl.utils import column_index_from_string
     from openpyxl.worksheet.cell_range import CellRange
 
     ranges, uncalculated = [], ""
+    letters: Counter[str] = Counter()
     with clear_errors("an xlsx workbook"), sheet._get_source() as xml:  # noqa: SLF001
         for _, element in iterparse(xml):
             if element.tag.endswith("}mergeCell"):
@@ -67,28 +79,33 @@ def _merged_ranges(sheet: Any) -> list[Any]:
                 for cell in element.iterfind("{*}c/{*}f/.."):
                     if cell.get("t", "n") == "n" and not cell.findtext("{*}v"):
                         uncalculated = uncalculated or cell.get("r", "?")
+                letters.update(c.get("r", "A").rstrip("0123456789") for c in element if len(c))
                 element.clear()
+        n_cells = {column_index_from_string(name): count for name, count in letters.items()}
     if uncalculated:
         raise ValueError(
             f"Cell {uncalculated} holds a formula that has never been calculated. "
             "Open the workbook in a spreadsheet program, and save it."
         )
-    return ranges
+    return _Layout(ranges, n_cells)
 
 
-def _filled_rows(sheet: Any) -> Iterator[_Filled]:
-    errors, strays, reach = [], [], 0
+def _last_column(n_cells: dict[int, int]) -> float:
+    fullest = max(n_cells.values(), default=0)
+    last_full = max((column for column, n in n_cells.items() if n > fullest / 2), default=0)
+    further = sorted(column for column in n_cells if column >= last_full)
+    return next((a for a, b in pairwise(further) if b - a > _WIDEST_GAP), math.inf)
+
+
+def _filled_rows(sheet: Any, last_column: float) -> Iterator[_Filled]:
+    errors, strays = [], []
     for row in _rows(sheet):
         cells = [cell for cell in row if cell.value is not None and spell(cell.value)]
-        reach = reach or (cells[0].column if cells else 0)
-        edges = pairwise([reach, *(max(cell.column, reach) for cell in cells)])
-        end = next((k for k, (a, b) in enumerate(edges) if b - a > _WIDEST_GAP), len(cells))
-        if len(cells) - end <= _MOST_STRAYS:
-            strays += [cell.coordinate for cell in cells[end:]]
-            del cells[end:]
-        reach = max(reach, cells[-1].column if cells else 0)
+        strays += [cell.coordinate for cell in cells if cell.column > last_column]
+        cells = [cell for cell in cells if cell.column <= last_column]
         errors += [f"{cell.coordinate}: {cell.value}" for cell in cells if cell.data_type == "e"]
-        yield {cell.column: _spelt(cell) for cell in cells if cell.data_type != "e"}
+        values = {cell.column: _spelt(cell) for cell in cells if cell.data_type != "e"}
+        yield values or {cell.column: "#N/A" for cell in cells}  # a row of errors is still a row
     if errors:
         progress.notice(f"Warning: cells with errors are read as empty: {listed(errors, 3)}.")
     if strays:

@@ -1,5 +1,6 @@
 """scikit-learn's metadata routing, from a wrapper's `fit` to that of the estimator in it."""
 
+from contextlib import suppress
 from typing import Any
 
 from sklearn import get_config
@@ -22,8 +23,13 @@ def is_routed(wrapped: BaseEstimator) -> bool:
     """Whether any part of it has said what it wants. If none has, routing changes nothing."""
     if isinstance(wrapped, FrozenEstimator) or not hasattr(wrapped, "get_params"):
         return False
-    parts = [wrapped, *wrapped.get_params().values()]
-    return any(hasattr(part, "_metadata_request") for part in parts)
+    for part in (wrapped, *wrapped.get_params().values()):
+        stated = getattr(part, "_metadata_request", None)
+        if stated and any(wish is not None for wish in stated.fit.requests.values()):
+            return True
+    with suppress(NotImplementedError):  # a splitter by groups asks for them by default
+        return bool(get_routing_for_object(wrapped).consumes("fit", _USED_BY_THE_WRAPPER))
+    return False
 
 
 def router(wrapper: BaseEstimator, own: MetadataRequest) -> MetadataRouter:
