@@ -66,6 +66,15 @@ SEEDS = {
     "npz": through(lambda file: np.savez(file, X=np.eye(2), y=[0, 1])),
     "parquet": TABLE.rename_axis("row").to_parquet(),
     "tiff": through(lambda file: Image.new("L", (2, 1)).save(file, "TIFF")),
+    "strict": b"1 1:0.5 3:1e2\n-1 2:4\n",
+    "ranges": b"y\n-1 1\n0 5\nx\n-1 1\n1 0 0.5\n3 0 100\n",
+    "model": b"svm_type c_svc\nkernel_type rbf\ngamma 1\nnr_class 2\ntotal_sv 2\nrho 0\n"
+    b"label 1 -1\nprobA -1\nprobB 0\nnr_sv 1 1\nSV\n1 1:0.5\n-1 2:4\n",
+}
+LIBSVM_COMMANDS = {
+    "strict": "svm-scale damaged",
+    "ranges": "svm-scale -r damaged strict",
+    "model": "svm-predict -b 1 strict damaged out",
 }
 
 
@@ -91,14 +100,14 @@ def command(line):
     assert (status != 0) == ("Error: " in told.getvalue() or "ERROR: " in told.getvalue())
 
 
-def train_models():
+def prepare():
+    Path("strict").write_bytes(SEEDS["strict"])
     for name in ("csv", "bare", "libsvm"):
         Path("clean").write_bytes(SEEDS[name])
         command(f"train clean -o {name}.svm --C 1 --gamma 1 --cv train")
 
 
-def check(content, chance):
-    Path("damaged").write_bytes(content)
+def check_reading(chance):
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         try:
             outcome = len(read_table("damaged")) > 0
@@ -113,12 +122,16 @@ def check(content, chance):
 def fuzz(name, seed):
     chance = random.Random(seed)
     content = damaged(SEEDS[name], chance)
-    check(with_sheet(content) if name == "sheet" else content, chance)
+    Path("damaged").write_bytes(with_sheet(content) if name == "sheet" else content)
+    if name in LIBSVM_COMMANDS:
+        command(LIBSVM_COMMANDS[name])
+    else:
+        check_reading(chance)
 
 
 @pytest.mark.parametrize("name", SEEDS)
 def test_damaged_files(cli, name):
-    train_models()
+    prepare()
     for seed in range(60):
         fuzz(name, seed)
 
@@ -126,8 +139,8 @@ def test_damaged_files(cli, name):
 if __name__ == "__main__":
     deadline = time.monotonic() + float(sys.argv[1])
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        train_models()
-        for seed in itertools.count(int(time.time()) * 10**4):
+        prepare()
+        for seed in itertools.count(first := int(time.time()) * 10**4):
             for name in SEEDS:
                 faulthandler.dump_traceback_later(60, exit=True)
                 try:
@@ -136,4 +149,5 @@ if __name__ == "__main__":
                     error.add_note(f"fuzz({name!r}, {seed})")
                     raise
             if time.monotonic() > deadline:
+                print(f"No fault in {(seed - first + 1) * len(SEEDS):,} files.")
                 break

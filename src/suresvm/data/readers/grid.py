@@ -105,7 +105,7 @@ def _not_empty(rows: Iterable[NumberedRow]) -> Iterator[NumberedRow]:
         if any(map(str.strip, cells)):
             n_skipped, n_blank = n_skipped + n_blank, 0
             yield number, cells
-        elif len(cells) > 1:
+        elif cells:
             n_skipped += 1
         else:
             n_blank += 1
