@@ -29,7 +29,7 @@ def assert_read_as(cli, name, rows, flags=""):
 
 @pytest.mark.parametrize("flags", ["", "--no-header"])
 @pytest.mark.parametrize(
-    "first", ["jet,lots,bus", "pink,lots,bus", ",lots,", "pink,many,bus", "pink,,"]
+    "first", ["jet,lots,bus", "pink,lots,bus", ",lots,", "pink,many,bus", "jet,,"]
 )
 @pytest.mark.parametrize("n_more", [0, 1, 30])
 def test_words_without_a_header_keep_their_first_row(cli, first, n_more, flags):
@@ -124,6 +124,14 @@ def test_a_model_from_an_array_knows_pandas_default_header(cli, iris):
     save(SVC().fit(X, iris.species), "m.svm")
     pd.DataFrame(X[:5]).to_csv("new", index=False)
     assert_read_as(cli, "new", X[:5])
+
+
+@pytest.mark.parametrize("flags", ["", "--no-header"])
+def test_a_title_as_wide_as_the_table_is_no_row(cli, flags):
+    write("t", *WORDS)
+    cli(f"train t {TRAIN}")
+    write("new", "Our fleet,,", ",,", "tan,2,cab")
+    assert_read_as(cli, "new", [["tan", "2"]], flags)
 
 
 def test_a_header_where_training_had_none_is_found(cli):

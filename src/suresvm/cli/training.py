@@ -72,6 +72,11 @@ def prepare(
     column = f" (column {training.roles.target!r})" if training.roles.target else ""
     n_classes = len(np.unique(training.labels))
     progress.notice(f"Training on {len(training):,} rows of {n_classes:,} classes{column}.")
+    if n_classes == 1 and column:
+        raise ValueError(
+            f"Training needs at least 2 classes, but the data have 1 class{column}. "
+            "If the labels are in another column, name it with --target."
+        )
     return preparer, training, testing
 
 

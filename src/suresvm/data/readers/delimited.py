@@ -22,7 +22,10 @@ def read(source: Source, options: ReadOptions) -> Iterator[Batch]:
     if "\0" in head_of(source).rstrip("\0") and options.encoding is None:
         if source.head.startswith(b"\xd0\xcf\x11\xe0"):
             raise ValueError("This is an old or encrypted Excel file. Save it as .xlsx or .csv.")
-        raise ValueError("This is not text, nor any other format of data that suresvm reads.")
+        raise ValueError(
+            "This is not text, nor any other format of data that suresvm reads: it has NUL bytes. "
+            "If it is text, name its encoding with --encoding."
+        )
     lines = map(_of_bounded_width, lines_of(source, options.encoding))
     first = list(islice(lines, _SAMPLE_LINES))
     if options.separator is None:

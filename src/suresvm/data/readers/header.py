@@ -83,7 +83,8 @@ def _start_for(expected: Expected, rows: Sequence[Row], header: bool | None) -> 
 def _is_title(row: Row, likeness: Likeness, width: int) -> bool:
     if len(row) != width:
         return likeness.score <= 0
-    return likeness.misplaced_words > likeness.good and n_filled(row) <= likeness.width / 2
+    is_unlike = likeness.good == 0 or likeness.misplaced_words > likeness.good
+    return is_unlike and n_filled(row) < likeness.width / 2
 
 
 def _is_other_header(expected: Expected, row: Row, likeness: Likeness, rest: Sequence[Row]) -> bool:
