@@ -189,7 +189,7 @@ def test_roles_and_notices(cli, table):
             "Row 11, column 'price': 'ten'",
         ),
         (lambda t: csv(t.assign(seen="yes")), "1 class (column 'seen'). If the labels"),
-        (lambda t: csv(t.assign(colour=t.colour + "\0")), "NUL bytes"),
+        (lambda t: csv(t).replace("red", "red\0"), "NUL bytes"),
         (lambda t: csv(t.assign(town=t.price)), "looks continuous"),
         (lambda t: csv(t.assign(town=[f"r{k}" for k in range(60)])), "a label of its own"),
         (lambda t: csv(t.assign(price=[*t.price[:40], *["<5"] * 20])), "Row 42, column 'price'"),
