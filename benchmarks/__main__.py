@@ -19,6 +19,7 @@ SUITES = (
     "tuning",
     "scopes",
     "honesty",
+    "tables",
 )
 
 
@@ -28,6 +29,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, default=os.environ.get("SURESVM_DATA"))
     parser.add_argument("--sets", nargs="+", choices=SETTINGS, help="only these data sets")
     parser.add_argument("--slow", action="store_true", help="also the peers that take an hour")
+    parser.add_argument("--earlier", type=Path, help="for tables: the src/ of another version")
     options = parser.parse_args()
     if options.data is None or not options.data.is_dir():
         parser.error("name the data folder with --data or SURESVM_DATA; see docs/data.md")

@@ -14,8 +14,8 @@ from sklearn.multiclass import OneVsRestClassifier
 
 from benchmarks import contenders
 from benchmarks.data import SETTINGS, TABLES, Task, load_task
+from benchmarks.markdown import header, row, times
 from benchmarks.measure import seconds
-from benchmarks.tables import header, row, times
 from suresvm.decoders import Likelihood
 
 # Machines to train, and the decoders to try on them. The long codes run on small tables only.

@@ -48,7 +48,7 @@ def load_task(folder: Path, name: str) -> Task:
         test_images, test_digits = mnist(folder, "t10k")
         X, X_test = (x.reshape(len(x), -1) / 255 for x in (images[rows], test_images))
         return Task(X, digits[rows], X_test, test_digits, arguments)
-    return _prepared(*_table(folder, name), MinMaxScaler(), arguments)
+    return _prepared(*read_pair(folder, name), MinMaxScaler(), arguments)
 
 
 def raw_tables(folder: Path) -> list[str]:
@@ -58,18 +58,19 @@ def raw_tables(folder: Path) -> list[str]:
 
 def load_raw_table(folder: Path, name: str) -> Task:
     """Prepared as `suresvm train` does it."""
-    return _prepared(*_table(folder / "tables", name), TablePreparer(scale="robust"), {})
+    preparer = TablePreparer(scale="robust", enrich=True)
+    return _prepared(*read_pair(folder / "tables", name), preparer, {})
 
 
 def _prepared(train: pd.DataFrame, test: pd.DataFrame, scaler, arguments: dict) -> Task:
     classes, y = np.unique(train.pop("class"), return_inverse=True)
     y_test = np.searchsorted(classes, test.pop("class"))
-    scaler.fit(train)
+    scaler.fit(train, y)
     X, X_test = (np.ascontiguousarray(scaler.transform(part)) for part in (train, test))
     return Task(X, y, X_test, y_test, arguments)
 
 
-def _table(folder: Path, name: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+def read_pair(folder: Path, name: str) -> tuple[pd.DataFrame, pd.DataFrame]:
     """From NAME-train.csv and NAME-test.csv, or from the files as UCI publishes them."""
     if (folder / f"{name}-train.csv").exists():
         return pd.read_csv(folder / f"{name}-train.csv"), pd.read_csv(folder / f"{name}-test.csv")

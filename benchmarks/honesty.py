@@ -6,25 +6,28 @@ from dataclasses import dataclass
 
 import numpy as np
 from sklearn.metrics import log_loss
+from sklearn.model_selection import train_test_split
 
 from benchmarks.awkward import CONTROLS, GUARANTEE, SCENARIOS, simulate
 from benchmarks.data import SETTINGS, TABLES, Task, load_raw_table, load_task, raw_tables
-from benchmarks.tables import geometric_mean, header, row
-from suresvm import SVC, RejectClassifier, TunedSVC
+from benchmarks.markdown import geometric_mean, header, row
+from suresvm import SVC, AutoSVC, RejectClassifier, TunedSVC
 
 _RUNS = 200
+_RESPLITS = 5
 
 
 @dataclass(frozen=True)
 class Account:
     svc: SVC
+    """Of an `AutoSVC`, the plain member."""
     claimed_loss: float
     delivered_loss: float
     claimed_error: float
     delivered_error: float
 
     @classmethod
-    def of(cls, estimator: SVC | TunedSVC, task: Task) -> "Account":
+    def of(cls, estimator: SVC | TunedSVC | AutoSVC, task: Task) -> "Account":
         estimator.fit(task.X, task.y)
         claimed, delivered = estimator.held_out_proba_, estimator.predict_proba(task.X_test)
         return cls(
@@ -40,19 +43,38 @@ class Account:
         return self.delivered_loss / self.claimed_loss
 
 
-def plain_training() -> TunedSVC:
+def plain_training() -> AutoSVC:
     """What `suresvm train` fits when it is given no options."""
+    return AutoSVC(prescaled=True, random_state=0)
+
+
+def one_tuned_svm() -> TunedSVC:
     return TunedSVC(SVC(random_state=0))
+
+
+def resplit(task: Task, seed: int) -> Task:
+    """The same rows and sizes, divided anew."""
+    X, y = np.vstack([task.X, task.X_test]), np.append(task.y, task.y_test)
+    X, X_test, y, y_test = train_test_split(
+        X, y, train_size=len(task.y), stratify=y, random_state=seed
+    )
+    return Task(X, y, X_test, y_test, task.arguments)
 
 
 def run(options: Namespace) -> None:
     if not options.sets:
         tasks = {name: load_raw_table(options.data, name) for name in raw_tables(options.data)}
         _accounts("Raw tables, as `suresvm train` fits them", tasks, lambda task: plain_training())
+        _resplits(tasks)
+        _accounts("Raw tables, by one tuned SVM", tasks, lambda task: one_tuned_svm())
     tasks = {name: load_task(options.data, name) for name in options.sets or SETTINGS}
     _accounts("The benchmark's settings", tasks, lambda task: SVC(**task.arguments))
     tables = {name: task for name, task in tasks.items() if name in TABLES}
-    _accounts("The benchmark's tables, tuned", tables, lambda task: plain_training())
+    _accounts(
+        "The benchmark's tables, as `suresvm train` fits them",
+        tables,
+        lambda task: plain_training(),
+    )
     if not options.sets:
         _simulations(f"A {GUARANTEE:.0%} guarantee, in {_RUNS} runs", SCENARIOS)
         _simulations("Faults made on purpose", CONTROLS)
@@ -64,11 +86,13 @@ def _accounts(title: str, tasks: dict[str, Task], make) -> None:
     header(title, *columns)
     ratios = []
     for name, task in tasks.items():
-        account = Account.of(make(task), task)
+        estimator = make(task)
+        account = Account.of(estimator, task)
         ratios.append(account.ratio)
         target = account.claimed_error / 2  # within reach, and not without rejecting
         rates = (account.claimed_error, account.delivered_error, target)
-        rates += _error_and_share_accepted(account.svc, task, target)
+        settled = estimator if isinstance(estimator, AutoSVC) else account.svc
+        rates += _error_and_share_accepted(settled, task, target)
         row(
             *(name, len(task.y_test), f"{account.svc.C:g}", account.svc.cv_),
             *(account.claimed_loss, account.delivered_loss, f"{account.ratio:.2f}"),
@@ -77,7 +101,17 @@ def _accounts(title: str, tasks: dict[str, Task], make) -> None:
     row("geometric mean", *[""] * 5, f"{geometric_mean(ratios):.2f}", *[""] * 5)
 
 
-def _error_and_share_accepted(svc: SVC, task: Task, target: float) -> tuple[float, float]:
+def _resplits(tasks: dict[str, Task]) -> None:
+    header(f"The same, in {_RESPLITS} other splits", "data", "delivered over claimed")
+    means = []
+    for name, task in tasks.items():
+        splits = (resplit(task, seed) for seed in range(_RESPLITS))
+        means.append(geometric_mean(Account.of(plain_training(), own).ratio for own in splits))
+        row(name, f"{means[-1]:.2f}")
+    row("geometric mean", f"{geometric_mean(means):.2f}")
+
+
+def _error_and_share_accepted(svc: SVC | AutoSVC, task: Task, target: float) -> tuple[float, float]:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "No threshold meets")
         gate = RejectClassifier(svc, max_error=target).fit(task.X, task.y)

@@ -11,8 +11,8 @@ import pandas as pd
 
 from benchmarks import contenders
 from benchmarks.data import load_task, mnist
+from benchmarks.markdown import header, row
 from benchmarks.measure import seconds
-from benchmarks.tables import header, row
 from suresvm import save
 from suresvm.features import ConcavityContour
 

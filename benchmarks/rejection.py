@@ -5,7 +5,7 @@ from argparse import Namespace
 import numpy as np
 
 from benchmarks.data import load_task
-from benchmarks.tables import header, row
+from benchmarks.markdown import header, row
 from suresvm import SVC, RejectClassifier
 
 

@@ -6,8 +6,8 @@ from functools import partial
 from benchmarks import contenders
 from benchmarks.augmented import load_augmented
 from benchmarks.floor import floor_seconds
+from benchmarks.markdown import header, row, times
 from benchmarks.measure import isolated, measure
-from benchmarks.tables import header, row, times
 
 
 def run(options: Namespace) -> None:

@@ -5,7 +5,7 @@ from argparse import Namespace
 from sklearn.metrics import log_loss
 
 from benchmarks.data import load_task
-from benchmarks.tables import header, row
+from benchmarks.markdown import header, row
 from suresvm import SVC, TunedSVC
 from suresvm.metrics import reject_rate_at_error
 

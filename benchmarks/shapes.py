@@ -10,8 +10,8 @@ from sklearn.preprocessing import normalize, scale
 
 from benchmarks import contenders
 from benchmarks.data import Task
+from benchmarks.markdown import header, row, times
 from benchmarks.measure import isolated, measure, seconds
-from benchmarks.tables import header, row, times
 
 
 def _task(X, y, **arguments) -> Task:

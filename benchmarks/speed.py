@@ -7,8 +7,8 @@ from functools import partial
 from benchmarks import contenders
 from benchmarks.data import SETTINGS, load_task
 from benchmarks.floor import floor_seconds
+from benchmarks.markdown import geometric_mean, header, row, times
 from benchmarks.measure import Measurement, in_turns, isolated, measure
-from benchmarks.tables import geometric_mean, header, row, times
 
 
 def run(options: Namespace) -> None:

@@ -1,30 +1,165 @@
-"""Markdown tables, a row at a time, so that a long run shows its progress."""
+"""`suresvm train` with no options, on raw files, beside boosting and a forest."""
 
-import math
-import statistics
-from collections.abc import Iterable
+import contextlib
+import io
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from argparse import Namespace
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import log_loss, roc_auc_score
+
+import suresvm
+from benchmarks import rivals
+from benchmarks.data import mnist, raw_tables, read_pair
+from benchmarks.markdown import geometric_mean, header, row
+from suresvm.cli.main import run as run_command
+
+_RARE_SHARE = 0.07
+_LARGE = ("optdigits", "satimage", "letter", "shuttle", "mnist-10k")
+_TURNS = 3
+_RIVALS = {"CatBoost": rivals.catboost, "LightGBM": rivals.lightgbm, "forest": rivals.forest}
 
 
-def header(title: str, *columns: str) -> None:
-    print(f"\n### {title}\n")
-    row(*columns)
-    row(*["---"] * len(columns))
+def run(options: Namespace) -> None:
+    folder = options.data
+    for size in (100, 1200):  # compile for both precisions before any clock starts
+        points = np.random.default_rng(0).random((size, 3))
+        suresvm.AutoSVC().fit(points, points.argmax(axis=1))
+    if not options.sets:
+        pairs = {name: read_pair(folder / "tables", name) for name in raw_tables(folder)}
+        _raw(pairs, folder / "tables" / "baselines.csv")
+        _rare({name: pair for name, pair in pairs.items() if pair[0]["class"].nunique() == 2})
+        if (folder / "clinc-train.csv").exists():
+            _text(folder)
+    _large(folder, options.sets or _LARGE, options.earlier)
 
 
-def row(*cells: object) -> None:
-    print("| " + " | ".join(map(_text, cells)) + " |", flush=True)
+def ours(train: pd.DataFrame, y: np.ndarray, test: pd.DataFrame) -> np.ndarray:
+    """The command itself, in this process. Writing and reading its files counts as its time."""
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        train.assign(**{"class": y}).to_csv("train.csv", index=False)
+        with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
+            assert run_command(["train", "train.csv", "-o", "model.svm"]) == 0
+        return suresvm.load("model.svm").predict_proba(test)
 
 
-def times(ratio: float) -> str:
-    return "" if math.isnan(ratio) else f"{ratio:.1f}x" if ratio >= 2 else f"{ratio:.2f}x"
+@dataclass(frozen=True)
+class Score:
+    loss: float
+    auc: float
+    seconds: float
+
+    @classmethod
+    def of(cls, method, train: pd.DataFrame, test: pd.DataFrame) -> "Score":
+        classes, y = np.unique(train["class"], return_inverse=True)
+        truth, began = np.searchsorted(classes, test["class"]), time.perf_counter()
+        proba = method(train.drop(columns="class"), y, test.drop(columns="class"))
+        seconds = time.perf_counter() - began
+        auc = roc_auc_score(truth, proba[:, 1]) if len(classes) == 2 else np.nan
+        return cls(log_loss(truth, proba, labels=range(len(classes))), auc, seconds)
 
 
-def geometric_mean(values: Iterable[float]) -> float:
-    known = [value for value in values if not math.isnan(value)]
-    return statistics.geometric_mean(known) if known else math.nan
+def _raw(pairs: dict, baselines: Path) -> None:
+    release = pd.read_csv(baselines, index_col="set")["release"] if baselines.exists() else {}
+    columns = ["table", "suresvm", *_RIVALS, "over the best rival", "over the first release"]
+    header("Raw tables: test log-loss", *columns, "suresvm, s", "CatBoost, s")
+    lines = []
+    for name, pair in pairs.items():
+        scores = [Score.of(method, *pair) for method in (ours, *_RIVALS.values())]
+        losses = [score.loss for score in scores]
+        ratios = [losses[0] / min(losses[1:]), losses[0] / release.get(name, np.nan)]
+        lines.append([*losses, *ratios, scores[0].seconds, scores[1].seconds])
+        row(name, *lines[-1])
+    figures = np.array(lines).T
+    row("geometric mean; total time", *map(geometric_mean, figures[:-2]), *figures[-2:].sum(axis=1))
 
 
-def _text(cell: object) -> str:
-    if isinstance(cell, float):
-        return "" if math.isnan(cell) else f"{cell:,.0f}" if cell >= 100 else f"{cell:.3g}"
-    return f"{cell:,}" if isinstance(cell, int) else str(cell)
+def _rare(pairs: dict) -> None:
+    methods = {"suresvm": ours, **_RIVALS, "LightGBM, sigmoids": rivals.lightgbm_with_sigmoid}
+    header(f"Thinned to {_RARE_SHARE:.0%} of one class: test log-loss", "table", *methods)
+    lines = []
+    for name, (train, test) in pairs.items():
+        rare = train["class"].value_counts().index[-1]
+        thinned = [_thinned(part, rare) for part in (train, test)]
+        lines.append([Score.of(method, *thinned) for method in methods.values()])
+        row(name, *(score.loss for score in lines[-1]))
+    by_method = list(zip(*lines, strict=True))
+    row("geometric mean", *(geometric_mean(score.loss for score in own) for own in by_method))
+    row("mean AUC", *(np.mean([score.auc for score in own]) for own in by_method))
+
+
+def _thinned(table: pd.DataFrame, rare: object) -> pd.DataFrame:
+    few, many = table[table["class"] == rare], table[table["class"] != rare]
+    wanted = min(len(few), round(len(many) * _RARE_SHARE / (1 - _RARE_SHARE)))
+    return pd.concat([many, few.sample(wanted, random_state=0)]).sort_index()
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Of the command in a process of its own."""
+
+    loss: float
+    error: float
+    seconds: float
+    megabytes: float
+    file_megabytes: float
+
+    @classmethod
+    def of(cls, train: Path, test: Path, *more: str, source: Path | None = None) -> "Outcome":
+        command = [sys.executable, "-m", "suresvm"]
+        variables = os.environ | ({"PYTHONPATH": str(source)} if source else {})
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        with tempfile.TemporaryDirectory() as folder:
+            model, began = Path(folder) / "model.svm", time.perf_counter()
+            training = [*command, "train", train, "-o", model, *more]
+            _, _, usage = os.wait4(subprocess.Popen(training, env=variables, **quiet).pid, 0)
+            seconds = time.perf_counter() - began
+            testing = [*command, "evaluate", model, test, "--json"]
+            found = json.loads(
+                subprocess.check_output(testing, env=variables, stderr=subprocess.DEVNULL)
+            )
+            sizes = (usage.ru_maxrss / 2**10, model.stat().st_size / 2**20)
+        return cls(found["log_loss"], found["error_rate"], seconds, *sizes)
+
+
+def _text(folder: Path) -> None:
+    header("CLINC150 from raw text", "error", "log-loss", "seconds", "peak MB", "model file, MB")
+    own = Outcome.of(folder / "clinc-train.csv", folder / "clinc-test.csv")
+    row(f"{own.error:.2%}", own.loss, own.seconds, own.megabytes, own.file_megabytes)
+
+
+def _large(folder: Path, names, earlier: Path | None) -> None:
+    """The median of turns, so that neither side's compilation counts."""
+    other, flags = ("the earlier version", ()) if earlier else ("one SVM", ("--kernel", "rbf"))
+    columns = ["data", "log-loss", other, "ratio", "seconds", other, "ratio"]
+    header("Larger data: the whole command", *columns)
+    for name in names:
+        with tempfile.TemporaryDirectory() as scratch:
+            files = _files(folder, name, Path(scratch))
+            turns = [
+                (Outcome.of(*files), Outcome.of(*files, *flags, source=earlier))
+                for _ in range(_TURNS)
+            ]
+        new, old = (outcome.loss for outcome in turns[0])
+        now, before = np.median([[outcome.seconds for outcome in turn] for turn in turns], axis=0)
+        row(name, new, old, new / old, now, before, now / before)
+
+
+def _files(folder: Path, name: str, scratch: Path) -> list[Path]:
+    if not name.startswith("mnist"):
+        for part, table in zip(("train", "test"), read_pair(folder, name), strict=True):
+            table.assign(**{"class": table.pop("class")}).to_csv(scratch / part, index=False)
+        return [scratch / "train", scratch / "test"]
+    for part in ("train", "t10k"):
+        some = slice(10_000 if name == "mnist-10k" else None)
+        images, digits = mnist(folder, part)
+        np.savez(scratch / part, X=images[some], y=digits[some])
+    return [scratch / "train.npz", scratch / "t10k.npz"]

@@ -9,7 +9,7 @@ from sklearn.model_selection import GridSearchCV, StratifiedKFold
 
 from benchmarks import contenders
 from benchmarks.data import TABLES, Task, load_task
-from benchmarks.tables import header, row, times
+from benchmarks.markdown import header, row, times
 from suresvm import TunedSVC
 
 

@@ -12,8 +12,9 @@ def blobs(n=120, classes=3, features=4, spread=1.0, seed=0):
 
 
 def gram(A, B, kernel="rbf", gamma=1.0, degree=3, coef0=0.0):
-    if kernel == "rbf":
-        return np.exp(-gamma * cdist(A, B, "sqeuclidean"))
+    metrics = {"rbf": "sqeuclidean", "laplacian": "cityblock", "exponential": "euclidean"}
+    if kernel in metrics:
+        return np.exp(-gamma * cdist(A, B, metrics[kernel]))
     if kernel == "linear":
         return A @ B.T
     inner = gamma * A @ B.T + coef0

@@ -22,7 +22,7 @@ def test_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-@pytest.mark.parametrize("name", ["svc", "reject", "tuned"])
+@pytest.mark.parametrize("name", ["svc", "reject", "tuned", "auto"])
 def test_docstring_examples(name):
     failed, attempted = doctest.testmod(import_module(f"suresvm.estimators.{name}"))
     assert (failed, attempted > 0) == (0, True)

@@ -1,4 +1,4 @@
-from benchmarks.tables import header, row
+from benchmarks.markdown import header, row
 from experiments.milgram import data, report
 from experiments.milgram.systems import Systems
 from experiments.run import Run

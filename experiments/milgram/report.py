@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import expit
 
-from benchmarks.tables import header, row
+from benchmarks.markdown import header, row
 from experiments.milgram.data import Digits
 from experiments.milgram.systems import PAIR, Answers
 from experiments.run import Run, panels

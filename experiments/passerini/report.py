@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from benchmarks.tables import header, row
+from benchmarks.markdown import header, row
 from experiments.passerini.trials import DECODERS
 from experiments.run import Run, panels
 from suresvm.model_selection import LearningCurves

@@ -7,6 +7,7 @@ from suresvm.storage import old_pickles
 
 if TYPE_CHECKING:
     from suresvm.data.frames import read_table
+    from suresvm.estimators.auto import AutoSVC
     from suresvm.estimators.coded import CodedClassifier
     from suresvm.estimators.persistence.loading import load
     from suresvm.estimators.persistence.saving import save
@@ -15,11 +16,21 @@ if TYPE_CHECKING:
     from suresvm.estimators.tuned import TunedSVC
 
 __version__ = "0.1.0"
-__all__ = ["SVC", "CodedClassifier", "RejectClassifier", "TunedSVC", "load", "read_table", "save"]
+__all__ = [
+    "SVC",
+    "AutoSVC",
+    "CodedClassifier",
+    "RejectClassifier",
+    "TunedSVC",
+    "load",
+    "read_table",
+    "save",
+]
 
 # Exports are lazy because scikit-learn and Numba take longer to import than a prediction takes.
 _HOMES = {
     "SVC": "estimators.svc",
+    "AutoSVC": "estimators.auto",
     "CodedClassifier": "estimators.coded",
     "RejectClassifier": "estimators.reject",
     "TunedSVC": "estimators.tuned",

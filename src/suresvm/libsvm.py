@@ -1,6 +1,7 @@
 """Import and export of LIBSVM's model files. Column j of X is LIBSVM's index j + 1."""
 
 import os
+import warnings
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from suresvm.estimators.auto import AutoSVC
 from suresvm.estimators.svc import SVC
 from suresvm.estimators.tuned import TunedSVC
 from suresvm.storage.libsvm.model import LibsvmModel
@@ -43,7 +45,13 @@ def write_model(estimator: Any, path: str | os.PathLike[str], *, probability: bo
     """Export a fitted `SVC` or `TunedSVC` with the code "ovo" and whole numbers as labels.
 
     The format's only decoder is "wu-lin-weng". With `probability=False` the file gets none.
+    Of an `AutoSVC(prescaled=True)` it holds the plain member alone, and a warning says so.
     """
+    if isinstance(estimator, AutoSVC):
+        check_is_fitted(estimator)
+        write_model(estimator.best_estimator_, path, probability=probability)
+        warnings.warn("LIBSVM's file holds only this AutoSVC's plain member.", stacklevel=2)
+        return
     if not isinstance(estimator, SVC | TunedSVC):
         raise TypeError(
             f"LIBSVM's format holds a bare SVC, with no scaling or reject rule; got a "

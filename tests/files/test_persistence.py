@@ -153,8 +153,8 @@ def test_foreign_truncated_and_newer_files_are_told_apart(path, members):
         load(path)
     with pytest.raises(ValueError, match="not a suresvm model"):
         load(write(path, {"other.txt": b"x"}))
-    newer = json.dumps({**json.loads(members["model.json"]), "version": 2})
-    with pytest.raises(ValueError, match=r"format 2.*Upgrade suresvm"):
+    newer = json.dumps({**json.loads(members["model.json"]), "version": 3})
+    with pytest.raises(ValueError, match=r"format 3.*Upgrade suresvm"):
         load(write(path, {**members, "model.json": newer}))
 
 

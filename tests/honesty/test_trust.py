@@ -8,7 +8,7 @@ from reference import blobs, log_loss
 from sklearn.linear_model import LogisticRegression
 
 from benchmarks.data import load_raw_table, load_task
-from benchmarks.honesty import Account, plain_training
+from benchmarks.honesty import Account, one_tuned_svm, plain_training, resplit
 from suresvm import SVC, CodedClassifier, RejectClassifier, TunedSVC, load, save
 
 
@@ -116,9 +116,16 @@ def test_a_search_and_a_fit_agree_about_a_class_of_one_row():
 
 @pytest.mark.parametrize("name", ["phoneme", "pageblocks", "spam", "hpc"])
 def test_real_tables_get_what_the_search_claims(real_data, name):
-    account = Account.of(plain_training(), load_raw_table(real_data, name))
+    account = Account.of(one_tuned_svm(), load_raw_table(real_data, name))
     assert account.ratio <= 1.2
     assert account.svc.C < 1000
+
+
+def test_real_tables_get_what_the_pool_claims(real_data):
+    """Over new splits, since one split's luck is larger than any flattery."""
+    tasks = [load_raw_table(real_data, name) for name in ("phoneme", "pageblocks", "spam", "magic")]
+    accounts = [Account.of(plain_training(), resplit(task, k)) for task in tasks for k in range(2)]
+    assert np.mean([account.ratio for account in accounts]) <= 1.1
 
 
 def test_shuttle_gets_its_large_c_and_keeps_the_span(real_data):

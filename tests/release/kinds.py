@@ -8,7 +8,7 @@ from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, StandardScaler
 
-from suresvm import SVC, CodedClassifier, RejectClassifier, TunedSVC, decoders
+from suresvm import SVC, AutoSVC, CodedClassifier, RejectClassifier, TunedSVC, decoders
 from suresvm.features import ConcavityContour, TablePreparer
 
 
@@ -23,7 +23,39 @@ def flower_table():
     return table.assign(id=[f"row {k}" for k in range(150)], a=table.a.mask(table.a == 5))
 
 
-def savable():
+def raw_table():
+    """With a column of each kind that enrichment finds."""
+    table, y = flower_table(), flowers()[1]
+    k = np.arange(len(y))
+    moments = pd.Timestamp("2021-01-13") + pd.to_timedelta(k * 131 + y, "h")
+    return table.assign(
+        a=table.a.mask((y == 1) & (k % 3 > 0)),
+        when=moments.strftime("%d/%m/%Y %H:%M"),
+        note=[
+            f"a {['red', 'blue', 'pale', 'tall'][c]} flower, bed {n % 31}" for n, c in enumerate(y)
+        ],
+        shop=[f"s{n % 7 if n % 3 else n}" for n in k],
+    )
+
+
+def in_format_2():
+    """Like `in_format_1`, for what that cannot hold."""
+    (X, y), table = flowers(), raw_table()
+    with_constant = np.column_stack([X * [1, 1e3, 1e-3, 1], np.ones(len(X))])
+    on_flowers = {
+        **{f"kernel-{name}": SVC(kernel=name) for name in ("laplacian", "exponential")},
+        "normal-scores": make_pipeline(TablePreparer(scale="normal"), SVC()),
+    }
+    on_flowers = {name: (own, X[::2], y[::2], X[1::12]) for name, own in on_flowers.items()}
+    enriched = make_pipeline(TablePreparer(enrich=True), AutoSVC(prescaled=True))
+    gate = RejectClassifier(enriched, max_reject=0.1, novelty=0.05)
+    return on_flowers | {
+        "auto": (AutoSVC(), with_constant[::2], y[::2], with_constant[1::12]),
+        "auto-raw-table": (gate, table[::2], y[::2], table[1::12]),
+    }
+
+
+def in_format_1():
     """By name: an estimator, its training rows and labels, and rows to predict."""
     (X, y), table = flowers(), flower_table()
     frame = pd.DataFrame(X, columns=list("abcd"))
@@ -72,7 +104,7 @@ def savable():
 
 
 def only_picklable():
-    """Like `savable`, for what a model file does not hold."""
+    """Like `in_format_1`, for what a model file does not hold."""
     X, y = flowers()
     words = ["".join("abcdefghij"[int(value)] for value in row) for row in X]
     on_flowers = {

@@ -1,4 +1,4 @@
-"""Format 1 as a contract: which keys a file needs, and what a later release's file is told."""
+"""The formats as a contract: which keys a file needs, and what a later release's file is told."""
 
 import copy
 import dataclasses
@@ -15,7 +15,7 @@ from sklearn.preprocessing import StandardScaler
 from suresvm import SVC, decoders, libsvm, load, save
 
 FOLDER = Path(__file__).with_name("models") / "format-1"
-KEPT = sorted(FOLDER.rglob("*.svm"))
+KEPT = sorted(FOLDER.parent.rglob("*.svm"))
 PAGE = Path(__file__).parents[2] / "docs" / "model-file.md"
 # By kind of estimator, as that page has them.
 OPTIONAL = {
@@ -23,7 +23,8 @@ OPTIONAL = {
     "TunedSVC": {"cv", "random_state"},
     "Mixture": {"cv_"},
     "RejectClassifier": {"random_state", "n_features_in_", "feature_names_in_"},
-    "TablePreparer": {"sparse"},
+    "AutoSVC": {"random_state"},
+    "TablePreparer": {"sparse", "enrich", "dates", "text", "numeric", "day_first"},
     "Pipeline": {"transform_input", "verbose"},
     "StandardScaler": {"n_samples_seen_", "var_"},
     "MinMaxScaler": {"n_samples_seen_", "data_min_", "data_max_", "data_range_"},
@@ -171,9 +172,9 @@ def test_an_unknown_name_asks_for_an_upgrade(table, kind, key):
 
 
 def test_a_later_format_asks_for_an_upgrade(table, cli):
-    table.manifest = {"format": "suresvm", "version": 2}
+    table.manifest = {"format": "suresvm", "version": 3}
     assert asks_for_an_upgrade(table.refusal())
-    assert cli("inspect changed.svm", check=False).fails_with("format 2")
+    assert cli("inspect changed.svm", check=False).fails_with("format 3")
 
 
 def test_a_later_versions_file_opens_if_it_can_and_else_asks_for_an_upgrade(table):

@@ -20,9 +20,9 @@ from suresvm import SVC, TunedSVC, load, metrics, save
 
 MODELS = Path(__file__).with_name("models")
 KEPT = sorted(MODELS.glob("format-*/*.svm"))
-CURRENT = MODELS / "format-1"
 PICKLES = MODELS / "pickles"
-SAVABLE = kinds.savable()
+BY_FORMAT = {1: kinds.in_format_1(), 2: kinds.in_format_2()}
+SAVABLE = BY_FORMAT[1] | BY_FORMAT[2]
 PICKLABLE = SAVABLE | kinds.only_picklable()
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
@@ -67,7 +67,7 @@ def unpickled(name):
 )
 def test_a_model_that_was_trained_on_a_file_reads_its_files(cli, name, lines):
     Path("new").write_text(lines)
-    found = cli("predict", CURRENT / "from-files" / f"{name}.svm", "new").frame()
+    found = cli("predict", MODELS / "format-1/from-files" / f"{name}.svm", "new").frame()
     assert found.prediction.tolist() == ["low", "high"]
 
 
@@ -83,10 +83,13 @@ def test_a_released_model_opens_whole(path, tmp_path, cli):
         assert repr(found) == repr(expected)  # the labels' types too
         assert list(records.differences(records.record(estimator), attributes, 1e-9)) == []
     assert "support vectors" in cli("inspect", path).out
+    # Saved again, it takes the lowest format that holds it.
+    assert cli("inspect again.svm").out.split()[:2] == path.parent.name.split("-")
 
 
 def test_every_kind_is_kept():
-    assert {path.stem for path in KEPT if path.parent == CURRENT} == set(SAVABLE)
+    for version, own in BY_FORMAT.items():
+        assert {path.stem for path in KEPT if path.parent.name == f"format-{version}"} == set(own)
     assert set(records.read(PICKLES / "answers.json")) == set(PICKLABLE)
 
 
@@ -146,16 +149,22 @@ def test_released_pickles_of_tools_open_whole():
     assert records.record(unpickled("tools")) == records.record(tools())
 
 
-def keep_new_kinds():
-    known, attributes = (records.read(CURRENT / f"{n}.json") for n in ("answers", "attributes"))
-    for name, (estimator, X, y, rows) in SAVABLE.items():
-        path = CURRENT / f"{name}.svm"
+def keep_new_files(folder, savable):
+    folder.mkdir(exist_ok=True)
+    known, attributes = (records.read(folder / f"{n}.json") for n in ("answers", "attributes"))
+    for name, (estimator, X, y, rows) in savable.items():
+        path = folder / f"{name}.svm"
         if name not in known:
             save(clone(estimator).fit(X, y), path)
             known[name] = answers(load(path), rows)
         attributes.setdefault(name, records.record(load(path)))
-    records.write(CURRENT / "answers.json", known)
-    records.write(CURRENT / "attributes.json", attributes)
+    records.write(folder / "answers.json", known)
+    records.write(folder / "attributes.json", attributes)
+
+
+def keep_new_kinds():
+    for version, savable in BY_FORMAT.items():
+        keep_new_files(MODELS / f"format-{version}", savable)
 
     known = records.read(PICKLES / "answers.json")
     PICKLES.mkdir(exist_ok=True)

@@ -13,7 +13,7 @@ from distributed import Client, LocalCluster
 from joblib import parallel_config
 from reference import blobs
 
-from suresvm import TunedSVC, load
+from suresvm import AutoSVC, TunedSVC, load
 from suresvm.runtime import cluster
 from suresvm.runtime.cluster import on_scheduler, run_tasks
 
@@ -24,6 +24,15 @@ OPTIONS = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker":
 def client():
     with LocalCluster(n_workers=2, **OPTIONS) as local, Client(local) as connected:
         yield connected
+
+
+def test_a_pool_is_the_same_on_a_cluster(client):
+    X, y = blobs(300, spread=2)
+    expected = AutoSVC().fit(X, y).predict_proba(X.repeat(8, axis=0))
+    with parallel_config(backend="dask"):
+        found = AutoSVC().fit(X, y).predict_proba(X.repeat(8, axis=0))
+    assert client.cluster.scheduler.n_tasks > 10
+    np.testing.assert_allclose(found, expected, atol=1e-9)
 
 
 def test_a_worker_killed_during_the_search_changes_nothing(client, cli):

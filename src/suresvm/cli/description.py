@@ -1,22 +1,28 @@
 """The facts about a model that several commands print."""
 
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 
 from suresvm.cli.terminal import Facts, interval_text
 from suresvm.model.model import Model
 from suresvm.model.training_file import TrainingFile
-from suresvm.preparation.table import Column, TableEncoding
+from suresvm.preparation.images import ImageEncoding
+from suresvm.preparation.table import TableEncoding
+from suresvm.runtime.arrays import Floats
 from suresvm.runtime.wording import listed
 from suresvm.storage.recipe import Recipe, recipes_in
 
 # In a wider table, neighbours with one role share a line.
 _MOST_LINES = 100
+_MOST_IMPORTANT = 10
 
 
 def describe(model: Model, recipe: Recipe) -> Facts:
-    kernels = [block.kernel for member in model.members for block in member.machines.blocks]
+    """Of a pool, the usual lines are about its plain member."""
+    members = model.members[:1] if model.pools_logs else model.members
+    kernels = [block.kernel for member in members for block in member.machines.blocks]
     facts = {
         "classes": f"{len(model.classes)}: {listed(model.classes, 12)}",
         "features": f"{model.n_features:,}",
@@ -31,20 +37,48 @@ def describe(model: Model, recipe: Recipe) -> Facts:
         shown = {name: part.parameters.get(name) for name in ("C", "bias", "code", "scale")}
         shown["calibrated by"] = part.attributes.get("cv_")
         shown["because"] = part.attributes.get("cv_reason_")
-        if part.attributes.get("beats_class_shares_") is False:
-            shown["warning"] = "on held-out rows it is no better than the class shares alone"
         for name, value in shown.items():
             if isinstance(value, int | float) or (isinstance(value, str) and value != "auto"):
                 facts[name] = value if isinstance(value, str) else f"{value:.4g}"
+    verdicts = [part.attributes.get("beats_class_shares_") for part in recipes_in(recipe)]
+    if next((verdict for verdict in verdicts if verdict is not None), True) is False:
+        facts["warning"] = "on held-out rows it is no better than the class shares alone"
     if search := search_in(recipe):
         facts["C"] = f"{search.attributes['best_params_']['C']:.4g}"
         facts["tuned"] = _describe_search(search, bias=facts.get("bias"))
+        if "members_" in search.attributes:
+            facts |= map(_describe_member, search.attributes["members_"])
+            facts |= _describe_importances(model, search.attributes["feature_importances_"])
     return [*facts.items(), *describe_rule(model)]
+
+
+def _describe_member(member: dict[str, Any]) -> tuple[str, str]:
+    title = f"member {member['name']}"
+    if member["status"] != "kept":
+        return title, f"left out: {member['status']}"
+    balanced = ", classes balanced" if member["balanced"] else ""
+    return title, (
+        f"weight {member['weight']:.2f}, with C {member['C']:.4g} and gamma {member['gamma']:.4g}"
+        f"{balanced}; held-out log-loss {member['log_loss']:.4g}"
+    )
+
+
+def _describe_importances(model: Model, by_feature: Floats) -> Facts:
+    """A column's is the sum of its features'."""
+    table = model.steps[0]
+    is_of_columns = not any(isinstance(step, ImageEncoding) for step in model.steps)
+    if not (isinstance(table, TableEncoding) and is_of_columns and np.nansum(by_feature) > 0):
+        return []
+    shares = np.bincount(table.column_of_feature, np.nan_to_num(by_feature))
+    largest = [k for k in np.argsort(-shares, kind="stable")[:_MOST_IMPORTANT] if shares[k] > 0]
+    return [
+        ("importance", ", ".join(f"{table.columns[k].name!r} {shares[k]:.0%}" for k in largest))
+    ]
 
 
 def _describe_search(search: Recipe, bias: str | None) -> str:
     given, found = search.parameters, search.attributes
-    tuned = [name for name in ("C", "gamma") if given[name] is None or np.size(given[name]) > 1]
+    tuned = [name for name in ("C", "gamma") if given.get(name) is None or np.size(given[name]) > 1]
     methods = found["cv_results_"]["method"]
     judge = methods[found["best_index_"]]
     if judge == "bound" and bias != "kernel":
@@ -68,11 +102,12 @@ def describe_columns(model: Model) -> Facts:
     if not (table.named or table.layout):
         return [(f"columns 1-{len(table.columns)}", "numbers, by position")]
     file = model.training_file or TrainingFile()
-    roles = {column.name: _role_of(column) for column in table.columns}
-    roles |= dict.fromkeys(table.identifiers, "identifier")
-    for name, role in ((table.target, "labels"), (file.group, "groups"), (file.weight, "weights")):
-        if name is not None:
-            roles[name] = role
+    roles = {column.name: column.role for column in table.columns}
+    for name in table.identifiers:
+        roles[name] = f"{roles[name]}; and identifier" if name in roles else "identifier"
+    for own, role in ((table.target, "labels"), (file.group, "groups"), (file.weight, "weights")):
+        if own is not None:
+            roles[own] = role
     names = table.layout or tuple(roles)
     is_wide = len(names) > _MOST_LINES
     facts = []
@@ -85,12 +120,6 @@ def describe_columns(model: Model) -> Facts:
         else:
             facts.append((f"column {first + 1}", f"{names[first]!r}: {role}"))
     return facts
-
-
-def _role_of(column: Column) -> str:
-    if not column.categories:
-        return "numbers"
-    return f"categories {listed(word or '(missing)' for word in column.categories)}"
 
 
 def describe_rule(model: Model) -> Facts:

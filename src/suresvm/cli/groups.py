@@ -57,6 +57,30 @@ class Preparing:
         list[str] | None,
         Option(metavar="COLUMN", help="A column of codes, not numbers. Repeatable."),
     ] = None
+    numeric: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN", help="A column of plain numbers, whatever it seems. Repeatable."),
+    ] = None
+    dates: Annotated[
+        list[str] | None,
+        Option("--date", metavar="COLUMN", help="A column of dates or time stamps. Repeatable."),
+    ] = None
+    day_first: Annotated[
+        bool | None,
+        Option("--day-first/--month-first", help="How to read 03/04/2024.", show_default=False),
+    ] = None
+    text: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="A column of free text. Repeatable.")
+    ] = None
+    enrich: Annotated[
+        bool | None,
+        Option(
+            "--enrich/--no-enrich",
+            help="Find dates, text and telling gaps, and pool rare categories. [default: in "
+            "train, unless an option chooses the model]",
+            show_default=False,
+        ),
+    ] = None
     group: Annotated[
         str | None, Option(metavar="COLUMN", help="Rows of one group are held out together.")
     ] = None
@@ -65,8 +89,8 @@ class Preparing:
         str | None,
         Option(
             metavar="NAME",
-            help="minmax, robust, standard, shared or none. [default: robust; minmax with --C, "
-            "--gamma or another kernel; shared for images]",
+            help="minmax, robust, standard, normal, shared or none. [default: robust; minmax with "
+            "--C, --gamma or another kernel; shared for images]",
         ),
     ] = None
     features: Annotated[
@@ -90,7 +114,9 @@ class Fitting:
             metavar="X[,X...]", help="The kernel's scale, for the scaled features. [default: tuned]"
         ),
     ] = None
-    kernel: Annotated[str, Option(metavar="NAME", help="rbf, linear, poly or sigmoid.")] = "rbf"
+    kernel: Annotated[
+        str, Option(metavar="NAME", help="rbf, laplacian, exponential, linear, poly or sigmoid.")
+    ] = "rbf"
     degree: Annotated[int, Option(metavar="N", help="Of the poly kernel.")] = 3
     coef0: Annotated[float, Option(metavar="NUMBER", help="Of the poly and sigmoid kernels.")] = 0.0
     cv: Annotated[

@@ -15,6 +15,7 @@ from suresvm.data.examples import Examples, read_test, read_training
 from suresvm.data.expected import Expected
 from suresvm.data.readers import files_behind
 from suresvm.data.roles import Roles
+from suresvm.estimators.auto import AutoSVC
 from suresvm.estimators.convergence import warn_unless_converged
 from suresvm.estimators.inputs import check_training_rows
 from suresvm.estimators.persistence.saving import steps_of
@@ -22,6 +23,7 @@ from suresvm.estimators.svc import SVC, kernel_kind, problem_of
 from suresvm.estimators.tuned import TunedSVC
 from suresvm.features import ConcavityContour, TablePreparer
 from suresvm.preparation.frames import has_sparse_columns
+from suresvm.preparation.inference import LISTS
 from suresvm.runtime import progress
 from suresvm.runtime.arguments import check_n_jobs
 from suresvm.runtime.arrays import Array, Matrix
@@ -39,15 +41,15 @@ def files_read(data: Path, given: Preparing) -> list[Path | None]:
 
 
 def prepare(
-    data: Path, given: Preparing, reading: Reading, fitting: Fitting
+    data: Path, given: Preparing, reading: Reading, fitting: Fitting, is_auto: bool = False
 ) -> tuple[BaseEstimator, Examples, Examples | None]:
     """The fitted preparation, and the rows to train and to test on.
 
     The test rows are read and checked now, so that a slip in them costs no training.
     """
     test, features = given.test, given.features
-    named = (given.identifiers or (), given.drop or (), given.categorical or ())
-    roles = Roles(given.target, *named, given.group, given.weight)
+    lists: dict[str, Any] = {role: getattr(given, role) or () for role in LISTS}
+    roles = Roles(given.target, group=given.group, weight=given.weight, **lists)
     if features not in (None, "concavity-contour"):
         raise ValueError(f"--features must be concavity-contour; got {features!r}.")
     fraction = None if test is None or Path(test).exists() else number_or_name(test)
@@ -58,11 +60,14 @@ def prepare(
     # Settings that a user names were found for one scaling, and mean something else under another.
     names_settings = fitting.C or fitting.gamma or fitting.kernel != "rbf"
     preparer = _preparer(training, given.scale, features, "minmax" if names_settings else "robust")
+    if isinstance(preparer, TablePreparer):
+        enrich = is_auto if given.enrich is None else given.enrich
+        preparer.set_params(enrich=enrich, day_first=given.day_first)
     if isinstance(fraction, float):
         with progress.silenced():  # this fit only serves to find twins
-            rows = clone(preparer).fit_transform(training.table)
+            rows = clone(preparer).fit_transform(training.table, training.labels)
         training, testing = split(training, rows, fraction, fitting.random_state)
-    preparer.fit(training.table)
+    preparer.fit(training.table, training.labels)
     if test is not None and testing is None:
         expected = Expected(steps_of(preparer)[0], np.unique(training.labels), training.file)
         testing = read_test(Path(test), expected, None, reading.options())
@@ -105,9 +110,22 @@ def _preparer(
         identifiers=list(roles.identifiers),
         drop=[*roles.drop, *filter(None, (roles.group, roles.weight))],
         categorical=list(roles.categorical),
+        numeric=list(roles.numeric),
+        dates=list(roles.dates),
+        text=list(roles.text),
         target=roles.target,
         zero_based=roles.zero_based,
         sparse=has_sparse_columns(examples.table),
+    )
+
+
+def automatic(given: Fitting, max_time: float | None) -> AutoSVC:
+    return AutoSVC(
+        max_time=max_time,
+        prescaled=True,
+        cache_size=given.cache_size,
+        n_jobs=given.n_jobs,
+        random_state=given.random_state,
     )
 
 

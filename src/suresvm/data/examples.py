@@ -17,9 +17,10 @@ from suresvm.data.roles import Places, Roles
 from suresvm.model.model import Step
 from suresvm.model.training_file import TrainingFile
 from suresvm.preparation.cells import to_words
+from suresvm.preparation.columns import Column
 from suresvm.preparation.frames import Frame, column_names
 from suresvm.preparation.labels import labelled, read_labels
-from suresvm.preparation.table import Column, TableEncoding
+from suresvm.preparation.table import TableEncoding
 from suresvm.runtime import progress
 from suresvm.runtime.arrays import Array, Floats, Integers, dense_if_full, is_sparse
 from suresvm.runtime.wording import counted

@@ -9,7 +9,10 @@ from suresvm.data.numbers import is_number
 from suresvm.model.model import Model, Step
 from suresvm.model.training_file import TrainingFile
 from suresvm.preparation.cells import MISSING_WORDS, fold
-from suresvm.preparation.table import Column, TableEncoding
+from suresvm.preparation.columns import BaseColumn, Column
+from suresvm.preparation.moments import moment_of
+from suresvm.preparation.table import TableEncoding
+from suresvm.preparation.texts import TextColumn
 from suresvm.runtime.arrays import Array
 from suresvm.runtime.lazy import cached_property
 
@@ -25,7 +28,7 @@ class Likeness(NamedTuple):
     width: int
     """Of the layout that suits it best."""
     good: int
-    """Numbers where numbers belong, and known categories."""
+    """Numbers where numbers belong, dates, and known categories or words."""
     new_words: int
     misplaced_words: int
     """Where numbers belong."""
@@ -82,15 +85,12 @@ class Expected:
         for position, column in self._layouts[width]:
             if not (cell := row[position].strip()):
                 continue
-            if column.categories:
-                if column.position_of(cell) >= 0:
-                    good += 1
-                elif cell.casefold() not in MISSING_WORDS:
-                    new += 1
-            elif is_number(cell) or cell.casefold() in _AS_NUMBERS:
+            if _suits(cell, column):
                 good += 1
-            else:
+            elif column.holds_numbers:
                 misplaced += 1
+            elif cell.casefold() not in MISSING_WORDS:
+                new += 1
         return Likeness(width, good, new, misplaced)
 
     @cached_property
@@ -98,13 +98,23 @@ class Expected:
         return {fold(column.name) for column in self.table.columns}
 
     @cached_property
-    def _layouts(self) -> dict[int, list[tuple[int, Column]]]:
+    def _layouts(self) -> dict[int, list[tuple[int, BaseColumn]]]:
         """By its width, the positions of the columns that a layout is judged on."""
-        columns = {column.name: column for column in self.table.columns}
+        columns: dict[str, BaseColumn] = {column.name: column for column in self.table.columns}
         if (target := self.table.target) is not None:
             columns[target] = Column(target, tuple(map(str, self.classes)))
-        layouts: dict[int, list[tuple[int, Column]]] = {}
+        layouts: dict[int, list[tuple[int, BaseColumn]]] = {}
         for layout in filter(None, self.table.layouts):
             known = ((k, columns[name]) for k, name in enumerate(layout) if name in columns)
             layouts.setdefault(len(layout), list(islice(known, _CELLS_JUDGED)))
         return layouts
+
+
+def _suits(cell: str, column: BaseColumn) -> bool:
+    if column.holds_numbers:
+        return is_number(cell) or cell.casefold() in _AS_NUMBERS
+    if isinstance(column, Column):
+        return column.marks_others or column.position_of(cell) >= 0
+    if isinstance(column, TextColumn):
+        return bool(column.known_terms(cell))
+    return moment_of(cell, day_first=False) is not None

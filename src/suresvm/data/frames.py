@@ -47,7 +47,7 @@ def read_table(
     options = ReadOptions(separator, decimal, encoding, header, sheet)
     with open_rows(Path(path), options) as rows:
         found = [] if rows.columns is None else find_columns(rows.columns, names)
-        batch = whole(rows, Places(categorical=[at for at in found if at is not None]), options)
+        batch = whole(rows, Places(spelt=[at for at in found if at is not None]), options)
     if batch.weights is not None and (batch.weights != 1).any():
         warnings.warn(f"The weights of the rows of {path} are not in the frame.", stacklevel=2)
     if is_sparse(batch.table):

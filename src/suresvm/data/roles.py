@@ -26,11 +26,15 @@ class Roles:
     categorical: Sequence[str] = ()
     group: str | None = None
     weight: str | None = None
+    numeric: Sequence[str] = ()
+    dates: Sequence[str] = ()
+    text: Sequence[str] = ()
     zero_based: bool = False
     """For sparse text, whose columns have numbers instead of names."""
 
     def names(self, column: str) -> bool:
         others = (*self.identifiers, *self.drop, *self.categorical)
+        others += (*self.numeric, *self.dates, *self.text)
         return column in (self.target, self.group, self.weight, *others)
 
 
@@ -42,14 +46,15 @@ class Places:
     group: int | None = None
     weight: int | None = None
     identifiers: dict[str, int] = field(default_factory=dict)
-    categorical: Sequence[int] = ()
+    spelt: Sequence[int] = ()
+    """Categories, dates and text."""
     numbers: frozenset[int] | None = None
     """The columns that a model takes as numbers. None if the cells are to tell."""
 
     @property
     def verbatim(self) -> set[int]:
         """Those whose spelling must be kept, since 07 is not 7 there."""
-        positions = (self.target, self.group, *self.identifiers.values(), *self.categorical)
+        positions = (self.target, self.group, *self.identifiers.values(), *self.spelt)
         return {position for position in positions if position is not None}
 
 
@@ -70,15 +75,19 @@ def for_training(roles: Roles, columns: ColumnIndex) -> tuple[Roles, Places]:
         categorical=list(map(spelt, roles.categorical)),
         group=roles.group and spelt(roles.group),
         weight=roles.weight and spelt(roles.weight),
+        numeric=list(map(spelt, roles.numeric)),
+        dates=list(map(spelt, roles.dates)),
+        text=list(map(spelt, roles.text)),
     )
     if roles.target in (*roles.identifiers, *roles.drop, roles.group, roles.weight):
         raise ValueError(f"Column {roles.target!r} holds the labels. Name another with --target.")
+    words = (*roles.categorical, *roles.dates, *roles.text)
     places = Places(
         target=column_position(columns, roles.target),
         group=place(roles.group),
         weight=place(roles.weight),
         identifiers={name: column_position(columns, name) for name in roles.identifiers},
-        categorical=[column_position(columns, name) for name in roles.categorical],
+        spelt=[column_position(columns, name) for name in words],
     )
     return roles, places
 
@@ -88,19 +97,19 @@ def for_prediction(
 ) -> Places:
     """The roles that a model knows from its training, and further `identifiers`."""
     carried: dict[str, int] = {}
-    categorical: dict[str, int] = {}
+    spelt: dict[str, int] = {}
     numbers = None
     if isinstance(first_step, TableEncoding):
         carried = _present(first_step.identifiers, columns, first_step)
         features = _present([column.name for column in first_step.columns], columns, first_step)
-        words = [column.name for column in first_step.categorical]
-        categorical = {name: features.pop(name) for name in words if name in features}
-        numbers = frozenset(features.values()) if features or categorical else None
+        words = [column.name for column in first_step.spelt]
+        spelt = {name: features.pop(name) for name in words if name in features}
+        numbers = frozenset(features.values()) if features or spelt else None
     for name in identifiers:
         position = column_position(columns, name)
         if position not in carried.values():
             carried[column_names(columns)[position]] = position
-    return Places(identifiers=carried, categorical=list(categorical.values()), numbers=numbers)
+    return Places(identifiers=carried, spelt=list(spelt.values()), numbers=numbers)
 
 
 def for_testing(first_step: Step, columns: ColumnIndex, target: str | None) -> Places:

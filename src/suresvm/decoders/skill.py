@@ -1,12 +1,16 @@
 """Whether a fitted decoder tells more about a held-out row than the class shares do."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from suresvm.decoders.base import Decoder, HeldOut, by_blocks
-from suresvm.runtime.arrays import Integers
+from suresvm.decoders.base import HeldOut, by_blocks
+from suresvm.runtime.arrays import Floats, Integers
 from suresvm.runtime.threads import Workers
+
+Decode = Callable[[Floats], Floats]
+"""Margins to log-probabilities."""
 
 # Most models show their worth on a few rows, and decoding all of them would slow every fit.
 _FIRST_ROWS, _CLEARLY = 128, 4.0
@@ -27,21 +31,21 @@ class Losses:
         return self.of_shares - self.own > standard_errors * self.standard_error + 1e-6
 
 
-def shortfall(decoder: Decoder, held_out: HeldOut, workers: Workers) -> Losses | None:
+def shortfall(decode: Decode, held_out: HeldOut, workers: Workers) -> Losses | None:
     """The losses, unless the decoder's is the lower by more than chance would make it."""
     rows = np.arange(len(held_out.labels))
     few = rows[:: len(rows) // _FIRST_ROWS + 1]
-    if len(few) < len(rows) and _losses(decoder, held_out, few, workers).gains(_CLEARLY):
+    if len(few) < len(rows) and _losses(decode, held_out, few, workers).gains(_CLEARLY):
         return None
-    losses = _losses(decoder, held_out, rows, workers)
+    losses = _losses(decode, held_out, rows, workers)
     return None if losses.gains(_BEYOND_CHANCE) else losses
 
 
-def _losses(decoder: Decoder, held_out: HeldOut, rows: Integers, workers: Workers) -> Losses:
+def _losses(decode: Decode, held_out: HeldOut, rows: Integers, workers: Workers) -> Losses:
     labels, weights = held_out.labels[rows], held_out.weights[rows]
     weights = weights / weights.sum()
     margins = held_out.margins if len(rows) == len(held_out.labels) else held_out.margins[rows]
-    own = -by_blocks(decoder.log_proba, margins, workers)[np.arange(len(rows)), labels]
+    own = -by_blocks(decode, margins, workers)[np.arange(len(rows)), labels]
     of_shares = -np.log(held_out.priors[labels])
     deviations = of_shares - own - weights @ (of_shares - own)
     copies = 1 if held_out.copies is None else held_out.copies[rows]

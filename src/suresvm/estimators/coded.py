@@ -16,6 +16,7 @@ from suresvm.decoders.matching import match
 from suresvm.estimators import inputs
 from suresvm.estimators.bases.calibrated import Calibrated
 from suresvm.estimators.bases.probabilistic import ProbabilisticClassifier
+from suresvm.estimators.convergence import warn_of_shortfall
 from suresvm.estimators.wrapping import pipelines
 from suresvm.estimators.wrapping.rows import indexable, length, take, training_set
 from suresvm.runtime.arguments import check_n_jobs
@@ -119,6 +120,7 @@ class CodedClassifier(MetaEstimatorMixin, Calibrated, ProbabilisticClassifier):
         self._machines = machines
         self._change_decoder(calibration.decoder, kept=None)
         self._hold_calibration(calibration)
+        warn_of_shortfall(calibration.shortfall)
         self.classes_ = targets.classes
         return self
 

@@ -1,9 +1,10 @@
-"""A solver's outcomes as scikit-learn's warnings."""
+"""What went wrong in a fit, as warnings."""
 
 import warnings
 
 from sklearn.exceptions import ConvergenceWarning
 
+from suresvm.decoders.skill import Losses
 from suresvm.solver.solution import Outcome
 from suresvm.training.problem import SCALE_ADVICE
 
@@ -20,3 +21,14 @@ def warn_unless_converged(outcomes: set[Outcome]) -> bool:
     for message in messages:
         warnings.warn(message, ConvergenceWarning, stacklevel=2)
     return bool(messages)
+
+
+def warn_of_shortfall(losses: Losses | None) -> None:
+    if losses is not None:
+        warnings.warn(
+            "The model is no better than the class shares alone, as far as held-out rows can "
+            f"tell: its log-loss is {losses.own:.3f}, and theirs is {losses.of_shares:.3f}. "
+            "The features may say little about the labels, or need scaling, more rows or other "
+            "settings.",
+            stacklevel=3,
+        )

@@ -14,7 +14,7 @@ from suresvm.estimators import inputs
 from suresvm.estimators.bases.calibrated import Calibrated
 from suresvm.estimators.bases.modelled import ModelClassifier, rows_for
 from suresvm.estimators.bases.support import SupportAttributes
-from suresvm.estimators.convergence import warn_unless_converged
+from suresvm.estimators.convergence import warn_of_shortfall, warn_unless_converged
 from suresvm.kernels.base import Kernel
 from suresvm.kernels.function import OnObjects, as_objects, holds_objects
 from suresvm.runtime import progress
@@ -22,7 +22,7 @@ from suresvm.runtime.arguments import check_choice, check_n_jobs
 from suresvm.runtime.arrays import Floats, Matrix
 from suresvm.runtime.threads import Workers
 from suresvm.training.calibration import Selection
-from suresvm.training.fit import fit_model
+from suresvm.training.fit import Fit, fit_model
 from suresvm.training.problem import Options, Problem
 
 _DEFAULT_OF_SCIKIT_LEARN: object = "deprecated"
@@ -35,7 +35,9 @@ class SVC(SupportAttributes, Calibrated, ModelClassifier):
     ----------
     C, kernel, degree, gamma, coef0, tol, class_weight, max_iter, break_ties
         As in scikit-learn. `max_iter=-1` allows 100 steps a sample and at least ten million.
-        `gamma` may also be an array, with one value for each machine.
+        `gamma` may also be an array, with one value for each machine. Two more kernels are
+        "laplacian", exp(-gamma |x - z|_1), and "exponential", exp(-gamma |x - z|_2); for them,
+        `gamma="scale"` is one over the mean distance between rows.
     probability : bool, default=True
         If False, nothing is calibrated and the machines vote. scikit-learn's default,
         "deprecated", means False.
@@ -162,16 +164,21 @@ class SVC(SupportAttributes, Calibrated, ModelClassifier):
         ):
             problem = problem_of(self, rows, y, sample_weight, groups, workers, on_objects)
             fit = fit_model(problem, workers)
+        self._hold_fit(problem, fit)
+        if fit.calibration is not None:
+            warn_of_shortfall(fit.calibration.shortfall)
+        return self
 
+    def _hold_fit(self, problem: Problem, fit: Fit) -> None:
         self.fit_status_ = int(warn_unless_converged(fit.outcomes))
         if fit.calibration is not None and fit.method is not None:
             self.cv_, self.cv_reason_ = fit.method.name, fit.method.reason
             self._hold_calibration(fit.calibration)
         self.class_weight_ = problem.targets.class_weights
-        self.shape_fit_ = tuple(rows.shape)
+        self.n_features_in_ = fit.model.n_features
+        self.shape_fit_ = (len(problem.targets.labels), fit.model.n_features)
         self.n_iter_ = fit.steps
         self.kernel_model_, self.classes_ = fit.model, fit.model.classes
-        return self
 
     def _fitted_decoder(self) -> Decoder:
         assert self.decoder_ is not None
@@ -215,16 +222,21 @@ def problem_of(
     on_objects: OnObjects | None = None,
 ) -> Problem:
     """What the SVC's arguments ask of training on these checked rows."""
-    check_choice("shrinking", svc.shrinking, (False, True))
-    check_choice("decision_function_shape", svc.decision_function_shape, ("ovr", "ovo"))
-    options = Options(**{field.name: getattr(svc, field.name) for field in fields(Options)})
-    if svc.probability == _DEFAULT_OF_SCIKIT_LEARN:
-        options = replace(options, probability=False)
+    options = options_of(svc)
     if on_objects is not None:
         options = replace(options, kernel=on_objects)
     targets = inputs.check_targets(rows.shape[0], y, sample_weight, groups, svc.class_weight)
     seed = inputs.seed_of(svc.random_state)
     return Problem.of(options, rows, targets, seed, workers)
+
+
+def options_of(svc: SVC) -> Options:
+    check_choice("shrinking", svc.shrinking, (False, True))
+    check_choice("decision_function_shape", svc.decision_function_shape, ("ovr", "ovo"))
+    options = Options(**{field.name: getattr(svc, field.name) for field in fields(Options)})
+    if svc.probability == _DEFAULT_OF_SCIKIT_LEARN:
+        return replace(options, probability=False)
+    return options
 
 
 def gives_probabilities(svc: SVC) -> bool:

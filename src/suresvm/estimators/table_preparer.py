@@ -9,25 +9,31 @@ from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from suresvm.estimators.bases.estimator import Estimator
-from suresvm.preparation.inference import infer_encoding
+from suresvm.preparation.frames import has_sparse_columns
+from suresvm.preparation.inference import LISTS, Wishes, infer_encoding
+from suresvm.preparation.parts import PartScaling, Rescaling
 from suresvm.preparation.scaling import Scaling, report_strays
+from suresvm.preparation.scores import NormalScores
 from suresvm.preparation.table import TableEncoding
-from suresvm.runtime.arrays import Array, Matrix, is_sparse, to_dense
+from suresvm.runtime.arguments import check_choice
+from suresvm.runtime.arrays import Array, Floats, Matrix, is_sparse, to_dense
+
+_SCALES = ("minmax", "robust", "standard", "normal", "shared", "none")
 
 
 class TablePreparer(TransformerMixin, Estimator):
     """A raw table to scaled numbers, as the command line does it.
 
-    Text columns become one 0/1 feature a category, missing numbers take the training median, and
+    Words become one 0/1 feature a category, missing numbers take the training median, and
     identifiers are left out. Later tables are matched by column name, so their columns may be in
     another order, or more. What it decides is logged to the `suresvm` logger at level INFO.
 
     Parameters
     ----------
-    scale : {"minmax", "robust", "standard", "shared", "none"}, default="minmax"
+    scale : {"minmax", "robust", "standard", "normal", "shared", "none"}, default="minmax"
         Each feature to [0, 1]; the same, but for stray values far outside the rest, which are
-        clipped; to mean 0 and variance 1; all by one range, as suits pixels; or not at all.
-        Sparse features are divided by their whole range, but not shifted.
+        clipped; to mean 0 and variance 1; to normal scores; all by one range, as suits pixels; or
+        not at all. Sparse input is divided by its whole range, but not shifted.
     identifiers : list of str
         Columns that name a row, besides those that it recognises.
     drop : list of str
@@ -40,6 +46,16 @@ class TablePreparer(TransformerMixin, Estimator):
         Whether the command line is to count the indices of sparse text files from 0.
     sparse : bool, default=False
         Whether a frame's sparse columns give a sparse matrix, as a sparse matrix always does.
+    enrich : bool, default=False
+        Whether to find dates and free text, pool rare categories, and make a feature of the gaps
+        that tell something about the labels. Free text, or many categories, give a sparse matrix.
+        Without it, that is done only for a table that could not be used otherwise.
+    dates, text : list of str
+        Columns to read as dates or time stamps, and as free text.
+    numeric : list of str
+        Columns to read as plain numbers, whatever their name or their gaps suggest.
+    day_first : bool, optional
+        Whether 03/04/2024 is in April. By default the column's other dates must show it.
 
     Attributes
     ----------
@@ -48,7 +64,7 @@ class TablePreparer(TransformerMixin, Estimator):
     """
 
     table_encoding_: TableEncoding
-    table_scaling_: Scaling
+    table_scaling_: Rescaling
 
     def __init__(
         self,
@@ -60,6 +76,11 @@ class TablePreparer(TransformerMixin, Estimator):
         target: str | None = None,
         zero_based: bool = False,
         sparse: bool = False,
+        enrich: bool = False,
+        dates: Sequence[str] = (),
+        text: Sequence[str] = (),
+        numeric: Sequence[str] = (),
+        day_first: bool | None = None,
     ) -> None:
         self.scale = scale
         self.identifiers = identifiers
@@ -68,6 +89,11 @@ class TablePreparer(TransformerMixin, Estimator):
         self.target = target
         self.zero_based = zero_based
         self.sparse = sparse
+        self.enrich = enrich
+        self.dates = dates
+        self.text = text
+        self.numeric = numeric
+        self.day_first = day_first
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -75,16 +101,49 @@ class TablePreparer(TransformerMixin, Estimator):
         return tags
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        lists = map(_as_list, (self.identifiers, self.drop, self.categorical))
-        target = self.target or getattr(y, "name", None)
-        encoding = infer_encoding(X, target if isinstance(target, str) else None, *lists)
-        encoding = replace(encoding, zero_based=bool(self.zero_based))
+        if self.scale not in _SCALES:
+            raise ValueError(f"scale must be one of {', '.join(_SCALES)}; got {self.scale!r}.")
+        encoding = replace(infer_encoding(X, self._wishes(y), y), zero_based=bool(self.zero_based))
         rows = self._encoded(encoding, X)
-        scaling = Scaling.fit(rows, self.scale)
-        if scaling.limits is not None:
-            report_strays(rows, scaling, encoding.feature_names)
+        scaling: Rescaling
+        if not is_sparse(rows):
+            scaling = self._dense_scaling(rows, encoding.feature_names)
+        elif encoding.is_sparse and not has_sparse_columns(X):
+            scaling = self._scaling_of_measurements(rows, encoding)
+        else:
+            scaling = Scaling.fit(rows, self.scale)
         hold_steps(self, encoding, scaling)
         return self
+
+    def _wishes(self, y: Any) -> Wishes:
+        check_choice("enrich", self.enrich, (False, True))
+        if self.day_first is not None:
+            check_choice("day_first", self.day_first, (False, True))
+        target = self.target or getattr(y, "name", None)
+        return Wishes(
+            target=target if isinstance(target, str) else None,
+            day_first=None if self.day_first is None else bool(self.day_first),
+            enrich=bool(self.enrich),
+            **{role: _as_list(getattr(self, role)) for role in LISTS},
+        )
+
+    def _dense_scaling(self, rows: Floats, names: Sequence[str]) -> Scaling | NormalScores:
+        if self.scale == "normal":
+            return NormalScores.fit(rows)
+        scaling = Scaling.fit(rows, self.scale)
+        if scaling.limits is not None:
+            report_strays(rows, scaling, names)
+        return scaling
+
+    def _scaling_of_measurements(self, rows: Matrix, encoding: TableEncoding) -> Rescaling:
+        """Words and indicators stay as they are."""
+        needs_scaling = np.array([column.needs_scaling for column in encoding.columns])
+        features = np.flatnonzero(needs_scaling[encoding.column_of_feature])
+        if len(features) == 0:
+            return Scaling.fit(rows, "none")
+        names = np.array(encoding.feature_names, object)[features].tolist()
+        scaling = self._dense_scaling(rows[:, features].toarray(), names)
+        return PartScaling(rows.shape[1], features, scaling)
 
     def transform(self, X: Any) -> Matrix:
         check_is_fitted(self)
@@ -92,14 +151,14 @@ class TablePreparer(TransformerMixin, Estimator):
 
     def _encoded(self, encoding: TableEncoding, X: Any) -> Matrix:
         rows = encoding.apply(X)
-        return rows if self.sparse or is_sparse(X) else to_dense(rows)
+        return rows if self.sparse or encoding.is_sparse or is_sparse(X) else to_dense(rows)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         check_is_fitted(self)
         return np.array(self.table_encoding_.feature_names, object)
 
 
-def hold_steps(preparer: TablePreparer, encoding: TableEncoding, scaling: Scaling) -> None:
+def hold_steps(preparer: TablePreparer, encoding: TableEncoding, scaling: Rescaling) -> None:
     """Make it the fitted transformer of these two steps."""
     preparer.table_encoding_, preparer.table_scaling_ = encoding, scaling
     preparer.identifiers_ = list(encoding.identifiers)

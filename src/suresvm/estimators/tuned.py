@@ -1,24 +1,23 @@
 """An SVC that finds its own C and gamma."""
 
-import warnings
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import MetaEstimatorMixin, clone
-from sklearn.exceptions import ConvergenceWarning
 
 from suresvm.estimators import inputs
-from suresvm.estimators.bases.modelled import ModelClassifier, rows_for
+from suresvm.estimators.bases.modelled import rows_for
+from suresvm.estimators.bases.searched import Searched
 from suresvm.estimators.mixture import Mixture
 from suresvm.estimators.svc import SVC, gives_probabilities, problem_of
 from suresvm.estimators.wrapping.pipelines import with_input_tags
 from suresvm.runtime.arguments import check_n_jobs
-from suresvm.runtime.arrays import Floats, Integers
+from suresvm.runtime.arrays import Floats
 from suresvm.runtime.threads import Workers
 from suresvm.tuning.tune import SearchOptions, Tuning, tune
 
 
-class TunedSVC(MetaEstimatorMixin, ModelClassifier):
+class TunedSVC(MetaEstimatorMixin, Searched):
     """Search for C and gamma, then fit the best model on all rows.
 
     Parameters
@@ -96,17 +95,7 @@ class TunedSVC(MetaEstimatorMixin, ModelClassifier):
             self.C, self.gamma, self.cv, self.scope, self.scoring, self.max_time
         )
         tuning = tune(problem, options)
-        if tuning.is_guess:
-            warnings.warn(
-                "max_time ran out before any point was judged, so C and gamma are a guess.",
-                ConvergenceWarning,
-                stacklevel=2,
-            )
-        self.best_params_ = {"C": tuning.C, "gamma": tuning.gamma}
-        self.scoring_ = tuning.scoring
-        self.cv_results_ = tuning.results
-        self.best_index_ = tuning.best_index
-        self.best_score_ = float(tuning.results["mean_test_score"][tuning.best_index])
+        self._hold_search(tuning)
         best = self._at_best_point(svc, tuning).fit(rows, problem.targets.y, sample_weight, groups)
         self.best_estimator_ = best
         self.kernel_model_, self.classes_ = best.kernel_model_, best.classes_
@@ -141,24 +130,8 @@ class TunedSVC(MetaEstimatorMixin, ModelClassifier):
         return self.best_estimator_.decision_function(rows)
 
     @property
-    def code_(self) -> Integers:
-        return self.best_estimator_.code_
-
-    @property
-    def cv_(self) -> str:
-        return self.best_estimator_.cv_
-
-    @property
-    def cv_reason_(self) -> str:
-        return self.best_estimator_.cv_reason_
-
-    @property
     def beats_class_shares_(self) -> bool:
         return self.best_estimator_.beats_class_shares_
-
-    @property
-    def class_prior_(self) -> Floats:
-        return self.best_estimator_.class_prior_
 
     @property
     def held_out_proba_(self) -> Floats:

@@ -5,6 +5,8 @@ from suresvm.runtime.tables import load_entry
 
 _TABLE = (
     "gaussian:GaussianKernel",
+    "distance:LaplacianKernel",
+    "distance:ExponentialKernel",
     "products:LinearKernel",
     "products:PolynomialKernel",
     "products:SigmoidKernel",

@@ -22,6 +22,8 @@ class Kernel(ABC):
     """Whether its values fall from 1 towards 0 with distance, as the test of novelty needs."""
     takes_features: ClassVar[bool] = True
     """If not, a row holds its kernel values with the training rows."""
+    in_libsvm: ClassVar[bool] = True
+    """Whether LIBSVM has it. Those are also the kernels of our model file's format 1."""
 
     gamma: float = 1.0
     degree: int = 3
@@ -38,6 +40,10 @@ class Kernel(ABC):
     @abstractmethod
     def basis(self, matrix: Matrix, rows: Integers, dtype: DTypeLike) -> Basis:
         """Values against the points `matrix[rows]`, which may be dense or sparse."""
+
+    def own_scale(self, matrix: Matrix, rows: Integers) -> float | None:
+        """What gamma="scale" is one over, if scikit-learn's rule does not suit this kernel."""
+        return None
 
     def check_training_rows(self, matrix: Matrix) -> None:
         """Raise if it cannot train on them."""

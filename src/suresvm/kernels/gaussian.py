@@ -34,8 +34,8 @@ class GaussianKernel(Kernel):
         return kind(self, matrix, rows, dtype)
 
 
-class GaussianBasis(Basis):
-    """Sums its exponent from terms that cancel. A point's *reach* is the size of its own term."""
+class DecayingBasis(Basis):
+    """exp(-exponent), from terms that cancel. A point's *reach* is the size of its own term."""
 
     @abstractmethod
     def reaches(self) -> Floats: ...
@@ -52,7 +52,7 @@ class GaussianBasis(Basis):
         return float(np.finfo(self.dtype).eps * (0.5 + typical))
 
 
-class _Dense(GaussianBasis, DenseBasis):
+class _Dense(DecayingBasis, DenseBasis):
     """With z = sqrt(2 gamma) (x - centre), the exponent is z.z' - |z|^2 / 2 - |z'|^2 / 2.
 
     A point is laid out as (z, 1, -|z|^2 / 2) and a probe as (z, -|z|^2 / 2, 1), so that a single
@@ -110,15 +110,15 @@ def _exponent_by_subtraction(first: Floats, second: Floats) -> Floats:
     return exponent.clip(min=_LOWEST_EXPONENT_IN_FLOAT64)
 
 
-class _Sparse(GaussianBasis, SparseBasis):
+class _Sparse(DecayingBasis, SparseBasis):
     def reaches(self) -> Floats:
-        return self.kernel.gamma * self.squares
+        return self.kernel.gamma * self.sizes
 
     def values(self, probe: Probe, columns: Columns, out: Floats | None = None) -> Floats:
         rows, squares = probe
         with np.errstate(over="ignore", invalid="ignore"):
             exponent = self.products(rows, columns, out)
             exponent -= 0.5 * squares[:, None]
-            exponent -= 0.5 * self.squares[columns]
+            exponent -= 0.5 * self.sizes[columns]
             exponent *= 2 * self.kernel.gamma
         return clipped_exp(exponent, LOWEST_EXPONENT, 0)

@@ -53,36 +53,42 @@ def _without_unused_features(probe: Floats, points: Floats) -> tuple[Floats, Flo
 class SparseBasis(Basis):
     """CSR points, narrowed to the features that they use. Only a tile is ever made dense.
 
-    A probe is its narrowed rows, and their squared lengths before that.
+    A probe is its narrowed rows, and their *sizes* before that.
     """
 
     tile = (512, 1024)
+    always_in_float64 = False
 
     def __init__(self, kernel: Kernel, matrix: Matrix, rows: Integers, dtype: DTypeLike) -> None:
         super().__init__(kernel, matrix, rows, dtype)
         points = matrix[rows]
         self._used = np.unique(points.indices)
-        self._points, self.squares = self.embed(points)
+        self.points, self.sizes = self.embed(points)
         density = points.nnz / max(len(rows) * len(self._used), 1)
         self._tiles_go_dense = density > _DENSE_ENOUGH and len(self._used) <= _WIDEST_DENSE_TILE
 
+    def sizes_of(self, rows: Matrix) -> Floats:
+        """Their squared lengths."""
+        return rows.multiply(rows).sum(axis=1)
+
     def take(self, points: Integers) -> Probe:
-        return self._points[points], self.squares[points]
+        return self.points[points], self.sizes[points]
 
     def embed(self, outside: Matrix) -> Probe:
         from scipy.sparse import csr_array
 
-        rows = csr_array(outside, dtype=self.dtype)
+        rows = csr_array(outside, dtype=np.float64 if self.always_in_float64 else self.dtype)
         with np.errstate(over="ignore"):
-            squares = rows.multiply(rows).sum(axis=1)
+            sizes = self.sizes_of(rows)
         position = np.searchsorted(self._used, rows.indices)
         known = np.append(self._used, -1)[position] == rows.indices
         starts = np.append(0, known.cumsum())[rows.indptr]
         shape = (rows.shape[0], max(len(self._used), 1))
-        return csr_array((rows.data[known], position[known], starts), shape=shape), squares
+        return csr_array((rows.data[known], position[known], starts), shape=shape), sizes
 
     def products(self, rows: Matrix, columns: Columns, out: Floats | None) -> Floats:
-        points = self._points[columns]
+        points = self.points[columns]
         if self._tiles_go_dense:
             return np.matmul(rows.toarray(), points.toarray().T, out=out)
-        return self.deliver((rows @ points.T).toarray(), out)
+        products = (rows @ points.T).toarray()
+        return products if out is None else self.deliver(products, out)

@@ -95,4 +95,4 @@ class _Sparse(SparseBasis):
     @cached_property
     def diagonal(self) -> Floats:
         with np.errstate(over="ignore", invalid="ignore"):
-            return self.kernel.from_products(self.squares.copy())
+            return self.kernel.from_products(self.sizes.copy())

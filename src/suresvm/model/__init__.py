@@ -1,1 +1,1 @@
-"""A fitted model as immutable arrays, and prediction from it with NumPy alone."""
+"""A fitted model as immutable arrays, and prediction from it without scikit-learn."""

@@ -1,5 +1,6 @@
 """The whole fitted model, and the one route from raw rows to answers."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -7,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from suresvm.decoders.base import Decoder, log_sum_exp
+from suresvm.decoders.base import Decoder, log_softmax, log_sum_exp
 from suresvm.decoders.votes import count_votes
 from suresvm.kernels.base import Kernel
 from suresvm.model.machines import Machines
@@ -15,13 +16,13 @@ from suresvm.model.spreading import Job, spread
 from suresvm.model.support import SupportRows
 from suresvm.model.training_file import TrainingFile
 from suresvm.preparation.images import ImageEncoding
-from suresvm.preparation.scaling import Scaling
+from suresvm.preparation.parts import Rescaling, rescaled
 from suresvm.preparation.table import TableEncoding
 from suresvm.rejection.rule import Answers, RejectRule
 from suresvm.runtime.arrays import Array, Floats, Matrix
 from suresvm.runtime.lazy import cached_property
 
-Step = TableEncoding | ImageEncoding | Scaling
+Step = TableEncoding | ImageEncoding | Rescaling
 
 # For so few rows, setting up threads would take as long as the answer.
 _FEW_ROWS = 4
@@ -34,12 +35,26 @@ class Member:
     machines: Machines
     decoder: Decoder | None
     weight: float = 1.0
+    preparation: tuple[Rescaling, ...] = ()
+    """From the model's prepared rows to those that its machines take."""
 
     def __post_init__(self) -> None:
         if self.decoder is not None and not np.array_equal(self.decoder.code, self.machines.code):
             raise ValueError("The decoder was fitted for another code.")
-        if not 0 < self.weight <= 1:
-            raise ValueError("A member's weight must be above 0 and at most 1.")
+        if not 0 <= self.weight < math.inf:
+            raise ValueError("A member's weight must be finite and not negative.")
+
+    def margins(self, rows: Matrix, closeness: Floats | None = None) -> Floats:
+        return self.machines.margins(rescaled(rows, self.preparation), closeness)
+
+    def check_takes(self, n_features: int) -> None:
+        for step in self.preparation:
+            if step.n_inputs != n_features:
+                raise ValueError("A member's scaling does not match the number of features.")
+            n_features = step.n_features
+        for block in self.machines.blocks:
+            if not block.kernel.accepts_vectors(block.vectors, n_features):
+                raise ValueError("The support vectors do not match the number of features.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +64,7 @@ class Model:
     classes: Array
     n_features: int
     members: tuple[Member, ...]
-    """The probabilities are the members' weighted mean."""
+    """The first gives the margins, the votes and the closeness."""
     columns: tuple[str, ...] | None = None
     """Names of the raw features, if no step of the preparation knows them."""
     preparation: tuple[Step, ...] = ()
@@ -59,10 +74,16 @@ class Model:
     """Prediction does not need it, and a mixture has none."""
     training_file: TrainingFile | None = None
     """If it was trained on a table in a file."""
+    pools_logs: bool = False
+    """Whether the weights are of the members' log-probabilities, or else of their probabilities."""
 
     def __post_init__(self) -> None:
-        if not self.members or abs(sum(member.weight for member in self.members) - 1) > 1e-9:
-            raise ValueError("The members' weights must sum to 1.")
+        weights = [member.weight for member in self.members]
+        if self.pools_logs:
+            if not (any(weights) and self.is_calibrated):
+                raise ValueError("A pool needs members with probabilities and weights.")
+        elif not all(weights) or abs(sum(weights) - 1) > 1e-9:
+            raise ValueError("The members' weights must be above 0, and sum to 1.")
         if self.reject and not (
             self.is_calibrated and len(self.reject.thresholds) == len(self.classes)
         ):
@@ -70,9 +91,7 @@ class Model:
         for member in self.members:
             if self.classes.shape != member.machines.code.shape[:1]:
                 raise ValueError("The classes do not match the code.")
-            for block in member.machines.blocks:
-                if not block.kernel.accepts_vectors(block.vectors, self.n_features):
-                    raise ValueError("The support vectors do not match the number of features.")
+            member.check_takes(self.n_features)
 
     @property
     def machines(self) -> Machines:
@@ -84,7 +103,7 @@ class Model:
 
     @property
     def kernel(self) -> Kernel:
-        """If there are several, they differ only in gamma."""
+        """The first member's. If that has several, they differ only in gamma."""
         return self.machines.blocks[0].kernel
 
     @property
@@ -94,7 +113,7 @@ class Model:
     @property
     def reads_raw_rows(self) -> bool:
         """Whether its own preparation begins with a step for tables or for images."""
-        return bool(self.preparation) and not isinstance(self.preparation[0], Scaling)
+        return bool(self.preparation) and not isinstance(self.preparation[0], Rescaling)
 
     @cached_property
     def steps(self) -> tuple[Step, ...]:
@@ -104,7 +123,11 @@ class Model:
         return (TableEncoding.of_numbers(self.columns or self.n_features), *self.preparation)
 
     def with_machines(self, machines: Machines, decoder: Decoder | None) -> Self:
-        return replace(self, members=(Member(machines, decoder),))
+        member = Member(machines, decoder, preparation=self.members[0].preparation)
+        return replace(self, members=(member,), pools_logs=False)
+
+    def first_alone(self) -> Self:
+        return self.with_machines(self.machines, self.decoder)
 
     def prepare(self, raw: Any) -> Matrix:
         for step in self.steps:
@@ -144,25 +167,28 @@ class Model:
         return self._by_blocks(Model._margins, rows, n_jobs)
 
     def _margins(self, rows: Matrix) -> Floats:
-        return self.machines.margins(rows)
+        return self.members[0].margins(rows)
 
     def _votes(self, rows: Matrix, break_ties: bool) -> Floats:
-        return count_votes(self.machines.margins(rows), self.machines.code, break_ties)
+        return count_votes(self._margins(rows), self.machines.code, break_ties)
 
     def _proba_and_closeness(self, rows: Matrix) -> Floats:
         closeness = np.zeros(rows.shape[0])
         return np.column_stack([np.exp(self._log_proba(rows, closeness)), closeness])
 
     def _log_proba(self, rows: Matrix, closeness: Floats | None = None) -> Floats:
-        terms = []
+        terms, weights = [], []
         for member in self.members:
             assert member.decoder is not None
-            terms.append(member.decoder.log_proba(member.machines.margins(rows, closeness)))
-            closeness = None  # it is the first member's, like the margins
+            if member.weight > 0 or closeness is not None:
+                terms.append(member.decoder.log_proba(member.margins(rows, closeness)))
+                weights.append(member.weight)
+            closeness = None
+        if self.pools_logs:
+            return log_softmax(np.tensordot(weights, terms, 1))
         if len(terms) == 1:
             return terms[0]
-        weights = np.log([member.weight for member in self.members])
-        return log_sum_exp(np.stack(terms, axis=-1) + weights)[..., 0]
+        return log_sum_exp(np.stack(terms, axis=-1) + np.log(weights))[..., 0]
 
     def _by_blocks(
         self, stage: Callable[["Model", Matrix], Floats], rows: Matrix, n_jobs: int | None

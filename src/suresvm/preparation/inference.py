@@ -1,13 +1,17 @@
-"""Decide what each column of a training table is: numbers, categories or an identifier."""
+"""Decide what each column of a training table is: numbers, categories, dates, text or a name."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from suresvm.preparation import enrichment
 from suresvm.preparation.cells import category_of, fold, is_text, to_numbers, to_words
+from suresvm.preparation.columns import BaseColumn, Column
+from suresvm.preparation.enrichment import MOST_CATEGORIES, Gaps
 from suresvm.preparation.frames import (
     as_frame,
     column_names,
@@ -15,13 +19,16 @@ from suresvm.preparation.frames import (
     has_names,
     is_sparse_column,
 )
-from suresvm.preparation.table import Column, TableEncoding
+from suresvm.preparation.table import TableEncoding
+from suresvm.preparation.texts import TextColumn
 from suresvm.runtime import progress
-from suresvm.runtime.arrays import Array, Floats, is_sparse
+from suresvm.runtime.arrays import Array, Floats, Integers, is_sparse
 from suresvm.runtime.wording import listed
 
-MOST_CATEGORIES = 1000
 MOST_FEATURES = 2_000_000
+
+# With more 0/1 features than this, sparse rows are faster, and dense ones could fill the memory.
+_MOST_DENSE_INDICATORS = 500
 
 _IDENTIFIER_NAME = re.compile(
     r"(?i:(.*[\W_])?(id|uuid|guid|key|nr\.?)|id[\W_].*|index|idx|row([\W_]?(no|num|number))?|no\.?|#"
@@ -29,14 +36,28 @@ _IDENTIFIER_NAME = re.compile(
 )
 
 
-def infer_encoding(
-    table: Any,
-    target: str | None = None,
-    identifiers: Sequence[str] = (),
-    drop: Sequence[str] = (),
-    categorical: Sequence[str] = (),
-) -> TableEncoding:
-    """`target`, if the table has it, and `drop` are left out of the features."""
+@dataclass(frozen=True)
+class Wishes:
+    """What the user has said of the columns. `target` and `drop` are left out of the features."""
+
+    target: str | None = None
+    identifiers: Sequence[str] = ()
+    drop: Sequence[str] = ()
+    categorical: Sequence[str] = ()
+    numeric: Sequence[str] = ()
+    dates: Sequence[str] = ()
+    text: Sequence[str] = ()
+    day_first: bool | None = None
+    enrich: bool = False
+    """Whether to look for what `enrichment` finds, even in columns that can do without it."""
+
+
+LISTS = ("identifiers", "drop", "categorical", "numeric", "dates", "text")
+"""The wishes that name columns."""
+
+
+def infer_encoding(table: Any, wishes: Wishes, labels: Any = None) -> TableEncoding:
+    """The labels, which may also be the table's target, only show whether gaps tell something."""
     if not hasattr(table, "columns") and not is_sparse(table):
         table = as_frame(table)
     if table.shape[0] == 0:
@@ -52,27 +73,82 @@ def infer_encoding(
     if frame.columns.has_duplicates:
         twice = frame.columns[frame.columns.duplicated()].unique()
         raise ValueError(f"More than one column is named {listed(twice)}; rename or remove one.")
-    ids, dropped, words = (
-        [require_column(frame, name) for name in names]
-        for names in (identifiers, drop, categorical)
-    )
-    if target is not None and (at := find_column(frame.columns, target)) is not None:
-        target = frame.columns[at]
+    wishes = _as_spelt_in(frame, wishes)
+    if labels is None and wishes.target in frame:
+        labels = frame[wishes.target]
+    if not wishes.enrich and _has_only_names(frame, wishes):  # they may be texts or time stamps
+        wishes = replace(wishes, enrich=True)
+    codes = to_words(labels)[1] if wishes.enrich and np.shape(labels) == (len(frame),) else None
 
-    columns = []
-    for name, cells in frame.items():
-        if name == target or name in ids or name in dropped:
-            continue
-        if name not in words and is_sparse_column(cells) and cells.array.density < 0.5:
-            columns.append(Column(name, fill=0.0))  # its median
-        elif name not in words and _is_identifier(name, cells):
-            progress.notice(f"Column {name!r} looks like an identifier, so it is not a feature.")
-            ids.append(name)
-        elif column := _categories(name, cells) if name in words else _describe(name, cells):
-            columns.append(column)
+    columns, identifiers = _survey(frame, wishes, codes)
     if not columns:
         raise ValueError(f"No column is left to learn from, among {listed(frame.columns)}.")
-    return TableEncoding(tuple(columns), named, target, tuple(ids), tuple(frame.columns))
+    encoding = TableEncoding(tuple(columns), named, wishes.target, identifiers, tuple(frame))
+    return replace(encoding, is_sparse=_is_too_wide(encoding, wishes.enrich))
+
+
+def _as_spelt_in(frame: Any, wishes: Wishes) -> Wishes:
+    lists: dict[str, Any] = {
+        role: [require_column(frame, name) for name in getattr(wishes, role)] for role in LISTS
+    }
+    kinds = Counter(name for role in LISTS[2:] for name in set(lists[role]))
+    if twice := [name for name, count in kinds.items() if count > 1]:
+        raise ValueError(
+            f"Column {twice[0]!r} can be only one of categorical, numeric, dates and text."
+        )
+    at = None if wishes.target is None else find_column(frame.columns, wishes.target)
+    return replace(wishes, target=wishes.target if at is None else frame.columns[at], **lists)
+
+
+def _has_only_names(frame: Any, wishes: Wishes) -> bool:
+    if wishes.categorical or wishes.numeric or wishes.dates or wishes.text:
+        return False
+    unused = (wishes.target, *wishes.identifiers, *wishes.drop)
+    return all(name in unused or _is_identifier(name, frame[name]) for name in frame)
+
+
+def _survey(
+    frame: Any, wishes: Wishes, labels: Integers | None
+) -> tuple[list[BaseColumn], tuple[str, ...]]:
+    """The features, and the identifiers. Texts and time stamps that name their rows are both."""
+    columns, identifiers, gaps = [], list(wishes.identifiers), Gaps(labels)
+    for name, cells in frame.items():
+        if name == wishes.target or name in wishes.drop:
+            continue
+        column: BaseColumn | None
+        if name in wishes.dates:
+            column = enrichment.as_dates(name, cells, wishes.day_first, gaps)
+        elif name in wishes.text:
+            column = _text(name, cells)
+        elif name in wishes.identifiers:
+            column = None
+        elif name in wishes.categorical:
+            column = _categories(name, cells, pools=False)
+        elif name in wishes.numeric:
+            column = _numbers(name, to_numbers(cells)[0], None)
+        elif is_sparse_column(cells) and cells.array.density < 0.5:
+            column = Column(name, fill=0.0)  # its median
+        elif _is_identifier(name, cells):
+            identifiers.append(name)
+            may_be_more = wishes.enrich and not _IDENTIFIER_NAME.fullmatch(name.strip())
+            column = _dates_or_text(name, cells, wishes, gaps) if may_be_more else None
+            if column is None:
+                progress.notice(
+                    f"Column {name!r} looks like an identifier, so it is not a feature."
+                )
+        else:
+            column = _describe(name, cells, wishes, gaps)
+        if column is not None:
+            columns.append(column)
+    return columns, tuple(identifiers)
+
+
+def _is_too_wide(encoding: TableEncoding, enrich: bool) -> bool:
+    if any(isinstance(column, TextColumn) for column in encoding.columns):
+        return True
+    may_be_sparse = enrich or any(column.marks_others for column in encoding.categorical)
+    n_indicators = sum(len(column.categories) for column in encoding.categorical)
+    return may_be_sparse and n_indicators > _MOST_DENSE_INDICATORS
 
 
 def require_column(frame: Any, name: str) -> str:
@@ -106,9 +182,14 @@ def _are_measurements(cells: Any) -> bool:
     return sum(pattern.fullmatch(word) is not None for word in words) > 0.9 * len(words)
 
 
-def _describe(name: str, cells: Any) -> Column | None:
+def _describe(name: str, cells: Any, wishes: Wishes, gaps: Gaps) -> BaseColumn | None:
+    has_too_many_words = cells.dtype.kind not in "biuf" and cells.nunique() > MOST_CATEGORIES
+    if wishes.enrich or has_too_many_words:
+        column = _dates_or_text(name, cells, wishes, gaps)
+        if column is not None:
+            return column
     if cells.dtype.name == "category":
-        return _categories(name, cells)
+        return _categories(name, cells, wishes.enrich)
     numbers, is_word = to_numbers(cells)
     present = numbers[~np.isnan(numbers)]
     if is_word.any():
@@ -120,7 +201,7 @@ def _describe(name: str, cells: Any) -> Column | None:
                     f"Row {row}, column {name!r}: {example!r} is not a plain number. "
                     "Remove its unit or marks, or name the column as categorical."
                 )
-            return _categories(name, cells)
+            return _categories(name, cells, wishes.enrich)
         raise ValueError(
             f"Row {row}, column {name!r}: {example!r} is not a number. Correct it, or name the "
             "column as categorical (--categorical)."
@@ -128,13 +209,40 @@ def _describe(name: str, cells: Any) -> Column | None:
     if len(present) == 0:
         progress.notice(f"Column {name!r} is empty, so it is not a feature.")
         return None
-    finite = present[np.isfinite(present)]
-    if _counts_rows(finite):
+    if _counts_rows(present[np.isfinite(present)]):
         progress.notice(
             f"Warning: column {name!r} seems to number the rows, yet it is used as a feature. "
             "If it only names them, make it an identifier (--id)."
         )
-    return Column(name, fill=float(np.median(finite)) if len(finite) else 0.0)
+    return _numbers(name, numbers, gaps if wishes.enrich else None)
+
+
+def _numbers(name: str, numbers: Floats, gaps: Gaps | None) -> Column:
+    finite = numbers[np.isfinite(numbers)]
+    marks_gaps = gaps is not None and gaps.tell(np.isnan(numbers))
+    if marks_gaps:
+        progress.notice(f"Column {name!r}: whether a value is missing is a feature too.")
+    fill = float(np.median(finite)) if len(finite) else 0.0
+    return Column(name, fill=fill, marks_others=marks_gaps)
+
+
+def _dates_or_text(name: str, cells: Any, wishes: Wishes, gaps: Gaps) -> BaseColumn | None:
+    if cells.dtype.kind in "biuf":
+        return None
+    if not enrichment.holds_dates(cells):
+        return enrichment.as_text(name, cells) if enrichment.holds_text(cells) else None
+    try:
+        return enrichment.as_dates(name, cells, wishes.day_first, gaps)
+    except ValueError as error:
+        progress.notice(f"Warning: {error} Until then they are not read as dates.")
+        return None
+
+
+def _text(name: str, cells: Any) -> TextColumn:
+    column = enrichment.as_text(name, cells)
+    if column is None:
+        raise ValueError(f"Column {name!r} is to be free text, but no word is in two of its rows.")
+    return column
 
 
 def _counts_rows(numbers: Floats) -> bool:
@@ -143,19 +251,26 @@ def _counts_rows(numbers: Floats) -> bool:
     return bool(is_dense and (numbers % 1 == 0).all() and len(np.unique(numbers)) == len(numbers))
 
 
-def _categories(name: str, cells: Any) -> Column:
+def _categories(name: str, cells: Any, pools: bool) -> Column | None:
+    """Too many are always pooled."""
     categories = _distinct(to_words(cells)[0], are_declared=cells.dtype.name == "category")
-    if len(categories) > MOST_CATEGORIES:
-        raise ValueError(
-            f"Column {name!r} has {len(categories):,} different words; the limit for categories is "
-            f"{MOST_CATEGORIES:,}. Drop it, or name it as an identifier."
-        )
-    once = int((cells.value_counts() == 1).sum())
-    advice = f" {once} occur only once: if it is free text, drop it (--drop)." * (once > 20)
-    progress.notice(f"Column {name!r} is read as {len(categories)} categories.{advice}")
+    column = whole = Column(name, tuple(categories))
+    if pools or len(categories) > MOST_CATEGORIES:
+        pooled = enrichment.with_rare_ones_pooled(whole, cells)
+        if pooled is None and len(categories) > MOST_CATEGORIES:
+            progress.notice(f"Column {name!r} has only rare categories, so it is not a feature.")
+            return None
+        column = pooled or whole
+    if column.marks_others:
+        n_rare = len(categories) - len(column.categories)
+        more = f" {n_rare:,} rare ones are pooled, as new ones will be."
+    else:
+        once = int((cells.value_counts() == 1).sum())
+        more = f" {once} occur only once: if it is free text, say so (--text)." * (once > 20)
+    progress.notice(f"Column {name!r} is read as {len(column.categories):,} categories.{more}")
     if len(set(map(fold, categories))) < len(categories):
         progress.notice(f"Warning: column {name!r} has categories that differ only by letter case.")
-    return Column(name, tuple(categories))
+    return column
 
 
 def _distinct(words: Array, are_declared: bool) -> list[str]:

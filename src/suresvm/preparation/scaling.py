@@ -10,7 +10,6 @@ from suresvm.preparation.strays import range_without_strays
 from suresvm.runtime import progress
 from suresvm.runtime.arrays import Floats, Matrix, is_sparse
 
-METHODS = ("minmax", "robust", "standard", "shared", "none")
 # Strays are brought to within one range of the rest, where they cannot sway a variance.
 _LIMITS_OF_STRAYS = (-1.0, 2.0)
 
@@ -30,9 +29,7 @@ class Scaling:
 
     @classmethod
     def fit(cls, rows: Matrix, method: str) -> Self:
-        """By one of `METHODS`. Sparse rows keep their zeros, so they are never shifted."""
-        if method not in METHODS:
-            raise ValueError(f"scale must be one of {', '.join(METHODS)}; got {method!r}.")
+        """By "minmax", "robust", "standard", "shared" or "none". Sparse rows keep their zeros."""
         zeros, limits = np.zeros(rows.shape[1]), None
         if method == "none":
             return cls(zeros, zeros + 1)
@@ -51,6 +48,12 @@ class Scaling:
                 if (high - low < spread).any():
                     offset, spread, limits = low, high - low, _LIMITS_OF_STRAYS
         return cls(offset, np.where(spread > 0, spread, 1.0), limits)
+
+    @property
+    def n_features(self) -> int:
+        return len(self.offset)
+
+    n_inputs = n_features
 
     def apply(self, rows: Matrix) -> Matrix:
         if is_sparse(rows) and not self.offset.any():

@@ -6,7 +6,7 @@ from typing import Any, Self, overload
 
 import numpy as np
 
-from suresvm.preparation.cells import category_of, fold, to_numbers, to_words
+from suresvm.preparation.columns import BaseColumn, Column
 from suresvm.preparation.frames import (
     ColumnIndex,
     as_frame,
@@ -16,64 +16,11 @@ from suresvm.preparation.frames import (
     is_sparse_column,
 )
 from suresvm.runtime import progress
-from suresvm.runtime.arrays import Floats, Matrix, is_sparse
+from suresvm.runtime.arrays import Integers, Matrix, is_sparse
 from suresvm.runtime.lazy import cached_property
 from suresvm.runtime.wording import listed
 
 _MOST_LISTED = 50_000
-
-
-@dataclass(frozen=True)
-class Column:
-    name: str
-    categories: tuple[str, ...] = ()
-    """One 0/1 feature each. Empty for a column of numbers."""
-    fill: float | None = None
-    """What stands for a missing number; None makes one an error."""
-
-    def position_of(self, word: str) -> int:
-        """Among the categories, or -1. Its own spelling comes first, since AA and Aa may differ.
-
-        Single quotes are forgiven like case: a file with few of them does not show what they are.
-        """
-        exact, alike = self._positions
-        for name in (" ".join(word.split()), category_of(word)):
-            if (position := exact.get(name, alike.get(fold(name).strip("'")))) is not None:
-                return position
-        return -1
-
-    @cached_property
-    def _positions(self) -> tuple[dict[str, int], dict[str, int]]:
-        exact = {category: k for k, category in enumerate(self.categories)}
-        return exact, {fold(category).strip("'"): k for category, k in exact.items()}
-
-    def encode(self, cells: Any, rows: Any) -> Floats:
-        if self.categories:
-            return self._indicators(cells)
-        numbers, is_word = to_numbers(cells)
-        missing = np.isnan(numbers)
-        bad = is_word | np.isinf(numbers) | (missing & (self.fill is None))
-        if bad.any():
-            at = int(bad.argmax())
-            value = np.asarray(cells, dtype=object)[at]
-            cause = (
-                f"{value!r} is not a number"
-                if is_word[at]
-                else "the value is " + ("missing (NaN)" if missing[at] else "infinite")
-            )
-            raise ValueError(f"Row {rows[at]}, column {self.name!r}: {cause}.")
-        if missing.any():
-            numbers[missing] = self.fill
-            progress.notice(f"Column {self.name!r}: missing values are filled with {self.fill:g}.")
-        return numbers[:, None]
-
-    def _indicators(self, cells: Any) -> Floats:
-        words, positions = to_words(cells)
-        found = np.array([self.position_of(word) for word in words])
-        if (found < 0).any():
-            new = listed(word or "(missing)" for word in words[found < 0])
-            progress.notice(f"Column {self.name!r}: {new} not seen in training, so ignored.")
-        return np.asarray(found[positions][:, None] == np.arange(len(self.categories)), float)
 
 
 @dataclass(frozen=True)
@@ -102,7 +49,7 @@ class NumberedColumns(Sequence[Column]):
 class TableEncoding:
     """Columns are found by name where both sides have names, and otherwise by position."""
 
-    columns: tuple[Column, ...] | NumberedColumns
+    columns: tuple[BaseColumn, ...] | NumberedColumns
     named: bool = True
     target: str | None = None
     identifiers: tuple[str, ...] = ()
@@ -111,6 +58,8 @@ class TableEncoding:
     """All columns of the training table, for reading a later one that has no names."""
     zero_based: bool = False
     """Whether the indices of its sparse text files begin at 0."""
+    is_sparse: bool = False
+    """Whether it gives a sparse matrix even of dense columns."""
 
     @classmethod
     def of_numbers(cls, names: Sequence[str] | int) -> Self:
@@ -120,26 +69,36 @@ class TableEncoding:
         return cls(tuple(map(Column, names)))
 
     @property
-    def categorical(self) -> list[Column]:
+    def spelt(self) -> list[BaseColumn]:
+        """The columns of anything but numbers."""
         if isinstance(self.columns, NumberedColumns):
             return []
-        return [column for column in self.columns if column.categories]
+        return [column for column in self.columns if not column.holds_numbers]
 
     @property
+    def categorical(self) -> list[Column]:
+        return [column for column in self.spelt if isinstance(column, Column)]
+
+    @cached_property
     def n_features(self) -> int:
-        return len(self.columns) + sum(len(column.categories) - 1 for column in self.categorical)
+        if isinstance(self.columns, NumberedColumns):
+            return len(self.columns)
+        return len(self.feature_names)
 
     @property
     def feature_names(self) -> list[str]:
-        return [
-            name
-            for column in self.columns
-            for name in [f"{column.name}={word}" for word in column.categories] or [column.name]
-        ]
+        return [name for column in self.columns for name in column.feature_names]
+
+    @property
+    def column_of_feature(self) -> Integers:
+        if self.n_features == len(self.columns):
+            return np.arange(self.n_features)
+        widths = [len(column.feature_names) for column in self.columns]
+        return np.arange(len(widths)).repeat(widths)
 
     def apply(self, table: Any) -> Matrix:
         """Sparse columns give a sparse matrix."""
-        all_numbers = not self.categorical
+        all_numbers = self.n_features == len(self.columns) and not self.spelt
         if is_sparse(table) and all_numbers:
             return self._sparse(table)
         frame = as_frame(table.toarray() if is_sparse(table) else table)
@@ -151,7 +110,12 @@ class TableEncoding:
             if np.isfinite(numbers).all():
                 return np.ascontiguousarray(numbers)
         parts = zip(self.columns, chosen.items(), strict=True)
-        return np.hstack([column.encode(cells, frame.index) for column, (_, cells) in parts])
+        if not self.is_sparse:
+            return np.hstack([column.encode(cells, frame.index) for column, (_, cells) in parts])
+        from scipy.sparse import hstack
+
+        encoded = [column.encode_sparsely(cells, frame.index) for column, (_, cells) in parts]
+        return hstack(encoded, format="csr")
 
     def goes_by_name(self, columns: ColumnIndex) -> bool:
         """A table without names gives x1, x2 ..., which a later one may use as its names."""
@@ -190,16 +154,20 @@ class TableEncoding:
     def _from_sparse_columns(self, frame: Any) -> Matrix:
         from scipy.sparse import csc_array
 
-        every_row, row_names = np.arange(len(frame)), np.asarray(frame.index)
+        row_names = np.asarray(frame.index)
         given = [cells for _, cells in frame.items()]
         values, rows = [], []
         for column, position in zip(self.columns, self.positions(frame), strict=True):
-            stored, cells = every_row, given[position]
-            if is_sparse_column(cells) and not column.categories:
+            cells = given[position]
+            if is_sparse_column(cells) and column.holds_numbers:
                 stored, cells = cells.array.sp_index.to_int_index().indices, cells.array.sp_values
-            for feature in column.encode(cells, row_names[stored]).T:
-                values.append(feature[feature != 0])
-                rows.append(stored[feature != 0])
+                for feature in column.encode(cells, row_names[stored]).T:
+                    values.append(feature[feature != 0])
+                    rows.append(stored[feature != 0])
+            else:
+                encoded = column.encode_sparsely(cells, row_names).tocsc()
+                values += np.split(encoded.data, encoded.indptr[1:-1])
+                rows += np.split(encoded.indices, encoded.indptr[1:-1])
         starts = np.cumsum([0, *map(len, rows)])
         parts = (np.concatenate(values), np.concatenate(rows), starts)
         return csc_array(parts, shape=(len(frame), len(values))).tocsr()

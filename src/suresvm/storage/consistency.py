@@ -4,7 +4,7 @@ import numpy as np
 
 from suresvm import codes
 from suresvm.model.model import Member, Model
-from suresvm.preparation.scaling import Scaling
+from suresvm.preparation.parts import Rescaling
 from suresvm.runtime.arrays import is_sparse
 from suresvm.runtime.memory import require_memory
 
@@ -30,12 +30,9 @@ def check_consistency(model: Model) -> None:
 def _check_widths(model: Model) -> None:
     width = len(model.columns) if model.columns else None
     for step in model.preparation:
-        if isinstance(step, Scaling):
-            if width not in (None, len(step.offset)):
-                raise ValueError("its scaling does not match its columns")
-            width = len(step.offset)
-        else:
-            width = step.n_features
+        if isinstance(step, Rescaling) and width not in (None, step.n_inputs):
+            raise ValueError("its scaling does not match its columns")
+        width = step.n_features
     if width not in (None, model.n_features):
         raise ValueError("its columns do not match its support vectors")
 

@@ -9,12 +9,13 @@ from suresvm.model.model import Model
 from suresvm.storage import errors
 from suresvm.storage.archive import Archive, Json, write_archive
 from suresvm.storage.consistency import check_consistency
-from suresvm.storage.format1 import reader, writer
-from suresvm.storage.format1.estimators import KEYS, SUPPORT
-from suresvm.storage.format1.nodes import Node
+from suresvm.storage.format import reader, writer
+from suresvm.storage.format.estimators import KEYS, SUPPORT
+from suresvm.storage.format.nodes import Node
 from suresvm.storage.recipe import Recipe
 
-FORMAT = 1
+FORMAT = 2
+"""The latest."""
 
 
 def saved_attributes(kind: str) -> list[str]:
@@ -24,8 +25,16 @@ def saved_attributes(kind: str) -> list[str]:
 
 def write_model(path: str | os.PathLike[str], model: Model, recipe: Recipe) -> None:
     contents, arrays = writer.write(model, recipe)
-    header = {"format": "suresvm", "version": FORMAT, "written_by": suresvm.__version__}
+    header = {"format": "suresvm", "written_by": suresvm.__version__}
     write_archive(path, header | contents, arrays)
+
+
+def format_of(path: str | os.PathLike[str]) -> int:
+    """Of a file that `read_model` can read."""
+    with Path(path).open("rb") as file:
+        archive = Archive.open(file)
+        assert archive is not None
+        return int(archive.manifest()["version"])
 
 
 def read_model(path: str | os.PathLike[str]) -> tuple[Model, Recipe]:

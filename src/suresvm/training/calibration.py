@@ -71,7 +71,7 @@ class Calibration:
 def calibrate(decoder: Decoder, held_out: HeldOutRows, workers: Workers) -> Calibration:
     with progress.task("Calibrating"):
         fitted = decoder.fit(held_out.samples, workers)
-        return Calibration(fitted, held_out, shortfall(fitted, held_out.samples, workers))
+        return Calibration(fitted, held_out, shortfall(fitted.log_proba, held_out.samples, workers))
 
 
 def recalibrate(

@@ -18,6 +18,9 @@ from suresvm.training.twins import (
     row_of_home_group,
 )
 
+# A subsample keeps this many of a rare class, so that its machines can be judged.
+_FEWEST_A_CLASS = 30
+
 
 @dataclass(frozen=True, eq=False)
 class TrainingSet:
@@ -43,6 +46,8 @@ class TrainingSet:
     """How many separate observations each sample stands for: 1 unless it recurs by itself."""
     groups: Integers | None = None
     """Of the caller's rows."""
+    boosts: Floats | None = None
+    """By class: what multiplies C but not the weight in calibration, which so undoes it."""
 
     @classmethod
     def of(
@@ -102,6 +107,17 @@ class TrainingSet:
             sample_of_row=renumbered[self.sample_of_row],
         )
 
+    def subsample(self, size: int) -> Mask:
+        """About so many: each class's first samples, which are as good as random."""
+        wanted = np.maximum(np.diff(self.class_starts) * size // len(self), _FEWEST_A_CLASS)
+        return np.arange(len(self)) - self.class_starts[self.labels] < wanted[self.labels]
+
+    def described_by(self, matrix: Matrix, boosts: Floats | None = None) -> Self:
+        """The same samples and twins, and so the same folds, with other features."""
+        other = replace(self, matrix=matrix, boosts=boosts)
+        vars(other)["leaders"] = self.leaders
+        return other
+
     def rows_of(self, samples: Integers) -> Integers:
         """All of the caller's rows that are these samples."""
         return np.flatnonzero(np.isin(self.sample_of_row, samples))
@@ -121,6 +137,9 @@ class TrainingSet:
     def importance(self) -> Floats:
         """What multiplies C, and weights calibration."""
         return self.weights * self.class_weights[self.labels]
+
+    def costs(self, C: float) -> Floats:
+        return C * self.importance * (1 if self.boosts is None else self.boosts[self.labels])
 
     @cached_property
     def leaders(self) -> Integers:

@@ -131,17 +131,22 @@ def _kernels(options: Options, data: TrainingSet, n_machines: int) -> list[Kerne
             raise ValueError(
                 f"gamma must be one value, or one for each of the {n_machines} machines."
             )
-    return [replace(kernel, gamma=resolve_gamma(gamma, data, kernel.has_gamma)) for gamma in gammas]
+    return [replace(kernel, gamma=resolve_gamma(gamma, data, kernel)) for gamma in gammas]
 
 
-def resolve_gamma(gamma: float | str, data: TrainingSet, is_used: bool = True) -> float:
+def resolve_gamma(gamma: float | str, data: TrainingSet, kernel: Kernel) -> float:
     if not isinstance(gamma, str):
         return check_number("gamma", gamma, closed=True)
     check_choice("gamma, if not a number,", gamma, ("scale", "auto"))
-    variance = data.variance() if gamma == "scale" and is_used else 1.0
-    if not math.isfinite(variance):
+    n_features = data.matrix.shape[1]
+    if gamma == "auto" or not kernel.has_gamma:
+        return 1 / n_features
+    scale = kernel.own_scale(data.matrix, data.rows)
+    if scale is None:
+        scale = n_features * data.variance()
+    if not math.isfinite(scale):
         raise ValueError(f"The features are too large to square. {SCALE_ADVICE}")
-    return 1 / (data.matrix.shape[1] * variance) if variance > 1e-300 else 1.0
+    return 1 / scale if scale > 1e-300 else 1.0
 
 
 def _check_fits_in_memory(data: TrainingSet, code: Integers) -> None:

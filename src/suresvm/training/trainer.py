@@ -51,7 +51,7 @@ class Trainer:
         self, C: float, omitted: Mask | None = None, start: Solution | None = None
     ) -> Solution:
         """Train without the `omitted` samples, from nothing or from a smaller C's solution."""
-        costs = C * self.data.importance
+        costs = self.data.costs(C)
         if omitted is not None:
             costs[omitted] = 0
         solution = self.solver.solve(self.code, costs, start)

@@ -18,8 +18,10 @@ _SUBSAMPLE = 2500
 # A smaller gain than this is noise, and no reason to look further.
 _WORTHWHILE = 0.99
 # The span flatters a large C a little even where it passes its checks, and the best of many noisy
-# losses flatters any. So ten times the C must gain this.
-_GAIN_PER_DECADE = 0.02
+# losses flatters any. So ten times the C must gain this; and more where no folds will check it.
+_GAIN_PER_DECADE, _UNCHECKED_GAIN_PER_DECADE = 0.02, 0.1
+FIRST_GAMMAS = range(-2, 5, 2)
+_MANY_CLASSES = 30
 _LAST_WORD = Method("folds", "folds had the last word in the search")
 
 
@@ -29,6 +31,9 @@ class Axis:
 
     values: tuple[float, ...]
     coarse: range
+    gain_per_decade: float = 0.0
+    suspect_from: float = 0.0
+    """Of C: from here on, ten times as much must gain that share of the loss."""
 
     @classmethod
     def of(cls, values: Iterable[float]) -> Self:
@@ -38,12 +43,26 @@ class Axis:
     @classmethod
     def for_cost(cls) -> Self:
         """1, 10, 100 and 1000 first; from 0.001 to 100,000 if need be."""
-        return cls(tuple(m * 10.0**k for k in range(-3, 6) for m in (1, 3))[:-1], range(6, 13, 2))
+        values = tuple(m * 10.0**k for k in range(-3, 6) for m in (1, 3))[:-1]
+        return cls(values, range(6, 13, 2), _GAIN_PER_DECADE)
 
     @classmethod
-    def for_gamma(cls, typical: float) -> Self:
-        """From a quarter of the typical value to 16 times it first; then by factors of two."""
-        return cls(tuple(typical * 2.0**k for k in range(-16, 17)), range(14, 21, 2))
+    def for_cost_in_a_pool(cls) -> Self:
+        """By factors of four. A tiny C makes a poor partner, however well it scores alone."""
+        values = tuple(2.0**k for k in range(-3, 16, 2))
+        return cls(values, range(1, 5), _UNCHECKED_GAIN_PER_DECADE, suspect_from=32)
+
+    @classmethod
+    def for_gamma(cls, typical: float, first: range = FIRST_GAMMAS) -> Self:
+        """The typical value times powers of two. Those in `first` are the coarse ones."""
+        values = tuple(typical * 2.0**k for k in range(-16, 17))
+        return cls(values, range(16 + first.start, 16 + first.stop, first.step))
+
+    @classmethod
+    def for_gamma_in_a_pool(cls, typical: float, n_classes: int, first: range) -> Self:
+        """Too narrow a kernel makes every row a support vector of every machine. With many
+        classes such a point would take longer than all the others, so gamma creeps up."""
+        return cls.for_gamma(typical, first if n_classes <= _MANY_CLASSES else range(-2, 1))
 
     @property
     def is_given(self) -> bool:
@@ -76,7 +95,7 @@ class Search:
     def points(self) -> list[Point]:
         return [self._points[key] for key in sorted(self._points)] + self._checked
 
-    def run(self) -> Point | None:
+    def run(self, checks_cost: bool = True) -> Point | None:
         """The best point, if any could be evaluated."""
         study = self.study
         is_grid = self.costs.is_given and self.gammas.is_given
@@ -87,7 +106,8 @@ class Search:
         if not is_grid:
             self._climb(coarse, self.costs.coarse.step, self.gammas.coarse.step)  # past an edge
             self._climb(study, 1, 1)
-            self._check_cost()
+            if checks_cost:
+                self._check_cost()
         return self.best()
 
     def across_gammas(self, centre: Point) -> list[Point]:
@@ -106,8 +126,9 @@ class Search:
         loss = point.loss(self.local)
         if point in self._checked:
             return loss == math.inf, -point.n_samples - 1, loss
-        if self.study.scheme.name in ("auto", "span") and not self.costs.is_given:
-            loss *= (1 + _GAIN_PER_DECADE) ** math.log10(point.C)
+        if self.study.scheme.name in ("auto", "span"):
+            decades = math.log10(max(point.C, self.costs.suspect_from))
+            loss *= (1 + self.costs.gain_per_decade) ** decades
         return loss == math.inf, -point.n_samples, loss
 
     def best(self) -> Point | None:

@@ -21,8 +21,6 @@ from suresvm.training.held_out import TRUSTED_SPAN, Method, Scheme, held_out_pie
 from suresvm.training.trainer import Solutions, Trainer
 from suresvm.tuning.criteria import Criterion
 
-# A subsample keeps this many of a rare class, so that its machines can be judged.
-_FEWEST_A_CLASS = 30
 _NOT_JUDGED = Method("", "")
 
 
@@ -71,11 +69,7 @@ class Study:
         return {**vars(self), "_shared": {}}  # faster to compute again than to send
 
     def subsample(self, size: int) -> Self:
-        """Each class's first samples, which are as good as random."""
-        sizes = np.diff(self.data.class_starts)
-        wanted = np.maximum(sizes * size // len(self.data), _FEWEST_A_CLASS)
-        rank = np.arange(len(self.data)) - self.data.class_starts[self.data.labels]
-        kept = rank < wanted[self.data.labels]
+        kept = self.data.subsample(size)
         scheme = self.scheme
         if scheme.splits is not None:
             renumbered = kept.cumsum() - 1

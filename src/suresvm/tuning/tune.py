@@ -15,7 +15,7 @@ from suresvm.training.problem import Problem, resolve_gamma, seconds_allowed
 from suresvm.training.splits import check_cv, row_splits, sample_splits
 from suresvm.tuning.criteria import SCORINGS, Criterion
 from suresvm.tuning.record import cv_results
-from suresvm.tuning.search import Axis, Search
+from suresvm.tuning.search import FIRST_GAMMAS, Axis, Search
 from suresvm.tuning.study import Point, Study
 
 _SCOPES = ("global", "local", "per-machine", "mixture")
@@ -35,6 +35,8 @@ class SearchOptions:
     scope: str
     scoring: str
     max_time: float | None
+    is_for_pool: bool = False
+    """Then C is found more coarsely, and folds have no last word: the pool makes up for that."""
 
     def has_cv(self, name: str) -> bool:
         return isinstance(self.cv, str) and self.cv == name
@@ -57,10 +59,10 @@ class Tuning:
 def tune(problem: Problem, options: SearchOptions) -> Tuning:
     """The problem's own C is ignored, and its gamma is the typical one."""
     seconds = seconds_allowed(options.max_time)
-    study = _study(problem, options)
+    study = study_of(problem, options)
     local = options.scope in ("local", "per-machine")
     search = Search(study, _costs(options), _gammas(problem, options), local, seconds)
-    found = search.run()
+    found = search.run(checks_cost=not options.is_for_pool)
     best = found or _guess(search)
 
     gamma: float | Floats = best.gamma
@@ -82,7 +84,7 @@ def tune(problem: Problem, options: SearchOptions) -> Tuning:
     )
 
 
-def _study(problem: Problem, options: SearchOptions) -> Study:
+def study_of(problem: Problem, options: SearchOptions) -> Study:
     stopping = problem.settings.stopping
     if not stopping.max_iter:
         most_steps = max(_STEPS_A_POINT, _STEPS_A_SAMPLE * len(problem.data))
@@ -141,15 +143,18 @@ def _criterion(problem: Problem, options: SearchOptions) -> Criterion:
 
 def _costs(options: SearchOptions) -> Axis:
     if options.C is None:
-        return Axis.for_cost()
+        return Axis.for_cost_in_a_pool() if options.is_for_pool else Axis.for_cost()
     return Axis.of(check_number("C", C) for C in _as_list("C", options.C))
 
 
 def _gammas(problem: Problem, options: SearchOptions) -> Axis:
     kernel = problem.kernels[0]
     if options.gamma is not None:
-        given = [resolve_gamma(gamma, problem.data) for gamma in _as_list("gamma", options.gamma)]
+        asked = _as_list("gamma", options.gamma)
+        given = [resolve_gamma(gamma, problem.data, kernel) for gamma in asked]
         return Axis.of(check_number("gamma", gamma) for gamma in given)
+    if options.is_for_pool:
+        return Axis.for_gamma_in_a_pool(kernel.gamma, problem.data.n_classes, FIRST_GAMMAS)
     return Axis.for_gamma(kernel.gamma) if kernel.has_gamma else Axis.of([kernel.gamma])
 
 

@@ -9,10 +9,10 @@ def inspect(model_path: o.Model) -> None:
     from suresvm.cli.description import describe, describe_columns
     from suresvm.preparation.table import TableEncoding
     from suresvm.runtime.wording import listed
-    from suresvm.storage.model_file import FORMAT, read_model
+    from suresvm.storage.model_file import format_of, read_model
 
     model, recipe = read_model(model_path)
-    facts = [("format", str(FORMAT)), *describe(model, recipe)]
+    facts = [("format", str(format_of(model_path))), *describe(model, recipe)]
     reader = model.steps[0]
     if isinstance(reader, TableEncoding) and reader.named:
         roles = {

@@ -2,17 +2,24 @@
 
 import time
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Option
+from typer import Context, Option
 
 from suresvm.cli import options as o
 from suresvm.cli.groups import Fitting, Preparing, Reading, Rejecting
 from suresvm.cli.terminal import print_facts
 from suresvm.runtime.cluster import on_scheduler
 
+# Given any of these, even at its default, the user has chosen one SVM.
+_CHOOSING_A_MODEL = (
+    *("C", "gamma", "kernel", "degree", "coef0", "cv", "bias", "class_weight", "scale"),
+    *("code", "decoder", "scope", "scoring"),
+)
+
 
 def train(
+    context: Context,
     data: o.Data,
     output: o.ModelOutput,
     preparing: Preparing,
@@ -30,7 +37,7 @@ def train(
         float, Option(metavar="FRACTION", help="The rows that --guarantee keeps out of training.")
     ] = 0.2,
     max_time: Annotated[
-        float | None, Option(metavar="SECONDS", help="Ends the search, or else the fit.")
+        float | None, Option(metavar="SECONDS", help="Ends the choice of a model, or else its fit.")
     ] = None,
     *,
     reading: Reading,
@@ -38,15 +45,16 @@ def train(
 ) -> None:
     """Train a model on a data file, and save it.
 
-    The labels are in the last column, unless --target names another. C and gamma are tuned,
-    unless they are given.
+    The labels are in the last column, unless --target names another. Scalings, kernels and their
+    settings are chosen for the best probabilities. With --C, --kernel, --scale or another option
+    that chooses the model, it is one SVM, whose C and gamma are tuned unless they are given.
     """
     from sklearn.pipeline import Pipeline
 
     from suresvm import RejectClassifier
     from suresvm.cli.description import describe
     from suresvm.cli.testing import describe_figures, measure
-    from suresvm.cli.training import classifier, files_read, prepare, untuned
+    from suresvm.cli.training import automatic, classifier, files_read, prepare, untuned
     from suresvm.estimators.persistence.saving import model_of, recipe_of
     from suresvm.runtime.files import check_writable
     from suresvm.storage.model_file import write_model
@@ -54,9 +62,14 @@ def train(
     check_writable(output, inputs=files_read(data, preparing))
     rule = rejecting.options(calibration_size=calibration_size)
     svc = untuned(fitting).set_params(code=code, decoder=decoder)
+    is_auto = not any(_is_given(context, name) for name in _CHOOSING_A_MODEL)
+    last: Any
     with on_scheduler(scheduler):
-        preparer, training, testing = prepare(data, preparing, reading, fitting)
-        last = classifier(svc, fitting, scope=scope, scoring=scoring, max_time=max_time)
+        preparer, training, testing = prepare(data, preparing, reading, fitting, is_auto)
+        if is_auto:
+            last = automatic(fitting, max_time)
+        else:
+            last = classifier(svc, fitting, scope=scope, scoring=scoring, max_time=max_time)
         estimator = Pipeline([("prepare", preparer), ("svc", last)])
         began = time.perf_counter()
         if rule.asks_for_a_rule:
@@ -74,3 +87,8 @@ def train(
     if testing is not None:
         facts += describe_figures(measure(model, testing, fitting.n_jobs), "test ")
     print_facts(facts)
+
+
+def _is_given(context: Context, name: str) -> bool:
+    source = context.get_parameter_source(name)
+    return source is not None and source.name != "DEFAULT"

@@ -1,13 +1,13 @@
 """What `SVC` and `CodedClassifier` share: a decoder fitted on held-out margins, and its change."""
 
 import copy
-import warnings
 from typing import Any, Self
 
 from sklearn.utils.validation import check_is_fitted
 
 from suresvm.decoders import Decoder
 from suresvm.decoders.matching import named
+from suresvm.estimators.convergence import warn_of_shortfall
 from suresvm.runtime.arrays import Floats
 from suresvm.runtime.threads import Workers
 from suresvm.training.calibration import Calibration, HeldOutRows, Selection, recalibrate
@@ -29,14 +29,6 @@ class Calibrated:
         self.held_out_rows_ = calibration.held_out
         self.class_prior_ = calibration.held_out.samples.priors
         self.beats_class_shares_ = calibration.shortfall is None
-        if losses := calibration.shortfall:
-            warnings.warn(
-                "The model is no better than the class shares alone, as far as held-out rows can "
-                f"tell: its log-loss is {losses.own:.3f}, and theirs is {losses.of_shares:.3f}. "
-                "The features may say little about the labels, or need scaling, more rows or other "
-                "settings.",
-                stacklevel=3,
-            )
 
     def _require_held_out(self, error: type[Exception]) -> HeldOutRows:
         check_is_fitted(self)
@@ -67,6 +59,7 @@ class Calibrated:
         other = copy.copy(self)
         other._change_decoder(calibration.decoder, kept)
         other._hold_calibration(calibration)
+        warn_of_shortfall(calibration.shortfall)
         # The copy's arguments describe it, so that fitting a clone gives the same model.
         other.decoder = decoder
         if calibration.decoder.needs and named(decoder):

@@ -4,6 +4,7 @@ from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, StandardScaler
 
+from suresvm.estimators.auto import AutoSVC
 from suresvm.estimators.concavity_contour import ConcavityContour
 from suresvm.estimators.mixture import Mixture
 from suresvm.estimators.reject import RejectClassifier
@@ -15,6 +16,7 @@ BY_NAME: dict[str, type[BaseEstimator]] = {
     "SVC": SVC,
     "RejectClassifier": RejectClassifier,
     "TunedSVC": TunedSVC,
+    "AutoSVC": AutoSVC,
     "Mixture": Mixture,
     "Pipeline": Pipeline,
     "TablePreparer": TablePreparer,

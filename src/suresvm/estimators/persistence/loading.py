@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
+from suresvm.estimators.auto import AutoSVC
 from suresvm.estimators.bases.modelled import ModelClassifier
 from suresvm.estimators.persistence.kinds import BY_NAME, active_steps
 from suresvm.estimators.persistence.saving import model_of
@@ -16,6 +17,7 @@ from suresvm.estimators.reject import RejectClassifier
 from suresvm.estimators.table_preparer import TablePreparer, hold_steps
 from suresvm.estimators.tuned import TunedSVC
 from suresvm.model.model import Model, Step
+from suresvm.preparation.parts import Rescaling
 from suresvm.preparation.scaling import Scaling
 from suresvm.preparation.table import TableEncoding
 from suresvm.storage import errors
@@ -71,9 +73,11 @@ def _hand_out(estimator: BaseEstimator, model: Model, steps: list[Step]) -> None
         estimator.kernel_model_, estimator.classes_ = model, model.classes
         if isinstance(estimator, TunedSVC):
             _hand_out(estimator.best_estimator_, model, steps)
+        elif isinstance(estimator, AutoSVC):
+            _hand_out(estimator.best_estimator_, model.first_alone(), steps)
     elif isinstance(estimator, TablePreparer):
         encoding, scaling = steps.pop(0), steps.pop(0)
-        if not (isinstance(encoding, TableEncoding) and isinstance(scaling, Scaling)):
+        if not (isinstance(encoding, TableEncoding) and isinstance(scaling, Rescaling)):
             raise ValueError("its TablePreparer does not match its preparation")
         hold_steps(estimator, encoding, scaling)
     else:  # its recipe holds all that it needs

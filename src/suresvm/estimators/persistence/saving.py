@@ -11,6 +11,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, StandardScaler
 from sklearn.utils.validation import check_is_fitted
 
+from suresvm.estimators.auto import AutoSVC
 from suresvm.estimators.concavity_contour import ConcavityContour, encoding_of
 from suresvm.estimators.mixture import Mixture
 from suresvm.estimators.persistence.kinds import BY_NAME, NAME_OF, active_steps
@@ -20,6 +21,7 @@ from suresvm.estimators.table_preparer import TablePreparer
 from suresvm.estimators.tuned import TunedSVC
 from suresvm.kernels.function import FunctionKernel
 from suresvm.model.model import Model, Step
+from suresvm.preparation.parts import Rescaling
 from suresvm.preparation.scaling import Scaling
 from suresvm.storage.model_file import saved_attributes, write_model
 from suresvm.storage.recipe import Recipe
@@ -44,7 +46,7 @@ def model_of(estimator: BaseEstimator) -> Model:
         return replace(model, reject=estimator.reject_rule_)
     if type(estimator) is Pipeline:
         return _model_of_pipeline(estimator)
-    if type(estimator) not in (SVC, TunedSVC, Mixture):
+    if type(estimator) not in (SVC, TunedSVC, AutoSVC, Mixture):
         raise _refusal(estimator)
     check_is_fitted(estimator)
     if isinstance(estimator.kernel_model_.kernel, FunctionKernel):
@@ -62,7 +64,7 @@ def _model_of_pipeline(pipeline: Pipeline) -> Model:
         raise TypeError("Put the RejectClassifier around the Pipeline, not inside it.")
     steps = [step for transformer in transformers for step in steps_of(transformer)]
     columns = _columns(transformers[0]) if transformers else model.columns
-    if steps and not isinstance(steps[0], Scaling):  # that step knows its columns itself
+    if steps and not isinstance(steps[0], Rescaling):  # that step knows its columns itself
         columns = None
     return replace(model, preparation=(*steps, *model.preparation), columns=columns)
 

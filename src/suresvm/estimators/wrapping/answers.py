@@ -7,10 +7,12 @@ from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
 from suresvm import kernels
+from suresvm.estimators.auto import AutoSVC
 from suresvm.estimators.bases.modelled import ModelClassifier, rows_for
 from suresvm.estimators.svc import SVC, kernel_kind
 from suresvm.estimators.tuned import TunedSVC
 from suresvm.estimators.wrapping.pipelines import last_step, through_transformers
+from suresvm.preparation.parts import rescaled
 from suresvm.rejection.rule import Answers, RejectRule
 from suresvm.runtime.arrays import Floats, Matrix
 from suresvm.runtime.threads import Workers
@@ -34,34 +36,39 @@ def outputs(estimator: BaseEstimator, X: Any, with_closeness: bool) -> tuple[Flo
 
 def check_supports_novelty(estimator: BaseEstimator) -> None:
     last = last_step(estimator)
+    if isinstance(last, AutoSVC):
+        return
     if isinstance(last, TunedSVC):
         last = last.estimator or SVC()
     if not (isinstance(last, SVC) and kernel_kind(last).measures_closeness):
         names = [name for name, kind in kernels.BY_NAME.items() if kind.measures_closeness]
         raise ValueError(
-            f"novelty needs suresvm's SVC or TunedSVC, with the {' or '.join(names)} kernel."
+            f"novelty needs suresvm's SVC or TunedSVC, with the {' or '.join(names)} kernel; "
+            "or its AutoSVC."
         )
 
 
 def held_out_closeness(estimator: BaseEstimator, X: Any) -> Floats:
     """For the training rows: to the support vectors that are not held out with them."""
     classifier, rows = _classifier_and_rows(estimator, X)
-    samples, of_sample = classifier.held_out_rows_.sample_of_row, classifier.held_out_rows_.units
+    plain: Any = classifier.best_estimator_ if isinstance(classifier, AutoSVC) else classifier
+    held_out = plain.held_out_rows_
+    samples, of_sample = held_out.sample_of_row, held_out.units
     of_row = np.where(samples < 0, -1, of_sample[samples])
+    member = classifier.kernel_model_.members[0]
+    rows = rescaled(rows, member.preparation)
     with Workers(classifier.n_jobs) as workers:
-        return classifier.kernel_model_.machines.closeness_to_others(
-            rows, of_row, of_sample, workers
-        )
+        return member.machines.closeness_to_others(rows, of_row, of_sample, workers)
 
 
 def _is_all_ours(estimator: BaseEstimator) -> bool:
     """A subclass, of a pipeline or of ours, may have its own idea of `predict_proba`."""
     while type(estimator) is Pipeline:
         estimator = estimator[-1]
-    return type(estimator) in (SVC, TunedSVC)
+    return type(estimator) in (SVC, TunedSVC, AutoSVC)
 
 
 def _classifier_and_rows(estimator: BaseEstimator, X: Any) -> tuple[ModelClassifier, Matrix]:
     last = last_step(estimator)
     rows = rows_for(last, through_transformers(estimator, X))
-    return getattr(last, "best_estimator_", last), rows
+    return last.best_estimator_ if isinstance(last, TunedSVC) else last, rows

@@ -6,7 +6,7 @@ import numpy as np
 
 from suresvm.kernels.base import Kernel
 from suresvm.kernels.basis import Basis, Columns, Probe
-from suresvm.kernels.gaussian import LOWEST_EXPONENT, GaussianBasis, GaussianKernel
+from suresvm.kernels.gaussian import LOWEST_EXPONENT, DecayingBasis, GaussianKernel
 from suresvm.runtime.arrays import Floats, Integers, Matrix, blocks, is_sparse
 from suresvm.runtime.exponential import clipped_exp
 from suresvm.runtime.memory import Budget
@@ -61,7 +61,7 @@ class Distances:
         workers.map(fill, blocks(len(rows), _ROWS_A_STRIP))
 
 
-class _GaussianOfDistances(GaussianBasis):
+class _GaussianOfDistances(DecayingBasis):
     """For training only: it has no values for outside rows."""
 
     costly = False

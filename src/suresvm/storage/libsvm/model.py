@@ -65,6 +65,11 @@ class LibsvmModel:
         machines, decoder = model.machines.select(*found), model.decoder
         if len(model.members) > 1 or len(machines.blocks) > 1:
             raise ValueError("LIBSVM's format holds only one kernel, with one gamma.")
+        if model.members[0].preparation:
+            raise ValueError(
+                "LIBSVM's format holds no scaling. Scale the features first, and fit with "
+                "prescaled=True."
+            )
         (block,) = machines.blocks
         if block.kernel.name not in KERNELS:
             raise ValueError(f"LIBSVM's format cannot hold a {block.kernel.name} kernel.")

@@ -1,8 +1,8 @@
-"""Read format 1. `writer` has the same parts in the same order."""
+"""Read a model and its recipe. `writer` has the same parts in the same order."""
 
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import numpy as np
 
@@ -11,22 +11,23 @@ from suresvm.decoders import Decoder, Sigmoids
 from suresvm.kernels.base import Kernel
 from suresvm.kernels.coefficients import Coefficients
 from suresvm.model.machines import KernelBlock, Machines
-from suresvm.model.model import Member, Model, Step
+from suresvm.model.model import Member, Model
 from suresvm.model.support import SupportRows
 from suresvm.model.training_file import TrainingFile
-from suresvm.preparation.images import ImageEncoding
-from suresvm.preparation.scaling import Scaling
-from suresvm.preparation.table import Column, NumberedColumns, TableEncoding
 from suresvm.rejection.rule import Certificate, Estimate, RejectRule
 from suresvm.storage.errors import UnknownPartError
-from suresvm.storage.format1.estimators import KEYS, SEARCH_RESULTS, SUPPORT, needed_attributes
-from suresvm.storage.format1.nodes import Node
+from suresvm.storage.format.estimators import (
+    KEYS,
+    MEMBER,
+    SEARCH_RESULTS,
+    SUPPORT,
+    needed_attributes,
+)
+from suresvm.storage.format.nodes import Node
+from suresvm.storage.format.preparation import read_rescaling, read_step
 from suresvm.storage.recipe import Recipe
 
-Name = TypeVar("Name", bound=str)
-
 _PRECISIONS: tuple[Literal["float32", "float64"], ...] = ("float32", "float64")
-_INKS: tuple[Literal["auto", "light", "dark"], ...] = ("auto", "light", "dark")
 
 
 def read(manifest: Node) -> tuple[Model, Recipe]:
@@ -45,31 +46,35 @@ def _training_file(node: Node) -> TrainingFile:
         return TrainingFile(
             separator=separator,
             has_header=fields["has_header"].or_none(Node.flag),
-            decimal_marks=_one_of(fields["decimal_marks"], ("", ".", ",", ",.")),
+            decimal_marks=fields["decimal_marks"].one_of(("", ".", ",", ",.")),
             group=fields["group"].or_none(Node.text),
             weight=fields["weight"].or_none(Node.text),
         )
 
 
 def _model(node: Node) -> Model:
-    with node.fields("model") as fields:
+    pools_logs = node.tag == "pooled model"
+    with node.fields("pooled model" if pools_logs else "model") as fields:
         return Model(
             classes=fields["classes"].labels(),
             n_features=fields["n_features"].integer(),
             members=fields["members"].each(_member),
-            columns=fields["columns"].or_none(_texts),
-            preparation=fields["preparation"].each(_step),
+            columns=fields["columns"].or_none(Node.texts),
+            preparation=fields["preparation"].each(read_step),
             reject=fields["reject"].or_none(_rule),
             break_ties=fields["break_ties"].flag(),
+            pools_logs=pools_logs,
         )
 
 
 def _member(node: Node) -> Member:
-    with node.fields("member") as fields:
+    is_prepared = node.tag == "prepared member"
+    with node.fields("prepared member" if is_prepared else "member") as fields:
         return Member(
             machines=_machines(fields["machines"]),
             decoder=fields["decoder"].or_none(_decoder),
             weight=fields["weight"].number(),
+            preparation=fields["preparation"].each(read_rescaling) if is_prepared else (),
         )
 
 
@@ -89,7 +94,7 @@ def _block(node: Node) -> KernelBlock:
             vectors=fields["vectors"].matrix(),
             coefficients=_coefficients(fields["coefficients"]),
             samples=fields["samples"].numbers(),
-            precision=_one_of(fields["precision"], _PRECISIONS),
+            precision=fields["precision"].one_of(_PRECISIONS),
         )
 
 
@@ -97,7 +102,7 @@ def _kernel(node: Node) -> Kernel:
     with node.fields("kernel") as fields:
         if fields["function"].value() is not None:
             raise ValueError("its kernel claims to be a function")
-        return kernels.BY_NAME[_one_of(fields["name"], kernels.BY_NAME)](
+        return kernels.BY_NAME[fields["name"].one_of(kernels.BY_NAME)](
             gamma=fields["gamma"].number(),
             degree=fields["degree"].integer(),
             coef0=fields["coef0"].number(),
@@ -140,59 +145,6 @@ DECODER_VALUES: dict[type, Callable[[Node], object]] = {
     object: Node.value,
 }
 """The types that a decoder's `saved` may name. With `object`, the decoder does the checking."""
-
-
-def _step(node: Node) -> Step:
-    if node.tag == "table":
-        return _table(node)
-    if node.tag == "concavity-contour":
-        return _images(node)
-    return _scaling(node)
-
-
-def _table(node: Node) -> TableEncoding:
-    with node.fields("table") as fields:
-        return TableEncoding(
-            columns=_columns(fields["columns"]),
-            named=fields["named"].flag(),
-            target=fields["target"].or_none(Node.text),
-            identifiers=_texts(fields["identifiers"]),
-            layout=_texts(fields["layout"]),
-            zero_based=fields["zero_based"].flag(),
-        )
-
-
-def _columns(node: Node) -> tuple[Column, ...] | NumberedColumns:
-    if node.tag is None:
-        return node.each(_column)
-    with node.fields("numbered columns") as fields:
-        return NumberedColumns(fields["count"].integer())
-
-
-def _column(node: Node) -> Column:
-    with node.fields("column") as fields:
-        return Column(
-            name=fields["name"].text(),
-            categories=_texts(fields["categories"]),
-            fill=fields["fill"].or_none(Node.number),
-        )
-
-
-def _images(node: Node) -> ImageEncoding:
-    with node.fields("concavity-contour") as fields:
-        return ImageEncoding(
-            ink=_one_of(fields["ink"], _INKS),
-            image_shape=fields["image_shape"].or_none(_integers),
-        )
-
-
-def _scaling(node: Node) -> Scaling:
-    with node.fields("scaling") as fields:
-        return Scaling(
-            offset=fields["offset"].numbers(),
-            spread=fields["spread"].numbers(),
-            limits=fields["limits"].or_none(lambda limits: limits.each(Node.number)),
-        )
 
 
 def _rule(node: Node) -> RejectRule:
@@ -258,7 +210,10 @@ class _RecipeReader:
 
     def _check_attributes(self, kind: str, node: Node, attributes: dict[str, Node]) -> None:
         _require(node, attributes, needed_attributes(kind, attributes, self._is_calibrated))
-        if kind == "TunedSVC":
+        if kind == "AutoSVC":
+            for member in attributes["members_"]["items"].items():
+                _require(member, member.entries(), MEMBER)
+        if kind in ("TunedSVC", "AutoSVC"):
             for name, keys in SEARCH_RESULTS.items():
                 _require(attributes[name], attributes[name].entries(), keys)
 
@@ -274,18 +229,3 @@ def _require(node: Node, present: Collection[str], needed: Iterable[str]) -> Non
     for key in needed:
         if key not in present:
             raise node.lacking(key)
-
-
-def _one_of(node: Node, known: Iterable[Name]) -> Name:
-    for name in known:
-        if name == node.text():
-            return name
-    raise UnknownPartError(f"{node.text()!r} as {node.place}")
-
-
-def _texts(node: Node) -> tuple[str, ...]:
-    return node.each(Node.text)
-
-
-def _integers(node: Node) -> tuple[int, ...]:
-    return node.each(Node.integer)

@@ -1,7 +1,7 @@
-"""The values of format 1, read with their types checked. An error names its place in the file."""
+"""The values of the format, read with their types checked. An error names its place in the file."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -12,6 +12,7 @@ from suresvm.storage.archive import Archive, Json
 from suresvm.storage.errors import UnknownPartError
 
 Value = TypeVar("Value")
+Name = TypeVar("Name", bound=str)
 
 
 class Node:
@@ -79,6 +80,15 @@ class Node:
 
     def text(self) -> str:
         return self._checked(str)
+
+    def texts(self) -> tuple[str, ...]:
+        return self.each(Node.text)
+
+    def one_of(self, known: Iterable[Name]) -> Name:
+        for name in known:
+            if name == self.text():
+                return name
+        raise UnknownPartError(f"{self.text()!r} as {self.place}")
 
     def flag(self) -> bool:
         return self._checked(bool)

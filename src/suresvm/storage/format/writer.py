@@ -1,8 +1,7 @@
-"""Write format 1. `reader` has the same parts in the same order."""
+"""Write a model and its recipe. `reader` has the same parts in the same order."""
 
 import dataclasses
 import math
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,37 +11,32 @@ from suresvm.decoders import Decoder, Sigmoids
 from suresvm.kernels.base import Kernel
 from suresvm.kernels.coefficients import Coefficients
 from suresvm.model.machines import KernelBlock, Machines
-from suresvm.model.model import Member, Model, Step
+from suresvm.model.model import Member, Model
 from suresvm.model.training_file import TrainingFile
-from suresvm.preparation.images import ImageEncoding
-from suresvm.preparation.table import Column, NumberedColumns, TableEncoding
 from suresvm.rejection.rule import Certificate, Estimate, RejectRule
 from suresvm.runtime.arrays import Array, is_sparse
 from suresvm.storage.archive import Json
-from suresvm.storage.format1.estimators import KEYS, SUPPORT, needed_attributes
-from suresvm.storage.format1.reader import DECODER_VALUES
+from suresvm.storage.format.estimators import KEYS, SUPPORT, needed_attributes
+from suresvm.storage.format.objects import Object
+from suresvm.storage.format.preparation import write_step
+from suresvm.storage.format.reader import DECODER_VALUES
 from suresvm.storage.recipe import Recipe
-
-
-class _Object:
-    """One of the format's objects: its type, and its fields by key."""
-
-    def __init__(self, tag: str, /, **fields: object) -> None:
-        self.tag = tag
-        self.fields = fields
 
 
 def write(model: Model, recipe: Recipe) -> tuple[dict[str, Json], list[Array]]:
     """The keys of `model.json`, and the arrays that they refer to by number."""
     encoder = _Encoder(model)
-    contents = {"model": encoder.encode(_model(model)), "estimator": encoder.encode(recipe)}
+    contents: dict[str, Json] = {
+        "model": encoder.encode(_model(model)),
+        "estimator": encoder.encode(recipe),
+    }
     if model.training_file is not None:  # not within the model, where no release overlooks a key
         contents["training_file"] = encoder.encode(_training_file(model.training_file))
-    return contents, encoder.arrays
+    return {"version": encoder.version} | contents, encoder.arrays
 
 
-def _training_file(file: TrainingFile) -> _Object:
-    return _Object(
+def _training_file(file: TrainingFile) -> Object:
+    return Object(
         "training file",
         separator=file.separator,
         has_header=file.has_header,
@@ -52,30 +46,34 @@ def _training_file(file: TrainingFile) -> _Object:
     )
 
 
-def _model(model: Model) -> _Object:
-    return _Object(
-        "model",
+def _model(model: Model) -> Object:
+    written = Object(
+        "pooled model" if model.pools_logs else "model",
         classes=model.classes,
         n_features=model.n_features,
         members=tuple(map(_member, model.members)),
         columns=model.columns,
-        preparation=tuple(map(_step, model.preparation)),
+        preparation=tuple(map(write_step, model.preparation)),
         reject=None if model.reject is None else _rule(model.reject),
         break_ties=model.break_ties,
     )
+    return written.in_format_2() if model.pools_logs else written
 
 
-def _member(member: Member) -> _Object:
-    return _Object(
-        "member",
-        machines=_machines(member.machines),
-        decoder=None if member.decoder is None else _decoder(member.decoder),
-        weight=member.weight,
-    )
+def _member(member: Member) -> Object:
+    fields = {
+        "machines": _machines(member.machines),
+        "decoder": None if member.decoder is None else _decoder(member.decoder),
+        "weight": member.weight,
+    }
+    if not member.preparation:
+        return Object("member", **fields)
+    steps = tuple(map(write_step, member.preparation))
+    return Object("prepared member", **fields, preparation=steps).in_format_2()
 
 
-def _machines(machines: Machines) -> _Object:
-    return _Object(
+def _machines(machines: Machines) -> Object:
+    return Object(
         "machines",
         code=machines.code,
         blocks=tuple(map(_block, machines.blocks)),
@@ -83,8 +81,8 @@ def _machines(machines: Machines) -> _Object:
     )
 
 
-def _block(block: KernelBlock) -> _Object:
-    return _Object(
+def _block(block: KernelBlock) -> Object:
+    return Object(
         "kernel block",
         kernel=_kernel(block.kernel),
         vectors=block.vectors,
@@ -94,8 +92,8 @@ def _block(block: KernelBlock) -> _Object:
     )
 
 
-def _kernel(kernel: Kernel) -> _Object:
-    return _Object(
+def _kernel(kernel: Kernel) -> Object:
+    written = Object(
         "kernel",
         name=kernel.name,
         gamma=kernel.gamma,
@@ -103,10 +101,11 @@ def _kernel(kernel: Kernel) -> _Object:
         coef0=kernel.coef0,
         function=None,
     )
+    return written if kernel.in_libsvm else written.in_format_2()
 
 
-def _coefficients(coefficients: Coefficients) -> _Object:
-    return _Object(
+def _coefficients(coefficients: Coefficients) -> Object:
+    return Object(
         "coefficients",
         values=coefficients.values,
         starts=coefficients.starts,
@@ -114,7 +113,7 @@ def _coefficients(coefficients: Coefficients) -> _Object:
     )
 
 
-def _decoder(decoder: Decoder) -> _Object:
+def _decoder(decoder: Decoder) -> Object:
     if type(decoder) not in decoders.BY_NAME.values():
         raise _refusal(decoder)
     names = {field.name for field in dataclasses.fields(decoder)}
@@ -126,43 +125,13 @@ def _decoder(decoder: Decoder) -> _Object:
     for key in decoder.saved:
         value = getattr(decoder, key)
         if isinstance(value, Sigmoids):
-            value = _Object("sigmoids", slopes=value.slopes, offsets=value.offsets)
+            value = Object("sigmoids", slopes=value.slopes, offsets=value.offsets)
         fields[key] = value
-    return _Object(f"decoder {decoder.name}", **fields)
+    return Object(f"decoder {decoder.name}", **fields)
 
 
-def _step(step: Step) -> _Object:
-    if isinstance(step, TableEncoding):
-        return _table(step)
-    if isinstance(step, ImageEncoding):
-        return _Object("concavity-contour", ink=step.ink, image_shape=step.image_shape)
-    return _Object("scaling", offset=step.offset, spread=step.spread, limits=step.limits)
-
-
-def _table(table: TableEncoding) -> _Object:
-    return _Object(
-        "table",
-        columns=_columns(table.columns),
-        named=table.named,
-        target=table.target,
-        identifiers=table.identifiers,
-        layout=table.layout,
-        zero_based=table.zero_based,
-    )
-
-
-def _columns(columns: Sequence[Column]) -> tuple[_Object, ...] | _Object:
-    if isinstance(columns, NumberedColumns):
-        return _Object("numbered columns", count=len(columns))
-    return tuple(map(_column, columns))
-
-
-def _column(column: Column) -> _Object:
-    return _Object("column", name=column.name, categories=column.categories, fill=column.fill)
-
-
-def _rule(rule: RejectRule) -> _Object:
-    return _Object(
+def _rule(rule: RejectRule) -> Object:
+    return Object(
         "reject rule",
         least_confidence=rule.least_confidence,
         least_log_odds=rule.least_log_odds,
@@ -175,8 +144,8 @@ def _rule(rule: RejectRule) -> _Object:
     )
 
 
-def _estimate(estimate: Estimate) -> _Object:
-    return _Object(
+def _estimate(estimate: Estimate) -> Object:
+    return Object(
         "estimate",
         n_samples=estimate.n_samples,
         accepted_share=estimate.accepted_share,
@@ -185,8 +154,8 @@ def _estimate(estimate: Estimate) -> _Object:
     )
 
 
-def _certificate(certificate: Certificate) -> _Object:
-    return _Object(
+def _certificate(certificate: Certificate) -> Object:
+    return Object(
         "certificate",
         certified=certificate.certified,
         max_error=certificate.max_error,
@@ -198,7 +167,7 @@ def _certificate(certificate: Certificate) -> _Object:
     )
 
 
-def _recipe(recipe: Recipe, model: Model) -> _Object:
+def _recipe(recipe: Recipe, model: Model) -> Object:
     attributes, support = dict(recipe.attributes), model.support
     if recipe.kind == "SVC" and attributes and support is not None:  # the one that is fitted
         arrays = (support.rows, support.labels, support.samples, support.shares)
@@ -208,7 +177,8 @@ def _recipe(recipe: Recipe, model: Model) -> _Object:
             if key not in attributes:
                 raise ValueError(f"This {recipe.kind} cannot be saved: it lacks {key}.")
     ordered = {key: attributes[key] for key in KEYS[recipe.kind].attributes if key in attributes}
-    return _Object("recipe", kind=recipe.kind, parameters=recipe.parameters, attributes=ordered)
+    written = Object("recipe", kind=recipe.kind, parameters=recipe.parameters, attributes=ordered)
+    return written if KEYS[recipe.kind].since == 1 else written.in_format_2()
 
 
 class _Encoder:
@@ -217,6 +187,7 @@ class _Encoder:
     def __init__(self, model: Model) -> None:
         self._model = model
         self.arrays: list[Array] = []
+        self.version = 1
 
     def encode(self, value: Any) -> Json:
         if isinstance(value, np.generic):
@@ -227,7 +198,8 @@ class _Encoder:
             return value
         if isinstance(value, tuple):
             return [self.encode(item) for item in value]
-        if isinstance(value, _Object):
+        if isinstance(value, Object):
+            self.version = max(self.version, value.since)
             fields = {key: self.encode(field) for key, field in value.fields.items()}
             return {"type": value.tag, "fields": fields}
         if isinstance(value, list | range):

@@ -7,6 +7,9 @@ INPUT = ("n_features_in_", "feature_names_in_")
 SUPPORT = ("_support_rows", "_support_labels", "_support_samples", "_support_shares")
 _TRAINING = ("class_weight_", "shape_fit_", "n_iter_", "fit_status_")
 _CALIBRATION = ("cv_", "cv_reason_", "class_prior_", "beats_class_shares_")
+_SEARCH = (
+    *("best_estimator_", "best_params_", "best_score_", "best_index_", "scoring_", "cv_results_"),
+)
 # Only rows with names give the first. The others came after the first files were written.
 _SELDOM = ("feature_names_in_", "cv_reason_", "beats_class_shares_")
 # A scaler that was filled in by hand lacks these, and `transform` does not read them.
@@ -20,6 +23,8 @@ class Keys:
     attributes: tuple[str, ...] = ()
     """Of a fitted one, besides what the model holds. All but the `optional` are needed."""
     optional: tuple[str, ...] = (*_SELDOM, *_STATISTICS)
+    since: int = 1
+    """The first format that has it."""
 
 
 KEYS = {
@@ -41,10 +46,13 @@ KEYS = {
     ),
     "TunedSVC": Keys(
         parameters=("C", "estimator", "gamma", "max_time", "n_jobs", "scope", "scoring"),
-        attributes=(
-            *(*INPUT, "best_estimator_", "best_params_", "best_score_", "best_index_"),
-            *("scoring_", "cv_results_"),
-        ),
+        attributes=(*INPUT, *_SEARCH),
+    ),
+    "AutoSVC": Keys(
+        parameters=("cache_size", "device", "max_time", "n_jobs", "prescaled"),
+        attributes=(*INPUT, *_SEARCH, "members_", "feature_importances_", "beats_class_shares_"),
+        optional=("feature_names_in_",),
+        since=2,
     ),
     "Mixture": Keys(
         parameters=("first", "n_jobs", "second"),
@@ -75,7 +83,9 @@ SEARCH_RESULTS = {
         *("std_test_score", "rank_test_score", "mean_fit_time", "n_samples", "method", "status"),
     ),
 }
-"""The keys within two of `TunedSVC`'s attributes."""
+"""The keys within two attributes of a search."""
+MEMBER = ("name", "kernel", "scaling", "balanced", "C", "gamma", "log_loss", "weight", "status")
+"""The keys of each of `AutoSVC.members_`."""
 
 
 def needed_attributes(kind: str, present: Collection[str], is_calibrated: bool) -> list[str]:

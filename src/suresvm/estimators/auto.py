@@ -1,0 +1,118 @@
+"""The classifier that needs no settings."""
+
+from typing import Any, Self
+
+from suresvm.estimators import inputs
+from suresvm.estimators.bases.searched import Searched
+from suresvm.estimators.convergence import warn_of_shortfall
+from suresvm.estimators.svc import SVC, options_of
+from suresvm.runtime.arguments import check_choice, check_n_jobs
+from suresvm.runtime.arrays import Matrix, dense_if_full, is_sparse
+from suresvm.runtime.threads import Workers
+from suresvm.tuning.stack import Stack, fit_stack
+
+
+class AutoSVC(Searched):
+    """Numbers in any units in, the best probabilities out.
+
+    It tunes SVMs with several scalings and kernels, drops those that do not pay, and pools the
+    rest: p = softmax(sum of weight x log p), with weights fitted on held-out probabilities.
+
+    Parameters
+    ----------
+    max_time : float, optional
+        Seconds for the whole fit. Members that do not finish are left out, but one fit of the
+        plain member is always completed.
+    prescaled : bool, default=False
+        Whether the plain member is to take the features as they are, and not each in [0, 1].
+    cache_size, n_jobs, random_state, device
+        As in `SVC`.
+
+    Attributes
+    ----------
+    members_ : list of dict
+        For each candidate its "name", "kernel", "scaling", "C", "gamma", whether its classes were
+        "balanced", its own held-out "log_loss", its "weight", and its "status": "kept", or why
+        not. A figure that was never found is None.
+    feature_importances_ : array of shape (n_features,)
+        Each feature's share of how far the margins move when one is shuffled, in the member with
+        learned widths. NaN where there is no width: for the rarer features of sparse rows, or if
+        time ran out.
+    held_out_proba_ : array of shape (n_samples, n_classes)
+        Each training row's pooled held-out probabilities. Not saved.
+    beats_class_shares_ : bool
+        As in `SVC`, for the pool.
+    best_estimator_ : SVC
+        The plain member: the Gaussian kernel on features in [0, 1]. It takes the same X, but its
+        gamma and support vectors are of the scaled features. `margins` are its own.
+    best_params_, best_score_, best_index_, cv_results_, scoring_, code_, cv_, cv_reason_
+        As in `TunedSVC`, for the plain member.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> X, y = load_wine(return_X_y=True)
+    >>> AutoSVC().fit(X[::2], y[::2]).predict_proba(X[1:2]).round(1)
+    array([[1., 0., 0.]])
+    """
+
+    def __init__(
+        self,
+        *,
+        max_time: float | None = None,
+        prescaled: bool = False,
+        cache_size: float | None = None,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        device: str = "cpu",
+    ) -> None:
+        self.max_time = max_time
+        self.prescaled = prescaled
+        self.cache_size = cache_size
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.device = device
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Choose the members and fit them. Rows of one group are held out together."""
+        self._forget()
+        check_choice("prescaled", self.prescaled, (False, True))
+        rows = _in_float64(inputs.check_training_rows(self, X, y))
+        targets = inputs.check_targets(rows.shape[0], y, sample_weight, groups)
+        svc = SVC(
+            max_time=self.max_time,
+            cache_size=self.cache_size,
+            n_jobs=self.n_jobs,
+            random_state=self.random_state,
+            device=self.device,
+        )
+        seed = inputs.seed_of(self.random_state)
+        with Workers(check_n_jobs(self.n_jobs)) as workers:
+            stack = fit_stack(options_of(svc), rows, targets, seed, bool(self.prescaled), workers)
+
+        self._hold_search(stack.tuning)
+        self.best_estimator_ = _as_plain_member(svc, stack)
+        warn_of_shortfall(stack.shortfall)
+        self.beats_class_shares_ = stack.shortfall is None
+        self.members_ = stack.members
+        self.feature_importances_ = stack.importances
+        self.held_out_proba_ = stack.held_out_proba
+        self.kernel_model_, self.classes_ = stack.model, stack.model.classes
+        return self
+
+
+def _in_float64(rows: Matrix) -> Matrix:
+    return (dense_if_full(rows) if is_sparse(rows) else rows).astype(float, copy=False)
+
+
+def _as_plain_member(svc: SVC, stack: Stack) -> SVC:
+    tuning, code = stack.tuning, stack.problem.options.code
+    svc.set_params(C=tuning.C, gamma=tuning.gamma, cv=tuning.folds or "auto", code=code)
+    svc.set_params(max_time=None)
+    svc._hold_fit(stack.problem, stack.fit)
+    return svc

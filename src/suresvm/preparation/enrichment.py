@@ -1,0 +1,137 @@
+"""What else a raw column has to give: dates, free text, telling gaps, and common categories."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from suresvm.preparation.cells import MISSING_WORDS, to_words
+from suresvm.preparation.columns import Column
+from suresvm.preparation.dates import DateColumn, days_of
+from suresvm.preparation.moments import day_and_month, looks_like_a_date
+from suresvm.preparation.texts import TextColumn, count_words
+from suresvm.runtime import progress
+from suresvm.runtime.arrays import Array, Integers, Mask
+
+MOST_CATEGORIES = 1000
+
+_CELLS_JUDGED = 2000
+_MOSTLY = 0.95  # of the cells; the others are slips, or notes such as "unknown"
+# A handful of dates or sentences are the levels of a factor, or a questionnaire's answers.
+_FEWEST_DATES, _FEWEST_TEXTS = 6, 20
+_FEWEST_WORDS = 2.5  # in the mean; a name has two
+_FEW_COPIES = 10  # of each text, in the mean
+# Among many categories, one of fewer rows can teach little, and together they show what to make of
+# a new one.
+_MANY_CATEGORIES, _FEWEST_ROWS = 20, 3
+_FEWEST_GAPS, _BY_CHANCE = 3, 0.01
+
+
+def holds_dates(cells: Any) -> bool:
+    words, counts = _filled_words(cells)
+    if len(words) < _FEWEST_DATES:
+        return False
+    some = slice(None, None, len(words) // _CELLS_JUDGED + 1)
+    return bool(np.average([*map(looks_like_a_date, words[some])], weights=counts[some]) >= _MOSTLY)
+
+
+def holds_text(cells: Any) -> bool:
+    words, counts = _filled_words(cells)
+    is_varied = len(words) > MOST_CATEGORIES or counts.sum() < _FEW_COPIES * len(words)
+    if len(words) < _FEWEST_TEXTS or not is_varied:
+        return False
+    some = words[:: len(words) // _CELLS_JUDGED + 1]
+    return bool(np.mean([count_words(text) for text in some]) >= _FEWEST_WORDS)
+
+
+def _filled_words(cells: Any) -> tuple[Array, Integers]:
+    """The distinct ones, and how often each occurs."""
+    words, positions = to_words(cells)
+    is_filled = np.array([word.casefold() not in MISSING_WORDS for word in words])
+    return words[is_filled], np.bincount(positions)[is_filled]
+
+
+def as_dates(name: str, cells: Any, day_first: bool | None, gaps: "Gaps") -> DateColumn:
+    """It raises a `ValueError` if they cannot be read."""
+    words, positions = to_words(cells)
+    if day_first is None:
+        day_first = _order_shown(name, words)
+    days = days_of(name, words, positions, cells.index, day_first)
+    if np.isnan(days).all():
+        raise ValueError(f"Column {name!r} holds no date, such as 2024-03-31 or 2024-03-31 14:05.")
+    column = DateColumn.of(name, days, day_first)
+    if gaps.tell(np.isnan(days)):
+        column = replace(column, parts=(*column.parts, "missing"))
+    progress.notice(f"Column {name!r} is read as {column.role}.")
+    return column
+
+
+def _order_shown(name: str, words: Array) -> bool | None:
+    """Whether the day comes first. None if no date depends on that."""
+    pairs = {word: numbers for word in words if (numbers := day_and_month(word))}
+    days_first = [word for word, (first, second) in pairs.items() if first > 12 >= second > 0]
+    months_first = [word for word, (first, second) in pairs.items() if second > 12 >= first > 0]
+    if days_first and months_first:
+        raise ValueError(
+            f"Column {name!r} has the day first in {days_first[0]!r}, and the month in "
+            f"{months_first[0]!r}. Write its dates one way."
+        )
+    if days_first or months_first:
+        return bool(days_first)
+    for word, (first, second) in pairs.items():
+        if first != second and max(first, second) <= 12:
+            raise ValueError(
+                f"Column {name!r} has ambiguous dates: in {word!r} the day or the month may come "
+                "first. Say which, with --day-first or --month-first."
+            )
+    return None
+
+
+def as_text(name: str, cells: Any) -> TextColumn | None:
+    column = TextColumn.of(name, cells)
+    if column is not None:
+        progress.notice(f"Column {name!r} is read as {column.role}, by TF-IDF.")
+    return column
+
+
+def with_rare_ones_pooled(column: Column, cells: Any) -> Column | None:
+    """None if no category is common enough to keep."""
+    if len(column.categories) <= _MANY_CATEGORIES:
+        return column
+    counts = column.encode_sparsely(cells, cells.index).sum(axis=0)
+    commonest = np.argsort(-counts, kind="stable")[:MOST_CATEGORIES]
+    kept = np.sort(commonest[counts[commonest] >= _FEWEST_ROWS])
+    if len(kept) + 1 >= len(counts) and len(counts) <= MOST_CATEGORIES:
+        return column
+    categories = tuple(column.categories[k] for k in kept)
+    return Column(column.name, categories, marks_others=True) if categories else None
+
+
+class Gaps:
+    """Judges the missing cells of one table's columns."""
+
+    def __init__(self, labels: Integers | None) -> None:
+        self._labels = labels
+        self._marked: set[bytes] = set()
+
+    def tell(self, missing: Mask) -> bool:
+        """Whether they say something of the label that an earlier column's do not repeat.
+
+        Without labels, any may.
+        """
+        pattern = np.packbits(missing).tobytes()
+        if min(missing.sum(), (~missing).sum()) < _FEWEST_GAPS or pattern in self._marked:
+            return False
+        if self._labels is not None and _chance_of(missing, self._labels) > _BY_CHANCE:
+            return False
+        self._marked.add(pattern)
+        return True
+
+
+def _chance_of(missing: Mask, labels: Integers) -> float:
+    """The p-value of the G-test that gaps fall alike in all classes."""
+    from scipy.special import chdtrc, rel_entr
+
+    counts = np.array([np.bincount(labels, missing), np.bincount(labels, ~missing)])
+    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / len(labels)
+    return float(chdtrc(max(counts.shape[1] - 1, 1), 2 * rel_entr(counts, expected).sum()))

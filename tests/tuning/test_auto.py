@@ -1,0 +1,266 @@
+import time
+
+import numpy as np
+import pytest
+from reference import blobs, gram, log_loss
+from scipy import sparse
+from scipy.optimize import approx_fprime
+from scipy.special import softmax
+from scipy.stats import multivariate_normal
+from sklearn.datasets import load_wine
+from sklearn.metrics import roc_auc_score
+from sklearn.utils.estimator_checks import check_estimator
+
+from suresvm import AutoSVC, RejectClassifier, TunedSVC, libsvm, load, save
+from suresvm.preparation.parts import rescaled
+from suresvm.tuning import members, relevance, stack
+
+
+def few_relevant(n, seed=0, n_features=30):
+    """Only the first two features matter."""
+    random = np.random.default_rng(seed)
+    X = random.normal(size=(n, n_features))
+    return X, (np.abs(X[:, 0]) + 0.3 * random.normal(size=n) > X[:, 1] + 0.8).astype(int)
+
+
+def by_name(auto):
+    return {member["name"]: member for member in auto.members_}
+
+
+@pytest.fixture(scope="module")
+def on_few_relevant():
+    return AutoSVC().fit(*few_relevant(600))
+
+
+def test_scikit_learns_checks_pass():
+    check_estimator(AutoSVC(), on_skip=None)
+
+
+def test_units_and_the_order_of_rows_do_not_matter():
+    X, y = load_wine(return_X_y=True)
+    X = np.column_stack([X, np.ones(len(X))])
+    T = X[1::2] * 1.05  # where the constant feature varies
+    units, offsets = np.geomspace(1e-6, 1e6, X.shape[1]), np.geomspace(1e-5, 1e7, X.shape[1])
+    expected = AutoSVC().fit(X[::2], y[::2]).predict_proba(T)
+    changed = AutoSVC().fit((X * units + offsets)[::2][::-1], y[::2][::-1])
+    np.testing.assert_allclose(changed.predict_proba(T * units + offsets), expected, atol=2e-3)
+
+
+def test_probabilities_are_the_members_pooled_in_log_space(on_few_relevant):
+    T, total = few_relevant(20, seed=1)[0], 0
+    for member in on_few_relevant.kernel_model_.members:
+        (block,) = member.machines.blocks
+        K = gram(
+            rescaled(T, member.preparation), block.vectors, block.kernel.name, block.kernel.gamma
+        )
+        margins = K @ block.coefficients.to_dense(1) + member.machines.bias
+        total = total + member.weight * member.decoder.log_proba(margins)
+    np.testing.assert_allclose(on_few_relevant.predict_proba(T), softmax(total, axis=1), atol=1e-5)
+
+
+def test_widths_find_the_few_relevant_features(on_few_relevant):
+    (X, y), (T, truth) = few_relevant(600), few_relevant(3000, seed=1)
+    one_svm = log_loss(TunedSVC().fit(X, y).predict_proba(T), truth)
+    assert log_loss(on_few_relevant.predict_proba(T), truth) < 0.7 * one_svm
+    assert by_name(on_few_relevant)["widths"]["weight"] > 0.5
+    importances = on_few_relevant.feature_importances_
+    assert importances.sum() == pytest.approx(1)
+    assert importances[:2].min() > 10 * importances[2:].max()
+
+
+def test_the_likelihood_and_its_slopes_match_the_definition():
+    X, y = blobs(40, 2, features=3)
+    block, targets = relevance._Block(X, y), y - y.mean()
+
+    def slow(logs):
+        covariance = gram(X * np.exp(logs[1:]), X * np.exp(logs[1:]), "laplacian")
+        covariance += np.exp(logs[0]) * np.eye(len(y))
+        size = targets @ np.linalg.solve(covariance, targets) / len(y)
+        return -multivariate_normal(cov=size * covariance).logpdf(targets)
+
+    first, second = np.log([0.3, 0.2, 0.5, 0.1]), np.log([0.1, 1, 0.05, 0.3])
+    value, by_noise, by_weight = block.loss(np.exp(first[1:]), np.exp(first[0]))
+    np.testing.assert_allclose([by_noise, *by_weight], approx_fprime(first, slow), atol=1e-3)
+    other = block.loss(np.exp(second[1:]), np.exp(second[0]))[0]
+    assert other - value == pytest.approx(slow(second) - slow(first), abs=1e-3)
+
+
+@pytest.mark.filterwarnings("ignore:The model is no better")
+@pytest.mark.parametrize("is_cross_fitted", [True, False])
+def test_widths_leak_labels_unless_they_are_cross_fitted(monkeypatch, calls_of, is_cross_fitted):
+    monkeypatch.setattr(relevance, "_PRIOR_SCALE", 5)  # or the prior would hide a leak
+    if not is_cross_fitted:
+        monkeypatch.setattr(members, "make_splits", lambda data, *_: [(np.arange(len(data)),) * 2])
+    calls, ratios = calls_of(members, "_with_widths"), []
+    for seed in range(4):
+        X = np.random.default_rng(seed).normal(size=(2200, 60))
+        y = X[:, :30].sum(axis=1) + X[:, 30:].sum(axis=1) / 2 > 0
+        claimed = by_name(AutoSVC().fit(X[:200], y[:200]))["widths"]["log_loss"]
+        member = calls[-1].result.member
+        proba = np.exp(member.decoder.log_proba(member.margins(X[200:])))
+        ratios.append(log_loss(proba, y[200:].astype(int)) / claimed)
+    assert np.mean(ratios) < 1.05 if is_cross_fitted else np.mean(ratios) > 1.15, ratios
+
+
+def test_it_claims_what_it_delivers():
+    ratios = []
+    for seed in range(4):
+        (X, y), (T, truth) = few_relevant(400, seed, 10), few_relevant(3000, seed + 9, 10)
+        auto = AutoSVC().fit(X, y)
+        ratios.append(log_loss(auto.predict_proba(T), truth) / log_loss(auto.held_out_proba_, y))
+    assert 0.85 < np.mean(ratios) < 1.1
+
+
+def test_it_warns_that_it_knows_nothing():
+    X = np.random.default_rng(0).normal(size=(300, 5))
+    with pytest.warns(UserWarning, match="no better than the class shares"):
+        assert not AutoSVC().fit(X, np.arange(300) % 2).beats_class_shares_
+
+
+def test_a_rare_class_is_ranked_and_keeps_its_share():
+    def rows(n, seed):
+        random = np.random.default_rng(seed)
+        X = random.normal(size=(n, 6))
+        chance = 1 / (1 + np.exp(3.3 - X[:, 0] - 0.7 * X[:, 1]))
+        return X, (random.random(n) < chance).astype(int), chance
+
+    (X, y, _), (T, truth, chance) = rows(1500, 0), rows(8000, 1)
+    auto = AutoSVC().fit(X, y)
+    found = auto.predict_proba(T)[:, 1]
+    assert by_name(auto)["normal-gaussian"]["balanced"]
+    assert roc_auc_score(truth, found) > roc_auc_score(truth, chance) - 0.03
+    assert found.mean() == pytest.approx(y.mean(), rel=0.15)
+
+
+def test_groups_are_held_out_together():
+    random = np.random.default_rng(0)
+    groups = np.arange(300) // 10
+    X, y = random.normal(size=(30, 8))[groups] + 0.1 * random.normal(size=(300, 8)), groups % 2
+    assert log_loss(AutoSVC().fit(X, y).held_out_proba_, y) < 0.1
+    grouped = AutoSVC().fit(X, y, groups=groups)
+    assert min(own["log_loss"] or 1 for own in grouped.members_) > 0.5
+
+
+def test_a_row_of_weight_0_is_predicted_and_changes_nothing():
+    X, y = blobs(150)
+    X[0] = 1e6
+    auto = AutoSVC().fit(X, y, np.arange(150) >= 10)
+    np.testing.assert_allclose(auto.held_out_proba_[:10], auto.predict_proba(X[:10]))
+    without = AutoSVC().fit(X[10:], y[10:])
+    np.testing.assert_allclose(auto.held_out_proba_[10:], without.held_out_proba_, atol=1e-9)
+
+
+@pytest.mark.parametrize("has_measurements", [False, True])
+def test_sparse_rows_stay_sparse(has_measurements):
+    random = np.random.default_rng(0)
+    y = np.arange(400) % 3
+    X = np.where(random.random((400, 600)) < 0.005, 0.5, 0)
+    X[np.arange(400), 3 * random.integers(0, 4, 400) + y] = 0.7
+    if has_measurements:
+        X[:, -1] = 1e4 * random.lognormal(y)
+    auto = AutoSVC().fit(sparse.csr_array(X[:300]), y[:300])
+    assert sparse.issparse(auto.best_estimator_.support_vectors_)
+    assert auto.score(sparse.csr_array(X[300:]), y[300:]) > 0.9
+    assert np.isnan(auto.feature_importances_[-1]) != has_measurements
+    dense, same = auto.predict_proba(X[300:]), auto.predict_proba(sparse.csr_array(X[300:]))
+    np.testing.assert_allclose(dense, same, atol=1e-5)
+
+
+def test_on_large_data_a_subsample_shows_who_does_not_pay(calls_of):
+    calls = calls_of(stack, "fit_candidate")
+    auto = AutoSVC().fit(*few_relevant(3000, n_features=12))
+    on_all = [call.result.candidate.name for call in calls if len(call.result.log_proba) == 3000]
+    dropped = [own["name"] for own in auto.members_ if own["status"].endswith("on a subsample")]
+    assert "widths" in on_all
+    assert len(dropped) >= 2
+    assert set(dropped).isdisjoint(on_all)
+    kept = [own for own in auto.members_ if own["status"] == "kept"]
+    assert len(kept) == sum(member.weight > 0 for member in auto.kernel_model_.members)
+
+
+def test_members_that_time_does_not_allow_are_left_out(monkeypatch, tmp_path):
+    """The clock jumps past the deadline as the third of the other members begins."""
+    clock, begun = time.monotonic, []
+
+    def fit_candidate(candidate, *rest):
+        begun.append(candidate.name)
+        return members.fit_candidate(candidate, *rest)
+
+    monkeypatch.setattr(stack, "fit_candidate", fit_candidate)
+    monkeypatch.setattr(time, "monotonic", lambda: clock() + 1e4 * (len(begun) > 2))
+    X, y = blobs(200)
+    auto = AutoSVC(max_time=1000).fit(X, y)
+    assert [own["name"] for own in auto.members_ if own["status"] == "out of time"] == begun[2:]
+    assert np.isnan(auto.feature_importances_).all()
+    save(auto, tmp_path / "m.svm")
+    assert load(tmp_path / "m.svm").score(X, y) > 0.9
+
+
+def test_with_no_time_at_all_the_plain_member_still_answers():
+    X, y = blobs(200)
+    with pytest.warns(UserWarning, match="max_time ran out"):
+        auto = AutoSVC(max_time=1e-9).fit(X, y)
+    assert [own["name"] for own in auto.members_ if own["weight"]] == ["plain"]
+    assert auto.score(X, y) > 0.9
+
+
+def test_a_reject_rule_rests_on_the_pool_and_knows_novel_rows():
+    (X, y), (T, _) = few_relevant(500, n_features=4), few_relevant(2000, 1, 4)
+    gate = RejectClassifier(AutoSVC(), max_reject=0.2, novelty=0.02).fit(X * 1e3, y)
+    decision = gate.decide(T * 1e3)
+    np.testing.assert_allclose(
+        decision.confidence, gate.estimator_.predict_proba(T * 1e3).max(axis=1)
+    )
+    assert decision.accepted.mean() == pytest.approx(0.8, abs=0.05)
+    assert np.mean(decision.reason == "novel") < 0.05
+    assert set(gate.decide(T * 1e3 + 2e4).reason) == {"novel"}
+
+
+def test_the_plain_member_takes_the_same_rows(on_few_relevant, tmp_path):
+    X, y = few_relevant(600)
+    plain = on_few_relevant.best_estimator_
+    assert log_loss(plain.held_out_proba_, y) == pytest.approx(
+        by_name(on_few_relevant)["plain"]["log_loss"]
+    )
+    save(on_few_relevant, tmp_path / "m.svm")
+    loaded = load(tmp_path / "m.svm")
+    assert (loaded.best_estimator_.predict_proba(X) == plain.predict_proba(X)).all()
+    assert (loaded.margins(X) == plain.with_decoder("hinge").margins(X)).all()
+    assert loaded.members_ == on_few_relevant.members_
+    with pytest.raises(ValueError, match="holds no scaling"):
+        libsvm.write_model(loaded, tmp_path / "theirs", probability=False)
+
+
+def test_plain_train_gives_a_pool_that_serves_as_a_search_did(cli, iris):
+    iris.assign(species=iris.species.factorize()[0]).to_csv("iris.csv", index=False)
+    trained = cli("train iris.csv -o m.svm").out
+    assert all(
+        f"\n{line}" in trained for line in ("gamma", "C ", "tuned", "member widths", "importance")
+    )
+    cli("threshold m.svm iris.csv -o gate.svm --novelty 0.05")
+    cli("evaluate gate.svm iris.csv --report report.html")
+    pipeline = load("m.svm")
+    auto, rows = pipeline[-1], pipeline[0].transform(iris)
+    assert auto.cv_results_["params"][auto.best_index_] == auto.best_params_
+    with pytest.warns(UserWarning, match="plain member"):
+        libsvm.write_model(auto, "theirs", probability=False)
+    np.testing.assert_allclose(
+        libsvm.read_model("theirs").margins(rows), auto.margins(rows), atol=1e-6
+    )
+
+
+@pytest.mark.parametrize("option", ["--kernel rbf", "--scale robust", "--decoder auto", "--cv 3"])
+def test_an_option_that_chooses_the_model_gives_one_svm_in_format_1(cli, iris, option):
+    cli(f"train iris.csv -o m.svm {option}")
+    assert type(load("m.svm")[-1]) is TunedSVC
+    assert cli("inspect m.svm").out.split()[:2] == ["format", "1"]
+
+
+def test_on_a_real_skewed_table_it_beats_one_svm_by_far(real_data, cli):
+    files = [real_data / "tables" / f"spam-{part}.csv" for part in ("train", "test")]
+
+    def loss(options):
+        out = cli(f"train -o m.svm {options}", files[0], "--test", files[1]).out
+        return float(out.partition("test log-loss")[2].split()[0])
+
+    assert loss("") < 0.75 * loss("--kernel rbf")
