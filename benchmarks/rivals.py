@@ -17,13 +17,12 @@ _LEAST = 1e-3
 
 
 def catboost(train: pd.DataFrame, y: np.ndarray, test: pd.DataFrame) -> np.ndarray:
-    """At its defaults, with its own treatment of categories and of missing numbers."""
+    """At its defaults, on 0/1 categories: its own encoding takes over ten minutes on soybean."""
     from catboost import CatBoostClassifier
 
-    words = list(train.select_dtypes(exclude="number"))
-    train, test = (part.assign(**part[words].fillna("").astype(str)) for part in (train, test))
-    model = CatBoostClassifier(cat_features=words, silent=True, allow_writing_files=False)
-    return model.fit(train, y).predict_proba(test)
+    preparer = TablePreparer().fit(train)
+    model = CatBoostClassifier(silent=True, allow_writing_files=False)
+    return model.fit(preparer.transform(train), y).predict_proba(preparer.transform(test))
 
 
 def lightgbm(train: pd.DataFrame, y: np.ndarray, test: pd.DataFrame) -> np.ndarray:

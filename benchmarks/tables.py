@@ -45,7 +45,7 @@ def run(options: Namespace) -> None:
 def ours(train: pd.DataFrame, y: np.ndarray, test: pd.DataFrame) -> np.ndarray:
     """The command itself, in this process. Writing and reading its files counts as its time."""
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        train.assign(**{"class": y}).to_csv("train.csv", index=False)
+        train.copy().assign(**{"class": y}).to_csv("train.csv", index=False)
         with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
             assert run_command(["train", "train.csv", "-o", "model.svm"]) == 0
         return suresvm.load("model.svm").predict_proba(test)

@@ -44,7 +44,7 @@ def test_a_time_stamp_gives_its_trend_and_three_circles():
         "hour": (when.dt.hour + when.dt.minute / 60) / 24,
         "season": (when.dt.dayofyear - 1) / 365.25,
     }
-    turns["weekday"] = (when.dt.dayofweek - 3) / 7  # 1970 began on a Thursday
+    turns["weekday"] = (when.dt.day_of_week - 3) / 7  # 1970 began on a Thursday
     for part, turn in turns.items():
         error = 0.02 if part == "season" else 1e-8
         np.testing.assert_allclose(found[f"x: {part} cos"], np.cos(2 * np.pi * turn), atol=error)
@@ -67,7 +67,8 @@ def test_every_way_to_write_it_gives_the_same_features(form):
 
 def test_numbers_are_dates_only_if_they_are_named():
     when = moments().dt.floor("D")
-    for numbers in (when.dt.strftime("%Y%m%d").astype(int), when.map(pd.Timestamp.timestamp)):
+    packed = when.dt.strftime("%Y%m%d").astype(int)
+    for numbers in (packed, packed.astype(float).astype(str), when.map(pd.Timestamp.timestamp)):
         assert list(features(numbers)) == ["x"]
         pd.testing.assert_frame_equal(features(numbers, dates=["x"]), features(when))
 
@@ -126,11 +127,58 @@ def test_codes_are_no_dates(form):
     assert features(cells).shape[1] == 12
 
 
+def test_race_times_and_seasons_are_no_dates():
+    times = [f"{20 + k % 30}:{k % 30:02}" for k in range(120)]
+    seasons = [f"{2000 + k % 20}-{k % 20 + 1:02}" for k in range(120)]
+    assert [features(cells).shape[1] for cells in (times, seasons)] == [30, 20]
+
+
+@pytest.mark.parametrize("note", ["unknown", "9999-12-31", "0001-01-01"])
+def test_a_common_note_among_dates_is_a_gap(note):
+    days = moments().dt.strftime("%Y-%m-%d")
+    is_known = np.arange(len(days)) % 5 > 0
+    pd.testing.assert_frame_equal(
+        features(days.where(is_known, note)), features(days.where(is_known))
+    )
+
+
+def test_dates_that_are_not_read_as_such_draw_a_line(cli):
+    def told(form, options=""):
+        table = pd.DataFrame({"day": moments().dt.strftime(form), "x": 1, "y": np.arange(300) % 2})
+        table.to_csv("t.csv", index=False)
+        return cli(f"train t.csv -o m.svm {ONE_SVM} {options}", check=False)
+
+    assert "If so, say so (--date)" in told("%d-%m-%y").err
+    assert "the year may come first" in told("%y/%m/%d").err
+    assert "dates" not in cli("inspect m.svm").out
+    assert told("%d/%m/%Y", "--month-first").fails_with("does not have the month first")
+    assert "Warning" not in told("%d/%m/%Y", "--date x").err
+    assert told("%d/%m/%Y", "--text y").fails_with("holds the labels")
+
+
+def test_durations_are_seconds(cli):
+    waits = pd.Series(pd.to_timedelta(np.random.default_rng(0).random(100), "h"))
+    np.testing.assert_allclose(features(waits).x, waits.dt.total_seconds())
+    pd.DataFrame({"x": waits, "y": waits > waits.median()}).to_parquet("t.parquet")
+    cli(f"train t.parquet -o m.svm {ONE_SVM}")
+    assert (
+        cli("predict m.svm t.parquet").frame().prediction == (waits > waits.median())
+    ).mean() > 0.9
+
+
+def test_pooled_categories_do_not_make_a_header_a_row(cli):
+    words = ["a", "b"] * 30 + [f"r{k}" for k in range(30)]
+    pd.DataFrame({"u": words, "v": words, "y": np.arange(90) % 2}).to_csv("t.csv", index=False)
+    assert "pooled" in cli(f"train t.csv -o m.svm {ONE_SVM}").err
+    pd.DataFrame({"first": ["a", "b"], "second": ["a", "b"]}).to_csv("new.csv", index=False)
+    assert cli("predict m.svm new.csv", check=False).fails_with("lack 2 of the model's columns")
+
+
 @pytest.mark.parametrize("kind", ["csv", "xlsx", "parquet"])
 def test_dates_are_learned_from_in_any_file_and_still_name_their_rows(cli, kind):
     for name, seed in (("train", 0), ("test", 1)):
         when = moments(400, seed)
-        table = pd.DataFrame({"when": when, "y": np.where(when.dt.dayofweek > 4, "rest", "work")})
+        table = pd.DataFrame({"when": when, "y": np.where(when.dt.day_of_week > 4, "rest", "work")})
         table.loc[3, "when"] = pd.NaT
         getattr(table, f"to_{kind}".replace("xlsx", "excel"))(f"{name}.{kind}", index=False)
     result = cli(f"train train.{kind} -o m.svm {ONE_SVM}")
@@ -162,6 +210,8 @@ def test_a_file_of_text_trains_with_no_options(cli, kind):
     for header in (True, False):
         new[["message"]].to_csv("new.csv", index=False, header=header)
         assert (cli("predict m.svm new.csv").frame().prediction == new.topic).all()
+    pd.DataFrame({"message": ["rain", "qwerty asdf"]}).to_csv("new.csv", index=False)
+    assert "counts as empty: 'qwerty asdf'." in cli("predict m.svm new.csv").err
 
 
 def test_each_choice_can_be_overruled(cli):

@@ -1,6 +1,7 @@
 import time
 
 import numpy as np
+import pandas as pd
 import pytest
 from reference import blobs, gram, log_loss
 from scipy import sparse
@@ -13,7 +14,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from suresvm import AutoSVC, RejectClassifier, TunedSVC, libsvm, load, save
 from suresvm.preparation.parts import rescaled
-from suresvm.tuning import members, relevance, stack
+from suresvm.tuning import contest, members, relevance
 
 
 def few_relevant(n, seed=0, n_features=30):
@@ -117,6 +118,21 @@ def test_it_warns_that_it_knows_nothing():
         assert not AutoSVC().fit(X, np.arange(300) % 2).beats_class_shares_
 
 
+@pytest.mark.filterwarnings("ignore:The model is no better")
+def test_a_few_wide_rows_of_noise_do_not_fool_it():
+    y = np.arange(40) % 2
+    fits = [AutoSVC().fit(np.random.default_rng(k).normal(size=(40, 1000)), y) for k in (1, 3, 6)]
+    assert not any(auto.beats_class_shares_ for auto in fits)
+    assert fits[0].cv_reason_ == "there are fewer than 100 different rows"
+
+
+def test_a_raw_table_is_sent_to_the_preparer():
+    table = pd.DataFrame({"size": np.arange(20), "town": ["Ulm", "Pau"] * 10})
+    for raw in (table, table.assign(town=pd.date_range("2020-01-01", periods=20))):
+        with pytest.raises(ValueError, match=r"'town' does not hold numbers.*TablePreparer"):
+            AutoSVC().fit(raw, np.arange(20) % 2)
+
+
 def test_a_rare_class_is_ranked_and_keeps_its_share():
     def rows(n, seed):
         random = np.random.default_rng(seed)
@@ -167,7 +183,7 @@ def test_sparse_rows_stay_sparse(has_measurements):
 
 
 def test_on_large_data_a_subsample_shows_who_does_not_pay(calls_of):
-    calls = calls_of(stack, "fit_candidate")
+    calls = calls_of(contest, "fit_candidate")
     auto = AutoSVC().fit(*few_relevant(3000, n_features=12))
     on_all = [call.result.candidate.name for call in calls if len(call.result.log_proba) == 3000]
     dropped = [own["name"] for own in auto.members_ if own["status"].endswith("on a subsample")]
@@ -186,7 +202,7 @@ def test_members_that_time_does_not_allow_are_left_out(monkeypatch, tmp_path):
         begun.append(candidate.name)
         return members.fit_candidate(candidate, *rest)
 
-    monkeypatch.setattr(stack, "fit_candidate", fit_candidate)
+    monkeypatch.setattr(contest, "fit_candidate", fit_candidate)
     monkeypatch.setattr(time, "monotonic", lambda: clock() + 1e4 * (len(begun) > 2))
     X, y = blobs(200)
     auto = AutoSVC(max_time=1000).fit(X, y)

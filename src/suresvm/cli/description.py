@@ -16,7 +16,7 @@ from suresvm.storage.recipe import Recipe, recipes_in
 
 # In a wider table, neighbours with one role share a line.
 _MOST_LINES = 100
-_MOST_IMPORTANT = 10
+_MOST_IMPORTANT, _LEAST_IMPORTANCE = 10, 0.005
 
 
 def describe(model: Model, recipe: Recipe) -> Facts:
@@ -70,10 +70,10 @@ def _describe_importances(model: Model, by_feature: Floats) -> Facts:
     if not (isinstance(table, TableEncoding) and is_of_columns and np.nansum(by_feature) > 0):
         return []
     shares = np.bincount(table.column_of_feature, np.nan_to_num(by_feature))
-    largest = [k for k in np.argsort(-shares, kind="stable")[:_MOST_IMPORTANT] if shares[k] > 0]
-    return [
-        ("importance", ", ".join(f"{table.columns[k].name!r} {shares[k]:.0%}" for k in largest))
-    ]
+    largest = np.argsort(-shares, kind="stable")[:_MOST_IMPORTANT]
+    shown = largest[shares[largest] > _LEAST_IMPORTANCE]
+    text = ", ".join(f"{table.columns[k].name!r} {shares[k]:.0%}" for k in shown)
+    return [("importance", text)] if text else []
 
 
 def _describe_search(search: Recipe, bias: str | None) -> str:

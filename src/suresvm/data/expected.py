@@ -114,7 +114,7 @@ def _suits(cell: str, column: BaseColumn) -> bool:
     if column.holds_numbers:
         return is_number(cell) or cell.casefold() in _AS_NUMBERS
     if isinstance(column, Column):
-        return column.marks_others or column.position_of(cell) >= 0
+        return column.position_of(cell) >= 0
     if isinstance(column, TextColumn):
         return bool(column.known_terms(cell))
     return moment_of(cell, day_first=False) is not None

@@ -79,7 +79,8 @@ def for_training(roles: Roles, columns: ColumnIndex) -> tuple[Roles, Places]:
         dates=list(map(spelt, roles.dates)),
         text=list(map(spelt, roles.text)),
     )
-    if roles.target in (*roles.identifiers, *roles.drop, roles.group, roles.weight):
+    unlike_labels = (*roles.identifiers, *roles.drop, *roles.numeric, *roles.dates, *roles.text)
+    if roles.target in (*unlike_labels, roles.group, roles.weight):
         raise ValueError(f"Column {roles.target!r} holds the labels. Name another with --target.")
     words = (*roles.categorical, *roles.dates, *roles.text)
     places = Places(

@@ -82,6 +82,7 @@ class AutoSVC(Searched):
         """Choose the members and fit them. Rows of one group are held out together."""
         self._forget()
         check_choice("prescaled", self.prescaled, (False, True))
+        inputs.refuse_raw_columns(X)
         rows = _in_float64(inputs.check_training_rows(self, X, y))
         targets = inputs.check_targets(rows.shape[0], y, sample_weight, groups)
         svc = SVC(

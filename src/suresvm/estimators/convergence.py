@@ -25,9 +25,10 @@ def warn_unless_converged(outcomes: set[Outcome]) -> bool:
 
 def warn_of_shortfall(losses: Losses | None) -> None:
     if losses is not None:
+        gap = ", a gap that chance could give" if losses.own < losses.of_shares else ""
         warnings.warn(
             "The model is no better than the class shares alone, as far as held-out rows can "
-            f"tell: its log-loss is {losses.own:.3f}, and theirs is {losses.of_shares:.3f}. "
+            f"tell: its log-loss is {losses.own:.3f}, and theirs is {losses.of_shares:.3f}{gap}. "
             "The features may say little about the labels, or need scaling, more rows or other "
             "settings.",
             stacklevel=3,

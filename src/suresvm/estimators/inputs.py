@@ -8,6 +8,7 @@ from sklearn.utils import check_array, check_random_state, column_or_1d, get_tag
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from suresvm.preparation.cells import to_numbers
 from suresvm.runtime.arrays import Array, Floats, Integers, Matrix, is_sparse
 from suresvm.training.targets import Targets
 
@@ -17,6 +18,16 @@ _FLOATS = (np.float64, np.float32)
 def check_training_rows(estimator: BaseEstimator, X: Any, y: Any) -> Matrix:
     require_y(estimator, y)
     return _check_rows(estimator, X, reset=True)
+
+
+def refuse_raw_columns(X: Any) -> None:
+    """scikit-learn's own message names neither the column nor the way out."""
+    for name, cells in X.items() if hasattr(X, "iloc") and X.ndim == 2 else ():
+        if cells.dtype.kind not in "biufc" and to_numbers(cells)[1].any():
+            raise ValueError(
+                f"Column {name!r} does not hold numbers. For categories, dates and text, use "
+                "make_pipeline(suresvm.features.TablePreparer(enrich=True), AutoSVC())."
+            )
 
 
 def check_new_rows(estimator: BaseEstimator, X: Any) -> Matrix:

@@ -15,6 +15,7 @@ from suresvm.preparation.parts import PartScaling, Rescaling
 from suresvm.preparation.scaling import Scaling, report_strays
 from suresvm.preparation.scores import NormalScores
 from suresvm.preparation.table import TableEncoding
+from suresvm.runtime import progress
 from suresvm.runtime.arguments import check_choice
 from suresvm.runtime.arrays import Array, Floats, Matrix, is_sparse, to_dense
 
@@ -111,6 +112,8 @@ class TablePreparer(TransformerMixin, Estimator):
         elif encoding.is_sparse and not has_sparse_columns(X):
             scaling = self._scaling_of_measurements(rows, encoding)
         else:
+            if self.scale == "normal":
+                progress.notice("Sparse rows get no normal scores, which would fill their zeros.")
             scaling = Scaling.fit(rows, self.scale)
         hold_steps(self, encoding, scaling)
         return self

@@ -60,6 +60,11 @@ def to_numbers(column: Any) -> tuple[Floats, Mask]:
     return numbers[positions], is_word[positions]
 
 
+def in_seconds(column: Any) -> Any:
+    """A frame's column of durations as numbers; any other as it is."""
+    return column.dt.total_seconds() if column.dtype.kind == "m" else column
+
+
 def is_text(n_numbers: int, n_words: int) -> bool:
     """Whether a column with so many of each holds categories, and not numbers with a slip."""
     return bool(n_words > max(0.2 * n_numbers, 1) or (n_words and n_numbers < 2))

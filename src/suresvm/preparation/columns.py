@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from suresvm.preparation.cells import category_of, fold, to_numbers, to_words
+from suresvm.preparation.cells import category_of, fold, in_seconds, to_numbers, to_words
 from suresvm.runtime import progress
 from suresvm.runtime.arrays import Floats, Integers, Matrix
 from suresvm.runtime.lazy import cached_property
@@ -96,7 +96,7 @@ class Column(BaseColumn):
         if self.categories:
             features = np.arange(len(self.categories) + self.marks_others)
             return np.asarray(self._features_set(cells)[:, None] == features, float)
-        numbers, is_word = to_numbers(cells)
+        numbers, is_word = to_numbers(in_seconds(cells))
         missing = np.isnan(numbers)
         bad = is_word | np.isinf(numbers) | (missing & (self.fill is None))
         if bad.any():

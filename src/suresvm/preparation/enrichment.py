@@ -8,7 +8,7 @@ import numpy as np
 from suresvm.preparation.cells import MISSING_WORDS, to_words
 from suresvm.preparation.columns import Column
 from suresvm.preparation.dates import DateColumn, days_of
-from suresvm.preparation.moments import day_and_month, looks_like_a_date
+from suresvm.preparation.moments import day_and_month, looks_like_a_date, moment_of, outer_numbers
 from suresvm.preparation.texts import TextColumn, count_words
 from suresvm.runtime import progress
 from suresvm.runtime.arrays import Array, Integers, Mask
@@ -16,7 +16,7 @@ from suresvm.runtime.arrays import Array, Integers, Mask
 MOST_CATEGORIES = 1000
 
 _CELLS_JUDGED = 2000
-_MOSTLY = 0.95  # of the cells; the others are slips, or notes such as "unknown"
+_MOSTLY, _MAYBE = 0.95, 0.75
 # A handful of dates or sentences are the levels of a factor, or a questionnaire's answers.
 _FEWEST_DATES, _FEWEST_TEXTS = 6, 20
 _FEWEST_WORDS = 2.5  # in the mean; a name has two
@@ -32,7 +32,17 @@ def holds_dates(cells: Any) -> bool:
     if len(words) < _FEWEST_DATES:
         return False
     some = slice(None, None, len(words) // _CELLS_JUDGED + 1)
-    return bool(np.average([*map(looks_like_a_date, words[some])], weights=counts[some]) >= _MOSTLY)
+    is_date = np.array([looks_like_a_date(word) for word in words[some]])
+    # A note such as "unknown" may fill many cells, and slips may be many words.
+    return bool(max(is_date.mean(), np.average(is_date, weights=counts[some])) >= _MOSTLY)
+
+
+def possible_date(cells: Any) -> str | None:
+    """An example, if most of the words would be read as dates on request."""
+    words = _filled_words(cells)[0]
+    some = words[:: len(words) // _CELLS_JUDGED + 1]
+    dates = [word for word in some if not word.isdecimal() and moment_of(word, day_first=False)]
+    return dates[0] if len(dates) >= max(_FEWEST_DATES, _MAYBE * len(some)) else None
 
 
 def holds_text(cells: Any) -> bool:
@@ -54,16 +64,34 @@ def _filled_words(cells: Any) -> tuple[Array, Integers]:
 def as_dates(name: str, cells: Any, day_first: bool | None, gaps: "Gaps") -> DateColumn:
     """It raises a `ValueError` if they cannot be read."""
     words, positions = to_words(cells)
+    if not any(moment_of(word, day_first=False) for word in words):
+        raise ValueError(f"Column {name!r} holds no date, such as 2024-03-31 or 2024-03-31 14:05.")
     if day_first is None:
+        _check_year_is_last(name, words)
         day_first = _order_shown(name, words)
     days = days_of(name, words, positions, cells.index, day_first)
-    if np.isnan(days).all():
-        raise ValueError(f"Column {name!r} holds no date, such as 2024-03-31 or 2024-03-31 14:05.")
     column = DateColumn.of(name, days, day_first)
     if gaps.tell(np.isnan(days)):
         column = replace(column, parts=(*column.parts, "missing"))
     progress.notice(f"Column {name!r} is read as {column.role}.")
     return column
+
+
+def _check_year_is_last(name: str, words: Array) -> None:
+    """22/03/15 may be of 2022. Days vary more than years do."""
+    short = [word for word in words if outer_numbers(word)]
+    if not short:
+        return
+    firsts, lasts = np.array([outer_numbers(word) for word in short]).T
+    may_end_in_days = lasts.min() >= 1 and lasts.max() <= 31
+    may_begin_with_years = firsts.max() > 31 or (
+        firsts.max() > 12 and np.ptp(firsts) < np.ptp(lasts)
+    )
+    if may_end_in_days and may_begin_with_years:
+        raise ValueError(
+            f"Column {name!r} has ambiguous dates: in {short[0]!r} the year may come "
+            "first. If so, write it with four digits; if not, say --day-first."
+        )
 
 
 def _order_shown(name: str, words: Array) -> bool | None:

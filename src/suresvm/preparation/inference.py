@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from suresvm.preparation import enrichment
-from suresvm.preparation.cells import category_of, fold, is_text, to_numbers, to_words
+from suresvm.preparation.cells import category_of, fold, in_seconds, is_text, to_numbers, to_words
 from suresvm.preparation.columns import BaseColumn, Column
 from suresvm.preparation.enrichment import MOST_CATEGORIES, Gaps
 from suresvm.preparation.frames import (
@@ -52,7 +52,8 @@ class Wishes:
     """Whether to look for what `enrichment` finds, even in columns that can do without it."""
 
 
-LISTS = ("identifiers", "drop", "categorical", "numeric", "dates", "text")
+_KINDS = ("categorical", "numeric", "dates", "text")
+LISTS = ("identifiers", "drop", *_KINDS)
 """The wishes that name columns."""
 
 
@@ -91,7 +92,7 @@ def _as_spelt_in(frame: Any, wishes: Wishes) -> Wishes:
     lists: dict[str, Any] = {
         role: [require_column(frame, name) for name in getattr(wishes, role)] for role in LISTS
     }
-    kinds = Counter(name for role in LISTS[2:] for name in set(lists[role]))
+    kinds = Counter(name for role in _KINDS for name in set(lists[role]))
     if twice := [name for name, count in kinds.items() if count > 1]:
         raise ValueError(
             f"Column {twice[0]!r} can be only one of categorical, numeric, dates and text."
@@ -112,9 +113,10 @@ def _survey(
 ) -> tuple[list[BaseColumn], tuple[str, ...]]:
     """The features, and the identifiers. Texts and time stamps that name their rows are both."""
     columns, identifiers, gaps = [], list(wishes.identifiers), Gaps(labels)
-    for name, cells in frame.items():
+    for name, given in frame.items():
         if name == wishes.target or name in wishes.drop:
             continue
+        cells = in_seconds(given) if wishes.enrich or name in wishes.numeric else given
         column: BaseColumn | None
         if name in wishes.dates:
             column = enrichment.as_dates(name, cells, wishes.day_first, gaps)
@@ -230,10 +232,16 @@ def _dates_or_text(name: str, cells: Any, wishes: Wishes, gaps: Gaps) -> BaseCol
     if cells.dtype.kind in "biuf":
         return None
     if not enrichment.holds_dates(cells):
+        if example := enrichment.possible_date(cells):
+            progress.notice(
+                f"Column {name!r} may hold dates, such as {example!r}. If so, say so (--date)."
+            )
         return enrichment.as_text(name, cells) if enrichment.holds_text(cells) else None
     try:
         return enrichment.as_dates(name, cells, wishes.day_first, gaps)
     except ValueError as error:
+        if wishes.day_first is not None:  # the dates contradict the user
+            raise
         progress.notice(f"Warning: {error} Until then they are not read as dates.")
         return None
 
@@ -267,7 +275,9 @@ def _categories(name: str, cells: Any, pools: bool) -> Column | None:
     else:
         once = int((cells.value_counts() == 1).sum())
         more = f" {once} occur only once: if it is free text, say so (--text)." * (once > 20)
-    progress.notice(f"Column {name!r} is read as {len(column.categories):,} categories.{more}")
+    n_kept = len(column.categories)
+    noun = "category" if n_kept == 1 else "categories"
+    progress.notice(f"Column {name!r} is read as {n_kept:,} {noun}.{more}")
     if len(set(map(fold, categories))) < len(categories):
         progress.notice(f"Warning: column {name!r} has categories that differ only by letter case.")
     return column

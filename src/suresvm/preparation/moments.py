@@ -22,12 +22,15 @@ _DAY_AND_MONTH = re.compile(
     rf"(\d\d?)[-/.](\d\d?)(?:[-/.](?:1[6-9]|2[01])|/)\d\d{_AND_TIME}", re.IGNORECASE
 )
 _SHORT_YEAR = re.compile(rf"(\d\d?)[-.](\d\d?)[-.]\d\d{_AND_TIME}", re.IGNORECASE)
+# Other years, as in 9999-12-31, are how databases write "never".
+_YEARS = range(1600, 2200)
 _UNIX_SECONDS, _UNIX_MILLISECONDS = re.compile(r"\d{9,10}(\.\d+)?"), re.compile(r"\d{12,13}")
 
 
 def looks_like_a_date(word: str) -> bool:
     """Even where nobody has said that it is one."""
-    return bool(_PLAIN.fullmatch(word) or _DAY_AND_MONTH.fullmatch(word))
+    has_its_form = _PLAIN.fullmatch(word) or _DAY_AND_MONTH.fullmatch(word)
+    return bool(has_its_form and moment_of(word, day_first=False))
 
 
 def day_and_month(word: str) -> tuple[int, int] | None:
@@ -36,10 +39,23 @@ def day_and_month(word: str) -> tuple[int, int] | None:
     return None if found is None else (int(found[1]), int(found[2]))
 
 
+def outer_numbers(word: str) -> tuple[int, int] | None:
+    """The first and the last number of a date whose year has two digits, such as 03/04/24."""
+    found = re.match(r"(\d\d?)[-/.]\d\d?[-/.](\d\d)(?!\d)", word)
+    return None if found is None else (int(found[1]), int(found[2]))
+
+
 def moment_of(word: str, day_first: bool) -> datetime | None:
     """None if it is no date. A time alone is on the `EPOCH`, and a month alone on its first day."""
+    moment = _parsed(word, day_first)
+    return moment if moment is not None and moment.year in _YEARS else None
+
+
+def _parsed(word: str, day_first: bool) -> datetime | None:
     from dateutil import parser
 
+    if re.fullmatch(r"\d{8}\.0", word):  # 20240331, from a column of floats
+        word = word[:8]
     if _UNIX_SECONDS.fullmatch(word):
         return EPOCH + timedelta(seconds=float(word))
     if _UNIX_MILLISECONDS.fullmatch(word):

@@ -10,8 +10,10 @@ import numpy as np
 
 from suresvm.preparation.cells import MISSING_WORDS, fold, to_words
 from suresvm.preparation.columns import BaseColumn
+from suresvm.runtime import progress
 from suresvm.runtime.arrays import Floats, Integers, Matrix
 from suresvm.runtime.lazy import cached_property
+from suresvm.runtime.wording import listed
 
 # Thai, Lao, Burmese, Khmer, kana and Chinese, which put no spaces between words.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
@@ -21,6 +23,7 @@ _PIECE = re.compile(rf"([{_UNSPACED}]+)|((?:[^\W{_UNSPACED}]|[{_MARKS}])+)")
 # A term of one row is left out, just as a new row's new terms are. So held-out rows fare alike.
 _FEWEST_ROWS = 2
 _MOST_TERMS = 100_000
+_SHOWN = 40  # characters of a text, in a message
 
 
 def terms_of(text: str) -> list[str]:
@@ -85,6 +88,13 @@ class TextColumn(BaseColumn):
 
         texts, positions = to_words(cells)
         found = [self.known_terms(text) for text in texts]
+        if strange := [
+            text for text, own in zip(texts, found, strict=True) if not own and terms_of(text)
+        ]:
+            progress.notice(
+                f"Column {self.name!r}: a text with no word that the model knows counts as empty: "
+                f"{listed((text[:_SHOWN] for text in strange), 3)}."
+            )
         starts = np.cumsum([0, *map(len, found)])
         features: Integers = np.array([term for terms in found for term in terms], np.int64)
         matrix = csr_array((np.ones(starts[-1]), features, starts), (len(texts), len(self.terms)))
