@@ -1,6 +1,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
+# EXTRAS=cuda also installs PyTorch and Triton, which can be gigabytes.
+MORE = $(EXTRAS:%=$(VENV)/.installed-%)
 
 .PHONY: demo test test-oldest lint benchmark
 
@@ -8,7 +10,7 @@ demo: $(VENV)/.installed-core
 	@mkdir -p build
 	$(BIN)/suresvm demo --report build/demo.html
 
-test: $(VENV)/.installed-test
+test: $(VENV)/.installed-test $(MORE)
 	$(BIN)/pytest -n 2 $(ARGS)
 
 test-oldest:
@@ -22,7 +24,7 @@ lint: $(VENV)/.installed-lint $(VENV)/.installed-test
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-benchmark: $(VENV)/.installed-benchmark
+benchmark: $(VENV)/.installed-benchmark $(MORE)
 	$(BIN)/python -m benchmarks $(ARGS)
 
 $(BIN)/pip:

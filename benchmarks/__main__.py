@@ -20,6 +20,7 @@ SUITES = (
     "scopes",
     "honesty",
     "tables",
+    "gpu",
 )
 
 

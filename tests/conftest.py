@@ -24,7 +24,8 @@ settings.load_profile("quick")
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item, call):
     report = yield
-    if report.skipped and not hasattr(report, "wasxfail") and os.environ.get("SURESVM_NO_SKIPS"):
+    may_skip = hasattr(report, "wasxfail") or item.get_closest_marker("gpu")
+    if report.skipped and not may_skip and os.environ.get("SURESVM_NO_SKIPS"):
         report.outcome = "failed"
         report.longrepr = f"Skipped, which CI does not allow: {report.longrepr}"
     return report

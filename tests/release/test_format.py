@@ -20,7 +20,7 @@ PAGE = Path(__file__).parents[2] / "docs" / "model-file.md"
 # By kind of estimator, as that page has them.
 OPTIONAL = {
     "SVC": {"device", "cv", "random_state", "cv_reason_", "beats_class_shares_"},
-    "TunedSVC": {"cv", "random_state"},
+    "TunedSVC": {"device", "cv", "random_state"},
     "Mixture": {"cv_"},
     "RejectClassifier": {"random_state", "n_features_in_", "feature_names_in_"},
     "AutoSVC": {"random_state"},

@@ -135,6 +135,7 @@ class Fitting:
         Option(metavar="MB", help="For kernel values. [default: half the free memory]"),
     ] = None
     n_jobs: o.NJobs = None
+    device: o.Device = "cpu"
     random_state: o.RandomState = 0
 
 

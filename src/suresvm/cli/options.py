@@ -12,6 +12,7 @@ Data = Annotated[
 ModelOutput = Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The file to write.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 NJobs = Annotated[int | None, Option(metavar="N", help="Threads. [default: all]")]
+Device = Annotated[str, Option(metavar="NAME", help="cpu, or cuda for an NVIDIA GPU.")]
 
 Target = Annotated[
     str | None, Option(metavar="COLUMN", help="The labels' column, by name or number from 1.")

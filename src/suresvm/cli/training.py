@@ -22,6 +22,7 @@ from suresvm.estimators.persistence.saving import steps_of
 from suresvm.estimators.svc import SVC, kernel_kind, problem_of
 from suresvm.estimators.tuned import TunedSVC
 from suresvm.features import ConcavityContour, TablePreparer
+from suresvm.model.devices import check_device
 from suresvm.preparation.frames import has_sparse_columns
 from suresvm.preparation.inference import LISTS
 from suresvm.runtime import progress
@@ -126,10 +127,12 @@ def automatic(given: Fitting, max_time: float | None) -> AutoSVC:
         cache_size=given.cache_size,
         n_jobs=given.n_jobs,
         random_state=given.random_state,
+        device=given.device,
     )
 
 
 def untuned(given: Fitting) -> SVC:
+    check_device(given.device)
     svc = SVC(**{name: v for name, v in vars(given).items() if name not in ("C", "gamma", "cv")})
     if not kernel_kind(svc).takes_features:
         raise ValueError(f"A {given.kernel} kernel is for the library and for svm-train.")

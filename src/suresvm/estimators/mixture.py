@@ -21,6 +21,9 @@ class Mixture(ModelClassifier):
         self.second = second
         self.n_jobs = n_jobs
 
+    def _device(self) -> str:
+        return self.first.device
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         self._forget()
         rows = check_training_rows(self, X, y)

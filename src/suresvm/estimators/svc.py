@@ -12,7 +12,7 @@ from suresvm import kernels
 from suresvm.decoders import Decoder
 from suresvm.estimators import inputs
 from suresvm.estimators.bases.calibrated import Calibrated
-from suresvm.estimators.bases.modelled import ModelClassifier, rows_for
+from suresvm.estimators.bases.modelled import ModelClassifier, placed_model, rows_for
 from suresvm.estimators.bases.support import SupportAttributes
 from suresvm.estimators.convergence import warn_of_shortfall, warn_unless_converged
 from suresvm.kernels.base import Kernel
@@ -65,8 +65,9 @@ class SVC(SupportAttributes, Calibrated, ModelClassifier):
         Threads. None and -1 mean all that the process may use.
     max_time : float, optional
         Seconds after which the solver stops, with a warning.
-    device : {"cpu"}, default="cpu"
-        Which solver trains the machines.
+    device : {"cpu", "cuda"}, default="cpu"
+        Where to train and predict. "cuda" is an NVIDIA GPU, and needs the extra of that name.
+        Without a GPU a fitted model still predicts, on the CPU and with a warning.
 
     Attributes
     ----------
@@ -198,13 +199,13 @@ class SVC(SupportAttributes, Calibrated, ModelClassifier):
         """
         if self.decision_function_shape == "ovr" and self._is_calibrated():
             return super().decision_function(X)
-        rows = rows_for(self, X)
+        rows, model = rows_for(self, X), placed_model(self)
         if len(self.classes_) == 2:
-            margins = self.kernel_model_.margins(rows, self.n_jobs)
+            margins = model.margins(rows, self.n_jobs)
             return np.asarray(margins[:, 0] * self.code_[1, 0])
         if self.decision_function_shape == "ovo":
-            return self.kernel_model_.margins(rows, self.n_jobs)
-        return self.kernel_model_.votes(rows, True, self.n_jobs)
+            return model.margins(rows, self.n_jobs)
+        return model.votes(rows, True, self.n_jobs)
 
     def _is_calibrated(self) -> bool:
         if hasattr(self, "classes_"):

@@ -1,5 +1,6 @@
 """An SVC that finds its own C and gamma."""
 
+import copy
 from typing import Any, Self
 
 import numpy as np
@@ -40,6 +41,8 @@ class TunedSVC(MetaEstimatorMixin, Searched):
         Seconds for the search, after which it takes the best so far. The last fit comes on top.
     n_jobs, random_state : optional
         If given, they replace the estimator's.
+    device : {"cpu", "cuda"}, default="cpu"
+        As in `SVC`. The GPU is used if this or the estimator's asks for it.
 
     Attributes
     ----------
@@ -71,6 +74,7 @@ class TunedSVC(MetaEstimatorMixin, Searched):
         max_time: float | None = None,
         n_jobs: int | None = None,
         random_state: Any = None,
+        device: str = "cpu",
     ) -> None:
         self.estimator = estimator
         self.C = C
@@ -81,6 +85,7 @@ class TunedSVC(MetaEstimatorMixin, Searched):
         self.max_time = max_time
         self.n_jobs = n_jobs
         self.random_state = random_state
+        self.device = device
 
     def __sklearn_tags__(self) -> Any:
         return with_input_tags(super().__sklearn_tags__(), self.estimator or SVC())
@@ -107,8 +112,13 @@ class TunedSVC(MetaEstimatorMixin, Searched):
                 f"estimator must be a suresvm.SVC; got {type(self.estimator).__name__}."
             )
         given = {"n_jobs": self.n_jobs, "random_state": self.random_state}
-        svc = clone(self.estimator or SVC()).set_params(C=1.0, gamma="scale")
+        svc = clone(self.estimator or SVC()).set_params(C=1.0, gamma="scale", device=self._device())
         return svc.set_params(**{name: value for name, value in given.items() if value is not None})
+
+    def _device(self) -> str:
+        if self.device == "cpu" and isinstance(self.estimator, SVC):
+            return self.estimator.device
+        return self.device
 
     def _at_best_point(self, svc: SVC, tuning: Tuning) -> SVC | Mixture:
         if tuning.folds is not None and svc.cv == "auto":
@@ -126,8 +136,10 @@ class TunedSVC(MetaEstimatorMixin, Searched):
 
     def decision_function(self, X: Any) -> Floats:
         """The best estimator's."""
-        rows = rows_for(self, X)
-        return self.best_estimator_.decision_function(rows)
+        rows, best = rows_for(self, X), copy.copy(self.best_estimator_)
+        if not isinstance(best, SVC):
+            return super().decision_function(X)
+        return best.set_params(device=self._device()).decision_function(rows)
 
     @property
     def beats_class_shares_(self) -> bool:

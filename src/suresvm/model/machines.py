@@ -1,7 +1,7 @@
 """Trained machines: rows in, margins out."""
 
 from dataclasses import dataclass, fields, replace
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 
@@ -12,11 +12,15 @@ from suresvm.runtime.arrays import Floats, Integers, Matrix, blocks
 from suresvm.runtime.lazy import cached_property
 from suresvm.runtime.threads import Workers
 
+if TYPE_CHECKING:
+    from suresvm.kernels.cuda.margins import Predictor
+
 # A block of rows is large enough that Python's share of decoding is small, and small enough that
 # its margins stay in the processor's cache. A costly kernel cares more for large tiles than that.
 _FEWEST_ROWS = 32
 _MOST_ROWS, _MOST_MARGINS = 2048, 2**17
 _MOST_ROWS_IF_COSTLY, _MOST_MARGINS_IF_COSTLY = 1024, 2**20
+_MOST_ROWS_ON_GPU, _MOST_MARGINS_ON_GPU = 8192, 2**20
 _CLOSENESS_TILE = (256, 1024)
 
 
@@ -41,8 +45,21 @@ class KernelBlock:
     def basis(self) -> Basis:
         return self.kernel.basis_of_vectors(self.vectors, self.precision)
 
+    @cached_property
+    def on_gpu(self) -> "Predictor":
+        from suresvm.kernels.cuda.margins import Predictor
+
+        return Predictor(self.kernel, self.vectors, self.coefficients)
+
+    def add_margins(self, rows: Matrix, out: Floats, closeness: Floats | None) -> None:
+        """To `out`, which is machines x rows."""
+        for part in blocks(rows.shape[0], self.basis.tile[1]):
+            largest = None if closeness is None else closeness[part]
+            probe = self.basis.embed(rows[part])
+            self.coefficients.add_products(self.basis, probe, out[:, part], largest)
+
     def __getstate__(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}  # not the basis
+        return {field.name: getattr(self, field.name) for field in fields(self)}  # no caches
 
     def select(self, machines: Integers, signs: Integers, n_machines: int) -> Self:
         """The block for some of the machines, renumbered and multiplied by `signs`."""
@@ -58,6 +75,8 @@ class Machines:
     code: Integers
     blocks: tuple[KernelBlock, ...]
     bias: Floats
+    device: str = "cpu"
+    """Where margins are computed. Only a copy that serves one call has another; see `devices`."""
 
     def __post_init__(self) -> None:
         if not (self.blocks and self.code.ndim == 2 and self.bias.shape == self.code.shape[1:]):
@@ -77,7 +96,9 @@ class Machines:
     @cached_property
     def rows_per_block(self) -> int:
         rows, margins = _MOST_ROWS, _MOST_MARGINS
-        if any(block.basis.costly for block in self.blocks):
+        if self.device == "cuda":
+            rows, margins = _MOST_ROWS_ON_GPU, _MOST_MARGINS_ON_GPU
+        elif any(block.basis.costly for block in self.blocks):
             rows, margins = _MOST_ROWS_IF_COSTLY, _MOST_MARGINS_IF_COSTLY
         return min(rows, max(margins // len(self.bias), _FEWEST_ROWS))
 
@@ -86,10 +107,8 @@ class Machines:
         out = self.bias[:, None].repeat(rows.shape[0], axis=1)
         with np.errstate(over="ignore", invalid="ignore"):
             for block in self.blocks:
-                for part in blocks(rows.shape[0], block.basis.tile[1]):
-                    largest = None if closeness is None else closeness[part]
-                    probe = block.basis.embed(rows[part])
-                    block.coefficients.add_products(block.basis, probe, out[:, part], largest)
+                own = block.on_gpu if self.device == "cuda" else block
+                own.add_margins(rows, out, closeness)
         if not np.isfinite(out).all():
             raise KernelOverflowError
         return out.T

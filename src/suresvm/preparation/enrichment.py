@@ -84,9 +84,8 @@ def _check_year_is_last(name: str, words: Array) -> None:
         return
     firsts, lasts = np.array([outer_numbers(word) for word in short]).T
     may_end_in_days = lasts.min() >= 1 and lasts.max() <= 31
-    may_begin_with_years = firsts.max() > 31 or (
-        firsts.max() > 12 and np.ptp(firsts) < np.ptp(lasts)
-    )
+    first_varies_less = np.ptp(firsts) < np.ptp(lasts)
+    may_begin_with_years = firsts.max() > 31 or (firsts.max() > 12 and first_varies_less)
     if may_end_in_days and may_begin_with_years:
         raise ValueError(
             f"Column {name!r} has ambiguous dates: in {short[0]!r} the year may come "

@@ -88,9 +88,8 @@ class TextColumn(BaseColumn):
 
         texts, positions = to_words(cells)
         found = [self.known_terms(text) for text in texts]
-        if strange := [
-            text for text, own in zip(texts, found, strict=True) if not own and terms_of(text)
-        ]:
+        unknown = [text for text, terms in zip(texts, found, strict=True) if not terms]
+        if strange := [text for text in unknown if terms_of(text)]:
             progress.notice(
                 f"Column {self.name!r}: a text with no word that the model knows counts as empty: "
                 f"{listed((text[:_SHOWN] for text in strange), 3)}."

@@ -62,5 +62,17 @@ def task(title: str, total: float | None = None) -> AbstractContextManager[Advan
     return _reporter.get().task(title, total)
 
 
+def by_totals(advance: Advance) -> Advance:
+    """For work that knows how much is done in all. If that falls, the bar waits."""
+    done = 0.0
+
+    def report(total: float) -> None:
+        nonlocal done
+        advance(max(total - done, 0))
+        done = max(total, done)
+
+    return report
+
+
 def notice(text: str) -> None:
     _reporter.get().notice(text)

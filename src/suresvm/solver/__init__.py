@@ -19,6 +19,7 @@ from suresvm.solver.interface import Setup, Solver
 # By device. A solver is imported when it is first used, since it may need a large library.
 _TABLE = {
     "cpu": "cpu.solver:CpuSolver",
+    "cuda": "cuda.solver:CudaSolver",
 }
 DEVICES = _TABLE.keys()
 

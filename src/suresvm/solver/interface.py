@@ -1,6 +1,5 @@
 """All that training knows of a solver."""
 
-import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 
@@ -9,15 +8,7 @@ from suresvm.runtime.arrays import Floats, Integers, Matrix
 from suresvm.runtime.memory import Budget
 from suresvm.runtime.threads import Workers
 from suresvm.solver.solution import Solution
-
-
-@dataclass(frozen=True)
-class Stopping:
-    tol: float = 1e-3
-    max_iter: int | None = None
-    """Steps a machine. The default is LIBSVM's: 100 a sample, and at least ten million."""
-    deadline: float = math.inf
-    """On the clock of `time.monotonic`."""
+from suresvm.solver.stopping import Stopping
 
 
 @dataclass(frozen=True)

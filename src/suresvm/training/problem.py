@@ -2,6 +2,7 @@
 
 import math
 import time
+import warnings
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -12,12 +13,15 @@ from suresvm import kernels, solver
 from suresvm.decoders import Decoder
 from suresvm.decoders.matching import match
 from suresvm.kernels.base import Kernel
+from suresvm.kernels.cuda import obstacle
 from suresvm.kernels.function import Function, FunctionKernel
+from suresvm.model.devices import check_device
 from suresvm.runtime.arguments import check_choice, check_integer, check_number
 from suresvm.runtime.arrays import Integers, Matrix
 from suresvm.runtime.memory import SURELY_FREE, Budget, free_memory
 from suresvm.runtime.threads import Workers
-from suresvm.solver.interface import Settings, Stopping
+from suresvm.solver.interface import Settings
+from suresvm.solver.stopping import Stopping
 from suresvm.training.data import TrainingSet
 from suresvm.training.held_out import AutoFolds, Scheme
 from suresvm.training.splits import calibration_scheme, check_cv
@@ -85,12 +89,17 @@ class Problem:
         code, decoder = match(options.code, options.decoder, len(targets.classes), seed or 0)
         data = targets.training_set(rows, workers)
         _check_fits_in_memory(data, code)
+        scheme = calibration_scheme(options.cv, rows, targets, data, seed)
+        own_kernels = _kernels(options, data, code.shape[1])
+        if settings.device == "cuda" and (cause := obstacle(own_kernels[0], rows)):
+            warnings.warn(f"The CPU trains, since {cause}.", stacklevel=2)
+            settings = replace(settings, device="cpu")
         return cls(
             options=options,
             targets=targets,
             data=data,
-            scheme=calibration_scheme(options.cv, rows, targets, data, seed),
-            kernels=_kernels(options, data, code.shape[1]),
+            scheme=scheme,
+            kernels=own_kernels,
             C=C,
             code=code,
             decoder=decoder if options.probability else None,
@@ -101,7 +110,7 @@ class Problem:
 
 def _settings(options: Options, n_rows: int) -> Settings:
     check_choice("bias", options.bias, ("free", "kernel"))
-    check_choice("device", options.device, solver.DEVICES)
+    check_device(options.device, solver.DEVICES)
     max_iter = check_integer("max_iter", options.max_iter, -1)
     deadline = time.monotonic() + seconds_allowed(options.max_time)
     megabytes: float | None = _MEGABYTES_FOR_FEW_ROWS if n_rows <= _FEW_ROWS else None

@@ -17,6 +17,7 @@ def evaluate(
     labels: o.Labels = None,
     n_jobs: o.NJobs = None,
     scheduler: o.Scheduler = None,
+    device: o.Device = "cpu",
     *,
     reading: Reading,
 ) -> None:
@@ -26,9 +27,11 @@ def evaluate(
     from suresvm.data.examples import read_test
     from suresvm.data.expected import Expected
     from suresvm.data.readers import files_behind
+    from suresvm.model.devices import check_device, on_device
     from suresvm.runtime.files import check_writable
     from suresvm.storage.model_file import read_model
 
+    check_device(device)
     model, recipe = read_model(model_path)
     if report is not None:
         check_writable(report, inputs=[model_path, *files_behind(data), labels])
@@ -36,7 +39,7 @@ def evaluate(
             raise ValueError("A report needs probabilities, and this model only votes.")
     examples = read_test(data, Expected.of(model), target, reading.options(labels))
     with on_scheduler(scheduler):
-        figures = measure(model, examples, n_jobs)
+        figures = measure(on_device(model, device), examples, n_jobs)
     if as_json:
         print(json.dumps(figures.values, indent=2))
     else:

@@ -21,6 +21,7 @@ def predict(
     identifiers: o.Identifiers = None,
     n_jobs: o.NJobs = None,
     scheduler: o.Scheduler = None,
+    device: o.Device = "cpu",
     *,
     reading: Reading,
 ) -> None:
@@ -29,13 +30,15 @@ def predict(
     from suresvm.data.new_rows import read_new_rows
     from suresvm.data.predictions import PredictionWriter
     from suresvm.data.readers import files_behind
+    from suresvm.model.devices import check_device, on_device
     from suresvm.runtime import progress
     from suresvm.runtime.files import check_writable, replacing
     from suresvm.storage.model_file import read_model
 
     output = None if output == Path("-") else output
     check_writable(output, inputs=[model_path, *files_behind(data)])
-    model, _ = read_model(model_path)
+    check_device(device)
+    model = on_device(read_model(model_path)[0], device)
     with (
         on_scheduler(scheduler),
         nullcontext(sys.stdout) if output is None else replacing(output, text=True) as file,

@@ -56,6 +56,7 @@ def train(
     from suresvm.cli.testing import describe_figures, measure
     from suresvm.cli.training import automatic, classifier, files_read, prepare, untuned
     from suresvm.estimators.persistence.saving import model_of, recipe_of
+    from suresvm.model.devices import on_device
     from suresvm.runtime.files import check_writable
     from suresvm.storage.model_file import write_model
 
@@ -85,7 +86,8 @@ def train(
     facts = [*describe(model, recipe), ("training time", f"{seconds:.2f} s")]
     facts.append(("saved to", str(output)))
     if testing is not None:
-        facts += describe_figures(measure(model, testing, fitting.n_jobs), "test ")
+        figures = measure(on_device(model, fitting.device), testing, fitting.n_jobs)
+        facts += describe_figures(figures, "test ")
     print_facts(facts)
 
 

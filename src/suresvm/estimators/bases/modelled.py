@@ -5,6 +5,7 @@ from typing import Any
 from suresvm.estimators.bases.probabilistic import ProbabilisticClassifier
 from suresvm.estimators.inputs import check_new_rows
 from suresvm.kernels.function import FunctionKernel, as_objects
+from suresvm.model.devices import on_device
 from suresvm.model.model import Model
 from suresvm.runtime.arrays import Array, Floats, Matrix
 
@@ -13,19 +14,27 @@ class ModelClassifier(ProbabilisticClassifier):
     kernel_model_: Model
     n_jobs: int | None
 
+    def _device(self) -> str:
+        return self.device
+
     def margins(self, X: Any) -> Floats:
         """The raw outputs, of shape (n_samples, n_machines): positive where `code_` is +1."""
         rows = rows_for(self, X)
-        return self.kernel_model_.margins(rows, self.n_jobs)
+        return placed_model(self).margins(rows, self.n_jobs)
 
     def predict(self, X: Any) -> Array:
         """The most probable class of each row; with `probability=False`, the most voted."""
         rows = rows_for(self, X)
-        return self.classes_[self.kernel_model_.answer(rows, self.n_jobs).chosen]
+        return self.classes_[placed_model(self).answer(rows, self.n_jobs).chosen]
 
     def _log_proba(self, X: Any) -> Floats:
         rows = rows_for(self, X)
-        return self.kernel_model_.log_proba(rows, self.n_jobs)
+        return placed_model(self).log_proba(rows, self.n_jobs)
+
+
+def placed_model(classifier: ModelClassifier) -> Model:
+    """Its model, computing on its device."""
+    return on_device(classifier.kernel_model_, classifier._device())
 
 
 def rows_for(classifier: ModelClassifier, X: Any) -> Matrix:

@@ -8,7 +8,8 @@ from sklearn.pipeline import Pipeline
 
 from suresvm import kernels
 from suresvm.estimators.auto import AutoSVC
-from suresvm.estimators.bases.modelled import ModelClassifier, rows_for
+from suresvm.estimators.bases.modelled import ModelClassifier, placed_model, rows_for
+from suresvm.estimators.bases.searched import Searched
 from suresvm.estimators.svc import SVC, kernel_kind
 from suresvm.estimators.tuned import TunedSVC
 from suresvm.estimators.wrapping.pipelines import last_step, through_transformers
@@ -23,7 +24,7 @@ def answer(estimator: BaseEstimator, X: Any, rule: RejectRule) -> Answers:
     if rule.least_closeness is None and not _is_all_ours(estimator):
         return rule.apply(np.asarray(estimator.predict_proba(X)), None)
     classifier, rows = _classifier_and_rows(estimator, X)
-    return classifier.kernel_model_.answer(rows, classifier.n_jobs, rule)
+    return placed_model(classifier).answer(rows, classifier.n_jobs, rule)
 
 
 def outputs(estimator: BaseEstimator, X: Any, with_closeness: bool) -> tuple[Floats, Floats | None]:
@@ -31,7 +32,7 @@ def outputs(estimator: BaseEstimator, X: Any, with_closeness: bool) -> tuple[Flo
     if not with_closeness:
         return np.asarray(estimator.predict_proba(X)), None
     classifier, rows = _classifier_and_rows(estimator, X)
-    return classifier.kernel_model_.outputs(rows, with_closeness, classifier.n_jobs)
+    return placed_model(classifier).outputs(rows, with_closeness, classifier.n_jobs)
 
 
 def check_supports_novelty(estimator: BaseEstimator) -> None:
@@ -51,7 +52,7 @@ def check_supports_novelty(estimator: BaseEstimator) -> None:
 def held_out_closeness(estimator: BaseEstimator, X: Any) -> Floats:
     """For the training rows: to the support vectors that are not held out with them."""
     classifier, rows = _classifier_and_rows(estimator, X)
-    plain: Any = classifier.best_estimator_ if isinstance(classifier, AutoSVC) else classifier
+    plain: Any = classifier.best_estimator_ if isinstance(classifier, Searched) else classifier
     held_out = plain.held_out_rows_
     samples, of_sample = held_out.sample_of_row, held_out.units
     of_row = np.where(samples < 0, -1, of_sample[samples])
@@ -70,5 +71,4 @@ def _is_all_ours(estimator: BaseEstimator) -> bool:
 
 def _classifier_and_rows(estimator: BaseEstimator, X: Any) -> tuple[ModelClassifier, Matrix]:
     last = last_step(estimator)
-    rows = rows_for(last, through_transformers(estimator, X))
-    return last.best_estimator_ if isinstance(last, TunedSVC) else last, rows
+    return last, rows_for(last, through_transformers(estimator, X))

@@ -140,9 +140,3 @@ def start_duals(setup: Setup, code: Integers, costs: Floats, start: Solution | N
     )
     duals.set_costs(costs)
     return duals
-
-
-def largest_norm(coefficient: Floats, first: Integers) -> float:
-    """Of any machine's coefficients. Errors in the kernel reach the margins times this."""
-    with np.errstate(over="ignore"):
-        return float(np.sqrt(np.add.reduceat(coefficient**2, first[:-1]).max()))

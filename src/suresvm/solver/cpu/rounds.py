@@ -8,12 +8,13 @@ import numpy as np
 from suresvm.kernels.base import KernelOverflowError
 from suresvm.runtime import progress
 from suresvm.runtime.arrays import Integers, Mask
-from suresvm.solver.cpu.duals import Duals, largest_norm
+from suresvm.solver.cpu.duals import Duals
 from suresvm.solver.cpu.selection import choose_working_sets, mark_needed_rows
 from suresvm.solver.cpu.smo import LARGEST_SET, optimise_working_sets, update_residuals
 from suresvm.solver.cpu.store import FEWEST_ROWS, RowStore
-from suresvm.solver.interface import Stopping
+from suresvm.solver.precision import largest_norm
 from suresvm.solver.solution import Outcome
+from suresvm.solver.stopping import Stopping
 
 # One compiled call does at most about this many elementary operations, so that Ctrl-C is heard.
 _WORK_PER_CALL = 4e8
@@ -21,10 +22,6 @@ _WORK_PER_CALL = 4e8
 _WORK_PER_THREAD = 1e6
 # The rest of the store is slack: without it, every round would have to evict rows.
 _SHARE_IN_USE = 0.8
-# LIBSVM's limit on a machine's steps.
-_STEPS_A_SAMPLE, _FEWEST_STEPS = 100, 10**7
-# A machine has stalled after so many rounds, and so many more for each set that its samples fill.
-_ROUNDS, _ROUNDS_A_SET = 2000, 5000
 # In elementary operations: choosing a set, for each sample; and a step, beyond one for each member.
 _WORK_OF_CHOOSING, _OVERHEAD_OF_STEP = 10, 32
 # A set's first round gets this many steps a member, and that doubles every other round.
@@ -49,15 +46,12 @@ def solve(duals: Duals, store: RowStore, stopping: Stopping) -> Outcome:
 def _run_rounds(duals: Duals, store: RowStore, stopping: Stopping) -> Outcome:
     sizes = np.diff(duals.first)
     largest = _largest_sets(sizes, store)
-    most_steps = np.maximum(_STEPS_A_SAMPLE * sizes, _FEWEST_STEPS)
-    if stopping.max_iter is not None:
-        most_steps[:] = min(stopping.max_iter, np.iinfo(np.int64).max)
-    most_rounds = _ROUNDS + _ROUNDS_A_SET * sizes // largest
+    most_steps, most_rounds = stopping.most_steps(sizes), stopping.most_rounds(sizes, largest)
     duals.rounds[:] = 0
     unfinished = wave = np.arange(duals.n_machines)
 
     with progress.task("Training machines", duals.n_machines) as advance:
-        done = 0.0
+        report = progress.by_totals(advance)
         while True:
             store.workers.map(
                 lambda some: choose_working_sets(duals, some, largest, stopping.tol),
@@ -70,9 +64,7 @@ def _run_rounds(duals: Duals, store: RowStore, stopping: Stopping) -> Outcome:
             unsolved = duals.gap > stopping.tol
             can_go_on = unsolved & (duals.steps < most_steps) & (duals.rounds < most_rounds)
             unfinished = unfinished[can_go_on[unfinished]]
-            gained = max(_machines_done(duals, stopping.tol) - done, 0)
-            advance(gained)
-            done += gained
+            report(stopping.machines_done(duals.gap))
             if time.monotonic() > stopping.deadline:
                 unfinished = unfinished[duals.steps[unfinished] == 0]  # each gets one round
             if len(unfinished) == 0:
@@ -85,13 +77,7 @@ def _run_rounds(duals: Duals, store: RowStore, stopping: Stopping) -> Outcome:
             stuck = wave[duals.set_size[wave] == 0]
             most_rounds[stuck] = 0
 
-    if not unsolved.any():
-        return Outcome.CONVERGED
-    if time.monotonic() > stopping.deadline:
-        return Outcome.OUT_OF_TIME
-    if stopping.max_iter is not None and (duals.steps >= most_steps).any():
-        return Outcome.OUT_OF_STEPS
-    return Outcome.IMPRECISE if store.basis.dtype == np.float32 else Outcome.STALLED
+    return stopping.outcome(unsolved, duals.steps, store.basis.dtype == np.float32)
 
 
 def _recompute_residuals(duals: Duals, store: RowStore) -> None:
@@ -192,9 +178,3 @@ def _needs_float64(duals: Duals, store: RowStore, tol: float) -> bool:
     if not norm_at_bounds > allowed_norm:  # which spares a pass over all coefficients
         return False
     return largest_norm(duals.coefficient, duals.first) > allowed_norm
-
-
-def _machines_done(duals: Duals, tol: float) -> float:
-    """For the progress bar. A gap falls from 2 to `tol` about geometrically."""
-    left = np.log(duals.gap.clip(tol, 2 + tol) / tol) / math.log(2 / tol + 1)
-    return float((1 - left).sum())

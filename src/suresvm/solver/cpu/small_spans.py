@@ -1,4 +1,4 @@
-"""The spans of many small machines in one compiled call; `span` has the method.
+"""The spans of many small machines in one compiled call; `solver/span.py` has the method.
 
 For a machine of a few dozen vectors, calling LAPACK from Python costs ten times the arithmetic.
 """
@@ -7,8 +7,8 @@ import numpy as np
 
 from suresvm.runtime.arrays import Floats, Integers, Mask, blocks
 from suresvm.runtime.jit import jit
-from suresvm.solver.cpu.span import RIDGE, TRUSTED_MULTIPLE
 from suresvm.solver.cpu.store import RowStore
+from suresvm.solver.span import RIDGE, TRUSTED_MULTIPLE
 
 _MOST_WORK = 2**21  # free vectors squared, times all vectors
 # The machines are dealt into this many calls, unless a call would then not be worth a thread.

@@ -9,22 +9,18 @@ from suresvm.runtime.arrays import Floats, Integers
 from suresvm.runtime.memory import Budget
 from suresvm.runtime.threads import Workers
 from suresvm.solver.cpu import distances
-from suresvm.solver.cpu.duals import largest_norm, start_duals
+from suresvm.solver.cpu.duals import start_duals
 from suresvm.solver.cpu.margins import margins
 from suresvm.solver.cpu.screening import solve_screened
 from suresvm.solver.cpu.small_spans import small_spans
 from suresvm.solver.cpu.span import squared_spans
 from suresvm.solver.cpu.store import RowStore
 from suresvm.solver.interface import Setup, Solver
+from suresvm.solver.precision import LARGEST_ROUNDING, predicts_well
 from suresvm.solver.solution import Solution
 
 # Up to so many samples, float64 costs too little to notice.
 _MOST_IN_FLOAT64 = 1000
-# Values that err by more than this could not reach the usual tolerance.
-_LARGEST_ROUNDING = 1e-4
-# In float32 a probability moves with its batch by up to 0.4 of the estimated error where there are
-# many features, and 0.7 where there are few. The promise is 1e-5.
-_LARGEST_ERROR_IF_COSTLY, _LARGEST_ERROR = 2e-5, 1e-5
 # The span of a machine with more free vectors than this takes long enough to want Ctrl-C.
 _LONG_SPAN = 1000
 
@@ -33,7 +29,7 @@ class CpuSolver(Solver):
     def __init__(self, setup: Setup, workers: Workers) -> None:
         super().__init__(setup, workers)
         basis, budget = _first_basis(setup, workers)
-        if basis.dtype == np.float32 and not basis.rounding < _LARGEST_ROUNDING:
+        if basis.dtype == np.float32 and not basis.rounding < LARGEST_ROUNDING:
             basis = basis.in_float64()
         if not np.isfinite(basis.diagonal).all():
             raise KernelOverflowError
@@ -75,11 +71,7 @@ class CpuSolver(Solver):
         return spans
 
     def predicts_well_in_float32(self, solution: Solution) -> bool:
-        basis = self._store.basis
-        if basis.dtype != np.float32:
-            return False
-        error = basis.rounding * largest_norm(solution.coefficient, solution.first)
-        return error < (_LARGEST_ERROR_IF_COSTLY if basis.costly else _LARGEST_ERROR)
+        return predicts_well(self._store.basis, solution)
 
 
 def _first_basis(setup: Setup, workers: Workers) -> tuple[Basis, Budget]:

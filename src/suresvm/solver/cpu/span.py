@@ -1,12 +1,4 @@
-"""Leave-one-out margins without retraining: the span estimate of Vapnik and Chapelle (2000).
-
-Leaving out support vector p lowers its own margin by alpha_p S_p^2, where S_p is the distance in
-feature space from p to what the other free vectors span (to their affine hull, if the bias is
-free). That is exact as long as no other sample changes status.
-
-Both biases use A = K + 1 over the free vectors: the equality constraint cancels the constant, and
-it makes A definite where a linear kernel alone is singular.
-"""
+"""One machine's spans, by LAPACK. `solver/span.py` has the method."""
 
 from collections.abc import Callable
 
@@ -16,14 +8,11 @@ from suresvm.runtime import lapack
 from suresvm.runtime.arrays import Floats, Integers, blocks
 from suresvm.solver.cpu.store import RowStore
 from suresvm.solver.interface import SingularSpanError
+from suresvm.solver.span import CENTROID_SAMPLE, RIDGE, TRUSTED_MULTIPLE
 
 Block = Callable[[Integers, Integers], Floats]
 
 _BLOCK_VALUES = 2**20
-# A squared span must exceed the rounding of float32 values by this much to be right within 1%.
-TRUSTED_MULTIPLE = 1000
-RIDGE = 1e-11  # for twins of different classes
-_CENTROID_SAMPLE = 512  # a centroid needs no more vectors than this
 
 
 def squared_spans(
@@ -80,12 +69,10 @@ def _to_hull(
 
 
 def _to_centroid(store: RowStore, free: Integers, bounded: Integers) -> tuple[Floats, Floats]:
-    """With no two free vectors to pin it the bias jumps, and retraining is a worse guide than
-    the distance to the support vectors' centroid."""
     vectors = np.sort(np.append(free, bounded))
     if len(vectors) == 0:
         return np.empty(0), np.empty(0)
-    sample = vectors[:: len(vectors) // _CENTROID_SAMPLE + 1]
+    sample = vectors[:: len(vectors) // CENTROID_SAMPLE + 1]
     parts = blocks(len(vectors), _BLOCK_VALUES // len(sample))
     mean = np.concatenate([store.block(sample, vectors[part]).mean(axis=0) for part in parts])
     spans = store.basis.diagonal[vectors] - 2 * mean + mean[np.searchsorted(vectors, sample)].mean()

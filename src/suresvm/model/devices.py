@@ -1,0 +1,41 @@
+"""Where a model computes its margins. Decoding and the reject rule are always the CPU's."""
+
+import warnings
+from collections.abc import Collection
+from dataclasses import replace
+
+from suresvm.kernels.cuda import obstacle
+from suresvm.model.model import Model
+from suresvm.runtime import cuda
+from suresvm.runtime.arguments import check_choice
+
+
+def check_device(device: str, known: Collection[str] = ("cpu", "cuda")) -> None:
+    """Raise unless it is there."""
+    check_choice("device", device, known)
+    if device == "cuda":
+        cuda.check_usable()
+
+
+def on_device(model: Model, device: str) -> Model:
+    """A model that was trained on a GPU must answer without one, so then this only warns."""
+    if device != "cuda":
+        return model
+    if cause := _why_not_on_gpu(model):
+        warnings.warn(f"The CPU predicts, since {cause}.", stacklevel=2)
+        return model
+    members = [replace(own, machines=replace(own.machines, device=device)) for own in model.members]
+    return replace(model, members=tuple(members))
+
+
+def _why_not_on_gpu(model: Model) -> str | None:
+    if not (cuda.is_interpreted() or cuda.has_driver()):
+        return cuda.NO_GPU
+    try:
+        cuda.check_usable()
+    except ImportError:
+        return "the extra suresvm[cuda] is not installed"
+    except ValueError:
+        return "no usable GPU was found"
+    blocks = [block for member in model.members for block in member.machines.blocks]
+    return next(filter(None, (obstacle(block.kernel, block.vectors) for block in blocks)), None)

@@ -1,0 +1,50 @@
+"""When a solver stops, and what it then says."""
+
+import math
+import time
+from dataclasses import dataclass
+
+import numpy as np
+
+from suresvm.runtime.arrays import Floats, Integers, Mask
+from suresvm.solver.solution import Outcome
+
+# LIBSVM's limit on a machine's steps.
+_STEPS_A_SAMPLE, _FEWEST_STEPS = 100, 10**7
+# A machine has stalled after so many rounds, and so many more for each set that its samples fill.
+_ROUNDS, _ROUNDS_A_SET = 2000, 5000
+
+
+@dataclass(frozen=True)
+class Stopping:
+    """The methods take and give arrays by machine. `sizes` are their numbers of samples."""
+
+    tol: float = 1e-3
+    max_iter: int | None = None
+    """Steps a machine. The default is LIBSVM's: 100 a sample, and at least ten million."""
+    deadline: float = math.inf
+    """On the clock of `time.monotonic`."""
+
+    def most_steps(self, sizes: Integers) -> Integers:
+        if self.max_iter is None:
+            return np.maximum(_STEPS_A_SAMPLE * sizes, _FEWEST_STEPS)
+        return np.full(len(sizes), min(self.max_iter, np.iinfo(np.int64).max))
+
+    def most_rounds(self, sizes: Integers, largest_set: Integers | int) -> Integers:
+        return _ROUNDS + _ROUNDS_A_SET * sizes // largest_set
+
+    def machines_done(self, gaps: Floats) -> float:
+        """For the progress bar. A gap falls from 2 to `tol` about geometrically."""
+        tol = self.tol
+        left = np.log(gaps.clip(tol, 2 + tol) / tol) / math.log(2 / tol + 1)
+        return float((1 - left).sum())
+
+    def outcome(self, unsolved: Mask, steps: Integers, in_float32: bool) -> Outcome:
+        """Once no machine can go on."""
+        if not unsolved.any():
+            return Outcome.CONVERGED
+        if time.monotonic() > self.deadline:
+            return Outcome.OUT_OF_TIME
+        if self.max_iter is not None and steps.max() >= self.max_iter:
+            return Outcome.OUT_OF_STEPS
+        return Outcome.IMPRECISE if in_float32 else Outcome.STALLED
