@@ -59,7 +59,7 @@ def compile_all(capability):
         for case in (2, 300, smo.WIDEST[dtype]):
             b = torch.zeros(1, case, dtype=torch.float64)
             sets = smo.Sets(torch.zeros(1, case, case, dtype=dtype), b, b, b, b.to(dtype))
-            smo.optimised(sets, one[0], one[0])
+            smo.optimised(sets, one[0], one[0].long())
     return found
 
 

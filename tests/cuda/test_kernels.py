@@ -45,6 +45,13 @@ def test_values_are_within_their_stated_rounding(back_end, settings, precision):
     np.testing.assert_allclose(points.diagonal(), K.diagonal(), rtol=1e-6)
 
 
+def test_the_rounding_of_a_long_sum_is_counted(back_end):
+    X = (np.random.default_rng(0).random((30, 2000)) < 0.5).astype(float)
+    points, all_rows = points_of(back_end, X, "float32", "laplacian", gamma=1e-3), [np.arange(30)]
+    (found,) = values(back_end, points, np.array(all_rows), points, np.array(all_rows))
+    assert np.abs(found - gram(X, X, "laplacian", 1e-3)).max() <= 3 * points.rounding()
+
+
 @pytest.mark.parametrize("kernel", ["rbf", "laplacian"])
 def test_sums_match_and_keep_to_their_counts(back_end, kernel):
     random = np.random.default_rng(0)

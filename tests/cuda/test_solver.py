@@ -162,6 +162,19 @@ def test_spans_that_float32_cannot_resolve_are_taken_in_float64(back_end, calls_
     np.testing.assert_allclose(spans[0].result, expected, rtol=1e-5, atol=1e-10)
 
 
+def test_spans_keep_no_rounding_from_before_a_switch_to_float64(back_end, calls_of):
+    """A linear kernel's are 0 for bounded vectors, and a large C magnifies any error."""
+    solves, spans = (
+        calls_of(back_end.rounds, "solve"),
+        calls_of(back_end.solver.CudaSolver, "spans"),
+    )
+    SVC(kernel="linear", tol=1e-6, cv="span", device="cuda").fit(*blobs(20, 2, 1, spread=3))
+    assert precisions(solves) == ["float32", "float64"]
+    solver, solution = spans[0].arguments
+    expected = CpuSolver(solver.setup, solver.workers).spans(solution)
+    np.testing.assert_allclose(spans[0].result, expected, rtol=1e-8, atol=1e-9)
+
+
 def test_an_indefinite_kernel_has_no_span(back_end, calls_of):
     """SMO leaves none of its own free where the kernel is indefinite, so all are made free here."""
     solves = calls_of(back_end.solver.CudaSolver, "solve")

@@ -10,6 +10,7 @@ from reference import blobs, gram
 from scipy import sparse
 
 from suresvm import SVC, AutoSVC, RejectClassifier, TunedSVC, load, save
+from suresvm.runtime import cuda
 
 UNINSTALL = """
 import sys
@@ -54,6 +55,34 @@ def test_any_fitted_model_predicts_there_as_on_the_cpu(predictions, fitted):
         np.testing.assert_allclose(getattr(fitted, method)(T), own, atol=1e-3)
         assert predictions
     np.testing.assert_allclose(fitted.margins(sparse.csr_array(T[:1])), expected[0][:1], atol=1e-3)
+
+
+def test_threads_share_one_upload_and_any_layout_of_rows_will_do(back_end, calls_of):
+    uploads, (T, _) = calls_of(back_end.margins.Predictor, "__init__"), blobs(1200, seed=1)
+    svc = SVC(n_jobs=4).fit(*blobs(30))
+    expected = svc.margins(T)
+    svc.set_params(device="cuda")
+    np.testing.assert_allclose(svc.margins(np.asfortranarray(T)), expected, atol=1e-4)
+    np.testing.assert_allclose(svc.margins(T[::-1][:1]), expected[-1:], atol=1e-4)
+    assert len(uploads) == 1
+    with pytest.raises(ValueError, match="device must be one of 'cpu', 'cuda'"):
+        svc.set_params(device="cuda:0").predict(T)
+
+
+def test_a_gpu_that_will_not_start_stops_a_fit_but_no_prediction(back_end, monkeypatch):
+    def refuse(*_):
+        raise RuntimeError("Cannot re-initialize CUDA in a forked subprocess.\nMore.")
+
+    X, y = blobs(30)
+    svc = SVC().fit(X, y).set_params(device="cuda")
+    monkeypatch.delenv("TRITON_INTERPRET", raising=False)
+    monkeypatch.setattr(cuda, "has_driver", lambda: True)
+    monkeypatch.setattr(cuda, "_index", refuse)
+    monkeypatch.setattr(back_end.torch.cuda, "is_available", lambda: True)
+    with pytest.warns(UserWarning, match="The CPU predicts, since no GPU can be used"):
+        assert svc.score(X, y) > 0.9
+    with pytest.raises(ValueError, match=r"cannot be started: .*forked subprocess\.$"):
+        svc.fit(X, y)
 
 
 def test_a_reject_rule_measures_novelty_there(predictions):

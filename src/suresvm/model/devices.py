@@ -36,6 +36,6 @@ def _why_not_on_gpu(model: Model) -> str | None:
     except ImportError:
         return "the extra suresvm[cuda] is not installed"
     except ValueError:
-        return "no usable GPU was found"
+        return "no GPU can be used in this process"
     blocks = [block for member in model.members for block in member.machines.blocks]
     return next(filter(None, (obstacle(block.kernel, block.vectors) for block in blocks)), None)

@@ -8,6 +8,7 @@ import numpy as np
 from suresvm.kernels.base import Kernel, KernelOverflowError
 from suresvm.kernels.basis import Basis
 from suresvm.kernels.coefficients import Coefficients
+from suresvm.runtime import cuda
 from suresvm.runtime.arrays import Floats, Integers, Matrix, blocks
 from suresvm.runtime.lazy import cached_property
 from suresvm.runtime.threads import Workers
@@ -107,8 +108,11 @@ class Machines:
         out = self.bias[:, None].repeat(rows.shape[0], axis=1)
         with np.errstate(over="ignore", invalid="ignore"):
             for block in self.blocks:
-                own = block.on_gpu if self.device == "cuda" else block
-                own.add_margins(rows, out, closeness)
+                if self.device == "cuda":
+                    with cuda.turn():  # so one thread alone uploads the vectors
+                        block.on_gpu.add_margins(rows, out, closeness)
+                else:
+                    block.add_margins(rows, out, closeness)
         if not np.isfinite(out).all():
             raise KernelOverflowError
         return out.T

@@ -7,8 +7,9 @@ import ctypes
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cache
+from subprocess import CalledProcessError
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -43,18 +44,31 @@ def has_driver() -> bool:
 
 
 def check_usable() -> None:
-    torch = require("torch", "cuda")
-    require("triton", "cuda")
+    torch, triton = require("torch", "cuda"), require("triton", "cuda")
     if is_interpreted():
         return
     if not torch.cuda.is_available():
         cause = "this build of PyTorch finds none" if has_driver() else NO_GPU
         raise ValueError(f"The device 'cuda' needs a GPU, and {cause}. Use the device 'cpu'.")
-    if torch.cuda.get_device_capability() < _OLDEST_GPU:
+    try:
+        capability = torch.cuda.get_device_capability(_index())  # fails in a forked child
+        triton.runtime.driver.active.get_current_target()  # fails without a C compiler
+    except (RuntimeError, OSError, CalledProcessError) as error:
+        cause = str(error).partition("\n")[0]
+        raise ValueError(f"The GPU cannot be started: {cause}") from error
+    if capability < _OLDEST_GPU:
         raise ValueError(
             f"The device 'cuda' needs a GPU of compute capability {_OLDEST_GPU[0]} or more, and "
-            f"the {torch.cuda.get_device_name()} is older. Use the device 'cpu'."
+            f"this one has {capability[0]}.{capability[1]}. Use the device 'cpu'."
         )
+
+
+@cache
+def _index() -> int:
+    """The first caller's current GPU serves all, since each thread has a current one of its own."""
+    import torch
+
+    return torch.cuda.current_device()
 
 
 def name() -> str:
@@ -67,8 +81,9 @@ def turn() -> Iterator[None]:
     """All work on the device happens within one."""
     import torch
 
+    ours = nullcontext() if is_interpreted() else torch.cuda.device(_index())
     # A GPU says nothing of infinities, so the interpreter's NumPy must not either.
-    with _turn, np.errstate(all="ignore"):
+    with _turn, ours, np.errstate(all="ignore"):
         try:
             yield
         except RuntimeError as error:
@@ -96,7 +111,9 @@ def upload(array: Array) -> Tensor:
     """Always a copy."""
     import torch
 
-    return torch.tensor(np.ascontiguousarray(array), device=name())
+    # NumPy calls one reversed row contiguous, but PyTorch takes no negative stride.
+    array = array.copy() if min(array.strides) < 0 else np.ascontiguousarray(array)
+    return torch.tensor(array, device=name())
 
 
 def download(tensor: Tensor) -> Array:

@@ -2,11 +2,13 @@
 
 from typing import Any
 
+from suresvm import solver
 from suresvm.estimators.bases.probabilistic import ProbabilisticClassifier
 from suresvm.estimators.inputs import check_new_rows
 from suresvm.kernels.function import FunctionKernel, as_objects
 from suresvm.model.devices import on_device
 from suresvm.model.model import Model
+from suresvm.runtime.arguments import check_choice
 from suresvm.runtime.arrays import Array, Floats, Matrix
 
 
@@ -34,7 +36,9 @@ class ModelClassifier(ProbabilisticClassifier):
 
 def placed_model(classifier: ModelClassifier) -> Model:
     """Its model, computing on its device."""
-    return on_device(classifier.kernel_model_, classifier._device())
+    device = classifier._device()
+    check_choice("device", device, solver.DEVICES)
+    return on_device(classifier.kernel_model_, device)
 
 
 def rows_for(classifier: ModelClassifier, X: Any) -> Matrix:

@@ -53,15 +53,13 @@ class Predictor:
     def __init__(self, kernel: Kernel, vectors: Floats, coefficients: Coefficients) -> None:
         machines, squares = coefficients.machine_of_value, coefficients.values**2
         largest_norm = np.sqrt(np.bincount(machines.ravel(), squares.ravel()).max(initial=0))
-        with cuda.turn():
-            rows = cuda.upload(vectors)
-            points = Points.of(kernel, rows, torch.float32)
-            if not points.rounding() * largest_norm < _LARGEST_ERROR:
-                points = Points.of(kernel, rows, torch.float64)
-            self._expansion = Expansion(points, cuda.count_to(len(points)), coefficients)
+        rows = cuda.upload(vectors)
+        points = Points.of(kernel, rows, torch.float32)
+        if not points.rounding() * largest_norm < _LARGEST_ERROR:
+            points = Points.of(kernel, rows, torch.float64)
+        self._expansion = Expansion(points, cuda.count_to(len(points)), coefficients)
 
     def add_margins(self, rows: Matrix, out: Floats, largest: Floats | None) -> None:
         """See `Expansion.add_margins`."""
-        with cuda.turn():
-            probe = self._expansion.points.embed(cuda.upload(to_dense(rows)))
-            self._expansion.add_margins(probe, cuda.count_to(len(probe)), out, _MOST_BYTES, largest)
+        probe = self._expansion.points.embed(cuda.upload(to_dense(rows)))
+        self._expansion.add_margins(probe, cuda.count_to(len(probe)), out, _MOST_BYTES, largest)

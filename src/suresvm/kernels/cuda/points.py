@@ -34,7 +34,10 @@ _FARTHEST = 1e15
 # Two halves hold 22 bits, which is one fewer than float32 has. In an estimate of rounding, the one
 # farthest point counts for a quarter beside the mean.
 _EPSILON, _WEIGHT_OF_FARTHEST = 2.0**-22, 0.25
-_VALUES_A_PASS = 2**24
+# Equal terms, as of 0/1 features, round a long sum one way: by an epsilon for so many.
+_TERMS_AN_EPSILON = 256
+# Each temporary array of laying out then takes 32 MB.
+_VALUES_A_PASS = 2**22
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,9 +57,10 @@ class Points:
     def of(cls, kernel: Kernel, rows: Tensor, dtype: torch.dtype) -> Self:
         if type(kernel) is LinearKernel:
             kernel = PolynomialKernel(gamma=1.0, degree=1, coef0=0.0)
-        centre = rows.sum(0, dtype=torch.float64) / max(len(rows), 1)
-        if isinstance(kernel, ProductKernel):
-            centre.zero_()
+        centre = rows.new_zeros(rows.shape[1], dtype=torch.float64)
+        if not isinstance(kernel, ProductKernel):
+            for part in _passes(rows):
+                centre += rows[part].double().sum(0) / len(rows)
         coef0 = rows.new_full((1,), kernel.coef0, dtype=dtype)
         return cls(kernel, dtype, centre, None, None, coef0).embed(rows)
 
@@ -79,9 +83,12 @@ class Points:
 
     def embed(self, rows: Tensor) -> Self:
         """Other rows, in a form that can meet these."""
-        parts = blocks(len(rows), _VALUES_A_PASS // rows.shape[1]) or [slice(0)]
-        features, sizes = zip(*(self._laid_out(rows[part]) for part in parts), strict=True)
-        return replace(self, features=torch.cat(features), sizes=torch.cat(sizes))
+        features, sizes = (
+            empty.new_empty(len(rows), empty.shape[1]) for empty in self._laid_out(rows[:0])
+        )
+        for part in _passes(rows):
+            features[part], sizes[part] = self._laid_out(rows[part])
+        return replace(self, features=features, sizes=sizes)
 
     def _laid_out(self, rows: Tensor) -> tuple[Tensor, Tensor]:
         z = (rows - self.centre) * self._factor()
@@ -120,13 +127,20 @@ class Points:
             if self.formula == "sigmoid":
                 return float(_EPSILON * (1 + largest))
             return float(_EPSILON * kernel.degree * largest**kernel.degree)
-        # Of a distance, the features' roundings add up as their squares do.
-        reaches = squares / 2 if self.formula == "gaussian" else np.sqrt(squares)
-        return float(_EPSILON * (0.5 + reaches.mean() + _WEIGHT_OF_FARTHEST * reaches.max()))
+        if self.formula == "gaussian":
+            reaches, of_sum = squares / 2, 0.0
+        else:  # the features' roundings add up as their squares do
+            reaches, of_sum = np.sqrt(squares), self.n_features / _TERMS_AN_EPSILON
+        typical = reaches.mean() + _WEIGHT_OF_FARTHEST * reaches.max()
+        return float(_EPSILON * (0.5 + typical + of_sum))
 
     def squares(self) -> Floats:
         """|z|^2 of each point."""
         return 2 * cuda.download(self.sizes[:, 1]).astype(np.float64)
+
+
+def _passes(rows: Tensor) -> list[slice]:
+    return blocks(len(rows), _VALUES_A_PASS // rows.shape[1])
 
 
 def _halves(values: Tensor) -> Tensor:

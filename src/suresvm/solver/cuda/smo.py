@@ -39,12 +39,13 @@ def optimised(sets: Sets, goals: Tensor, allowed_steps: Tensor) -> tuple[Tensor,
     if cuda.is_interpreted():
         together = min(_ENTRIES_IF_INTERPRETED // width, triton.next_power_of_2(n_machines))
     coefficient = sets.coefficient.clone(memory_format=torch.contiguous_format)
-    steps = allowed_steps.to(torch.int64, copy=True)
+    steps = torch.empty_like(allowed_steps)
     take_steps[(triton.cdiv(n_machines, together),)](
         coefficient,
         steps,
         *(own.contiguous() for own in (sets.squares, sets.lower, sets.upper, sets.centred)),
         goals.to(sets.centred.dtype),
+        allowed_steps,
         n_machines,
         size,
         TOGETHER=together,
@@ -64,12 +65,13 @@ def take_steps(
     uppers: tl.tensor,
     residuals: tl.tensor,
     goals: tl.tensor,
+    allowed_steps: tl.tensor,
     n_machines: tl.int32,
     size: tl.int64,
     TOGETHER: tl.constexpr,
     WIDTH: tl.constexpr,
 ) -> None:
-    """Change `coefficients` in place, and `steps` from those allowed to those taken."""
+    """Change `coefficients` in place, and write the `steps` taken."""
     m = tl.program_id(0).to(tl.int64) * TOGETHER + tl.arange(0, TOGETHER)[:, None]
     p = tl.arange(0, WIDTH)[None, :]
     is_machine = m < n_machines
@@ -80,7 +82,7 @@ def take_steps(
     upper = tl.load(uppers + at, is_member, 0.0)
     r = tl.load(residuals + at, is_member, 0.0)
     goal = tl.load(goals + m, is_machine, 0.0)
-    allowed = tl.load(steps + m, is_machine, 0)
+    allowed = tl.load(allowed_steps + m, is_machine, 0)
     square = squares + m * size * size
     top_row = square + p
     diagonal = tl.load(top_row + p * size, is_member, 0.0)
@@ -90,18 +92,21 @@ def take_steps(
     taken = tl.zeros((TOGETHER, 1), tl.int64)
     n_going = 1
     while n_going > 0:
+        # The largest residual that can rise is i. Its partner j falls, and gains the most by that.
         rising = tl.where(b < upper, r, float("-inf"))
         top, i = tl.max(rising, 1, return_indices=True, keep_dims=True)
         i = tl.minimum(i, size - 1)  # among NaNs, any place may win
         row_i = tl.load(top_row + i * size, is_member, 0.0)
         own = tl.load(square + i * (size + 1), is_machine, 0.0)
         slope = tl.where((b > lower) & (top > r), top - r, 0.0)
+        # The best step with each partner, if there were no bounds.
         unbounded = slope / tl.maximum((own - row_i) + (diagonal - row_i), flat)
         _, j = tl.max(slope * unbounded, 1, return_indices=True, keep_dims=True)
         j = tl.minimum(j, size - 1)
         row_j = tl.load(top_row + j * size, is_member, 0.0)
         is_going = (tl.max(slope, 1, keep_dims=True) > goal) & (taken < allowed)
 
+        # The step is the least of that and of the two members' room to their bounds.
         is_first, is_second = (p == i) & is_going, (p == j) & is_going
         room = tl.where(is_first, upper - b, tl.where(is_second, b - lower, float("inf")))
         limit = tl.where(is_second, tl.minimum(room, unbounded.to(tl.float64)), room)

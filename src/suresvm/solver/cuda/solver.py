@@ -34,13 +34,13 @@ class CudaSolver(Solver):
             self._points = Points.of(setup.kernel, self._rows, torch.float32)
             if not self._points.rounding() < LARGEST_ROUNDING:
                 self._points = self._in_float64()
-            self._diagonal = self._points.diagonal()
-        if not np.isfinite(self._diagonal).all():
+        if not np.isfinite(self.diagonal).all():
             raise KernelOverflowError
 
     @property
     def diagonal(self) -> Floats:
-        return self._diagonal
+        with cuda.turn():
+            return self._points.diagonal()
 
     def _in_float64(self) -> Points:
         return Points.of(self.setup.kernel, self._rows, torch.float64)
@@ -87,7 +87,7 @@ class CudaSolver(Solver):
     def spans(self, solution: Solution) -> Floats:
         phantom, title = self.setup.settings.bias_in_kernel, "Estimating leave-one-out margins"
         with cuda.turn(), progress.task(title, solution.n_machines) as advance:
-            spans = Spans(solution.vectors, self._diagonal, phantom, self._scratch())
+            spans = Spans(solution.vectors, phantom, self._scratch())
             singular = spans.fill(self._points, np.arange(solution.n_machines), advance)
             if len(singular) and self._points.dtype == torch.float32:
                 singular = spans.fill(self._in_float64(), singular, advance)

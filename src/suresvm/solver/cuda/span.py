@@ -43,16 +43,15 @@ class _Chosen:
 class Spans:
     """Fills `values`, for each of the support vectors."""
 
-    def __init__(self, vectors: Vectors, diagonal: Floats, phantom: bool, scratch: int) -> None:
+    def __init__(self, vectors: Vectors, phantom: bool, scratch: int) -> None:
         self._vectors = vectors
-        self._diagonal = cuda.upload(diagonal)
         self._phantom = phantom
         self._scratch = scratch
         self.values = np.empty(len(vectors.samples))
 
     def fill(self, points: Points, machines: Integers, advance: Advance) -> Integers:
         """Returns the machines that are singular at the points' precision."""
-        n_vectors = np.diff(self._vectors.cuts)
+        diagonal, n_vectors = cuda.upload(points.diagonal()), np.diff(self._vectors.cuts)
         n_free = self._vectors.count_by_machine(self._vectors.is_free).astype(np.int64)
         advance(np.sum(n_vectors[machines] == 0))
         machines = machines[n_vectors[machines] > 0]
@@ -60,21 +59,21 @@ class Spans:
         pinned, loose, singular = machines[is_pinned], machines[~is_pinned], [machines[:0]]
         most = int(n_vectors.max())
         for some in batches(n_vectors[loose], lambda size: 8 * _SQUARES * size, self._scratch):
-            self._to_centroids(points, loose[some])
+            self._to_centroids(points, diagonal, loose[some])
             advance(len(some))
         for some in batches(
             n_free[pinned], lambda size: 8 * _SQUARES * (size**2 + most), self._scratch // 2
         ):
-            is_sound = self._to_hulls(points, pinned[some])
+            is_sound = self._to_hulls(points, diagonal, pinned[some])
             singular.append(pinned[some][~is_sound])
             advance(is_sound.sum())
         return np.concatenate(singular)
 
-    def _to_hulls(self, points: Points, machines: Integers) -> Mask:
+    def _to_hulls(self, points: Points, diagonal: Tensor, machines: Integers) -> Mask:
         """Padding adds rows and columns of the identity, which change nothing else."""
         free = _Chosen.of(self._vectors, machines, self._vectors.is_free)
         real = cuda.upload(free.is_real).double()[:, :, None]
-        constant = (self._diagonal[free.samples].abs()[:, :, None] * real).amax(1, keepdim=True)
+        constant = (diagonal[free.samples].abs()[:, :, None] * real).amax(1, keepdim=True)
         constant = torch.where((constant == 0) | self._phantom, 1.0, constant)
 
         a = tiles.values(points, free.samples, points, free.samples, torch.float64)
@@ -93,7 +92,7 @@ class Spans:
         is_sound = (failure == 0) & ((precision * real[:, :, 0]).amax(1) * noise <= 1)
 
         bounded = _Chosen.of(self._vectors, machines, ~self._vectors.is_free)
-        spans = self._diagonal[bounded.samples] + constant[:, 0]
+        spans = diagonal[bounded.samples] + constant[:, 0]
         at_once = self._scratch // (2 * 8 * _STRIPS * real.numel())
         for part in blocks(spans.shape[1], at_once):
             v = tiles.values(points, free.samples, points, bounded.samples[:, part], torch.float64)
@@ -102,12 +101,12 @@ class Spans:
         bounded.write_to(self.values, spans.clamp(min=0))
         return cuda.download(is_sound)
 
-    def _to_centroids(self, points: Points, machines: Integers) -> None:
+    def _to_centroids(self, points: Points, diagonal: Tensor, machines: Integers) -> None:
         own = _Chosen.of(self._vectors, machines, np.ones(len(self.values), bool))
         counts = own.is_real.sum(axis=1)
         strides = counts[:, None] // CENTROID_SAMPLE + 1
         in_sample = own.is_real & (np.arange(own.is_real.shape[1]) % strides == 0)
         weights = cuda.upload(in_sample / in_sample.sum(axis=1, keepdims=True))
         mean = tiles.weighted_sums(points, own.samples, cuda.upload(counts), own.samples, weights)
-        spans = self._diagonal[own.samples] - 2 * mean + (weights * mean).sum(1, keepdim=True)
+        spans = diagonal[own.samples] - 2 * mean + (weights * mean).sum(1, keepdim=True)
         own.write_to(self.values, spans.clamp(min=0))
