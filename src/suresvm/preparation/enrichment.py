@@ -27,38 +27,35 @@ _MANY_CATEGORIES, _FEWEST_ROWS = 20, 3
 _FEWEST_GAPS, _BY_CHANCE = 3, 0.01
 
 
-def holds_dates(cells: Any) -> bool:
-    words, counts = _filled_words(cells)
-    if len(words) < _FEWEST_DATES:
-        return False
-    some = slice(None, None, len(words) // _CELLS_JUDGED + 1)
-    is_date = np.array([looks_like_a_date(word) for word in words[some]])
-    # A note such as "unknown" may fill many cells, and slips may be many words.
-    return bool(max(is_date.mean(), np.average(is_date, weights=counts[some])) >= _MOSTLY)
+class Words:
+    """A column's different words, but for the missing ones. A sample shows what they are."""
 
+    def __init__(self, cells: Any) -> None:
+        words, positions = to_words(cells)
+        is_filled = np.array([word.casefold() not in MISSING_WORDS for word in words])
+        words, counts = words[is_filled], np.bincount(positions)[is_filled]
+        self._n_words, self._n_cells = len(words), counts.sum()
+        step = len(words) // _CELLS_JUDGED + 1
+        self._sample, self._counts = words[::step], counts[::step]
 
-def possible_date(cells: Any) -> str | None:
-    """An example, if most of the words would be read as dates on request."""
-    words = _filled_words(cells)[0]
-    some = words[:: len(words) // _CELLS_JUDGED + 1]
-    dates = [word for word in some if not word.isdecimal() and moment_of(word, day_first=False)]
-    return dates[0] if len(dates) >= max(_FEWEST_DATES, _MAYBE * len(some)) else None
+    def are_dates(self) -> bool:
+        if self._n_words < _FEWEST_DATES:
+            return False
+        is_date = np.array([looks_like_a_date(word) for word in self._sample])
+        # A note such as "unknown" may fill many cells, and slips may be many words.
+        return bool(max(is_date.mean(), np.average(is_date, weights=self._counts)) >= _MOSTLY)
 
+    def possible_date(self) -> str | None:
+        """An example, if most of them would be read as dates on request."""
+        unlike_numbers = [word for word in self._sample if not word.isdecimal()]
+        dates = [word for word in unlike_numbers if moment_of(word, day_first=False)]
+        return dates[0] if len(dates) >= max(_FEWEST_DATES, _MAYBE * len(self._sample)) else None
 
-def holds_text(cells: Any) -> bool:
-    words, counts = _filled_words(cells)
-    is_varied = len(words) > MOST_CATEGORIES or counts.sum() < _FEW_COPIES * len(words)
-    if len(words) < _FEWEST_TEXTS or not is_varied:
-        return False
-    some = words[:: len(words) // _CELLS_JUDGED + 1]
-    return bool(np.mean([count_words(text) for text in some]) >= _FEWEST_WORDS)
-
-
-def _filled_words(cells: Any) -> tuple[Array, Integers]:
-    """The distinct ones, and how often each occurs."""
-    words, positions = to_words(cells)
-    is_filled = np.array([word.casefold() not in MISSING_WORDS for word in words])
-    return words[is_filled], np.bincount(positions)[is_filled]
+    def are_text(self) -> bool:
+        is_varied = self._n_words > MOST_CATEGORIES or self._n_cells < _FEW_COPIES * self._n_words
+        if self._n_words < _FEWEST_TEXTS or not is_varied:
+            return False
+        return bool(np.mean([count_words(text) for text in self._sample]) >= _FEWEST_WORDS)
 
 
 def as_dates(name: str, cells: Any, day_first: bool | None, gaps: "Gaps") -> DateColumn:

@@ -231,12 +231,13 @@ def _numbers(name: str, numbers: Floats, gaps: Gaps | None) -> Column:
 def _dates_or_text(name: str, cells: Any, wishes: Wishes, gaps: Gaps) -> BaseColumn | None:
     if cells.dtype.kind in "biuf":
         return None
-    if not enrichment.holds_dates(cells):
-        if example := enrichment.possible_date(cells):
+    words = enrichment.Words(cells)
+    if not words.are_dates():
+        if example := words.possible_date():
             progress.notice(
                 f"Column {name!r} may hold dates, such as {example!r}. If so, say so (--date)."
             )
-        return enrichment.as_text(name, cells) if enrichment.holds_text(cells) else None
+        return enrichment.as_text(name, cells) if words.are_text() else None
     try:
         return enrichment.as_dates(name, cells, wishes.day_first, gaps)
     except ValueError as error:

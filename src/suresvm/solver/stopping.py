@@ -9,6 +9,10 @@ import numpy as np
 from suresvm.runtime.arrays import Floats, Integers, Mask
 from suresvm.solver.solution import Outcome
 
+SHARE_OF_GAP, SHARE_OF_TOL = 0.1, 0.8
+"""Where SMO on a working set stops. While the gap is large the set will change anyway, so solving
+it exactly would be wasted."""
+
 # LIBSVM's limit on a machine's steps.
 _STEPS_A_SAMPLE, _FEWEST_STEPS = 100, 10**7
 # A machine has stalled after so many rounds, and so many more for each set that its samples fill.

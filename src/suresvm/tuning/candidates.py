@@ -40,11 +40,14 @@ class Candidate:
         return 4 if self.name == WITH_WIDTHS or self.kernel is GaussianKernel else 1
 
 
-def plain_candidate(distinct: Matrix, is_prescaled: bool) -> Candidate:
+AS_GIVEN = Candidate("plain", "as given", (), GaussianKernel)
+
+
+def plain_candidate(distinct: Matrix) -> Candidate:
     """Features in [0, 1] under the Gaussian kernel. It suits pixels, which the others inflate."""
     # Sparse rows within [-1, 1] are weighted already, as TF-IDF is.
-    if is_prescaled or (is_sparse(distinct) and abs(distinct).max() <= 1):
-        return Candidate("plain", "as given", (), GaussianKernel)
+    if is_sparse(distinct) and abs(distinct).max() <= 1:
+        return AS_GIVEN
     scaling: Rescaling = Scaling.fit(distinct, "robust")
     if not is_sparse(distinct):
         # A constant feature has no scale, so in a new row its unit would decide.

@@ -18,7 +18,13 @@ from suresvm.training.held_out import AutoFolds
 from suresvm.training.problem import Options, Problem, seconds_allowed
 from suresvm.training.splits import calibration_scheme
 from suresvm.training.targets import Targets
-from suresvm.tuning.candidates import WITH_WIDTHS, Candidate, other_candidates, plain_candidate
+from suresvm.tuning.candidates import (
+    AS_GIVEN,
+    WITH_WIDTHS,
+    Candidate,
+    other_candidates,
+    plain_candidate,
+)
 from suresvm.tuning.contest import Entry, hold_contest
 from suresvm.tuning.importance import importances
 from suresvm.tuning.members import Fitted, posed
@@ -59,11 +65,14 @@ def fit_stack(
     """Of `options`, it chooses C, gamma, the kernel and the code itself."""
     seconds = seconds_allowed(options.max_time)
     deadline = time.monotonic() + seconds
-    candidate = plain_candidate(raw[targets.training_set(raw, workers).rows], is_prescaled)
-    problem = _shared_problem(options, rescaled(raw, candidate.preparation), targets, seed, workers)
+    candidate = AS_GIVEN
+    if not is_prescaled:
+        candidate = plain_candidate(raw[targets.training_set(raw, workers).rows])
+    rows = rescaled(raw, candidate.preparation)
+    problem = _shared_problem(options, rows, targets, seed, workers)
     data = problem.data
 
-    tuning, plain_problem = _tuned(candidate, problem, raw, seconds * _SHARE_OF_PLAIN_SEARCH)
+    tuning, plain_problem = _tuned(candidate, problem, rows, seconds * _SHARE_OF_PLAIN_SEARCH)
     plain_fit = fit_model(plain_problem, workers)
     plain = _as_member(candidate, plain_fit, tuning.C, workers)
 
@@ -107,17 +116,17 @@ def _shared_problem(
 
 
 def _tuned(
-    plain: Candidate, problem: Problem, raw: Matrix, seconds: float
+    plain: Candidate, problem: Problem, rows: Matrix, seconds: float
 ) -> tuple[Tuning, Problem]:
     """The plain member's search, and its problem at the best point."""
-    problem = posed(plain, problem, rescaled(raw, plain.preparation))
+    problem = posed(plain, problem, rows)
     max_time = None if math.isinf(seconds) else seconds
     options = SearchOptions(None, None, "auto", "global", "auto", max_time, is_for_pool=True)
     tuning = tune(problem, options)
     if len(problem.data) < _FEWEST_FOR_SPAN:
         tuning = replace(tuning, folds=_TOO_FEW)
     cv = tuning.folds or "auto"
-    scheme = calibration_scheme(cv, raw, problem.targets, problem.data, problem.seed)
+    scheme = calibration_scheme(cv, rows, problem.targets, problem.data, problem.seed)
     kernel = replace(problem.kernels[0], gamma=float(tuning.gamma))
     return tuning, replace(problem, C=tuning.C, kernels=[kernel], scheme=scheme)
 

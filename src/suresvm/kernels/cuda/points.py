@@ -21,6 +21,7 @@ from suresvm.kernels.products import LinearKernel, PolynomialKernel, ProductKern
 from suresvm.runtime import cuda
 from suresvm.runtime.arrays import Floats, blocks
 from suresvm.runtime.cuda import Tensor
+from suresvm.runtime.lazy import cached_property
 
 FEATURES_A_STEP = 32
 """Of a product on tensor cores. Split points are padded with zeros to a multiple."""
@@ -115,13 +116,13 @@ class Points:
         """K(x, x) of each point."""
         if not isinstance(self.kernel, ProductKernel):
             return np.ones(len(self))
-        return replace(self.kernel, gamma=1.0).from_products(self.squares())
+        return replace(self.kernel, gamma=1.0).from_products(self.squares.copy())
 
     def rounding(self) -> float:
         """About the error of one value, or 0 in float64. NaN or infinite if values overflow."""
         if self.dtype == torch.float64 or len(self) == 0:
             return 0.0
-        squares, kernel = self.squares(), self.kernel
+        squares, kernel = self.squares, self.kernel
         if isinstance(kernel, ProductKernel):
             largest = squares.max() + abs(kernel.coef0)
             if self.formula == "sigmoid":
@@ -134,6 +135,7 @@ class Points:
         typical = reaches.mean() + _WEIGHT_OF_FARTHEST * reaches.max()
         return float(_EPSILON * (0.5 + typical + of_sum))
 
+    @cached_property
     def squares(self) -> Floats:
         """|z|^2 of each point."""
         return 2 * cuda.download(self.sizes[:, 1]).astype(np.float64)

@@ -11,12 +11,10 @@ import numpy as np
 from suresvm.runtime.arrays import Floats, Integers
 from suresvm.runtime.jit import jit, jit_inner
 from suresvm.solver.cpu.duals import FALL, RISE, Duals
+from suresvm.solver.stopping import SHARE_OF_GAP, SHARE_OF_TOL
 
 _POSITION = 2**13 - 1
 LARGEST_SET = _POSITION  # the last position is the phantom's
-
-# While the gap is large the set will change anyway, so solving it exactly would be wasted.
-_SHARE_OF_GAP = 0.1
 
 
 @jit
@@ -59,7 +57,7 @@ def optimise_working_sets(
                 cuts[s + 1] += 1
         stored = (values, addresses, starts, segments, cuts, samples)
         is_whole = size == duals.first[m + 1] - begin
-        goal = max(0.8 * tol, 0.0 if is_whole else _SHARE_OF_GAP * duals.gap[m])
+        goal = max(SHARE_OF_TOL * tol, 0.0 if is_whole else SHARE_OF_GAP * duals.gap[m])
         rows = square[: n * n].reshape(n, n)
         duals.steps[m] += _smo(b, lower, upper, r, k_diagonal, rows, stored, goal, allowed_steps[m])
         duals.rounds[m] += 1

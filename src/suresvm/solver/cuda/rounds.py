@@ -2,7 +2,6 @@
 
 import math
 import time
-from collections.abc import Callable
 
 import numpy as np
 import torch
@@ -13,17 +12,16 @@ from suresvm.kernels.cuda.points import Points
 from suresvm.runtime import cuda
 from suresvm.runtime.arrays import Floats, Integers, Mask, blocks
 from suresvm.runtime.cuda import Tensor
+from suresvm.runtime.progress import Advance
 from suresvm.solver.cuda import smo
 from suresvm.solver.cuda.duals import Duals
 from suresvm.solver.cuda.selection import working_sets
 from suresvm.solver.solution import Outcome
-from suresvm.solver.stopping import Stopping
+from suresvm.solver.stopping import SHARE_OF_GAP, SHARE_OF_TOL, Stopping
 
 _NARROWEST, _FIRST_WIDTH = 32, 512
 # The width doubles when a machine's active entries fill this share of it.
 _CROWDED = 0.75
-# While the gap is large the set will change anyway, so solving it exactly would be wasted.
-_SHARE_OF_GAP, _SHARE_OF_TOL = 0.1, 0.8
 # A launch cannot be interrupted, so Ctrl-C waits for at most this many steps.
 _STEPS_A_ROUND = 20_000
 # Float32's error in a margin may be this share of `tol`. Both ends of a gap have it, so it is taken
@@ -32,7 +30,7 @@ _SHARE_OF_ROUNDING = 0.25
 
 
 def solve(
-    duals: Duals, points: Points, stopping: Stopping, scratch: int, report: Callable[[float], None]
+    duals: Duals, points: Points, stopping: Stopping, scratch: int, report: Advance
 ) -> Outcome:
     """Improve `duals` in place until every gap is below `tol`, and `report` the machines done."""
     rounding, widest = points.rounding(), _widest(points, scratch)
@@ -60,8 +58,8 @@ def solve(
         if standing.n_active[goes_on].max() > _CROWDED * width:
             width = min(2 * width, widest)
         n_chosen = min(width - duals.phantom, duals.sample.shape[1])
-        loosely = np.where(duals.sizes > n_chosen, _SHARE_OF_GAP * standing.gap, 0)
-        goals = np.maximum(_SHARE_OF_TOL * tol, loosely)
+        loosely = np.where(duals.sizes > n_chosen, SHARE_OF_GAP * standing.gap, 0)
+        goals = np.maximum(SHARE_OF_TOL * tol, loosely)
         allowed = np.minimum(most_steps - duals.steps, _STEPS_A_ROUND)
         going = np.flatnonzero(goes_on)
         for part in blocks(len(going), scratch // (points.dtype.itemsize * (n_chosen + 1) ** 2)):

@@ -101,7 +101,7 @@ class CudaSolver(Solver):
             return False
         setup = self.setup
         with cuda.turn():
-            farthest = setup.rows[self._points.squares().argmax()]
+            farthest = setup.rows[self._points.squares.argmax()]
         rows = np.append(setup.rows[:: len(setup.rows) // _SAMPLE_OF_ROUNDING + 1], farthest)
         return predicts_well(setup.kernel.basis(setup.matrix, rows, np.float32), solution)
 
