@@ -10,7 +10,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 from benchmarks.data import load_task
-from suresvm import SVC, RejectClassifier, load, save
+from suresvm import SVC, RejectClassifier, TunedSVC, load, save
+from suresvm.runtime.threads import Workers
 from suresvm.storage.model_file import read_model
 
 
@@ -188,3 +189,11 @@ def test_twins_cannot_certify_each_other():
     X, y = (values.repeat(5, axis=0) for values in blobs(300, spread=3))
     with pytest.warns(UserWarning, match="60 calibration rows cannot certify"):
         RejectClassifier(SVC(C=100, gamma=5, cv="train"), max_error=0.1, guarantee=0.9).fit(X, y)
+
+
+def test_a_rule_around_a_search_keeps_to_its_estimators_threads(calls_of):
+    X, y = blobs()
+    gate = RejectClassifier(TunedSVC(SVC(n_jobs=1), 1, [0.1, 1]), novelty=0.05).fit(X, y)
+    pools = calls_of(Workers, "__init__")
+    gate.decide(X)
+    assert [call.arguments[1] for call in pools] == [1]

@@ -24,7 +24,7 @@ def answer(estimator: BaseEstimator, X: Any, rule: RejectRule) -> Answers:
     if rule.least_closeness is None and not _is_all_ours(estimator):
         return rule.apply(np.asarray(estimator.predict_proba(X)), None)
     classifier, rows = _classifier_and_rows(estimator, X)
-    return placed_model(classifier).answer(rows, classifier.n_jobs, rule)
+    return placed_model(classifier).answer(rows, _n_jobs(classifier), rule)
 
 
 def outputs(estimator: BaseEstimator, X: Any, with_closeness: bool) -> tuple[Floats, Floats | None]:
@@ -32,7 +32,7 @@ def outputs(estimator: BaseEstimator, X: Any, with_closeness: bool) -> tuple[Flo
     if not with_closeness:
         return np.asarray(estimator.predict_proba(X)), None
     classifier, rows = _classifier_and_rows(estimator, X)
-    return placed_model(classifier).outputs(rows, with_closeness, classifier.n_jobs)
+    return placed_model(classifier).outputs(rows, with_closeness, _n_jobs(classifier))
 
 
 def check_supports_novelty(estimator: BaseEstimator) -> None:
@@ -58,8 +58,13 @@ def held_out_closeness(estimator: BaseEstimator, X: Any) -> Floats:
     of_row = np.where(samples < 0, -1, of_sample[samples])
     member = classifier.kernel_model_.members[0]
     rows = rescaled(rows, member.preparation)
-    with Workers(classifier.n_jobs) as workers:
+    with Workers(_n_jobs(classifier)) as workers:
         return member.machines.closeness_to_others(rows, of_row, of_sample, workers)
+
+
+def _n_jobs(classifier: ModelClassifier) -> int | None:
+    """A search may have left it to its estimator."""
+    return (classifier.best_estimator_ if isinstance(classifier, TunedSVC) else classifier).n_jobs
 
 
 def _is_all_ours(estimator: BaseEstimator) -> bool:
