@@ -1,7 +1,7 @@
 """Trained machines: rows in, margins out."""
 
-from dataclasses import dataclass, fields, replace
-from typing import TYPE_CHECKING, Any, Literal, Self
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Literal, Self
 
 import numpy as np
 
@@ -58,9 +58,6 @@ class KernelBlock:
             largest = None if closeness is None else closeness[part]
             probe = self.basis.embed(rows[part])
             self.coefficients.add_products(self.basis, probe, out[:, part], largest)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}  # no caches
 
     def select(self, machines: Integers, signs: Integers, n_machines: int) -> Self:
         """The block for some of the machines, renumbered and multiplied by `signs`."""

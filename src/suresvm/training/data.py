@@ -48,6 +48,8 @@ class TrainingSet:
     """Of the caller's rows."""
     boosts: Floats | None = None
     """By class: what multiplies C but not the weight in calibration, which so undoes it."""
+    inherited_leaders: Integers | None = None
+    """Those that were found on other features of the same samples."""
 
     @classmethod
     def of(
@@ -105,6 +107,7 @@ class TrainingSet:
             weights=self.weights[kept],
             copies=self.copies[kept],
             sample_of_row=renumbered[self.sample_of_row],
+            inherited_leaders=None,
         )
 
     def subsample(self, size: int) -> Mask:
@@ -114,9 +117,7 @@ class TrainingSet:
 
     def described_by(self, matrix: Matrix, boosts: Floats | None = None) -> Self:
         """The same samples and twins, and so the same folds, with other features."""
-        other = replace(self, matrix=matrix, boosts=boosts)
-        vars(other)["leaders"] = self.leaders
-        return other
+        return replace(self, matrix=matrix, boosts=boosts, inherited_leaders=self.leaders)
 
     def rows_of(self, samples: Integers) -> Integers:
         """All of the caller's rows that are these samples."""
@@ -147,6 +148,8 @@ class TrainingSet:
 
         Near twins stay samples of their own, so the machines are those of the rows as given.
         """
+        if self.inherited_leaders is not None:
+            return self.inherited_leaders
         return near_twin_leaders(self.matrix, self.rows, self.records, self.labels, self.weights)
 
     @cached_property
