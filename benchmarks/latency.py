@@ -1,5 +1,6 @@
-"""The short waits: one row, a whole process, the first compilation; and the image features."""
+"""The short waits: a row or record, a process, the first compilation; and the image features."""
 
+import json
 import os
 import subprocess
 import sys
@@ -7,13 +8,14 @@ import tempfile
 from argparse import Namespace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from benchmarks import contenders
 from benchmarks.data import load_task, mnist
 from benchmarks.markdown import header, row
 from benchmarks.measure import seconds
-from suresvm import save
+from suresvm import load, save
 from suresvm.features import ConcavityContour
 
 _FIT = "import suresvm, sklearn.datasets as d; suresvm.SVC().fit(*d.load_digits(return_X_y=True))"
@@ -25,6 +27,7 @@ def run(options: Namespace) -> None:
     header("Latency", "", "time")
     one_row = seconds(lambda: svc.predict_proba(task.X_test[:1]), most=2000)
     row("predict_proba of one row of optdigits", f"{1000 * one_row:.2f} ms")
+    _time_records()
     with tempfile.TemporaryDirectory() as name:
         model, rows = Path(name) / "model.svm", Path(name) / "rows.csv"
         save(svc, model)
@@ -41,6 +44,40 @@ def run(options: Namespace) -> None:
     features.transform(images[:10])
     rate = len(images) / seconds(lambda: features.transform(images))
     row("ConcavityContour on MNIST", f"{rate:,.0f} images a second")
+
+
+def _time_records() -> None:
+    """With the models that plain `train` makes of a table, without a rule and with one."""
+    table = _mixed_table()
+    with tempfile.TemporaryDirectory() as name:
+        data, model = Path(name) / "table.csv", Path(name) / "model.svm"
+        table.to_csv(data, index=False)
+        train = [sys.executable, "-m", "suresvm", "train", data, "-o", model]
+        subprocess.run(train, check=True, capture_output=True)
+        pool = load(model)
+        subprocess.run([*train, "--max-reject", "0.1"], check=True, capture_output=True)
+        gate = load(model)
+    frame = table.drop(columns="label")[:1]
+    (record,) = frame.to_dict("records")
+    for title, work in {
+        "predict_proba of one record of 20 columns, by a pool": lambda: pool.predict_proba(record),
+        "the same, as a frame of one row": lambda: pool.predict_proba(frame),
+        "decide of that record, to JSON": lambda: json.dumps(gate.decide(record).to_records()),
+    }.items():
+        row(title, f"{1000 * seconds(work, most=2000):.2f} ms")
+
+
+def _mixed_table(n_rows: int = 1000) -> pd.DataFrame:
+    """14 columns of numbers, half of them skewed; 6 of categories; and 3 classes."""
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(
+        {f"size{k}": random.lognormal(size=n_rows) for k in range(7)}
+        | {f"score{k}": random.normal(size=n_rows) for k in range(7)}
+        | {f"kind{k}": random.choice(list("abcde"), n_rows) for k in range(6)}
+    )
+    signal = np.log(table.size0) + table.score0 * table.score1 + (table.kind0 == "a")
+    grades = np.digitize(signal + random.normal(0, 0.3, n_rows), [-0.5, 0.7])
+    return table.assign(label=np.array(["low", "middle", "high"])[grades])
 
 
 def _python(arguments: list, most: int = 7, **environment: str) -> float:

@@ -10,6 +10,9 @@ from sklearn.datasets import load_digits, load_iris
 
 from suresvm.cli.main import run
 
+# MLflow reads these when it is imported, and its server inherits them.
+os.environ.update(MLFLOW_DISABLE_TELEMETRY="true", DO_NOT_TRACK="1")
+
 settings.register_profile(
     "quick",
     derandomize=True,

@@ -9,6 +9,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from suresvm.preparation.cells import to_numbers
+from suresvm.preparation.records import is_made_of_dicts
+from suresvm.preparation.table import TableEncoding
 from suresvm.runtime.arrays import Array, Floats, Integers, Matrix, is_sparse
 from suresvm.training.targets import Targets
 
@@ -42,7 +44,14 @@ def check_new_rows(estimator: BaseEstimator, X: Any) -> Matrix:
     ):
         return X
     check_is_fitted(estimator, "classes_")
+    if is_made_of_dicts(X):
+        return _numbers_in_dicts(estimator, X)
     return _check_rows(estimator, X, reset=False)
+
+
+def _numbers_in_dicts(estimator: BaseEstimator, X: Any) -> Matrix:
+    names = list(getattr(estimator, "feature_names_in_", ()))
+    return TableEncoding.of_numbers(names or estimator.n_features_in_).apply(X)
 
 
 def _check_rows(estimator: BaseEstimator, X: Any, reset: bool) -> Matrix:

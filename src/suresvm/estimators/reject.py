@@ -11,9 +11,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from suresvm.estimators import inputs
 from suresvm.estimators.bases.probabilistic import ProbabilisticClassifier
+from suresvm.estimators.served import ServedClassifier
 from suresvm.estimators.wrapping import answers, grounds, routing
 from suresvm.estimators.wrapping.pipelines import with_input_tags
-from suresvm.estimators.wrapping.rows import indexable, length
+from suresvm.estimators.wrapping.rows import indexable, length, readable_by
 from suresvm.rejection.choice import choose_rule
 from suresvm.rejection.options import RejectOptions
 from suresvm.rejection.rule import Certificate, Decision, Estimate, RejectRule
@@ -162,8 +163,8 @@ class RejectClassifier(MetaEstimatorMixin, ProbabilisticClassifier):
 
     def decide(self, X: Any) -> Decision:
         """Each row's `prediction`, `confidence`, whether `accepted`, and the `reason` if not."""
-        check_is_fitted(self)
-        return answers.answer(self.estimator_, X, self.reject_rule_).decision(self.classes_)
+        rows = self._new_rows(X)
+        return answers.answer(self.estimator_, rows, self.reject_rule_).decision(self.classes_)
 
     def accept(self, X: Any) -> Mask:
         """Which rows are accepted."""
@@ -175,8 +176,18 @@ class RejectClassifier(MetaEstimatorMixin, ProbabilisticClassifier):
 
     def predict_proba(self, X: Any) -> Floats:
         """The estimator's probabilities, under `priors` if there are any."""
+        rows = self._new_rows(X)
+        return self.reject_rule_.adjust(np.asarray(self.estimator_.predict_proba(rows)))
+
+    def for_serving(self) -> ServedClassifier:
+        """For MLflow and others that only call `predict`: a model that answers it by `decide`."""
         check_is_fitted(self)
-        return self.reject_rule_.adjust(np.asarray(self.estimator_.predict_proba(X)))
+        return ServedClassifier(self)
+
+    def _new_rows(self, X: Any) -> Any:
+        if not self.__sklearn_is_fitted__():  # its check takes a tenth of the time of one row
+            check_is_fitted(self)
+        return readable_by(self.estimator_, X)
 
     def _log_proba(self, X: Any) -> Floats:
         return np.log(self.predict_proba(X).astype(np.float64).clip(min=1e-300))

@@ -27,7 +27,8 @@ class TablePreparer(TransformerMixin, Estimator):
 
     Words become one 0/1 feature a category, missing numbers take the training median, and
     identifiers are left out. Later tables are matched by column name, so their columns may be in
-    another order, or more. What it decides is logged to the `suresvm` logger at level INFO.
+    another order, or more. A table may also be a dict for one row, a list of those, or a dict of
+    columns. What it decides is logged to the `suresvm` logger at level INFO.
 
     Parameters
     ----------

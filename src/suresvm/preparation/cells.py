@@ -1,6 +1,7 @@
 """What a table's cell means: a number, a word, or nothing."""
 
 import unicodedata
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -36,14 +37,19 @@ def to_words(column: Any) -> tuple[Array, Array]:
     try:
         positions, values = pd.factorize(np.asarray(column, dtype=object))
     except TypeError:
-        name = getattr(column, "name", "of the labels")
-        raise ValueError(
-            f"Column {name!r} holds lists or records. Give each value a column."
-        ) from None
+        raise _refusal_of_nesting(column) from None
     # A missing cell has position -1: the last word.
     words, merged = np.unique(np.array([*map(spell, values), ""], object), return_inverse=True)
     used, positions = np.unique(merged[positions], return_inverse=True)
     return words[used], positions
+
+
+def _refusal_of_nesting(column: Any) -> ValueError:
+    name, where = getattr(column, "name", "of the labels"), ""
+    if hasattr(column, "items"):
+        rows = (row for row, cell in column.items() if not isinstance(cell, Hashable))
+        where = next((f", as in row {row}" for row in rows), "")
+    return ValueError(f"Column {name!r} holds lists or records{where}. Give each value a column.")
 
 
 def to_numbers(column: Any) -> tuple[Floats, Mask]:
@@ -54,7 +60,7 @@ def to_numbers(column: Any) -> tuple[Floats, Mask]:
         )
         return numbers.astype(np.float64), np.zeros(len(numbers), bool)
     words, positions = to_words(column)
-    numbers = np.array([_number(word) for word in words], np.float64)
+    numbers = np.array([number_of(word) for word in words], np.float64)
     is_missing = np.array([word.casefold() in MISSING_WORDS for word in words], bool)
     is_word = np.isnan(numbers) & ~is_missing
     return numbers[positions], is_word[positions]
@@ -80,7 +86,8 @@ def category_of(word: str) -> str:
     return spell(float(word)) if is_decimal else " ".join(word.split())
 
 
-def _number(word: str) -> float:
+def number_of(word: str) -> float:
+    """NaN if it is none."""
     try:
         return np.nan if "_" in word else float(word)
     except ValueError:

@@ -1,16 +1,31 @@
 """A table's column as features. Here are numbers and categories; see also `dates` and `texts`."""
 
+import math
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass
+from types import NoneType
 from typing import Any
 
 import numpy as np
 
-from suresvm.preparation.cells import category_of, fold, in_seconds, to_numbers, to_words
+from suresvm.preparation.cells import (
+    MISSING_WORDS,
+    category_of,
+    fold,
+    in_seconds,
+    number_of,
+    spell,
+    to_numbers,
+    to_words,
+)
 from suresvm.runtime import progress
 from suresvm.runtime.arrays import Floats, Integers, Matrix
 from suresvm.runtime.lazy import cached_property
 from suresvm.runtime.wording import listed
+
+# A frame would change what some others mean: a duration, for one, becomes seconds.
+_PLAIN_TYPES = frozenset([str, int, float, bool, NoneType, np.str_, np.int64, np.float64, np.bool_])
 
 
 @dataclass(frozen=True)
@@ -43,6 +58,12 @@ class BaseColumn(ABC):
         from scipy.sparse import csr_array
 
         return csr_array(self.encode(cells, rows))
+
+    def encode_values(self, values: list[Any]) -> list[list[float]]:
+        """What `encode` gives, for the values of a few records."""
+        import pandas as pd
+
+        return self.encode(pd.Series(values, name=self.name), range(len(values))).tolist()
 
 
 @dataclass(frozen=True)
@@ -110,7 +131,7 @@ class Column(BaseColumn):
             raise ValueError(f"Row {rows[at]}, column {self.name!r}: {cause}.")
         if missing.any():
             numbers[missing] = self.fill
-            progress.notice(f"Column {self.name!r}: missing values are filled with {self.fill:g}.")
+            self._report_filling()
         return np.column_stack([numbers, missing]) if self.marks_others else numbers[:, None]
 
     def encode_sparsely(self, cells: Any, rows: Any) -> Matrix:
@@ -123,13 +144,48 @@ class Column(BaseColumn):
         shape = (len(features), len(self.categories) + self.marks_others)
         return csr_array((np.ones(len(known)), (known, features[known])), shape)
 
+    def encode_values(self, values: list[Any]) -> list[list[float]]:
+        """Without arrays, which take ten times as long. Faults are left for `encode` to name."""
+        if not _PLAIN_TYPES.issuperset(map(type, values)):
+            return super().encode_values(values)
+        words = [spell(value) for value in values]
+        if self.categories:
+            return [self._indicators(feature) for feature in self._features_of_words(words)]
+        encoded = []
+        for word in words:
+            if math.isfinite(number := number_of(word)):
+                encoded.append([number, 0.0] if self.marks_others else [number])
+            elif self.fill is not None and word.casefold() in MISSING_WORDS:
+                encoded.append([self.fill, 1.0] if self.marks_others else [self.fill])
+                self._report_filling()
+            else:
+                return super().encode_values(values)
+        return encoded
+
+    def _report_filling(self) -> None:
+        progress.notice(f"Column {self.name!r}: missing values are filled with {self.fill:g}.")
+
+    def _indicators(self, feature_set: int) -> list[float]:
+        indicators = [0.0] * (len(self.categories) + self.marks_others)
+        if feature_set >= 0:
+            indicators[feature_set] = 1.0
+        return indicators
+
     def _features_set(self, cells: Any) -> Integers:
         """For each cell, the one that is 1; or -1."""
         words, positions = to_words(cells)
-        found = np.array([self.position_of(word) for word in words], np.int64)
-        if self.marks_others:
-            found[found < 0] = len(self.categories)
-        if (found < 0).any():
-            new = listed(word or "(missing)" for word in words[found < 0])
-            progress.notice(f"Column {self.name!r}: {new} not seen in training, so ignored.")
-        return found[positions]
+        return np.array(self._features_of_words(words), np.int64)[positions]
+
+    def _features_of_words(self, words: Iterable[str]) -> list[int]:
+        features, new = [], set()
+        for word in words:
+            feature = self.position_of(word)
+            if feature < 0 and self.marks_others:
+                feature = len(self.categories)
+            elif feature < 0:
+                new.add(word)
+            features.append(feature)
+        if new:
+            shown = listed(word or "(missing)" for word in sorted(new))
+            progress.notice(f"Column {self.name!r}: {shown} not seen in training, so ignored.")
+        return features

@@ -8,6 +8,7 @@ import numpy as np
 
 from suresvm.preparation.cells import fold
 from suresvm.preparation.pixels import from_pillow
+from suresvm.preparation.records import columns_of, is_made_of_dicts
 
 Frame: TypeAlias = Any
 ColumnIndex: TypeAlias = Any
@@ -15,13 +16,15 @@ ColumnIndex: TypeAlias = Any
 
 
 def as_frame(table: Any) -> Frame:
-    """A pandas frame of any frame or array; each image of a stack becomes a row."""
+    """A pandas frame of any frame, array or dicts; each image of a stack becomes a row."""
     import pandas as pd
 
     if isinstance(table, pd.DataFrame):
         return table
     if hasattr(table, "columns"):  # polars, without needing pyarrow
         return pd.DataFrame({name: table[name].to_numpy() for name in table.columns})
+    if is_made_of_dicts(table):
+        return pd.DataFrame(columns_of(table))
     table = from_pillow(table)
     array = np.asarray(table, dtype=None if hasattr(table, "shape") else object)
     if array.ndim == 1 and len(array) and isinstance(array[0], np.ndarray):

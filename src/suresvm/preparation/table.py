@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, Self, overload
 
 import numpy as np
@@ -15,12 +16,16 @@ from suresvm.preparation.frames import (
     has_sparse_columns,
     is_sparse_column,
 )
+from suresvm.preparation.keys import ColumnKeys
+from suresvm.preparation.records import Record, as_records, keys_of, values_of
 from suresvm.runtime import progress
 from suresvm.runtime.arrays import Integers, Matrix, is_sparse
 from suresvm.runtime.lazy import cached_property
 from suresvm.runtime.wording import listed
 
 _MOST_LISTED = 50_000
+# Up to so many records are encoded sooner value by value than as a frame.
+_FEW_RECORDS = 50
 
 
 @dataclass(frozen=True)
@@ -98,6 +103,8 @@ class TableEncoding:
 
     def apply(self, table: Any) -> Matrix:
         """Sparse columns give a sparse matrix."""
+        if (records := as_records(table)) is not None:
+            return self._from_records(records)
         all_numbers = self.n_features == len(self.columns) and not self.spelt
         if is_sparse(table) and all_numbers:
             return self._sparse(table)
@@ -122,6 +129,16 @@ class TableEncoding:
         if self.named or not has_names(columns):
             return has_names(columns)
         return bool(columns.isin([one.name for one in self.columns]).sum() == len(self.columns))
+
+    def keys_among(self, given: Sequence[Any]) -> ColumnKeys:
+        """Records always go by name, since the order of their keys means nothing."""
+        names = [column.name for column in self.columns]
+        if not (self.named or set(given).issuperset(names)):
+            raise ValueError(
+                "The model was trained without column names, so a record needs the keys "
+                f"{listed(names, 3)}."
+            )
+        return ColumnKeys.find(names, self.layout, given)
 
     def positions(self, frame: Any) -> list[int]:
         """Where each feature column is in `frame`."""
@@ -150,6 +167,16 @@ class TableEncoding:
             if len(layout) == width:
                 return layout
         raise ValueError(f"The data have {width} columns, but the model needs {len(self.columns)}.")
+
+    def _from_records(self, records: Sequence[Record]) -> Matrix:
+        found = self.keys_among(keys_of(records))
+        found.check(records, range(len(records)))
+        keyed = zip(self.columns, found.keys, strict=True)
+        if self.is_sparse or len(records) > _FEW_RECORDS:
+            return self.apply({column.name: values_of(records, key) for column, key in keyed})
+        by_column = [column.encode_values(values_of(records, key)) for column, key in keyed]
+        rows = [list(chain.from_iterable(parts)) for parts in zip(*by_column, strict=True)]
+        return np.array(rows, np.float64)
 
     def _from_sparse_columns(self, frame: Any) -> Matrix:
         from scipy.sparse import csc_array

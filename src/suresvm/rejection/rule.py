@@ -7,6 +7,7 @@ import numpy as np
 
 from suresvm.evaluation.curves import log_odds, probability
 from suresvm.runtime.arrays import Array, Floats, Integers, Mask
+from suresvm.runtime.json_values import JsonValue, json_values
 
 # Thresholds beyond any log-odds. They are finite so that a model file holds no infinities.
 ACCEPT_ALL, ACCEPT_NONE = -1e4, 1e4
@@ -22,6 +23,11 @@ class Decision(NamedTuple):
     reason: Array
     """Empty, or "low confidence", "high expected cost", "not certified" or "novel"."""
 
+    def to_records(self) -> list[dict[str, JsonValue]]:
+        """One dict a row, ready for `json.dumps`. A label of a type that JSON lacks is text."""
+        rows = zip(*map(json_values, self), strict=True)
+        return [dict(zip(self._fields, row, strict=True)) for row in rows]
+
 
 @dataclass(frozen=True, eq=False)
 class Answers:
@@ -35,8 +41,12 @@ class Answers:
         return cls(proba, chosen, np.full(len(chosen), "", object))
 
     def decision(self, classes: Array) -> Decision:
-        assert self.proba is not None
-        confidence = self.proba[np.arange(len(self.chosen)), self.chosen]
+        """Votes give no confidence: it is NaN."""
+        rows = np.arange(len(self.chosen))
+        if self.proba is None:
+            confidence = np.full(len(rows), np.nan)
+        else:
+            confidence = self.proba[rows, self.chosen]
         return Decision(classes[self.chosen], confidence, self.reason == "", self.reason)
 
 

@@ -7,12 +7,19 @@ import numpy as np
 from pandas import Series
 from pandas.util import hash_pandas_object
 from sklearn.base import BaseEstimator
+from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, check_array  # documented, despite its name
 from sklearn.utils.validation import validate_data
 
+from suresvm.estimators.bases.modelled import ModelClassifier
+from suresvm.estimators.table_preparer import TablePreparer
+from suresvm.preparation.frames import as_frame
+from suresvm.preparation.keys import ColumnKeys
 from suresvm.preparation.pixels import from_pillow
+from suresvm.preparation.records import as_records, is_made_of_dicts
 from suresvm.runtime.arrays import Integers, Matrix, is_sparse
 from suresvm.runtime.threads import Workers
+from suresvm.runtime.wording import listed
 from suresvm.training.data import TrainingSet
 from suresvm.training.targets import Targets
 
@@ -35,6 +42,28 @@ def indexable(estimator: BaseEstimator, X: Any, reset: bool) -> Any:
     if reset and len(X.shape) == 2:
         validate_data(estimator, X, skip_check_array=True)
     return X
+
+
+def readable_by(wrapped: BaseEstimator, X: Any) -> Any:
+    """Dicts as a frame, for someone else's estimator that was fitted on one. Others as they are.
+
+    Which of its columns it can do without is for that estimator to say.
+    """
+    first = wrapped
+    while isinstance(first, Pipeline):
+        first = next(step for _, step in first.steps if step not in (None, "passthrough"))
+    reads_dicts = isinstance(first, TablePreparer | ModelClassifier)
+    if reads_dicts or not (hasattr(first, "feature_names_in_") and is_made_of_dicts(X)):
+        return X
+    frame = as_frame(X)
+    present = [name for name in first.feature_names_in_ if name in frame]
+    if not present:
+        raise ValueError(
+            f"The data have none of the model's columns: {listed(first.feature_names_in_)}."
+        )
+    if (records := as_records(X)) is not None:
+        ColumnKeys.find(present, first.feature_names_in_, frame.columns).check(records, frame.index)
+    return frame[present]
 
 
 def length(X: Any) -> int:

@@ -1,0 +1,65 @@
+"""Tables made of dicts: one record, a list of records, or a dict of columns."""
+
+from collections.abc import Mapping, Sequence
+from itertools import chain
+from typing import Any, TypeAlias
+
+import numpy as np
+
+Record: TypeAlias = Mapping[Any, Any]
+"""One row's values, by the names of their columns."""
+
+
+def is_made_of_dicts(table: Any) -> bool:
+    return isinstance(table, Mapping) or as_records(table) is not None
+
+
+def as_records(table: Any) -> Sequence[Record] | None:
+    """None if it is any other kind of table."""
+    if isinstance(table, Mapping):
+        return None if _is_dict_of_columns(table) else [table]
+    is_listed = isinstance(table, list | tuple) or _is_array_of_objects(table)
+    if not (is_listed and len(table) and isinstance(table[0], Mapping)):
+        return None
+    for row, record in enumerate(table):
+        if not isinstance(record, Mapping):
+            raise ValueError(f"Row {row} is not a dict, as row 0 is: {record!r:.40}.")
+    return list(table)
+
+
+def keys_of(records: Sequence[Record]) -> list[Any]:
+    """Those that any of them has, in the order of their appearance."""
+    return list(dict.fromkeys(chain.from_iterable(records)))
+
+
+def values_of(records: Sequence[Record], key: Any) -> list[Any]:
+    """None where the key is absent."""
+    return [_unwrapped(record.get(key)) for record in records]
+
+
+def columns_of(table: Any) -> dict[Any, Any]:
+    """By name, from any table that is made of dicts."""
+    if (records := as_records(table)) is not None:
+        return {key: values_of(records, key) for key in keys_of(records)}
+    return {
+        name: list(map(_unwrapped, cells)) if _is_array_of_objects(cells) else cells
+        for name, cells in table.items()
+    }
+
+
+def _unwrapped(value: Any) -> Any:
+    """MLflow's server gives each value as an array of no dimensions."""
+    return value[()] if isinstance(value, np.ndarray) else value
+
+
+def _is_array_of_objects(table: Any) -> bool:
+    return isinstance(table, np.ndarray) and table.ndim == 1 and table.dtype == object
+
+
+def _is_dict_of_columns(table: Mapping[Any, Any]) -> bool:
+    """A record may hold a list too, but not lists alone."""
+    return bool(table) and all(map(_is_column, table.values()))
+
+
+def _is_column(value: Any) -> bool:
+    return isinstance(value, list | tuple | range) or len(getattr(value, "shape", ())) > 0
