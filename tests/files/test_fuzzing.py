@@ -57,6 +57,7 @@ SEEDS = {
     "utf-16": TABLE.to_csv(sep=" ", index_label=False).encode("utf-16"),
     "arff": ARFF + b"@attribute y {0,1}\n@data\n1,2,u,0 % c\n2 ? 'v w' 1,{2}\n{0 3, 3 1}\n",
     "sparse arff": ARFF + WIDE + b"@data\n{0 1,2 u,103 1}\n{1 ?,7 1},{2}\n{}\n",
+    "jsonl": TABLE.to_json(orient="records", lines=True).encode(),
     "libsvm": b"1 1:0.5 3:1e2\n-1 qid:3 2:4 # c\n+1 1:1 2:2 3:3\n",
     "idx": b"\0\0\x08\x02\0\0\0\x02\0\0\0\x02abcd",
     "gzip": gzip.compress(TABLE.to_csv().encode(), mtime=0),

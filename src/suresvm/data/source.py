@@ -7,7 +7,7 @@ import tempfile
 import zipfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Any
 
@@ -35,6 +35,13 @@ class Source:
         size = file.seek(0, io.SEEK_END)
         file.seek(0)
         return file, size
+
+    def passes(self) -> Iterator["Source"]:
+        """For formats that are read more than once: itself from the start, again and again."""
+        file, _ = self.on_disk()
+        while True:
+            file.seek(0)
+            yield replace(self, stream=_stream_of(file))  # closing that leaves the file open
 
 
 @contextmanager

@@ -18,6 +18,10 @@ def predict(
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="FILE", help="[default: standard output]")
     ] = None,
+    jsonl: Annotated[
+        bool,
+        Option("--jsonl", help="Write JSON Lines, as to a FILE that ends in .jsonl or .ndjson."),
+    ] = False,
     identifiers: o.Identifiers = None,
     n_jobs: o.NJobs = None,
     scheduler: o.Scheduler = None,
@@ -25,10 +29,10 @@ def predict(
     *,
     reading: Reading,
 ) -> None:
-    """Write each row's prediction and probabilities as CSV."""
+    """Write each row's prediction and probabilities as CSV or JSON Lines."""
     from suresvm.data.expected import Expected
     from suresvm.data.new_rows import read_new_rows
-    from suresvm.data.predictions import PredictionWriter
+    from suresvm.data.predictions import JSON_LINES_SUFFIXES, CsvWriter, JsonLinesWriter
     from suresvm.data.readers import files_behind
     from suresvm.model.devices import check_device, on_device
     from suresvm.runtime import progress
@@ -36,6 +40,7 @@ def predict(
     from suresvm.storage.model_file import read_model
 
     output = None if output == Path("-") else output
+    jsonl = jsonl or (output is not None and output.suffix.lower() in JSON_LINES_SUFFIXES)
     check_writable(output, inputs=[model_path, *files_behind(data)])
     check_device(device)
     model = on_device(read_model(model_path)[0], device)
@@ -44,6 +49,6 @@ def predict(
         nullcontext(sys.stdout) if output is None else replacing(output, text=True) as file,
         nullcontext() if file.isatty() else progress.task("Predicting"),
     ):
-        writer = PredictionWriter(file, model.classes)
+        writer = JsonLinesWriter(file, model.classes) if jsonl else CsvWriter(file, model.classes)
         for rows in read_new_rows(data, Expected.of(model), identifiers or (), reading.options()):
             writer.write(rows.identifiers, model.answer(model.prepare(rows.table), n_jobs))

@@ -22,6 +22,7 @@ _TABLE = (
     "workbook",
     "parquet",
     "arff",
+    "json_lines",
     "sparse_text",
     "delimited",
 )
