@@ -6,23 +6,25 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from suresvm.runtime.arrays import is_sparse
+
 Record: TypeAlias = Mapping[Any, Any]
 """One row's values, by the names of their columns."""
 
 
 def is_made_of_dicts(table: Any) -> bool:
-    return isinstance(table, Mapping) or as_records(table) is not None
+    return _is_dict(table) or as_records(table) is not None
 
 
 def as_records(table: Any) -> Sequence[Record] | None:
     """None if it is any other kind of table."""
-    if isinstance(table, Mapping):
+    if _is_dict(table):
         return None if _is_dict_of_columns(table) else [table]
     is_listed = isinstance(table, list | tuple) or _is_array_of_objects(table)
-    if not (is_listed and len(table) and isinstance(table[0], Mapping)):
+    if not (is_listed and len(table) and _is_dict(table[0])):
         return None
     for row, record in enumerate(table):
-        if not isinstance(record, Mapping):
+        if not _is_dict(record):
             raise ValueError(f"Row {row} is not a dict, as row 0 is: {record!r:.40}.")
     return list(table)
 
@@ -50,6 +52,10 @@ def columns_of(table: Any) -> dict[Any, Any]:
 def _unwrapped(value: Any) -> Any:
     """MLflow's server gives each value as an array of no dimensions."""
     return value[()] if isinstance(value, np.ndarray) else value
+
+
+def _is_dict(value: Any) -> bool:
+    return isinstance(value, Mapping) and not is_sparse(value)  # SciPy's DOK matrix is a dict
 
 
 def _is_array_of_objects(table: Any) -> bool:
