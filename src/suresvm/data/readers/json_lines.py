@@ -17,7 +17,7 @@ from suresvm.preparation.records import Record, values_of
 from suresvm.runtime.arrays import Array
 
 # Comments, an array and Python's quotes are recognised only so that they are not taken for CSV.
-_BEGINNING = re.compile(r"""(\s*(#|//|```).*)*+\s*(\[\s*)?\{\s*["'}]""")
+_BEGINNING = re.compile(r"""(\s*(#|//|```).*\n)*\s*(\[\s*)?\{\s*["'}]""")
 # As a number, such a string would lose a leading zero, or digits that a float cannot hold.
 _CODE = re.compile(r"0\d+|\d{19,}")
 _ADVICE = "JSON Lines has one whole object, {...}, on each line."
