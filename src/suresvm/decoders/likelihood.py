@@ -12,7 +12,7 @@ from suresvm.decoders.calibrated import SigmoidDecoder
 from suresvm.runtime.arrays import Floats
 
 # Words less likely than this would vanish beside the shared remainder, and take the label along.
-_LEAST_TOTAL = np.log(1e-12)
+LEAST_TOTAL = np.log(1e-12)
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,6 @@ class Likelihood(SigmoidDecoder):
         if self.normalize:
             return log_softmax(log_w - np.log(2) * (self.code == 0).sum(axis=1))
         log_total = log_sum_exp(log_w)
-        kept = log_total.clip(_LEAST_TOTAL, 0)
+        kept = log_total.clip(LEAST_TOTAL, 0)
         share = (-np.expm1(kept) / len(self.code)).clip(min=1e-300)
         return np.logaddexp(log_w + (kept - log_total), np.log(share))

@@ -6,7 +6,7 @@ from suresvm.codes.regular import pairs
 from suresvm.runtime.arrays import Floats
 from suresvm.runtime.exponential import clipped_exp
 
-_LARGEST_LOGIT = float(np.log(1e7 - 1))
+LARGEST_LOGIT = float(np.log(1e7 - 1))
 
 
 def by_class(for_first: Floats, for_second: Floats, n_classes: int, diagonal: float) -> Floats:
@@ -20,6 +20,6 @@ def by_class(for_first: Floats, for_second: Floats, n_classes: int, diagonal: fl
 
 def pair_probabilities(logits: Floats, n_classes: int) -> Floats:
     """r_jk = P(j | j or k), clipped to [1e-7, 1 - 1e-7] as in LIBSVM, with r_jj = 0."""
-    odds = clipped_exp(logits.copy("K"), -_LARGEST_LOGIT, _LARGEST_LOGIT)
+    odds = clipped_exp(logits.copy("K"), -LARGEST_LOGIT, LARGEST_LOGIT)
     against = 1 / (1 + odds)
     return by_class(odds * against, against, n_classes, diagonal=0)

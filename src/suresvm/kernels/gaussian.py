@@ -15,7 +15,7 @@ from suresvm.runtime.lazy import cached_property
 # exp(-60) is as good as zero, and anything much smaller becomes a subnormal float32, which slows
 # every product that meets it. In float64 that happens far later.
 LOWEST_EXPONENT = -60.0
-_LOWEST_EXPONENT_IN_FLOAT64 = -300.0
+LOWEST_EXPONENT_IN_FLOAT64 = -300.0
 # Terms of the exponent beyond this no longer cancel, even in float64.
 _LARGEST_REACH = 1e7
 # Points are laid out so many values at a time, which stay in the processor's cache.
@@ -99,7 +99,7 @@ class _Dense(DecayingBasis, DenseBasis):
             exponent = self.products(probe, points, out)
         else:
             exponent = self.deliver(_exponent_by_subtraction(probe[:, :-2], points[:, :-2]), out)
-        lowest = LOWEST_EXPONENT if self.dtype == np.float32 else _LOWEST_EXPONENT_IN_FLOAT64
+        lowest = LOWEST_EXPONENT if self.dtype == np.float32 else LOWEST_EXPONENT_IN_FLOAT64
         return clipped_exp(exponent, lowest, 0)
 
 
@@ -107,7 +107,7 @@ def _exponent_by_subtraction(first: Floats, second: Floats) -> Floats:
     from scipy.spatial.distance import cdist
 
     exponent = -0.5 * cdist(first, second, "sqeuclidean")
-    return exponent.clip(min=_LOWEST_EXPONENT_IN_FLOAT64)
+    return exponent.clip(min=LOWEST_EXPONENT_IN_FLOAT64)
 
 
 class _Sparse(DecayingBasis, SparseBasis):
