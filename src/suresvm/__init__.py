@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from suresvm.data.frames import read_table
     from suresvm.estimators.auto import AutoSVC
     from suresvm.estimators.coded import CodedClassifier
+    from suresvm.estimators.exporting.export import export
     from suresvm.estimators.persistence.loading import load
     from suresvm.estimators.persistence.saving import save
     from suresvm.estimators.reject import RejectClassifier
@@ -22,6 +23,7 @@ __all__ = [
     "CodedClassifier",
     "RejectClassifier",
     "TunedSVC",
+    "export",
     "load",
     "read_table",
     "save",
@@ -34,6 +36,7 @@ _HOMES = {
     "CodedClassifier": "estimators.coded",
     "RejectClassifier": "estimators.reject",
     "TunedSVC": "estimators.tuned",
+    "export": "estimators.exporting.export",
     "load": "estimators.persistence.loading",
     "read_table": "data.frames",
     "save": "estimators.persistence.saving",

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from suresvm import __version__
-from suresvm.cli.commands import compare, demo, evaluate, inspect, predict, threshold, train
+from suresvm.cli.commands import compare, demo, evaluate, export, inspect, predict, threshold, train
 from suresvm.cli.groups import flattened
 from suresvm.cli.libsvm.flags import RAW_ARGUMENTS
 from suresvm.cli.libsvm.predict import svm_predict
@@ -33,6 +33,7 @@ for command in (
     threshold.threshold,
     compare.compare,
     inspect.inspect,
+    export.export,
 ):
     app.command()(flattened(command))
 for libsvm_command in (svm_train, svm_predict, svm_scale):

@@ -1,0 +1,31 @@
+"""A fitted estimator as an ONNX file."""
+
+import os
+from typing import Any
+
+from suresvm.estimators.persistence.saving import model_of
+from suresvm.model.model import Model
+
+
+def export(estimator: Any, path: str | os.PathLike[str]) -> None:
+    """Write a fitted estimator as an ONNX file, atomically. It needs the extra `onnx`.
+
+    It takes what `save` takes, except for columns of dates or text and `ConcavityContour`. A
+    pipeline with other transformers is for skl2onnx, which converts our classifiers too.
+
+    The file's inputs are a table's columns, each (n_samples, 1) of float64 or strings; or for a
+    model of plain arrays, one float64 matrix `X`. Its outputs are `label`, `probabilities` and,
+    with a reject rule, `accepted`.
+    """
+    from suresvm.storage.onnx.file import write_onnx
+
+    if isinstance(estimator, str | os.PathLike):
+        raise TypeError("The order is export(estimator, path).")
+    write_onnx(path, exportable_model(estimator))
+
+
+def exportable_model(estimator: Any) -> Model:
+    try:
+        return model_of(estimator)
+    except TypeError as error:
+        raise TypeError(f"Cannot export to ONNX what cannot be saved. {error}") from None
