@@ -5,6 +5,7 @@ from typing import Any, Self
 from suresvm.estimators import inputs
 from suresvm.estimators.bases.searched import Searched
 from suresvm.estimators.convergence import warn_of_shortfall
+from suresvm.estimators.exporting.hooks import Skl2onnxHooks
 from suresvm.estimators.svc import SVC, options_of
 from suresvm.runtime.arguments import check_choice, check_n_jobs
 from suresvm.runtime.arrays import Matrix, dense_if_full, is_sparse
@@ -12,7 +13,7 @@ from suresvm.runtime.threads import Workers
 from suresvm.tuning.stack import Stack, fit_stack
 
 
-class AutoSVC(Searched):
+class AutoSVC(Skl2onnxHooks, Searched):
     """Numbers in any units in, the best probabilities out.
 
     It tunes SVMs with several scalings and kernels, drops those that do not pay, and pools the

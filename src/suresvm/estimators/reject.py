@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from suresvm.estimators import inputs
 from suresvm.estimators.bases.probabilistic import ProbabilisticClassifier
+from suresvm.estimators.exporting.hooks import Skl2onnxHooks
 from suresvm.estimators.served import ServedClassifier
 from suresvm.estimators.wrapping import answers, grounds, routing
 from suresvm.estimators.wrapping.pipelines import with_input_tags
@@ -22,7 +23,7 @@ from suresvm.runtime import progress
 from suresvm.runtime.arrays import Array, Floats, Mask
 
 
-class RejectClassifier(MetaEstimatorMixin, ProbabilisticClassifier):
+class RejectClassifier(Skl2onnxHooks, MetaEstimatorMixin, ProbabilisticClassifier):
     """Accept the sure predictions of a probabilistic classifier, and hand the rest to a person.
 
     Give at most one of `threshold`, `max_error`, `max_reject` and `reject_cost`.

@@ -15,6 +15,7 @@ from suresvm.estimators.bases.calibrated import Calibrated
 from suresvm.estimators.bases.modelled import ModelClassifier, placed_model, rows_for
 from suresvm.estimators.bases.support import SupportAttributes
 from suresvm.estimators.convergence import warn_of_shortfall, warn_unless_converged
+from suresvm.estimators.exporting.hooks import Skl2onnxHooks
 from suresvm.kernels.base import Kernel
 from suresvm.kernels.function import OnObjects, as_objects, holds_objects
 from suresvm.runtime import progress
@@ -28,7 +29,7 @@ from suresvm.training.problem import Options, Problem
 _DEFAULT_OF_SCIKIT_LEARN: object = "deprecated"
 
 
-class SVC(SupportAttributes, Calibrated, ModelClassifier):
+class SVC(Skl2onnxHooks, SupportAttributes, Calibrated, ModelClassifier):
     """scikit-learn's `SVC`, with calibrated probabilities that agree with the labels.
 
     Parameters

@@ -9,6 +9,7 @@ from sklearn.base import MetaEstimatorMixin, clone
 from suresvm.estimators import inputs
 from suresvm.estimators.bases.modelled import rows_for
 from suresvm.estimators.bases.searched import Searched
+from suresvm.estimators.exporting.hooks import Skl2onnxHooks
 from suresvm.estimators.mixture import Mixture
 from suresvm.estimators.svc import SVC, gives_probabilities, problem_of
 from suresvm.estimators.wrapping.pipelines import with_input_tags
@@ -18,7 +19,7 @@ from suresvm.runtime.threads import Workers
 from suresvm.tuning.tune import SearchOptions, Tuning, tune
 
 
-class TunedSVC(MetaEstimatorMixin, Searched):
+class TunedSVC(Skl2onnxHooks, MetaEstimatorMixin, Searched):
     """Search for C and gamma, then fit the best model on all rows.
 
     Parameters
