@@ -1,5 +1,7 @@
 import doctest
 import re
+import subprocess
+import sys
 import tomllib
 from importlib import import_module
 from pathlib import Path
@@ -13,13 +15,30 @@ SOURCE = ROOT / "src" / "suresvm"
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 
 
+def examples_in(page):
+    return re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    text = page.read_text("utf-8")
-    exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), {})
-    targets = re.findall(r"\]\(([^)#]+)", text)
+    exec("\n".join(examples_in(page)), {})
+    targets = re.findall(r"\]\(([^)#]+)", page.read_text("utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_an_exported_model_runs_in_a_process_without_suresvm(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    examples = [example for page in PAGES for example in examples_in(page)]
+    (exporting,) = [one for one in examples if 'export(gate, "orders.onnx")' in one]
+    (running,) = [one for one in examples if "needs only NumPy and onnxruntime" in one]
+    exec(exporting, {})
+    script = f"{running}\nimport sys\nprint(*sys.modules)"
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    imported = {name.partition(".")[0] for name in result.stdout.split()}
+    assert "onnxruntime" in imported
+    assert not imported & {"suresvm", "sklearn", "numba"}
 
 
 @pytest.mark.parametrize("name", ["svc", "reject", "tuned", "auto"])
