@@ -14,6 +14,7 @@ SUITES = (
     "scale",
     "shapes",
     "latency",
+    "cascade",
     "calibration",
     "rejection",
     "tuning",

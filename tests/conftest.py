@@ -49,6 +49,14 @@ def digits():
     return X[:1200] / 16, y[:1200], X[1200:] / 16, y[1200:]
 
 
+@pytest.fixture(scope="module")
+def costly_models():
+    """So that a cascade pays even around a model that is quick to test."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("suresvm.training.cascade.work._KERNEL_VALUE", 10_000)
+        yield
+
+
 @dataclass
 class Call:
     arguments: tuple

@@ -8,6 +8,7 @@ from suresvm.storage import old_pickles
 if TYPE_CHECKING:
     from suresvm.data.frames import read_table
     from suresvm.estimators.auto import AutoSVC
+    from suresvm.estimators.cascade import CascadeClassifier
     from suresvm.estimators.coded import CodedClassifier
     from suresvm.estimators.exporting.export import export
     from suresvm.estimators.persistence.loading import load
@@ -20,6 +21,7 @@ __version__ = "0.1.0"
 __all__ = [
     "SVC",
     "AutoSVC",
+    "CascadeClassifier",
     "CodedClassifier",
     "RejectClassifier",
     "TunedSVC",
@@ -33,6 +35,7 @@ __all__ = [
 _HOMES = {
     "SVC": "estimators.svc",
     "AutoSVC": "estimators.auto",
+    "CascadeClassifier": "estimators.cascade",
     "CodedClassifier": "estimators.coded",
     "RejectClassifier": "estimators.reject",
     "TunedSVC": "estimators.tuned",

@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from suresvm.estimators.auto import AutoSVC
+from suresvm.estimators.cascade import CascadeClassifier
 from suresvm.estimators.svc import SVC
 from suresvm.estimators.tuned import TunedSVC
 from suresvm.storage.libsvm.model import LibsvmModel
@@ -46,7 +47,13 @@ def write_model(estimator: Any, path: str | os.PathLike[str], *, probability: bo
 
     The format's only decoder is "wu-lin-weng". With `probability=False` the file gets none.
     Of an `AutoSVC(prescaled=True)` it holds the plain member alone, and a warning says so.
+    Likewise it holds only a cascade's full model.
     """
+    if isinstance(estimator, CascadeClassifier):
+        check_is_fitted(estimator)
+        write_model(estimator.estimator_, path, probability=probability)
+        warnings.warn("LIBSVM's file holds only this cascade's full model.", stacklevel=2)
+        return
     if isinstance(estimator, AutoSVC):
         check_is_fitted(estimator)
         write_model(estimator.best_estimator_, path, probability=probability)

@@ -8,7 +8,15 @@ from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, StandardScaler
 
-from suresvm import SVC, AutoSVC, CodedClassifier, RejectClassifier, TunedSVC, decoders
+from suresvm import (
+    SVC,
+    AutoSVC,
+    CascadeClassifier,
+    CodedClassifier,
+    RejectClassifier,
+    TunedSVC,
+    decoders,
+)
 from suresvm.features import ConcavityContour, TablePreparer
 
 
@@ -49,7 +57,16 @@ def in_format_2():
     on_flowers = {name: (own, X[::2], y[::2], X[1::12]) for name, own in on_flowers.items()}
     enriched = make_pipeline(TablePreparer(enrich=True), AutoSVC(prescaled=True))
     gate = RejectClassifier(enriched, max_reject=0.1, novelty=0.05)
+    kinds = np.arange(1800) % 18  # so many that decoding them makes a first stage pay
+    spots = np.column_stack(np.divmod(kinds, 6)) + np.random.default_rng(0).normal(
+        0, 0.16, (1800, 2)
+    )
+    cascade = make_pipeline(
+        MaxAbsScaler(), CascadeClassifier(SVC(C=100, gamma=10), max_disagreement=0.01)
+    )
+    watched = RejectClassifier(cascade, 0.9, novelty=0.05)
     return on_flowers | {
+        "cascade": (watched, spots, kinds, spots[:12] + 0.2),
         "auto": (AutoSVC(), with_constant[::2], y[::2], with_constant[1::12]),
         "auto-raw-table": (gate, table[::2], y[::2], table[1::12]),
     }

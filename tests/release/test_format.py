@@ -24,6 +24,7 @@ OPTIONAL = {
     "Mixture": {"cv_"},
     "RejectClassifier": {"random_state", "n_features_in_", "feature_names_in_"},
     "AutoSVC": {"random_state"},
+    "CascadeClassifier": {"random_state"},
     "TablePreparer": {"sparse", "enrich", "dates", "text", "numeric", "day_first"},
     "Pipeline": {"transform_input", "verbose"},
     "StandardScaler": {"n_samples_seen_", "var_"},

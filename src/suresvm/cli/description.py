@@ -49,7 +49,20 @@ def describe(model: Model, recipe: Recipe) -> Facts:
         if "members_" in search.attributes:
             facts |= map(_describe_member, search.attributes["members_"])
             facts |= _describe_importances(model, search.attributes["feature_importances_"])
+    for part in recipes_in(recipe):
+        if "early_share_" in part.attributes:
+            facts |= _describe_cascade(part.attributes)
     return [*facts.items(), *describe_rule(model)]
+
+
+def _describe_cascade(found: dict[str, Any]) -> Facts:
+    if found["reason_"]:
+        return [("cascade", f"none, since {found['reason_']}")]
+    return [
+        ("cascade", f"the first stage answers {found['early_share_']:.1%} of held-out rows"),
+        ("labels that it changes", f"{found['disagreement_']:.3%} of held-out rows"),
+        ("estimated speed-up", f"{found['speedup_']:.1f} times"),
+    ]
 
 
 def _describe_member(member: dict[str, Any]) -> tuple[str, str]:

@@ -23,6 +23,7 @@ _MOST_ROWS, _MOST_MARGINS = 2048, 2**17
 _MOST_ROWS_IF_COSTLY, _MOST_MARGINS_IF_COSTLY = 1024, 2**20
 _MOST_ROWS_ON_GPU, _MOST_MARGINS_ON_GPU = 8192, 2**20
 _CLOSENESS_TILE = (256, 1024)
+_FIRST_SAMPLE = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,6 +115,21 @@ class Machines:
             raise KernelOverflowError
         return out.T
 
+    def closeness(self, rows: Matrix, enough: float) -> Floats:
+        """Each row's largest kernel value, or else any that reaches `enough`.
+
+        An ordinary row soon finds such a one, so the vectors are tried in growing samples.
+        """
+        largest = np.zeros(rows.shape[0])
+        for basis in (block.basis for block in self.blocks):
+            for some in _doubling_samples(len(basis)):
+                far = np.flatnonzero(largest < enough)
+                for part in blocks(len(far), _CLOSENESS_TILE[0]):
+                    with np.errstate(over="ignore", invalid="ignore"):
+                        tile = basis.values(basis.embed(rows[far[part]]), some)
+                    largest[far[part]] = np.fmax(largest[far[part]], tile.max(axis=1))
+        return largest
+
     def closeness_to_others(
         self, rows: Matrix, row_groups: Integers, sample_groups: Integers, workers: Workers
     ) -> Floats:
@@ -143,3 +159,10 @@ class Machines:
             tuple(block.select(machines, signs, len(self.bias)) for block in self.blocks),
             self.bias[machines] * signs,
         )
+
+
+def _doubling_samples(count: int) -> list[slice]:
+    """Evenly spaced slices that take each of `count` items once: few at first, and half at last."""
+    stride = 2 ** (count // _FIRST_SAMPLE).bit_length()
+    starts = [stride >> k for k in range(1, stride.bit_length())]
+    return [slice(0, count, stride), *(slice(start, count, 2 * start) for start in starts)]

@@ -11,6 +11,7 @@ import numpy as np
 from suresvm.decoders.base import Decoder, log_softmax, log_sum_exp
 from suresvm.decoders.votes import count_votes
 from suresvm.kernels.base import Kernel
+from suresvm.model.first_stage import ROWS_A_TILE, FirstStage
 from suresvm.model.machines import Machines
 from suresvm.model.spreading import Job, spread
 from suresvm.model.support import SupportRows
@@ -19,13 +20,13 @@ from suresvm.preparation.images import ImageEncoding
 from suresvm.preparation.parts import Rescaling, rescaled
 from suresvm.preparation.table import TableEncoding
 from suresvm.rejection.rule import Answers, RejectRule
-from suresvm.runtime.arrays import Array, Floats, Matrix
+from suresvm.runtime.arrays import Array, Floats, Integers, Matrix
 from suresvm.runtime.lazy import cached_property
 
 Step = TableEncoding | ImageEncoding | Rescaling
 
 # For so few rows, setting up threads would take as long as the answer.
-_FEW_ROWS = 4
+_FEW_ROWS, _FEW_ROWS_FOR_FIRST_STAGE = 4, 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +48,8 @@ class Member:
     def margins(self, rows: Matrix, closeness: Floats | None = None) -> Floats:
         return self.machines.margins(rescaled(rows, self.preparation), closeness)
 
-    def check_takes(self, n_features: int) -> None:
+    def check_takes(self, n_features: int) -> int:
+        """Returns how many features its machines take."""
         for step in self.preparation:
             if step.n_inputs != n_features:
                 raise ValueError("A member's scaling does not match the number of features.")
@@ -55,6 +57,7 @@ class Member:
         for block in self.machines.blocks:
             if not block.kernel.accepts_vectors(block.vectors, n_features):
                 raise ValueError("The support vectors do not match the number of features.")
+        return n_features
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +79,8 @@ class Model:
     """If it was trained on a table in a file."""
     pools_logs: bool = False
     """Whether the weights are of the members' log-probabilities, or else of their probabilities."""
+    first_stage: FirstStage | None = None
+    """Of a cascade. It takes rows as the first member's machines do, and answers the easy ones."""
 
     def __post_init__(self) -> None:
         weights = [member.weight for member in self.members]
@@ -92,6 +97,11 @@ class Model:
             if self.classes.shape != member.machines.code.shape[:1]:
                 raise ValueError("The classes do not match the code.")
             member.check_takes(self.n_features)
+        if self.first_stage is not None:
+            if not self.is_calibrated:
+                raise ValueError("A cascade needs a model with probabilities.")
+            width = self.members[0].check_takes(self.n_features)
+            self.first_stage.check_takes(width, len(self.classes))
 
     @property
     def machines(self) -> Machines:
@@ -124,7 +134,7 @@ class Model:
 
     def with_machines(self, machines: Machines, decoder: Decoder | None) -> Self:
         member = Member(machines, decoder, preparation=self.members[0].preparation)
-        return replace(self, members=(member,), pools_logs=False)
+        return replace(self, members=(member,), pools_logs=False, first_stage=None)
 
     def first_alone(self) -> Self:
         return self.with_machines(self.machines, self.decoder)
@@ -142,8 +152,11 @@ class Model:
         if not self.is_calibrated:
             votes = self.votes(rows, self.break_ties, n_jobs)
             return Answers.all_accepted(None, votes.argmax(axis=1))
-        with_closeness = rule is not None and rule.least_closeness is not None
-        proba, closeness = self.outputs(rows, with_closeness, n_jobs)
+        least_closeness = None if rule is None else rule.least_closeness
+        if least_closeness is None:
+            proba, closeness = self.outputs(rows, False, n_jobs)
+        else:
+            proba, closeness = self._outputs_with_closeness(rows, least_closeness, n_jobs)
         if rule is None:
             return Answers.all_accepted(proba, proba.argmax(axis=1))
         return rule.apply(proba, closeness)
@@ -154,17 +167,46 @@ class Model:
         """What a rule decides on: probabilities, and each row's largest kernel value."""
         if not with_closeness:
             return np.exp(self.log_proba(rows, n_jobs)), None
-        columns = self._by_blocks(Model._proba_and_closeness, rows, n_jobs)
-        return columns[:, :-1], columns[:, -1]
+        return self._outputs_with_closeness(rows, math.inf, n_jobs)
 
     def log_proba(self, rows: Matrix, n_jobs: int | None = None) -> Floats:
-        return self._by_blocks(Model._log_proba, rows, n_jobs)
+        if self.first_stage is None:
+            return self._by_blocks(Model._log_proba, rows, n_jobs)
+        log_proba, passed = self._early_answers(rows, n_jobs)
+        if len(passed):  # gathered from all blocks, since the machines are slow on a few rows
+            log_proba[passed] = self._by_blocks(Model._log_proba, rows[passed], n_jobs)
+        return log_proba
 
     def votes(self, rows: Matrix, break_ties: bool, n_jobs: int | None = None) -> Floats:
         return self._by_blocks(partial(Model._votes, break_ties=break_ties), rows, n_jobs)
 
     def margins(self, rows: Matrix, n_jobs: int | None = None) -> Floats:
         return self._by_blocks(Model._margins, rows, n_jobs)
+
+    def _outputs_with_closeness(
+        self, rows: Matrix, enough: float, n_jobs: int | None
+    ) -> tuple[Floats, Floats]:
+        """A closeness is exact if it is below `enough`."""
+        if self.first_stage is None:
+            columns = self._by_blocks(Model._proba_and_closeness, rows, n_jobs)
+            return columns[:, :-1], columns[:, -1]
+        closeness = self._by_blocks(partial(Model._closeness, enough=enough), rows, n_jobs)
+        return np.exp(self.log_proba(rows, n_jobs)), closeness
+
+    def _early_answers(self, rows: Matrix, n_jobs: int | None) -> tuple[Floats, Integers]:
+        """The first stage's log-probabilities, and the rows for which it has none."""
+        if rows.shape[0] <= _FEW_ROWS_FOR_FIRST_STAGE:
+            log_proba = self._early(rows)
+        else:
+            log_proba = spread(self, Job(Model._early, rows, n_jobs, ROWS_A_TILE))
+        return log_proba, np.flatnonzero(np.isnan(log_proba[:, 0]))
+
+    def _early(self, rows: Matrix) -> Floats:
+        assert self.first_stage is not None
+        return self.first_stage.log_proba(rescaled(rows, self.members[0].preparation))
+
+    def _closeness(self, rows: Matrix, enough: float) -> Floats:
+        return self.machines.closeness(rescaled(rows, self.members[0].preparation), enough)
 
     def _margins(self, rows: Matrix) -> Floats:
         return self.members[0].margins(rows)

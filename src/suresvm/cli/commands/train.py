@@ -39,6 +39,12 @@ def train(
     max_time: Annotated[
         float | None, Option(metavar="SECONDS", help="Ends the choice of a model, or else its fit.")
     ] = None,
+    cascade: Annotated[
+        bool, Option("--cascade", help="Predict faster: a small first stage answers the easy rows.")
+    ] = False,
+    max_disagreement: Annotated[
+        float, Option(metavar="RATE", help="The share of labels that --cascade may change.")
+    ] = 0.001,
     *,
     reading: Reading,
     scheduler: o.Scheduler = None,
@@ -51,7 +57,7 @@ def train(
     """
     from sklearn.pipeline import Pipeline
 
-    from suresvm import RejectClassifier
+    from suresvm import CascadeClassifier, RejectClassifier
     from suresvm.cli.description import describe
     from suresvm.cli.testing import describe_figures, measure
     from suresvm.cli.training import automatic, classifier, files_read, prepare, untuned
@@ -62,6 +68,8 @@ def train(
 
     check_writable(output, inputs=files_read(data, preparing))
     rule = rejecting.options(calibration_size=calibration_size)
+    if _is_given(context, "max_disagreement") and not cascade:
+        raise ValueError("--max-disagreement needs --cascade.")
     svc = untuned(fitting).set_params(code=code, decoder=decoder)
     is_auto = not any(_is_given(context, name) for name in _CHOOSING_A_MODEL)
     last: Any
@@ -71,6 +79,8 @@ def train(
             last = automatic(fitting, max_time)
         else:
             last = classifier(svc, fitting, scope=scope, scoring=scoring, max_time=max_time)
+        if cascade:
+            last = CascadeClassifier(last, max_disagreement, random_state=fitting.random_state)
         estimator = Pipeline([("prepare", preparer), ("svc", last)])
         began = time.perf_counter()
         if rule.asks_for_a_rule:

@@ -17,6 +17,7 @@ from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
+from suresvm.estimators.cascade import CascadeClassifier
 from suresvm.estimators.exporting.export import exportable_model
 from suresvm.estimators.persistence.kinds import active_steps
 from suresvm.estimators.reject import RejectClassifier
@@ -98,18 +99,29 @@ def _parse(
 
 
 def _split(estimator: BaseEstimator) -> tuple[list[BaseEstimator], Model]:
-    """The transformers within a reject rule, which are left to skl2onnx; and the rest."""
+    """The transformers within our wrappers, which are left to skl2onnx; and the rest."""
     check_is_fitted(estimator)
-    rule, transformers = None, []
+    rule, first_stage = None, None
     if isinstance(estimator, RejectClassifier):
         rule, estimator = estimator.reject_rule_, estimator.estimator_
-    while isinstance(estimator, Pipeline):
-        *earlier, estimator = active_steps(estimator)
-        transformers += earlier
+    transformers, estimator = _unpacked(estimator)
+    if isinstance(estimator, CascadeClassifier):
+        first_stage = estimator.first_stage_
+        inner, estimator = _unpacked(estimator.estimator_)
+        transformers += inner
     model = exportable_model(estimator)
     if model.reject is not None:
         raise TypeError("Cannot export one RejectClassifier inside another to ONNX.")
-    return transformers, replace(model, reject=rule)
+    return transformers, replace(model, reject=rule, first_stage=first_stage)
+
+
+def _unpacked(estimator: BaseEstimator) -> tuple[list[BaseEstimator], BaseEstimator]:
+    """A pipeline's transformers, and its last step."""
+    transformers = []
+    while isinstance(estimator, Pipeline):
+        *earlier, estimator = active_steps(estimator)
+        transformers += earlier
+    return transformers, estimator
 
 
 def _labels(model: Model) -> Array:

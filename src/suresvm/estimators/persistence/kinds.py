@@ -5,6 +5,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, StandardScaler
 
 from suresvm.estimators.auto import AutoSVC
+from suresvm.estimators.cascade import CascadeClassifier
 from suresvm.estimators.concavity_contour import ConcavityContour
 from suresvm.estimators.mixture import Mixture
 from suresvm.estimators.reject import RejectClassifier
@@ -17,6 +18,7 @@ BY_NAME: dict[str, type[BaseEstimator]] = {
     "RejectClassifier": RejectClassifier,
     "TunedSVC": TunedSVC,
     "AutoSVC": AutoSVC,
+    "CascadeClassifier": CascadeClassifier,
     "Mixture": Mixture,
     "Pipeline": Pipeline,
     "TablePreparer": TablePreparer,

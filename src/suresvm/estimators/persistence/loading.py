@@ -11,6 +11,7 @@ from sklearn.pipeline import Pipeline
 
 from suresvm.estimators.auto import AutoSVC
 from suresvm.estimators.bases.modelled import ModelClassifier
+from suresvm.estimators.cascade import CascadeClassifier
 from suresvm.estimators.persistence.kinds import BY_NAME, active_steps
 from suresvm.estimators.persistence.saving import model_of
 from suresvm.estimators.reject import RejectClassifier
@@ -66,6 +67,9 @@ def _hand_out(estimator: BaseEstimator, model: Model, steps: list[Step]) -> None
         _hand_out(estimator.estimator_, replace(model, reject=None), steps)
         if estimator.estimator is None:
             estimator.estimator = FrozenEstimator(estimator.estimator_)
+    elif isinstance(estimator, CascadeClassifier):
+        estimator.first_stage_, estimator.classes_ = model.first_stage, model.classes
+        _hand_out(estimator.estimator_, replace(model, first_stage=None), steps)
     elif isinstance(estimator, Pipeline):
         for step in active_steps(estimator):
             _hand_out(step, model, steps)

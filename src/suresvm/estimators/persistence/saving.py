@@ -12,6 +12,7 @@ from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, StandardScaler
 from sklearn.utils.validation import check_is_fitted
 
 from suresvm.estimators.auto import AutoSVC
+from suresvm.estimators.cascade import CascadeClassifier
 from suresvm.estimators.concavity_contour import ConcavityContour, encoding_of
 from suresvm.estimators.mixture import Mixture
 from suresvm.estimators.persistence.kinds import BY_NAME, NAME_OF, active_steps
@@ -44,6 +45,9 @@ def model_of(estimator: BaseEstimator) -> Model:
         if model.reject is not None:
             raise TypeError("A model file holds one RejectClassifier, not one inside another.")
         return replace(model, reject=estimator.reject_rule_)
+    if type(estimator) is CascadeClassifier:
+        check_is_fitted(estimator)
+        return replace(model_of(estimator.estimator_), first_stage=estimator.first_stage_)
     if type(estimator) is Pipeline:
         return _model_of_pipeline(estimator)
     if type(estimator) not in (SVC, TunedSVC, AutoSVC, Mixture):
@@ -104,7 +108,7 @@ def recipe_of(estimator: BaseEstimator) -> Recipe:
     if type(estimator) not in NAME_OF:
         raise _refusal(estimator)
     kind, parameters = NAME_OF[type(estimator)], estimator.get_params(deep=False)
-    if type(estimator) in (TunedSVC, RejectClassifier):
+    if type(estimator) in (TunedSVC, RejectClassifier, CascadeClassifier):
         parameters["estimator"] = _template(estimator.estimator)
     parameters = {
         name: _plain(value)

@@ -8,14 +8,15 @@ from sklearn.pipeline import Pipeline
 
 from suresvm import kernels
 from suresvm.estimators.auto import AutoSVC
-from suresvm.estimators.bases.modelled import ModelClassifier, placed_model, rows_for
 from suresvm.estimators.bases.searched import Searched
+from suresvm.estimators.cascade import CascadeClassifier, full_model_of
 from suresvm.estimators.svc import SVC, kernel_kind
 from suresvm.estimators.tuned import TunedSVC
-from suresvm.estimators.wrapping.pipelines import last_step, through_transformers
+from suresvm.estimators.wrapping.pipelines import last_step
+from suresvm.estimators.wrapping.route import route_of
 from suresvm.preparation.parts import rescaled
 from suresvm.rejection.rule import Answers, RejectRule
-from suresvm.runtime.arrays import Floats, Matrix
+from suresvm.runtime.arrays import Floats
 from suresvm.runtime.threads import Workers
 
 
@@ -23,20 +24,22 @@ def answer(estimator: BaseEstimator, X: Any, rule: RejectRule) -> Answers:
     """Ours answer by their model's route. For anyone else's, the rule follows `predict_proba`."""
     if rule.least_closeness is None and not _is_all_ours(estimator):
         return rule.apply(np.asarray(estimator.predict_proba(X)), None)
-    classifier, rows = _classifier_and_rows(estimator, X)
-    return placed_model(classifier).answer(rows, _n_jobs(classifier), rule)
+    route = route_of(estimator, X)
+    return route.model.answer(route.rows, route.n_jobs, rule)
 
 
 def outputs(estimator: BaseEstimator, X: Any, with_closeness: bool) -> tuple[Floats, Floats | None]:
     """What a rule decides on; see `Model.outputs`."""
     if not with_closeness:
         return np.asarray(estimator.predict_proba(X)), None
-    classifier, rows = _classifier_and_rows(estimator, X)
-    return placed_model(classifier).outputs(rows, with_closeness, _n_jobs(classifier))
+    route = route_of(estimator, X)
+    return route.model.outputs(route.rows, with_closeness, route.n_jobs)
 
 
 def check_supports_novelty(estimator: BaseEstimator) -> None:
     last = last_step(estimator)
+    if isinstance(last, CascadeClassifier):
+        last = last_step(full_model_of(last))
     if isinstance(last, AutoSVC):
         return
     if isinstance(last, TunedSVC):
@@ -51,29 +54,20 @@ def check_supports_novelty(estimator: BaseEstimator) -> None:
 
 def held_out_closeness(estimator: BaseEstimator, X: Any) -> Floats:
     """For the training rows: to the support vectors that are not held out with them."""
-    classifier, rows = _classifier_and_rows(estimator, X)
+    route = route_of(estimator, X)
+    classifier = route.classifier
     plain: Any = classifier.best_estimator_ if isinstance(classifier, Searched) else classifier
     held_out = plain.held_out_rows_
     samples, of_sample = held_out.sample_of_row, held_out.units
     of_row = np.where(samples < 0, -1, of_sample[samples])
     member = classifier.kernel_model_.members[0]
-    rows = rescaled(rows, member.preparation)
-    with Workers(_n_jobs(classifier)) as workers:
+    rows = rescaled(route.rows, member.preparation)
+    with Workers(route.n_jobs) as workers:
         return member.machines.closeness_to_others(rows, of_row, of_sample, workers)
-
-
-def _n_jobs(classifier: ModelClassifier) -> int | None:
-    """A search may have left it to its estimator."""
-    return (classifier.best_estimator_ if isinstance(classifier, TunedSVC) else classifier).n_jobs
 
 
 def _is_all_ours(estimator: BaseEstimator) -> bool:
     """A subclass, of a pipeline or of ours, may have its own idea of `predict_proba`."""
     while type(estimator) is Pipeline:
         estimator = estimator[-1]
-    return type(estimator) in (SVC, TunedSVC, AutoSVC)
-
-
-def _classifier_and_rows(estimator: BaseEstimator, X: Any) -> tuple[ModelClassifier, Matrix]:
-    last = last_step(estimator)
-    return last, rows_for(last, through_transformers(estimator, X))
+    return type(estimator) in (SVC, TunedSVC, AutoSVC, CascadeClassifier)

@@ -32,6 +32,18 @@ def through_transformers(estimator: BaseEstimator, X: Any) -> Any:
     return X
 
 
+def fit_transformers(estimator: BaseEstimator, X: Any, y: Any) -> Any:
+    """Fit all of a pipeline but its last step. Returns what that step is to be fitted on."""
+    while isinstance(estimator, Pipeline):
+        if len(estimator) > 1:
+            head = estimator[:-1]
+            with config_context(enable_metadata_routing=False):
+                X = head.fit_transform(X, y)
+            estimator.steps[:-1] = head.steps  # one with a memory fits clones
+        estimator = estimator[-1]
+    return X
+
+
 def through_new_transformers(estimator: BaseEstimator, X: Any, y: Any) -> Any:
     """What an unfitted pipeline's last step would be given. It is left unfitted."""
     if not isinstance(estimator, Pipeline):

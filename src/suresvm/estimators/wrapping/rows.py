@@ -12,6 +12,7 @@ from sklearn.utils import _safe_indexing, check_array  # documented, despite its
 from sklearn.utils.validation import validate_data
 
 from suresvm.estimators.bases.modelled import ModelClassifier
+from suresvm.estimators.cascade import CascadeClassifier
 from suresvm.estimators.table_preparer import TablePreparer
 from suresvm.preparation.frames import as_frame
 from suresvm.preparation.keys import ColumnKeys
@@ -50,8 +51,9 @@ def readable_by(wrapped: BaseEstimator, X: Any) -> Any:
     Which of its columns it can do without is for that estimator to say.
     """
     first = wrapped
-    while isinstance(first, Pipeline):
-        first = next(step for _, step in first.steps if step not in (None, "passthrough"))
+    while isinstance(first, Pipeline | CascadeClassifier):
+        steps = first.steps if isinstance(first, Pipeline) else [("", first.estimator_)]
+        first = next(step for _, step in steps if step not in (None, "passthrough"))
     reads_dicts = isinstance(first, TablePreparer | ModelClassifier)
     if reads_dicts or not (hasattr(first, "feature_names_in_") and is_made_of_dicts(X)):
         return X

@@ -54,6 +54,11 @@ KEYS = {
         optional=("feature_names_in_",),
         since=2,
     ),
+    "CascadeClassifier": Keys(
+        parameters=("estimator", "max_disagreement"),
+        attributes=("estimator_", "early_share_", "disagreement_", "speedup_", "reason_"),
+        since=2,
+    ),
     "Mixture": Keys(
         parameters=("first", "n_jobs", "second"),
         attributes=(*INPUT, "weights_", *_CALIBRATION),

@@ -10,6 +10,7 @@ from suresvm import decoders, kernels
 from suresvm.decoders import Decoder, Sigmoids
 from suresvm.kernels.base import Kernel
 from suresvm.kernels.coefficients import Coefficients
+from suresvm.model.first_stage import FirstStage, Projection, Units
 from suresvm.model.machines import KernelBlock, Machines
 from suresvm.model.model import Member, Model
 from suresvm.model.support import SupportRows
@@ -53,6 +54,25 @@ def _training_file(node: Node) -> TrainingFile:
 
 
 def _model(node: Node) -> Model:
+    if node.tag != "cascade":
+        return _full_model(node)
+    with node.fields("cascade") as fields:
+        return replace(_full_model(fields["full"]), first_stage=_first_stage(fields["first_stage"]))
+
+
+def _first_stage(node: Node) -> FirstStage:
+    with node.fields("first stage") as fields:
+        projection = Projection(fields["origin"].numbers(), fields["axes"].numbers())
+        return FirstStage(
+            units=Units(projection, fields["centres"].numbers(), fields["gamma"].number()),
+            weights=fields["weights"].numbers(),
+            least_lead=fields["least_lead"].number(),
+            scale=fields["scale"].number(),
+            offsets=fields["offsets"].numbers(),
+        )
+
+
+def _full_model(node: Node) -> Model:
     pools_logs = node.tag == "pooled model"
     with node.fields("pooled model" if pools_logs else "model") as fields:
         return Model(

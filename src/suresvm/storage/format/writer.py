@@ -10,6 +10,7 @@ from suresvm import decoders
 from suresvm.decoders import Decoder, Sigmoids
 from suresvm.kernels.base import Kernel
 from suresvm.kernels.coefficients import Coefficients
+from suresvm.model.first_stage import FirstStage
 from suresvm.model.machines import KernelBlock, Machines
 from suresvm.model.model import Member, Model
 from suresvm.model.training_file import TrainingFile
@@ -47,6 +48,27 @@ def _training_file(file: TrainingFile) -> Object:
 
 
 def _model(model: Model) -> Object:
+    if model.first_stage is None:
+        return _full_model(model)
+    first_stage = _first_stage(model.first_stage)
+    return Object("cascade", first_stage=first_stage, full=_full_model(model)).in_format_2()
+
+
+def _first_stage(stage: FirstStage) -> Object:
+    return Object(
+        "first stage",
+        origin=stage.units.projection.origin,
+        axes=stage.units.projection.axes,
+        centres=stage.units.centres,
+        gamma=stage.units.gamma,
+        weights=stage.weights,
+        least_lead=stage.least_lead,
+        scale=stage.scale,
+        offsets=stage.offsets,
+    )
+
+
+def _full_model(model: Model) -> Object:
     written = Object(
         "pooled model" if model.pools_logs else "model",
         classes=model.classes,

@@ -6,7 +6,7 @@ import numpy as np
 
 from suresvm.model.model import Model
 from suresvm.runtime.arrays import Array
-from suresvm.storage.onnx import members, rule
+from suresvm.storage.onnx import first_stage, members, rule
 from suresvm.storage.onnx.numerics import nan_unless_finite
 from suresvm.storage.onnx.scalings import rescaled
 from suresvm.storage.onnx.tensor import Tensor
@@ -28,7 +28,7 @@ def answer(model: Model, features: Tensor, labels: Array) -> Outputs:
         return Outputs(_label(labels, members.votes(model, rows).argmax(axis=1)))
 
     with_closeness = reject is not None and reject.least_closeness is not None
-    log_proba, closeness = members.log_proba_and_closeness(model, rows, with_closeness)
+    log_proba, closeness = first_stage.log_proba_and_closeness(model, rows, with_closeness)
     # Scalings and rules clip, and so would make a confident answer of NaN or infinity.
     faults = nan_unless_finite(features) + nan_unless_finite(log_proba)
     if reject is None:

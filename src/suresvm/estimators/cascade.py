@@ -1,0 +1,147 @@
+"""A classifier that spends the full model only on the rows that need it."""
+
+import warnings
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
+from sklearn.utils.validation import check_is_fitted
+
+from suresvm.estimators import inputs
+from suresvm.estimators.auto import AutoSVC
+from suresvm.estimators.bases.probabilistic import ProbabilisticClassifier
+from suresvm.estimators.exporting.hooks import Skl2onnxHooks
+from suresvm.estimators.svc import SVC
+from suresvm.estimators.tuned import TunedSVC
+from suresvm.estimators.wrapping import pipelines
+from suresvm.estimators.wrapping.route import Route, route_of
+from suresvm.model.first_stage import FirstStage
+from suresvm.runtime.arguments import check_number
+from suresvm.runtime.arrays import Floats
+from suresvm.runtime.threads import Workers
+from suresvm.training.cascade.fit import Trained, fit_cascade
+from suresvm.training.targets import Targets
+
+
+class CascadeClassifier(Skl2onnxHooks, MetaEstimatorMixin, ProbabilisticClassifier):
+    """A small first stage answers the easy rows, and passes the rest on to the full model.
+
+    Where that would not be faster, `fit` warns, and every row gets the full model's answer.
+
+    Parameters
+    ----------
+    estimator : SVC, TunedSVC or AutoSVC, or a pipeline that ends in one
+        The full model, which is cloned and fitted. The default is `SVC()`.
+    max_disagreement : float, default=0.001
+        The share of new rows whose label may be expected to differ from the full model's.
+    random_state : int or RandomState, optional
+        Seeds the first stage's folds. With None a fit is reproducible too.
+
+    Attributes
+    ----------
+    estimator_ : classifier
+        The full model.
+    early_share_ : float
+        The share of the held-out rows that the first stage answers.
+    disagreement_ : float
+        The share of the held-out rows whose label differs from the full model's.
+    speedup_ : float
+        The full model's work over the cascade's: a rough count, not a timing.
+    reason_ : str
+        Why there is no first stage. Empty if there is one.
+    held_out_proba_ : array of shape (n_samples, n_classes)
+        Each training row's held-out probabilities, from the stage that answers it. Not saved.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> from suresvm import SVC
+    >>> cascade = CascadeClassifier(SVC(C=10), max_disagreement=0.005)
+    >>> cascade.fit(*load_digits(return_X_y=True)).early_share_ > 0.5
+    True
+    """
+
+    first_stage_: FirstStage | None
+
+    def __init__(
+        self, estimator: Any = None, max_disagreement: float = 0.001, *, random_state: Any = None
+    ) -> None:
+        self.estimator = estimator
+        self.max_disagreement = max_disagreement
+        self.random_state = random_state
+
+    def __sklearn_tags__(self) -> Any:
+        return pipelines.with_input_tags(super().__sklearn_tags__(), full_model_of(self))
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Fit the full model, and then the first stage. Rows of one group are held out together."""
+        self._forget()
+        max_disagreement = check_number("max_disagreement", self.max_disagreement, high=1)
+        _check_can_be_full_model(full_model_of(self))
+        inputs.require_y(self, y)
+        full = clone(full_model_of(self))
+        last, rows = pipelines.last_step(full), pipelines.fit_transformers(full, X, y)
+        route = route_of(last.fit(rows, y, sample_weight, groups), rows)
+        targets = _of_known_classes(route, y, sample_weight, groups)
+        trained = Trained(route.model, route.rows, targets, last.held_out_proba_, last.class_prior_)
+        with Workers(route.n_jobs) as workers:
+            seed = inputs.seed_of(self.random_state)
+            cascade = fit_cascade(trained, max_disagreement, seed, workers)
+        if cascade.reason:
+            outcome = "The full model answers every row."
+            warnings.warn(
+                f"A cascade would not pay, since {cascade.reason}. {outcome}", stacklevel=2
+            )
+        self.first_stage_, self.held_out_proba_ = cascade.first_stage, cascade.held_out_proba
+        self.early_share_, self.disagreement_ = cascade.early_share, cascade.disagreement
+        self.speedup_, self.reason_ = cascade.speedup, cascade.reason
+        self.estimator_, self.classes_ = full, full.classes_
+        return self
+
+    def _route(self, X: Any) -> Route:
+        if not self.__sklearn_is_fitted__():  # its own check is slow beside one row's answer
+            check_is_fitted(self)
+        full = route_of(self.estimator_, X)
+        if self.first_stage_ is None:
+            return full
+        return replace(full, model=replace(full.model, first_stage=self.first_stage_))
+
+    def _log_proba(self, X: Any) -> Floats:
+        route = self._route(X)
+        return route.model.log_proba(route.rows, route.n_jobs)
+
+    @property
+    def class_prior_(self) -> Floats:
+        return pipelines.last_step(self.estimator_).class_prior_
+
+    @property
+    def n_features_in_(self) -> int:
+        return self.estimator_.n_features_in_
+
+    @property
+    def feature_names_in_(self) -> Any:
+        return self.estimator_.feature_names_in_
+
+
+def full_model_of(cascade: CascadeClassifier) -> BaseEstimator:
+    """Unfitted."""
+    return SVC() if cascade.estimator is None else cascade.estimator
+
+
+def _check_can_be_full_model(estimator: BaseEstimator) -> None:
+    last = pipelines.last_step(estimator)
+    if not isinstance(last, SVC | TunedSVC | AutoSVC):
+        advice = " Put the RejectClassifier around the cascade." if hasattr(last, "decide") else ""
+        raise TypeError(
+            "estimator must be suresvm's SVC, TunedSVC or AutoSVC, or a pipeline that ends in one; "
+            f"got a {type(last).__name__} (from {type(last).__module__}).{advice}"
+        )
+    if not hasattr(last, "predict_proba"):
+        raise ValueError("A cascade needs probabilities, and its estimator has probability=False.")
+
+
+def _of_known_classes(route: Route, y: Any, sample_weight: Any, groups: Any) -> Targets:
+    """A class weight of 0 takes a class out of the full model."""
+    given = inputs.check_targets(route.rows.shape[0], y, sample_weight, groups)
+    return Targets.of(given.y, given.weights * np.isin(given.y, route.model.classes), given.groups)
