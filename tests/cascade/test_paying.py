@@ -19,8 +19,10 @@ def test_on_letter_most_rows_leave_early_and_little_is_lost(real_data):
 
 def chequers(n):
     """Too fine for a few units, although the full model is sure of most rows."""
-    X = np.random.default_rng(0).uniform(0, 9, (n, 2))
-    return np.pad(X, ((0, 0), (0, 30))), X.astype(int).sum(axis=1) % 2
+    random = np.random.default_rng(0)
+    squares = random.integers(0, 14, (n, 2))
+    X = squares + random.uniform(0, 0.6, (n, 2))
+    return np.pad(X, ((0, 0), (0, 30))), squares.sum(axis=1) % 2
 
 
 def noise(n):

@@ -23,10 +23,10 @@ from suresvm.training.targets import Targets
 _LEAST_SPEEDUP = 2
 # The units take at most this share of the full model's work. The other limits are for the fit.
 _SHARE_OF_WORK = 0.08
-_SAMPLES_A_UNIT, _MOST_UNITS = 15, 2500
+_SAMPLES_A_UNIT, _MOST_UNITS = 12, 2500
 _FEWEST_UNITS_A_CLASS = 5
-# A first stage passes on at least as many rows as the full model is less sure of than this.
-_SURE = 0.9
+# A first stage passes on about as many rows as the full model is less sure of than this, or more.
+_SURE = 0.95
 
 
 @dataclass(frozen=True, eq=False)

@@ -64,7 +64,7 @@ def fit_network(
         )
 
     by_fold = fit_without_each(units, workers.map(piece, range(len(splits))), workers)
-    weights = by_fold.mean(axis=1).astype(units.basis.dtype)
+    weights = by_fold.mean(axis=1)
 
     def scores(samples: Integers, weights: Floats) -> Floats:
         parts = [samples[part] for part in blocks(len(samples), _ROWS_A_BLOCK)]

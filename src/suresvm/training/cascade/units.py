@@ -6,7 +6,7 @@ from suresvm.model.first_stage import Projection
 from suresvm.runtime.arrays import Floats, Integers, Matrix, blocks, to_dense
 
 MOST_AXES = 52
-_ROWS_FOR_AXES = 4000
+_ROWS_FOR_AXES = 2500
 _SPARE_AXES, _POWER_ITERATIONS = 10, 3
 _LLOYD_ITERATIONS = 3
 # gamma times the mean squared distance from a new row to the nearest centre.

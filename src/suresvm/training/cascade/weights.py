@@ -13,8 +13,8 @@ from suresvm.runtime.threads import Workers
 # The penalty is on the function's norm under the units' kernel, as in an SVM. The ridge on the
 # weights themselves keeps it definite where centres coincide.
 _PENALTY, _RIDGE = 0.05, 1e-4
-_STEPS = 16
-_ROWS_A_TILE = 512
+_STEPS = 14
+_TASKS_A_PIECE = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +33,7 @@ class Piece:
         return weighted.T @ weighted
 
     def descent(self, rows: slice, weights: Floats, is_hinged: bool) -> Floats:
-        """Minus the gradient of half some rows' squared error, at weights of units x folds x classes.
+        """Minus the gradient of half some rows' squared error; units x folds x classes.
 
         A row's target is 1 in its class, and 0 in the others. The hinge forgives going beyond it.
         """
@@ -47,7 +47,7 @@ class Piece:
 
 
 def fit_without_each(units: Units, pieces: list[Piece], workers: Workers) -> Floats:
-    """Units x folds x classes. A fold's weights owe nothing to its rows, and its own units get none.
+    """Units x folds x classes. A fold's weights owe nothing to its rows, nor to its units.
 
     The first step solves least squares. That curvature bounds the hinge's, so one inverse serves
     all further steps, which have Nesterov's momentum. The folds share each pass over the rows.
@@ -56,10 +56,11 @@ def fit_without_each(units: Units, pieces: list[Piece], workers: Workers) -> Flo
     overlaps = exact.values(exact.take(np.arange(len(exact))), slice(None))
     penalty = _PENALTY * overlaps + _RIDGE * np.eye(len(exact))
     inverses = _inverse_curvatures(pieces, penalty, workers)
-    weights = ahead = np.zeros((len(exact), len(pieces), pieces[0].is_of_class.shape[1]))
+    penalty = penalty.astype(units.basis.dtype)
+    shape = (len(exact), len(pieces), pieces[0].is_of_class.shape[1])
+    weights = ahead = np.zeros(shape, penalty.dtype)
     for step in range(_STEPS):
-        descent = _descent(pieces, ahead.astype(units.basis.dtype), step > 0, workers)
-        descent -= np.tensordot(penalty, ahead, 1)
+        descent = _descent(pieces, ahead, step > 0, workers) - np.tensordot(penalty, ahead, 1)
         moves = workers.map(partial(_move, inverses, descent), range(len(pieces)))
         last, weights = weights, ahead + np.stack(moves, axis=1)
         ahead = weights + max(step - 1, 0) / (step + 2) * (weights - last)
@@ -68,13 +69,20 @@ def fit_without_each(units: Units, pieces: list[Piece], workers: Workers) -> Flo
 
 def _descent(pieces: list[Piece], weights: Floats, is_hinged: bool, workers: Workers) -> Floats:
     """Of each fold's loss on the other folds' rows."""
-    total = np.zeros(weights.shape)
-    for fold, piece in enumerate(pieces):
-        others = np.arange(len(pieces)) != fold
-        of_rows = partial(
-            piece.descent, weights=weights.compress(others, axis=1), is_hinged=is_hinged
-        )
-        total[:, others] += sum(workers.map(of_rows, blocks(len(piece.weights), _ROWS_A_TILE)))
+    others = ~np.eye(len(pieces), dtype=bool)
+    tasks = [
+        (fold, rows)
+        for fold, piece in enumerate(pieces)
+        for rows in blocks(len(piece.weights), len(piece.weights) // _TASKS_A_PIECE + 1)
+    ]
+
+    def of_rows(task: tuple[int, slice]) -> Floats:
+        fold, rows = task
+        return pieces[fold].descent(rows, weights.compress(others[fold], axis=1), is_hinged)
+
+    total = np.zeros_like(weights)
+    for (fold, _), share in zip(tasks, workers.map(of_rows, tasks), strict=True):
+        total[:, others[fold]] += share
     return total
 
 
@@ -91,7 +99,7 @@ def _inverse_curvatures(
         if not lapack.cholesky(root):
             raise np.linalg.LinAlgError("The units' curvature is not definite.")
         lapack.invert_upper(root)
-        return kept, root
+        return kept, root.astype(pieces[fold].activations.dtype, copy=False)
 
     return workers.map(without, range(len(pieces)))
 
