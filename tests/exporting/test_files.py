@@ -180,8 +180,9 @@ class OwnDecoder(decoders.Softmax):
     ],
 )
 def test_refusals_in_python(estimator, error, message, tmp_path):
-    with pytest.raises(error, match=f"Cannot export .*{message}"):
+    with pytest.raises(error, match=f"Cannot export .*{message}") as refusal:
         suresvm.export(estimator.fit(X, y), tmp_path / "model.onnx")
+    assert "pickle" not in str(refusal.value)
     assert list(tmp_path.iterdir()) == []
 
 

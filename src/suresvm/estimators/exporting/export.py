@@ -28,4 +28,5 @@ def exportable_model(estimator: Any) -> Model:
     try:
         return model_of(estimator)
     except TypeError as error:
-        raise TypeError(f"Cannot export to ONNX what cannot be saved. {error}") from None
+        cause = str(error).partition(". ")[0].removesuffix(".")  # the rest is advice about saving
+        raise TypeError(f"Cannot export to ONNX what cannot be saved. {cause}.") from None
