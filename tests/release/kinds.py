@@ -57,16 +57,16 @@ def in_format_2():
     on_flowers = {name: (own, X[::2], y[::2], X[1::12]) for name, own in on_flowers.items()}
     enriched = make_pipeline(TablePreparer(enrich=True), AutoSVC(prescaled=True))
     gate = RejectClassifier(enriched, max_reject=0.1, novelty=0.05)
-    kinds = np.arange(1800) % 18  # so many that decoding them makes a first stage pay
-    spots = np.column_stack(np.divmod(kinds, 6)) + np.random.default_rng(0).normal(
-        0, 0.16, (1800, 2)
-    )
+    # Wide rows, and a C so small that all are support vectors, make a first stage pay.
+    kinds = np.arange(1500) % 3
+    spots = np.eye(3)[kinds] + np.random.default_rng(0).normal(0, 0.2, (1500, 3)).round(2)
+    spots = np.pad(spots, ((0, 0), (0, 47)))
     cascade = make_pipeline(
-        MaxAbsScaler(), CascadeClassifier(SVC(C=100, gamma=10), max_disagreement=0.01)
+        MaxAbsScaler(), CascadeClassifier(SVC(C=0.001, gamma=1), max_disagreement=0.01)
     )
     watched = RejectClassifier(cascade, 0.9, novelty=0.05)
     return on_flowers | {
-        "cascade": (watched, spots, kinds, spots[:12] + 0.2),
+        "cascade": (watched, spots, kinds, spots[:12] * 0.6 + spots[1:13] * 0.4),
         "auto": (AutoSVC(), with_constant[::2], y[::2], with_constant[1::12]),
         "auto-raw-table": (gate, table[::2], y[::2], table[1::12]),
     }

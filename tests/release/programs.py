@@ -5,11 +5,13 @@ Each is given an empty folder, and returns its results by name.
 
 import gzip
 import io
+import json
 import re
 from contextlib import chdir, redirect_stderr, redirect_stdout
 from pathlib import Path
 
 import numpy as np
+import onnxruntime
 import pandas as pd
 from PIL import Image
 from scipy import sparse
@@ -20,7 +22,15 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 
 import suresvm
-from suresvm import SVC, CodedClassifier, RejectClassifier, TunedSVC, libsvm, metrics
+from suresvm import (
+    SVC,
+    CascadeClassifier,
+    CodedClassifier,
+    RejectClassifier,
+    TunedSVC,
+    libsvm,
+    metrics,
+)
 from suresvm import model_selection as selection
 from suresvm.cli.main import run
 from suresvm.features import ConcavityContour, TablePreparer
@@ -138,6 +148,31 @@ def tools(folder):
     }
 
 
+def deployments(folder):
+    frame, new = table(), table(6, seed=1)
+    pipeline = make_pipeline(TablePreparer(), SVC(**EXACT))
+    gate = RejectClassifier(pipeline, 0.8).fit(frame, frame["kind"])
+    suresvm.save(gate, folder / "gate.svm")
+    suresvm.export(gate, folder / "gate.onnx")
+    runtime = onnxruntime.InferenceSession(folder / "gate.onnx")
+    columns = {one.name: new[[one.name]].to_numpy() for one in runtime.get_inputs()}
+    names = [one.name for one in runtime.get_outputs()]
+    new.to_json(folder / "new.jsonl", orient="records", lines=True)
+    with chdir(folder):
+        run(["predict", "gate.svm", "new.jsonl", "-o", "answers.jsonl"])
+    digits = load_digits(return_X_y=True)
+    cascade = CascadeClassifier(SVC(C=10), max_disagreement=0.005).fit(*digits)
+    return {
+        "record": gate.decide(new.iloc[0].to_dict()).to_records(),
+        "served": gate.for_serving().predict(new),
+        "onnx inputs": list(columns),
+        "onnx outputs": dict(zip(names, runtime.run(None, columns), strict=True)),
+        "onnx metadata": dict(sorted(runtime.get_modelmeta().custom_metadata_map.items())),
+        "json lines": list(map(json.loads, (folder / "answers.jsonl").read_text().splitlines())),
+        "cascade": [cascade.reason_, cascade.predict(digits[0][10:18])],
+    }
+
+
 def refusals(folder):
     X, y = rows(30)
     calls = {
@@ -233,4 +268,4 @@ def _write_data(folder: Path):
         Image.fromarray((15 * image).astype(np.uint8)).save(folder / f"digits/{digit}/{k}.png")
 
 
-PROGRAMS = (fits, searches, rules, tools, refusals, commands)
+PROGRAMS = (fits, searches, rules, tools, deployments, refusals, commands)
