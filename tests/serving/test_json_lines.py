@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from xopen import xopen
 
 from suresvm import SVC, load, read_table, save
 from suresvm.data.readers import grid
@@ -59,6 +60,16 @@ def test_in_a_file_of_any_name_and_in_a_pipe(cli, records, packed, monkeypatch):
     assert cli("predict model.svm rows").out == cli("predict model.svm -").out == expected
 
 
+@pytest.mark.parametrize("ending", [".gz", ".bz2", ".xz"])
+def test_an_output_is_compressed_as_its_name_says(cli, records, ending):
+    pd.DataFrame(records).to_csv("new.csv", index=False)
+    for name in ("out.csv", "out.jsonl"):
+        cli(f"predict model.svm new.csv -o {name}")
+        cli(f"predict model.svm new.csv -o {name}{ending}")
+        with xopen(name + ending, "rb") as file:
+            assert file.read() == Path(name).read_bytes() != Path(name + ending).read_bytes()
+
+
 def test_the_output_has_the_columns_of_the_csv(cli, records):
     text = cli("predict model.svm iris.csv --jsonl").out
     table = cli("predict model.svm iris.csv").frame()
@@ -81,7 +92,16 @@ def test_lines_are_read_as_records_are_in_python(cli, records, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "names", [[2**60 + 1, None], [1, 2], ["007", "=1+1"], [1.5, None], ["Zürich\n", 7], [True, 0]]
+    "names",
+    [
+        [2**60 + 1, None],
+        [2**60 + 1, 0.5],
+        [1, 2],
+        ["007", "=1+1"],
+        [1.5, None],
+        ["Zürich\n", 7],
+        [True, 0],
+    ],
 )
 def test_identifiers_come_back_as_they_were(cli, records, names):
     Path("new").write_text(as_lines(records[0] | {"id": own, "reason": "r"} for own in names))

@@ -148,8 +148,9 @@ def test_a_duration_is_seconds(gate):
         (RECORD | {"amount": 10**400}, "Row 0, column 'amount': the value is infinite"),
         (RECORD | {"country": ["DE"]}, "'country' holds lists or records, as in row 0"),
         (RECORD | {"amount": {"net": 1}}, "'amount' holds lists or records, as in row 0"),
-        (ORDERS.to_dict("list") | {"amount": [1]}, "same length"),
-        ([], "Expected a table"),
+        (ORDERS.to_dict("list") | {"amount": [1]}, "'price1' has 240 values, and 'amount' has 1"),
+        ([], "Expected a table.*got no rows"),
+        ('{"amount": 1}', "Expected a table.*got a str"),
     ],
 )
 def test_slips_are_errors(gate, table, message):

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from suresvm.runtime.arrays import is_sparse
+from suresvm.runtime.wording import counted
 
 Record: TypeAlias = Mapping[Any, Any]
 """One row's values, by the names of their columns."""
@@ -43,6 +44,12 @@ def columns_of(table: Any) -> dict[Any, Any]:
     """By name, from any table that is made of dicts."""
     if (records := as_records(table)) is not None:
         return {key: values_of(records, key) for key in keys_of(records)}
+    (first, n_rows), *others = ((name, len(cells)) for name, cells in table.items())
+    for name, length in others:
+        if length != n_rows:
+            raise ValueError(
+                f"Column {name!r} has {counted(length, 'value')}, and {first!r} has {n_rows}."
+            )
     return {
         name: list(map(_unwrapped, cells)) if _is_array_of_objects(cells) else cells
         for name, cells in table.items()

@@ -87,10 +87,14 @@ def _has_code(strings: Array) -> bool:
     return any(map(_CODE.fullmatch, filter(None, strings)))
 
 
+def _fits_float(value: float | None) -> bool:
+    return not isinstance(value, int) or abs(value) <= 2**53
+
+
 def _column(values: list[Any], types: set[type]) -> Array:
     """Whole numbers with gaps do not become floats, which would round a long identifier."""
     import pandas as pd
 
-    holds_fractions = types in ({float}, {float, int})
+    holds_fractions = types == {float} or (types == {float, int} and all(map(_fits_float, values)))
     is_whole = types in ({int}, {bool}) and None not in values
     return pd.Series(values, dtype=None if holds_fractions or is_whole else object).to_numpy()
