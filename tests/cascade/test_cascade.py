@@ -115,6 +115,14 @@ def test_a_rule_rests_on_the_cascades_own_held_out_answers(new):
     assert decision.confidence == pytest.approx(gate.estimator_.predict_proba(new[0]).max(axis=1))
 
 
+@pytest.mark.parametrize("option", ["costs", "priors"])
+def test_a_rule_says_that_costs_and_priors_void_the_bound(fitted, new, option):
+    n_classes = len(fitted.classes_)
+    given = {"costs": 1 - np.eye(n_classes), "priors": np.full(n_classes, 1 / n_classes)}
+    with pytest.warns(UserWarning, match="max_disagreement does not hold"):
+        RejectClassifier(FrozenEstimator(fitted), **{option: given[option]}).fit(*new)
+
+
 def test_a_guarantee_holds_on_new_rows(new):
     gate = RejectClassifier(CascadeClassifier(full(), 0.005), max_error=0.02, guarantee=0.95)
     decision = gate.fit(*rows(5000)).decide(new[0])

@@ -1,19 +1,44 @@
 """Predictions as CSV, or as JSON Lines with the same columns."""
 
+import bz2
 import csv
+import gzip
 import json
+import lzma
 import re
-from collections.abc import Iterable, Mapping
-from typing import IO
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
 
 from suresvm.preparation.cells import spell
 from suresvm.rejection.rule import Answers, Decision
 from suresvm.runtime.arrays import Array
+from suresvm.runtime.files import replacing
 from suresvm.runtime.json_values import json_values
 
-JSON_LINES_SUFFIXES = (".jsonl", ".ndjson")
-
+_JSON_LINES = (".jsonl", ".ndjson")
+_COMPRESSED: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+
+
+def names_json_lines(path: Path) -> bool:
+    is_compressed = path.suffix.lower() in _COMPRESSED
+    return (path.with_suffix("") if is_compressed else path).suffix.lower() in _JSON_LINES
+
+
+@contextmanager
+def text_output(path: Path | None) -> Iterator[IO[str]]:
+    """Standard output, or a file that is compressed as its name says."""
+    if path is None:
+        yield sys.stdout
+    elif compressed := _COMPRESSED.get(path.suffix.lower()):
+        with replacing(path) as file, compressed(file, "wt", encoding="utf-8", newline="") as text:
+            yield text
+    else:
+        with replacing(path, text=True) as text:
+            yield text
 
 
 def as_text(cell: str) -> str:
@@ -26,6 +51,8 @@ def _header(identifiers: Iterable[str], classes: Array, answers: Answers) -> lis
     own = list(Decision._fields)
     if answers.proba is not None:
         own += [f"p_{label!s}" for label in classes]
+    if answers.candidates is not None:
+        own.append("candidates")
     return [f"input_{name}" if name in own else name for name in identifiers] + own
 
 
@@ -35,6 +62,9 @@ class CsvWriter:
         self._classes = classes
         self._labels = [as_text(str(label)) for label in classes]
         self._has_header = False
+        self._listed_labels = [str(label) for label in classes]
+        if any("|" in label for label in self._listed_labels):
+            self._listed_labels = [re.sub(r"[|\\]", r"\\\g<0>", own) for own in self._listed_labels]
 
     def write(self, identifiers: Mapping[str, Array], answers: Answers) -> None:
         best, proba, reasons = answers.chosen, answers.proba, answers.reason
@@ -45,9 +75,11 @@ class CsvWriter:
         for row, (label, reason) in enumerate(zip(best.tolist(), reasons.tolist(), strict=True)):
             shares = [] if proba is None else [f"{p:.9g}" for p in proba[row].tolist()]
             verdict = (shares[label] if shares else "", "false" if reason else "true", reason)
-            self._writer.writerow(
-                [*(c[row] for c in carried), self._labels[label], *verdict, *shares]
-            )
+            cells = [*(c[row] for c in carried), self._labels[label], *verdict, *shares]
+            if answers.candidates is not None:
+                listed = (self._listed_labels[own] for own in answers.candidates[row])
+                cells.append(as_text("|".join(listed)))
+            self._writer.writerow(cells)
 
 
 class JsonLinesWriter:
@@ -58,6 +90,9 @@ class JsonLinesWriter:
     def write(self, identifiers: Mapping[str, Array], answers: Answers) -> None:
         keys = _header(identifiers, self._classes, answers)
         shares = () if answers.proba is None else answers.proba.T
-        columns = [*identifiers.values(), *answers.decision(self._classes), *shares]
-        for values in zip(*map(json_values, columns), strict=True):
+        arrays = [*identifiers.values(), *answers.decision(self._classes), *shares]
+        columns: list[Sequence[object]] = [json_values(array) for array in arrays]
+        if answers.candidates is not None:
+            columns.append([json_values(self._classes[own]) for own in answers.candidates])
+        for values in zip(*columns, strict=True):
             self._file.write(json.dumps(dict(zip(keys, values, strict=True))) + "\n")

@@ -20,6 +20,7 @@ from suresvm.model.first_stage import FirstStage
 from suresvm.runtime.arguments import check_number
 from suresvm.runtime.arrays import Floats
 from suresvm.runtime.threads import Workers
+from suresvm.training.calibration import HeldOutRows
 from suresvm.training.cascade.fit import Trained, fit_cascade
 from suresvm.training.targets import Targets
 
@@ -106,6 +107,9 @@ class CascadeClassifier(Skl2onnxHooks, MetaEstimatorMixin, ProbabilisticClassifi
         if self.first_stage_ is None:
             return full
         return replace(full, model=replace(full.model, first_stage=self.first_stage_))
+
+    def _held_out_rows(self) -> HeldOutRows | None:
+        return pipelines.last_step(self.estimator_)._held_out_rows()
 
     def _log_proba(self, X: Any) -> Floats:
         route = self._route(X)

@@ -14,9 +14,11 @@ from suresvm.estimators.bases.probabilistic import ProbabilisticClassifier
 from suresvm.estimators.exporting.hooks import Skl2onnxHooks
 from suresvm.estimators.served import ServedClassifier
 from suresvm.estimators.wrapping import answers, grounds, routing
-from suresvm.estimators.wrapping.pipelines import with_input_tags
+from suresvm.estimators.wrapping.pipelines import last_step, with_input_tags
 from suresvm.estimators.wrapping.rows import indexable, length, readable_by
-from suresvm.rejection.choice import choose_rule
+from suresvm.estimators.wrapping.usual import usual_of
+from suresvm.preparation.usual import Usual
+from suresvm.rejection.choice import choose_rule, truth_ranks
 from suresvm.rejection.options import RejectOptions
 from suresvm.rejection.rule import Certificate, Decision, Estimate, RejectRule
 from suresvm.runtime import progress
@@ -26,7 +28,8 @@ from suresvm.runtime.arrays import Array, Floats, Mask
 class RejectClassifier(Skl2onnxHooks, MetaEstimatorMixin, ProbabilisticClassifier):
     """Accept the sure predictions of a probabilistic classifier, and hand the rest to a person.
 
-    Give at most one of `threshold`, `max_error`, `max_reject` and `reject_cost`.
+    Give at most one of `threshold`, `max_error`, `max_reject` and `reject_cost`. A row of which far
+    more is missing, unseen or out of range than in training is rejected with any of them.
 
     Parameters
     ----------
@@ -79,6 +82,7 @@ class RejectClassifier(Skl2onnxHooks, MetaEstimatorMixin, ProbabilisticClassifie
     """
 
     reject_rule_: RejectRule
+    usual_rows_: Usual | None
 
     def __init__(
         self,
@@ -149,11 +153,20 @@ class RejectClassifier(Skl2onnxHooks, MetaEstimatorMixin, ProbabilisticClassifie
             targets = inputs.check_targets(len(weights), y, sample_weight, groups)
             fitted, found = grounds.by_training(inner, options, X, y, targets, routed, seed)
         self.reject_rule_ = choose_rule(options, found)
+        self.usual_rows_ = found.usual
+        self.truth_ranks_ = truth_ranks(options, found, self.reject_rule_)
         self.estimator_, self.classes_ = fitted, found.classes
         self._report(options, "" if found.reserved is None else found.reserved.remark)
         return self
 
     def _report(self, options: RejectOptions, remark: str) -> None:
+        has_first_stage = getattr(last_step(self.estimator_), "first_stage_", None) is not None
+        if has_first_stage and (options.costs is not None or options.priors is not None):
+            warnings.warn(
+                "A cascade's first stage is set for the training shares and equal costs. With "
+                "costs or priors, max_disagreement does not hold, and fewer rows may be accepted.",
+                stacklevel=3,
+            )
         accepts_nothing = self.estimate_ is not None and self.estimate_.accepted_share == 0
         if self.certificate_ is not None and not self.certificate_.certified:
             warnings.warn(f"{self.certificate_} {remark}".strip(), stacklevel=3)
@@ -164,8 +177,10 @@ class RejectClassifier(Skl2onnxHooks, MetaEstimatorMixin, ProbabilisticClassifie
 
     def decide(self, X: Any) -> Decision:
         """Each row's `prediction`, `confidence`, whether `accepted`, and the `reason` if not."""
-        rows = self._new_rows(X)
-        return answers.answer(self.estimator_, rows, self.reject_rule_).decision(self.classes_)
+        rows, usual = self._new_rows(X), usual_of(self)
+        return answers.answer(self.estimator_, rows, self.reject_rule_, usual).decision(
+            self.classes_
+        )
 
     def accept(self, X: Any) -> Mask:
         """Which rows are accepted."""
@@ -173,7 +188,8 @@ class RejectClassifier(Skl2onnxHooks, MetaEstimatorMixin, ProbabilisticClassifie
 
     def predict(self, X: Any) -> Array:
         """A label for every row, accepted or not."""
-        return self.decide(X).prediction
+        rows = self._new_rows(X)
+        return self.classes_[answers.answer(self.estimator_, rows, self.reject_rule_, None).chosen]
 
     def predict_proba(self, X: Any) -> Floats:
         """The estimator's probabilities, under `priors` if there are any."""

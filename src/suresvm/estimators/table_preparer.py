@@ -12,9 +12,11 @@ from suresvm.estimators.bases.estimator import Estimator
 from suresvm.preparation.frames import has_sparse_columns
 from suresvm.preparation.inference import LISTS, Wishes, infer_encoding
 from suresvm.preparation.parts import PartScaling, Rescaling
+from suresvm.preparation.profiling import usual_rows
 from suresvm.preparation.scaling import Scaling, report_strays
 from suresvm.preparation.scores import NormalScores
 from suresvm.preparation.table import TableEncoding
+from suresvm.preparation.usual import Usual
 from suresvm.runtime import progress
 from suresvm.runtime.arguments import check_choice
 from suresvm.runtime.arrays import Array, Floats, Matrix, is_sparse, to_dense
@@ -67,6 +69,7 @@ class TablePreparer(TransformerMixin, Estimator):
 
     table_encoding_: TableEncoding
     table_scaling_: Rescaling
+    usual_rows_: Usual | None
 
     def __init__(
         self,
@@ -117,6 +120,7 @@ class TablePreparer(TransformerMixin, Estimator):
                 progress.notice("Sparse rows get no normal scores, which would fill their zeros.")
             scaling = Scaling.fit(rows, self.scale)
         hold_steps(self, encoding, scaling)
+        self.usual_rows_ = usual_rows(encoding, X)
         return self
 
     def _wishes(self, y: Any) -> Wishes:

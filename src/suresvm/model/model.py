@@ -19,6 +19,8 @@ from suresvm.model.training_file import TrainingFile
 from suresvm.preparation.images import ImageEncoding
 from suresvm.preparation.parts import Rescaling, rescaled
 from suresvm.preparation.table import TableEncoding
+from suresvm.preparation.usual import Usual
+from suresvm.rejection.candidates import NO_RANKS, TruthRanks
 from suresvm.rejection.rule import Answers, RejectRule
 from suresvm.runtime.arrays import Array, Floats, Integers, Matrix
 from suresvm.runtime.lazy import cached_property
@@ -62,7 +64,7 @@ class Member:
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """The route is `answer(prepare(raw))`. The other methods that take rows are its stages."""
+    """The route is `decide`. The other methods that take rows are its stages."""
 
     classes: Array
     n_features: int
@@ -81,6 +83,10 @@ class Model:
     """Whether the weights are of the members' log-probabilities, or else of their probabilities."""
     first_stage: FirstStage | None = None
     """Of a cascade. It takes rows as the first member's machines do, and answers the easy ones."""
+    usual: Usual | None = None
+    """What training showed of the raw rows. A reject rule turns away those that are broken."""
+    truth_ranks: TruthRanks | None = None
+    """For lists of candidates. Only a model on its way to or from a file has them here."""
 
     def __post_init__(self) -> None:
         weights = [member.weight for member in self.members]
@@ -139,13 +145,28 @@ class Model:
     def first_alone(self) -> Self:
         return self.with_machines(self.machines, self.decoder)
 
+    def decide(self, raw: Any, n_jobs: int | None = None) -> Answers:
+        rows = self.prepare(raw)
+        if self.reject is None or self.usual is None:
+            return self.answer(rows, n_jobs)
+        return self.answer(rows, n_jobs, faults=self.usual.reasons(raw))
+
+    def with_candidates(self, answers: Answers, coverage: float) -> Answers:
+        if self.truth_ranks is None or answers.proba is None:
+            raise ValueError(NO_RANKS)
+        return replace(answers, candidates=self.truth_ranks.candidates(answers.proba, coverage))
+
     def prepare(self, raw: Any) -> Matrix:
         for step in self.steps:
             raw = step.apply(raw)
         return raw
 
     def answer(
-        self, rows: Matrix, n_jobs: int | None = None, rule: RejectRule | None = None
+        self,
+        rows: Matrix,
+        n_jobs: int | None = None,
+        rule: RejectRule | None = None,
+        faults: Array | None = None,
     ) -> Answers:
         """Prepared rows to decisions, in one pass over the kernel. `rule` replaces its own."""
         rule = rule or self.reject
@@ -159,7 +180,7 @@ class Model:
             proba, closeness = self._outputs_with_closeness(rows, least_closeness, n_jobs)
         if rule is None:
             return Answers.all_accepted(proba, proba.argmax(axis=1))
-        return rule.apply(proba, closeness)
+        return rule.apply(proba, closeness, faults)
 
     def outputs(
         self, rows: Matrix, with_closeness: bool, n_jobs: int | None = None

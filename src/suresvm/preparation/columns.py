@@ -4,6 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
+from enum import IntEnum
 from types import NoneType
 from typing import Any
 
@@ -25,7 +26,17 @@ from suresvm.runtime.lazy import cached_property
 from suresvm.runtime.wording import listed
 
 # A frame would change what some others mean: a duration, for one, becomes seconds.
-_PLAIN_TYPES = frozenset([str, int, float, bool, NoneType, np.str_, np.int64, np.float64, np.bool_])
+PLAIN_TYPES = frozenset([str, int, float, bool, NoneType, np.str_, np.int64, np.float64, np.bool_])
+
+
+class Cell(IntEnum):
+    """What a column makes of a cell that is no number."""
+
+    KNOWN = 0
+    MISSING = 1
+    UNSEEN = 2
+    """A category that has no feature of its own."""
+    NO_KNOWN_WORD = 3
 
 
 @dataclass(frozen=True)
@@ -53,6 +64,10 @@ class BaseColumn(ABC):
     @abstractmethod
     def encode(self, cells: Any, rows: Any) -> Floats:
         """Cells x features. `rows` names the rows in messages."""
+
+    @abstractmethod
+    def judge(self, word: str) -> Cell:
+        """For a column that does not hold numbers."""
 
     def encode_sparsely(self, cells: Any, rows: Any) -> Matrix:
         from scipy.sparse import csr_array
@@ -108,6 +123,11 @@ class Column(BaseColumn):
                 return position
         return -1
 
+    def judge(self, word: str) -> Cell:
+        if word.casefold() in MISSING_WORDS:
+            return Cell.MISSING
+        return Cell.UNSEEN if self.position_of(word) < 0 else Cell.KNOWN
+
     @cached_property
     def _positions(self) -> tuple[dict[str, int], dict[str, int]]:
         exact = {category: k for k, category in enumerate(self.categories)}
@@ -146,7 +166,7 @@ class Column(BaseColumn):
 
     def encode_values(self, values: list[Any]) -> list[list[float]]:
         """Without arrays, which take ten times as long. Faults are left for `encode` to name."""
-        if not _PLAIN_TYPES.issuperset(map(type, values)):
+        if not PLAIN_TYPES.issuperset(map(type, values)):
             return super().encode_values(values)
         words = [spell(value) for value in values]
         if self.categories:

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from suresvm.preparation.cells import MISSING_WORDS, to_words
-from suresvm.preparation.columns import BaseColumn
+from suresvm.preparation.columns import BaseColumn, Cell
 from suresvm.preparation.moments import EPOCH, day_and_month, moment_of
 from suresvm.runtime import progress
 from suresvm.runtime.arrays import Array, Floats, Integers
@@ -62,6 +62,9 @@ class DateColumn(BaseColumn):
     @property
     def needs_scaling(self) -> bool:
         return True
+
+    def judge(self, word: str) -> Cell:
+        return Cell.KNOWN if moment_of(word, bool(self.day_first)) else Cell.MISSING
 
     def encode(self, cells: Any, rows: Any) -> Floats:
         days = days_of(self.name, *to_words(cells), rows, self.day_first)

@@ -35,12 +35,18 @@ def as_frame(table: Any) -> Frame:
             )
         array = np.stack(list(array))
     if array.ndim < 2 or array.dtype.kind == "c":
-        raise ValueError(f"Expected a table of rows and columns; got shape {array.shape}.")
+        given = f"shape {array.shape}" if array.ndim else f"a {type(table).__name__}"
+        given = given if array.size else "no rows"
+        raise ValueError(f"Expected a table of rows and columns; got {given}.")
     return pd.DataFrame(array.reshape(len(array), np.prod(array.shape[1:])), copy=False)
 
 
 def has_names(columns: ColumnIndex) -> bool:
     return any(isinstance(name, str) for name in columns)
+
+
+def is_plain_numbers(frame: Frame) -> bool:
+    return all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in frame.dtypes)
 
 
 def is_sparse_column(cells: Any) -> bool:

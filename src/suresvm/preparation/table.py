@@ -14,6 +14,7 @@ from suresvm.preparation.frames import (
     find_columns,
     has_names,
     has_sparse_columns,
+    is_plain_numbers,
     is_sparse_column,
 )
 from suresvm.preparation.keys import ColumnKeys
@@ -25,7 +26,7 @@ from suresvm.runtime.wording import listed
 
 _MOST_LISTED = 50_000
 # Up to so many records are encoded sooner value by value than as a frame.
-_FEW_RECORDS = 50
+FEW_RECORDS = 50
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ class TableEncoding:
             return cls(columns if names > _MOST_LISTED else tuple(columns), named=False)
         return cls(tuple(map(Column, names)))
 
-    @property
+    @cached_property
     def spelt(self) -> list[BaseColumn]:
         """The columns of anything but numbers."""
         if isinstance(self.columns, NumberedColumns):
@@ -112,7 +113,7 @@ class TableEncoding:
         if has_sparse_columns(frame):
             return self._from_sparse_columns(frame)
         chosen = frame.iloc[:, self.positions(frame)]
-        if all_numbers and all(isinstance(t, np.dtype) and t.kind in "biuf" for t in chosen.dtypes):
+        if all_numbers and is_plain_numbers(chosen):
             numbers = chosen.to_numpy(np.float64)
             if np.isfinite(numbers).all():
                 return np.ascontiguousarray(numbers)
@@ -172,7 +173,7 @@ class TableEncoding:
         found = self.keys_among(keys_of(records))
         found.check(records, range(len(records)))
         keyed = zip(self.columns, found.keys, strict=True)
-        if self.is_sparse or len(records) > _FEW_RECORDS:
+        if self.is_sparse or len(records) > FEW_RECORDS:
             return self.apply({column.name: values_of(records, key) for column, key in keyed})
         by_column = [column.encode_values(values_of(records, key)) for column, key in keyed]
         rows = [list(chain.from_iterable(parts)) for parts in zip(*by_column, strict=True)]

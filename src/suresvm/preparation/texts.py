@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from suresvm.preparation.cells import MISSING_WORDS, fold, to_words
-from suresvm.preparation.columns import BaseColumn
+from suresvm.preparation.columns import BaseColumn, Cell
 from suresvm.runtime import progress
 from suresvm.runtime.arrays import Floats, Integers, Matrix
 from suresvm.runtime.lazy import cached_property
@@ -75,6 +75,11 @@ class TextColumn(BaseColumn):
 
     def known_terms(self, text: str) -> list[int]:
         return [self._positions[term] for term in terms_of(text) if term in self._positions]
+
+    def judge(self, word: str) -> Cell:
+        if word.casefold() in MISSING_WORDS:
+            return Cell.MISSING
+        return Cell.KNOWN if self.known_terms(word) else Cell.NO_KNOWN_WORD
 
     @cached_property
     def _positions(self) -> dict[str, int]:

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass, replace
 
+from suresvm.preparation.usual import Usual
 from suresvm.rejection import fitting
+from suresvm.rejection.candidates import TruthRanks
 from suresvm.rejection.evidence import Rows
 from suresvm.rejection.options import RejectOptions
 from suresvm.rejection.rule import RejectRule
@@ -25,6 +27,8 @@ class Grounds:
     classes: Array
     training_priors: Floats
     """The classes' shares that the probabilities assume."""
+    usual: Usual | None
+    """It gives the rows their faults."""
     rows: Rows | None
     """None if the rule needs none, and they would have cost a cross-validation."""
     reserved: GuaranteeRows | None = None
@@ -59,3 +63,13 @@ def choose_rule(options: RejectOptions, grounds: Grounds) -> RejectRule:
             options.per_class,
         )
     return replace(chosen, estimate=estimate)
+
+
+def truth_ranks(options: RejectOptions, grounds: Grounds, rule: RejectRule) -> TruthRanks | None:
+    """Of the probabilities that the rule gives, under its priors."""
+    rows, priors = grounds.rows, options.priors_of(grounds.classes)
+    if rows is None:
+        return None
+    if priors is not None:
+        rows = rows.with_priors(priors)
+    return TruthRanks.of(rule.adjust(rows.proba), rows.truth, rows.weights)

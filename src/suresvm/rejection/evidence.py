@@ -7,7 +7,7 @@ import numpy as np
 
 from suresvm.evaluation.curves import ErrorRejectCurve, interval, log_odds
 from suresvm.rejection.rule import Estimate, RejectRule
-from suresvm.runtime.arrays import Floats, Integers, Mask
+from suresvm.runtime.arrays import Array, Floats, Integers, Mask
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,10 +18,12 @@ class Rows:
     truth: Integers
     weights: Floats
     closeness: Floats | None = None
+    faults: Array | None = None
 
     def take(self, rows: Mask | Integers) -> Self:
         closeness = None if self.closeness is None else self.closeness[rows]
-        return type(self)(self.proba[rows], self.truth[rows], self.weights[rows], closeness)
+        faults = None if self.faults is None else self.faults[rows]
+        return type(self)(self.proba[rows], self.truth[rows], self.weights[rows], closeness, faults)
 
     def unweighted(self) -> Self:
         return replace(self, weights=np.ones(len(self.truth)))
@@ -30,7 +32,8 @@ class Rows:
         """With these rows at their worst: wrong, and accepted by any rule."""
         proba = np.where(rows[:, None], np.eye(1, self.proba.shape[1]), self.proba)
         closeness = None if self.closeness is None else np.where(rows, 1.0, self.closeness)
-        return type(self)(proba, np.where(rows, -1, self.truth), self.weights, closeness)
+        faults = None if self.faults is None else np.where(rows, "", self.faults)
+        return type(self)(proba, np.where(rows, -1, self.truth), self.weights, closeness, faults)
 
     def with_priors(self, priors: Floats) -> Self:
         """Weighted so that the classes have these shares."""
@@ -41,7 +44,7 @@ class Rows:
         return replace(self, weights=weights).take(weights > 0)
 
     def estimate(self, rule: RejectRule) -> Estimate:
-        answers = rule.apply(self.proba, self.closeness)
+        answers = rule.apply(self.proba, self.closeness, self.faults)
         accepted = answers.reason == ""
         weights = self.weights[accepted]
         if not accepted.any():
@@ -56,7 +59,7 @@ class Rows:
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """The rows that a threshold could accept. `total` also counts those turned away as novel."""
+    """The rows that a threshold could accept. `total` also counts the novel and the broken."""
 
     scores: Floats
     chosen: Integers
@@ -68,6 +71,8 @@ class Evidence:
     def of(cls, rows: Rows, rule: RejectRule) -> Self:
         total = float(rows.weights.sum())
         rows = rows.take(~rule.is_novel(rows.closeness, len(rows.truth)))
+        if rows.faults is not None:
+            rows = rows.take(rows.faults == "")
         proba = rule.adjust(rows.proba)
         chosen = rule.choose(proba)
         return cls(log_odds(proba, chosen), chosen, chosen != rows.truth, rows.weights, total)

@@ -21,7 +21,8 @@ class Decision(NamedTuple):
     """The probability of the prediction."""
     accepted: Mask
     reason: Array
-    """Empty, or "low confidence", "high expected cost", "not certified" or "novel"."""
+    """Empty, or "low confidence", "high expected cost", "not certified" or "novel"; or for a broken
+    row what is wrong with it, such as "out of range: 'amount'"."""
 
     def to_records(self) -> list[dict[str, JsonValue]]:
         """One dict a row, ready for `json.dumps`. A label of a type that JSON lacks is text."""
@@ -35,6 +36,7 @@ class Answers:
     """None if the machines only vote."""
     chosen: Integers
     reason: Array
+    candidates: list[Integers] | None = None
 
     @classmethod
     def all_accepted(cls, proba: Floats | None, chosen: Integers) -> Self:
@@ -133,7 +135,10 @@ class RejectRule:
             return np.zeros(n_rows, bool)
         return closeness < self.least_closeness
 
-    def apply(self, proba: Floats, closeness: Floats | None) -> Answers:
+    def apply(
+        self, proba: Floats, closeness: Floats | None, faults: Array | None = None
+    ) -> Answers:
+        """`faults` says for each row how it is broken, or is empty."""
         proba = self.adjust(proba)
         rows, chosen = np.arange(len(proba)), self.choose(proba)
         reason = np.full(len(proba), "", object)
@@ -141,6 +146,8 @@ class RejectRule:
             reason[(proba @ self.costs)[rows, chosen] > self.most_cost] = "high expected cost"
         reason[proba[rows, chosen] < self.least_confidence[chosen]] = "low confidence"
         reason[log_odds(proba, chosen) < self.least_log_odds[chosen]] = "low confidence"
+        if faults is not None:
+            reason = np.where(faults == "", reason, faults)
         reason[self.is_novel(closeness, len(proba))] = "novel"
         if self.certificate is not None and not self.certificate.certified:
             reason[:] = "not certified"

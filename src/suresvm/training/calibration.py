@@ -11,6 +11,7 @@ from suresvm.decoders import Decoder
 from suresvm.decoders.base import HeldOut, by_blocks
 from suresvm.decoders.matching import match, named
 from suresvm.decoders.skill import Losses, shortfall
+from suresvm.rejection.candidates import TruthRanks
 from suresvm.runtime import progress
 from suresvm.runtime.arrays import Floats, Integers
 from suresvm.runtime.threads import Workers
@@ -30,6 +31,8 @@ class HeldOutRows:
     """The margins of the rows of weight 0. Nothing was trained on them, so they are held out."""
     units: Integers | None
     """`TrainingSet.units`, where novelty may need them."""
+    weights: Floats | None = None
+    """By sample, without the classes' weights. Old pickles lack them."""
 
     @classmethod
     def of(
@@ -37,13 +40,22 @@ class HeldOutRows:
     ) -> Self:
         rows = np.flatnonzero(data.sample_of_row < 0)
         absent = margins_of_rows(rows) if len(rows) else samples.margins[:0]
-        return cls(samples, data.sample_of_row, absent, data.units)
+        return cls(samples, data.sample_of_row, absent, data.units, data.weights)
 
     def margins(self, n_jobs: int | None) -> Floats:
         return self._by_row(np.asarray, n_jobs)
 
     def proba(self, decoder: Decoder, n_jobs: int | None) -> Floats:
         return np.exp(self._by_row(decoder.log_proba, n_jobs))
+
+    def truth_ranks(self, proba: Floats) -> TruthRanks:
+        """From held-out probabilities by row, which may be another model's of the same rows."""
+        present = self.sample_of_row >= 0
+        samples = self.sample_of_row[present]
+        weights = np.ones(len(samples))
+        if self.weights is not None:
+            weights = (self.weights / np.bincount(samples))[samples]
+        return TruthRanks.of(proba[present], self.samples.labels[samples], weights)
 
     def _by_row(self, function: Callable[[Floats], Floats], n_jobs: int | None) -> Floats:
         with Workers(n_jobs) as workers:

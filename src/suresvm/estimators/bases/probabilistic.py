@@ -7,11 +7,14 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 
 from suresvm.estimators.bases.estimator import Estimator
+from suresvm.rejection.candidates import NO_RANKS, TruthRanks
 from suresvm.runtime.arrays import Array, Floats
+from suresvm.training.calibration import HeldOutRows
 
 
 class ProbabilisticClassifier(ClassifierMixin, Estimator):
     classes_: Array
+    truth_ranks_: TruthRanks | None
 
     def _is_calibrated(self) -> bool:
         return True
@@ -23,6 +26,11 @@ class ProbabilisticClassifier(ClassifierMixin, Estimator):
 
     def _log_proba(self, X: Any) -> Floats:
         raise NotImplementedError
+
+    def _held_out_rows(self) -> HeldOutRows | None:
+        """Those of `held_out_proba_`, for their labels."""
+        is_held_out = getattr(self, "cv_", None) != "train"
+        return getattr(self, "held_out_rows_", None) if is_held_out else None
 
     def _forget(self) -> None:
         """Drop the last fit, so that one that fails does not leave a mixture of the two."""
@@ -42,6 +50,20 @@ class ProbabilisticClassifier(ClassifierMixin, Estimator):
         """Probabilities, of shape (n_samples, n_classes), in the order of `classes_`."""
         return np.exp(self._log_proba(X))
 
+    @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
+    def candidates(self, X: Any, coverage: float = 0.99) -> list[list[Any]]:
+        """For each row a short list of labels, the likeliest first, and never empty.
+
+        Of new rows like the training rows, the share `coverage` has its true label in its list.
+        """
+        proba = self.predict_proba(X)
+        self.truth_ranks_ = truth_ranks_of(self)  # kept, since they take a pass over all rows
+        if self.truth_ranks_ is None:
+            raise ValueError(NO_RANKS)
+        return [
+            self.classes_[own].tolist() for own in self.truth_ranks_.candidates(proba, coverage)
+        ]
+
     def predict(self, X: Any) -> Array:
         """The most probable class of each row."""
         best = np.exp(self._log_proba(X)).argmax(axis=1)
@@ -51,3 +73,10 @@ class ProbabilisticClassifier(ClassifierMixin, Estimator):
         """Log-probabilities; for two classes, the log-odds of the second."""
         log_proba = self._log_proba(X)
         return log_proba[:, 1] - log_proba[:, 0] if log_proba.shape[1] == 2 else log_proba
+
+
+def truth_ranks_of(classifier: ProbabilisticClassifier) -> TruthRanks | None:
+    if hasattr(classifier, "truth_ranks_"):
+        return classifier.truth_ranks_
+    held_out = classifier._held_out_rows()
+    return None if held_out is None else held_out.truth_ranks(classifier.held_out_proba_)

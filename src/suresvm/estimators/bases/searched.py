@@ -7,6 +7,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from suresvm.estimators.bases.modelled import ModelClassifier
 from suresvm.runtime.arrays import Floats, Integers
+from suresvm.training.calibration import HeldOutRows
 from suresvm.tuning.tune import Tuning
 
 
@@ -25,6 +26,9 @@ class Searched(ModelClassifier):
         self.cv_results_ = tuning.results
         self.best_index_ = tuning.best_index
         self.best_score_ = float(tuning.results["mean_test_score"][tuning.best_index])
+
+    def _held_out_rows(self) -> HeldOutRows | None:
+        return self.best_estimator_._held_out_rows()
 
     @property
     def code_(self) -> Integers:

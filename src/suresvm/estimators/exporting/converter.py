@@ -14,18 +14,19 @@ from skl2onnx.common import data_types
 from skl2onnx.common._container import ModelComponentContainer
 from skl2onnx.common._topology import Operator, Scope, Variable
 from sklearn.base import BaseEstimator
-from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from suresvm.estimators.cascade import CascadeClassifier
 from suresvm.estimators.exporting.export import exportable_model
-from suresvm.estimators.persistence.kinds import active_steps
 from suresvm.estimators.reject import RejectClassifier
+from suresvm.estimators.wrapping.pipelines import unpacked
+from suresvm.estimators.wrapping.usual import usual_of
 from suresvm.model.model import Model
 from suresvm.runtime.arrays import Array
 from suresvm.storage.onnx.answers import answer, labels_of
 from suresvm.storage.onnx.graph import ML_DOMAIN, Graph
 from suresvm.storage.onnx.tensor import Tensor, concatenate
+from suresvm.storage.onnx.usual import is_usual
 
 _ALIAS = "SuresvmClassifier"
 
@@ -79,7 +80,11 @@ def convert(scope: Scope, operator: Operator, container: ModelComponentContainer
     graph = Graph(container.target_opset_onnx, f"{scope.get_unique_operator_name('suresvm')}/")
     features = concatenate([_in_float64(graph, variable) for variable in inputs], axis=1)
     labels = _labels(model)
-    outputs = answer(model, features, labels)
+    is_sound = None
+    if model.usual is not None:  # it is of the numbers before any scaler
+        raw = concatenate([_in_float64(graph, variable) for variable in operator.inputs], axis=1)
+        is_sound = is_usual(model.usual, [raw])
+    outputs = answer(model, features, labels, is_sound)
     outputs.label.store_as(operator.outputs[0].full_name)
     if outputs.probabilities is not None:
         _store_probabilities(outputs.probabilities, labels, operator.outputs[1])
@@ -101,27 +106,19 @@ def _parse(
 def _split(estimator: BaseEstimator) -> tuple[list[BaseEstimator], Model]:
     """The transformers within our wrappers, which are left to skl2onnx; and the rest."""
     check_is_fitted(estimator)
-    rule, first_stage = None, None
+    rule, usual, first_stage = None, None, None
     if isinstance(estimator, RejectClassifier):
-        rule, estimator = estimator.reject_rule_, estimator.estimator_
-    transformers, estimator = _unpacked(estimator)
+        rule, usual = estimator.reject_rule_, usual_of(estimator)
+        estimator = estimator.estimator_
+    transformers, estimator = unpacked(estimator)
     if isinstance(estimator, CascadeClassifier):
         first_stage = estimator.first_stage_
-        inner, estimator = _unpacked(estimator.estimator_)
+        inner, estimator = unpacked(estimator.estimator_)
         transformers += inner
     model = exportable_model(estimator)
     if model.reject is not None:
         raise TypeError("Cannot export one RejectClassifier inside another to ONNX.")
-    return transformers, replace(model, reject=rule, first_stage=first_stage)
-
-
-def _unpacked(estimator: BaseEstimator) -> tuple[list[BaseEstimator], BaseEstimator]:
-    """A pipeline's transformers, and its last step."""
-    transformers = []
-    while isinstance(estimator, Pipeline):
-        *earlier, estimator = active_steps(estimator)
-        transformers += earlier
-    return transformers, estimator
+    return transformers, replace(model, reject=rule, usual=usual, first_stage=first_stage)
 
 
 def _labels(model: Model) -> Array:

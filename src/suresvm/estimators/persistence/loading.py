@@ -17,6 +17,8 @@ from suresvm.estimators.persistence.saving import model_of
 from suresvm.estimators.reject import RejectClassifier
 from suresvm.estimators.table_preparer import TablePreparer, hold_steps
 from suresvm.estimators.tuned import TunedSVC
+from suresvm.estimators.wrapping.pipelines import last_step
+from suresvm.estimators.wrapping.rows import first_step
 from suresvm.model.model import Model, Step
 from suresvm.preparation.parts import Rescaling
 from suresvm.preparation.scaling import Scaling
@@ -34,7 +36,9 @@ def load(path: str | os.PathLike[str]) -> Any:
             raise errors.unknown(path, f"the estimator {part.kind!r}")
     try:
         estimator = _build(recipe)
-        _hand_out(estimator, replace(model, preparation=(), columns=None), list(model.preparation))
+        bare = replace(model, preparation=(), columns=None, usual=None, truth_ranks=None)
+        _hand_out(estimator, bare, list(model.preparation))
+        _hand_out_records(estimator, model)
         if model.columns is not None and model_of(estimator).columns != model.columns:
             raise ValueError("the key 'feature_names_in_' is missing, or is not the model's")
     except errors.DAMAGE as error:
@@ -56,6 +60,17 @@ def _build(value: Any) -> Any:
         if name in value.attributes:
             setattr(estimator, name, _build(value.attributes[name]))
     return estimator
+
+
+def _hand_out_records(estimator: BaseEstimator, model: Model) -> None:
+    """They are of the raw rows and of the final answers, so the parts in between get none."""
+    if model.truth_ranks is not None:
+        last_step(estimator).truth_ranks_ = model.truth_ranks
+    if isinstance(estimator, RejectClassifier):
+        estimator.usual_rows_ = model.usual
+        estimator = estimator.estimator_
+    if isinstance(first := first_step(estimator), TablePreparer):
+        first.usual_rows_ = model.usual
 
 
 def _hand_out(estimator: BaseEstimator, model: Model, steps: list[Step]) -> None:

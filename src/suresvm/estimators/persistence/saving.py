@@ -12,6 +12,7 @@ from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, StandardScaler
 from sklearn.utils.validation import check_is_fitted
 
 from suresvm.estimators.auto import AutoSVC
+from suresvm.estimators.bases.probabilistic import truth_ranks_of
 from suresvm.estimators.cascade import CascadeClassifier
 from suresvm.estimators.concavity_contour import ConcavityContour, encoding_of
 from suresvm.estimators.mixture import Mixture
@@ -20,6 +21,9 @@ from suresvm.estimators.reject import RejectClassifier
 from suresvm.estimators.svc import SVC
 from suresvm.estimators.table_preparer import TablePreparer
 from suresvm.estimators.tuned import TunedSVC
+from suresvm.estimators.wrapping.pipelines import last_step
+from suresvm.estimators.wrapping.rows import first_step
+from suresvm.estimators.wrapping.usual import usual_of
 from suresvm.kernels.function import FunctionKernel
 from suresvm.model.model import Model, Step
 from suresvm.preparation.parts import Rescaling
@@ -34,7 +38,12 @@ def save(estimator: Any, path: str | os.PathLike[str]) -> None:
     It takes suresvm's estimators, alone or in a `Pipeline` after suresvm's transformers or
     scikit-learn's standard, min-max and max-abs scalers.
     """
-    write_model(path, model_of(estimator), recipe_of(estimator))
+    write_model(path, model_to_save(estimator), recipe_of(estimator))
+
+
+def model_to_save(estimator: BaseEstimator) -> Model:
+    """With the little of its held-out values that a file keeps."""
+    return replace(model_of(estimator), truth_ranks=truth_ranks_of(last_step(estimator)))
 
 
 def model_of(estimator: BaseEstimator) -> Model:
@@ -44,7 +53,7 @@ def model_of(estimator: BaseEstimator) -> Model:
         model = model_of(estimator.estimator_)
         if model.reject is not None:
             raise TypeError("A model file holds one RejectClassifier, not one inside another.")
-        return replace(model, reject=estimator.reject_rule_)
+        return replace(model, reject=estimator.reject_rule_, usual=usual_of(estimator))
     if type(estimator) is CascadeClassifier:
         check_is_fitted(estimator)
         return replace(model_of(estimator.estimator_), first_stage=estimator.first_stage_)
@@ -70,7 +79,8 @@ def _model_of_pipeline(pipeline: Pipeline) -> Model:
     columns = _columns(transformers[0]) if transformers else model.columns
     if steps and not isinstance(steps[0], Rescaling):  # that step knows its columns itself
         columns = None
-    return replace(model, preparation=(*steps, *model.preparation), columns=columns)
+    usual = usual_of(first_step(pipeline))
+    return replace(model, preparation=(*steps, *model.preparation), columns=columns, usual=usual)
 
 
 def _columns(estimator: BaseEstimator) -> tuple[str, ...] | None:

@@ -15,17 +15,23 @@ from suresvm.estimators.tuned import TunedSVC
 from suresvm.estimators.wrapping.pipelines import last_step
 from suresvm.estimators.wrapping.route import route_of
 from suresvm.preparation.parts import rescaled
+from suresvm.preparation.usual import Usual
 from suresvm.rejection.rule import Answers, RejectRule
-from suresvm.runtime.arrays import Floats
+from suresvm.runtime.arrays import Array, Floats
 from suresvm.runtime.threads import Workers
 
 
-def answer(estimator: BaseEstimator, X: Any, rule: RejectRule) -> Answers:
+def answer(estimator: BaseEstimator, X: Any, rule: RejectRule, usual: Usual | None) -> Answers:
     """Ours answer by their model's route. For anyone else's, the rule follows `predict_proba`."""
     if rule.least_closeness is None and not _is_all_ours(estimator):
-        return rule.apply(np.asarray(estimator.predict_proba(X)), None)
+        return rule.apply(np.asarray(estimator.predict_proba(X)), None, faults_in(X, usual))
     route = route_of(estimator, X)
-    return route.model.answer(route.rows, route.n_jobs, rule)
+    return route.model.answer(route.rows, route.n_jobs, rule, faults_in(X, usual))
+
+
+def faults_in(X: Any, usual: Usual | None) -> Array | None:
+    """Only for rows that the estimator has taken, since that names the mistakes in them."""
+    return None if usual is None else usual.reasons(X)
 
 
 def outputs(estimator: BaseEstimator, X: Any, with_closeness: bool) -> tuple[Floats, Floats | None]:

@@ -11,6 +11,7 @@ from suresvm.estimators.inputs import check_groups
 from suresvm.estimators.wrapping import answers, pipelines
 from suresvm.estimators.wrapping.routing import Metadata
 from suresvm.estimators.wrapping.rows import comparable, take, training_set
+from suresvm.estimators.wrapping.usual import usual_for
 from suresvm.evaluation.results import positions
 from suresvm.rejection.choice import Grounds
 from suresvm.rejection.evidence import Rows
@@ -39,8 +40,10 @@ def from_new_rows(
     if truth.max() < 0:
         raise ValueError("None of the labels is among the estimator's classes.")
     proba, closeness = answers.outputs(estimator, X, options.novelty is not None)
-    rows, present = Rows(proba, truth, weights, closeness), weights > 0
-    grounds = Grounds(classes, _training_priors(estimator, truth, weights), rows.take(present))
+    present, priors = weights > 0, _training_priors(estimator, truth, weights)
+    usual = usual_for(estimator, _some(X, present))
+    rows = Rows(proba, truth, weights, closeness, answers.faults_in(X, usual))
+    grounds = Grounds(classes, priors, usual, rows.take(present))
     if options.guarantee is None or options.max_error is None:
         return grounds
 
@@ -73,8 +76,9 @@ def by_training(
     truth = positions(np.asarray(training.y), classes)
     priors = _training_priors(estimator, truth, targets.weights)
     proba = training.held_out_proba(estimator, untrained, is_needed=options.target is not None)
+    usual = usual_for(estimator, _some(X, ~untrained & (targets.weights > 0)))
     if proba is None:
-        return estimator, Grounds(classes, priors, None)
+        return estimator, Grounds(classes, priors, usual, None)
 
     closeness, with_closeness = np.zeros(len(truth)), options.novelty is not None
     if with_closeness:
@@ -85,9 +89,13 @@ def by_training(
         proba[untrained], of_unseen = answers.outputs(estimator, unseen, with_closeness)
         if of_unseen is not None:
             closeness[untrained] = of_unseen
-    rows = Rows(proba, truth, targets.weights, closeness)
+    rows = Rows(proba, truth, targets.weights, closeness, answers.faults_in(X, usual))
     reserved = None if reserve is None else reserve.divide(rows)
-    return estimator, Grounds(classes, priors, rows.take(targets.weights > 0), reserved)
+    return estimator, Grounds(classes, priors, usual, rows.take(targets.weights > 0), reserved)
+
+
+def _some(X: Any, rows: Mask) -> Any:
+    return X if rows.all() else take(X, np.flatnonzero(rows))
 
 
 @dataclass(frozen=True, eq=False)

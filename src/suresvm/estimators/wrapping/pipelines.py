@@ -23,6 +23,18 @@ def last_step(estimator: BaseEstimator) -> BaseEstimator:
     return estimator
 
 
+def unpacked(estimator: BaseEstimator) -> tuple[list[BaseEstimator], BaseEstimator]:
+    """The transformers, also those in pipelines within it; and the last step."""
+    if not isinstance(estimator, Pipeline):
+        return [], estimator
+    steps = []
+    for _, step in estimator.steps:
+        if step not in (None, "passthrough"):
+            transformers, last = unpacked(step)
+            steps += [*transformers, last]
+    return steps[:-1], steps[-1]
+
+
 def through_transformers(estimator: BaseEstimator, X: Any) -> Any:
     """What a fitted pipeline's last step is given."""
     while isinstance(estimator, Pipeline):

@@ -45,15 +45,21 @@ def indexable(estimator: BaseEstimator, X: Any, reset: bool) -> Any:
     return X
 
 
+def first_step(fitted: BaseEstimator) -> BaseEstimator:
+    """The one that is given the raw rows."""
+    first = fitted
+    while isinstance(first, Pipeline | CascadeClassifier):
+        steps = first.steps if isinstance(first, Pipeline) else [("", first.estimator_)]
+        first = next(step for _, step in steps if step not in (None, "passthrough"))
+    return first
+
+
 def readable_by(wrapped: BaseEstimator, X: Any) -> Any:
     """Dicts as a frame, for someone else's estimator that was fitted on one. Others as they are.
 
     Which of its columns it can do without is for that estimator to say.
     """
-    first = wrapped
-    while isinstance(first, Pipeline | CascadeClassifier):
-        steps = first.steps if isinstance(first, Pipeline) else [("", first.estimator_)]
-        first = next(step for _, step in steps if step not in (None, "passthrough"))
+    first = first_step(wrapped)
     reads_dicts = isinstance(first, TablePreparer | ModelClassifier)
     if reads_dicts or not (hasattr(first, "feature_names_in_") and is_made_of_dicts(X)):
         return X

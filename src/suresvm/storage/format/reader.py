@@ -26,6 +26,7 @@ from suresvm.storage.format.estimators import (
 )
 from suresvm.storage.format.nodes import Node
 from suresvm.storage.format.preparation import read_rescaling, read_step
+from suresvm.storage.format.records import read_truth_ranks, read_usual
 from suresvm.storage.recipe import Recipe
 
 _PRECISIONS: tuple[Literal["float32", "float64"], ...] = ("float32", "float64")
@@ -36,7 +37,11 @@ def read(manifest: Node) -> tuple[Model, Recipe]:
     recipes = _RecipeReader(model.is_calibrated)
     recipe = recipes.read(manifest["estimator"], is_fitted=True)
     file = _training_file(manifest["training_file"]) if "training_file" in manifest else None
-    return replace(model, support=recipes.support, training_file=file), recipe
+    usual = read_usual(manifest["usual"], model) if "usual" in manifest else None
+    ranks = read_truth_ranks(manifest["truth_ranks"]) if "truth_ranks" in manifest else None
+    return replace(
+        model, support=recipes.support, training_file=file, usual=usual, truth_ranks=ranks
+    ), recipe
 
 
 def _training_file(node: Node) -> TrainingFile:

@@ -21,6 +21,7 @@ from suresvm.storage.format.estimators import KEYS, SUPPORT, needed_attributes
 from suresvm.storage.format.objects import Object
 from suresvm.storage.format.preparation import write_step
 from suresvm.storage.format.reader import DECODER_VALUES
+from suresvm.storage.format.records import write_truth_ranks, write_usual
 from suresvm.storage.recipe import Recipe
 
 
@@ -31,8 +32,13 @@ def write(model: Model, recipe: Recipe) -> tuple[dict[str, Json], list[Array]]:
         "model": encoder.encode(_model(model)),
         "estimator": encoder.encode(recipe),
     }
-    if model.training_file is not None:  # not within the model, where no release overlooks a key
+    # These are not within the model, where no release overlooks a key.
+    if model.training_file is not None:
         contents["training_file"] = encoder.encode(_training_file(model.training_file))
+    if model.usual is not None:
+        contents["usual"] = encoder.encode(write_usual(model.usual))
+    if model.truth_ranks is not None:
+        contents["truth_ranks"] = encoder.encode(write_truth_ranks(model.truth_ranks))
     return {"version": encoder.version} | contents, encoder.arrays
 
 

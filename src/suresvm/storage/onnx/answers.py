@@ -21,8 +21,11 @@ class Outputs:
     """None without a reject rule."""
 
 
-def answer(model: Model, features: Tensor, labels: Array) -> Outputs:
-    """`features` are encoded and not yet scaled. `labels` stand for the model's classes."""
+def answer(model: Model, features: Tensor, labels: Array, is_sound: Tensor | None) -> Outputs:
+    """`features` are encoded and not yet scaled. `labels` stand for the model's classes.
+
+    `is_sound` tells the rows that are not broken, if the model knows what is usual.
+    """
     rows, reject = rescaled(features, model.steps[1:]), model.reject
     if not model.is_calibrated:
         return Outputs(_label(labels, members.votes(model, rows).argmax(axis=1)))
@@ -37,6 +40,8 @@ def answer(model: Model, features: Tensor, labels: Array) -> Outputs:
     log_proba = rule.adjust(reject, log_proba)
     proba, chosen = log_proba.exp() + faults, rule.choose(reject, log_proba)
     accepted = rule.accepts(reject, proba, chosen, closeness)
+    if is_sound is not None:
+        accepted &= is_sound
     return Outputs(_label(labels, chosen), proba, accepted.without_axis(1))
 
 

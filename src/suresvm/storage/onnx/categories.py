@@ -9,7 +9,7 @@ import unicodedata
 import numpy as np
 
 from suresvm.preparation.cells import MISSING_WORDS
-from suresvm.preparation.columns import Column
+from suresvm.preparation.columns import Cell, Column
 from suresvm.storage.onnx.graph import ML_DOMAIN
 from suresvm.storage.onnx.tensor import Tensor
 
@@ -18,18 +18,31 @@ _MOST_ZEROS = 8  # before a whole number, or after a decimal one
 
 def one_hot(column: Column, cells: Tensor) -> Tensor:
     """Rows x features, from rows x 1."""
-    words = {"NaN", *MISSING_WORDS, *column.categories}
-    spellings = sorted({spelling for word in words for spelling in _spellings(word)})
-    positions = {word: at for word in spellings if (at := column.position_of(word)) >= 0}
-    found = cells.apply(
+    positions = {word: at for word in _known(column) if (at := column.position_of(word)) >= 0}
+    found = _looked_up(cells, positions, len(column.categories))  # the others' feature, if any
+    return found.equals(np.arange(len(column.feature_names))).astype(np.float64)
+
+
+def judged(column: Column, cells: Tensor) -> Tensor:
+    """Each one's `Cell`."""
+    verdicts = {word: int(column.judge(word.strip())) for word in _known(column)}
+    return _looked_up(cells, verdicts, int(Cell.UNSEEN))
+
+
+def _looked_up(cells: Tensor, values: dict[str, int], default: int) -> Tensor:
+    return cells.apply(
         "LabelEncoder",
         gives=np.int64,
         domain=ML_DOMAIN,
-        keys_strings=list(positions),
-        values_int64s=list(positions.values()),
-        default_int64=len(column.categories),  # the feature for the others, if there is one
+        keys_strings=list(values),
+        values_int64s=list(values.values()),
+        default_int64=default,
     )
-    return found.equals(np.arange(len(column.feature_names))).astype(np.float64)
+
+
+def _known(column: Column) -> list[str]:
+    words = {"NaN", *MISSING_WORDS, *column.categories}
+    return sorted({spelling for word in words for spelling in _spellings(word)})
 
 
 def _spellings(word: str) -> set[str]:

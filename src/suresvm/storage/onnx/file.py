@@ -14,6 +14,7 @@ from suresvm.runtime.files import replacing
 from suresvm.storage.onnx.answers import Outputs, answer, labels_of
 from suresvm.storage.onnx.graph import ML_DOMAIN, Graph, declaration
 from suresvm.storage.onnx.inputs import read_inputs, table_of
+from suresvm.storage.onnx.usual import is_usual
 
 # Those of ONNX 1.10. They are fixed, since the newest that `onnx` writes is often too new to run.
 _IR_VERSION, _OPSET, _ML_OPSET = 8, 15, 2
@@ -31,7 +32,10 @@ def _as_onnx(model: Model) -> ModelProto:
     graph = Graph(_OPSET, prefix="suresvm/")
     inputs = read_inputs(graph, table, reserved=[field.name for field in fields(Outputs)])
     taken = [declaration(one.name, one.dtype, [_ROWS, inputs.width]) for one in inputs.tensors]
-    given = _declared(answer(model, inputs.rows, labels), len(labels))
+    is_sound = None
+    if model.reject is not None and model.usual is not None:
+        is_sound = is_usual(model.usual, inputs.tensors)
+    given = _declared(answer(model, inputs.rows, labels, is_sound), len(labels))
 
     opsets = [helper.make_opsetid("", _OPSET)]
     if table.categorical:

@@ -1,0 +1,47 @@
+"""What is usual in the raw rows of a wrapped estimator, where it is known how it reads them."""
+
+from typing import Any
+
+from sklearn.base import BaseEstimator
+from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, StandardScaler
+
+from suresvm.estimators.bases.modelled import ModelClassifier
+from suresvm.estimators.cascade import CascadeClassifier
+from suresvm.estimators.table_preparer import TablePreparer
+from suresvm.estimators.wrapping.pipelines import unpacked
+from suresvm.kernels.function import FunctionKernel
+from suresvm.preparation.profiling import usual_rows
+from suresvm.preparation.table import TableEncoding
+from suresvm.preparation.usual import Usual
+
+_SCALERS = (StandardScaler, MinMaxScaler, MaxAbsScaler)
+
+
+def usual_of(estimator: BaseEstimator) -> Usual | None:
+    """That of a `RejectClassifier` or a `TablePreparer`. The first release's have none."""
+    return getattr(estimator, "usual_rows_", None)
+
+
+def usual_for(fitted: BaseEstimator, X: Any) -> Usual | None:
+    """From its training rows if it remembers them, and otherwise from X.
+
+    Someone else's transformer may drop a column or expect gaps in it, so that gets None.
+    """
+    transformers, last = unpacked(fitted)
+    if isinstance(last, CascadeClassifier):
+        inner, last = unpacked(last.estimator_)
+        transformers += inner
+    first = transformers[0] if transformers else last
+    if type(first) is TablePreparer:
+        return usual_of(first) or usual_rows(first.table_encoding_, X)
+    if not (_takes_numbers(last) and all(type(own) in _SCALERS for own in transformers)):
+        return None
+    names = list(getattr(first, "feature_names_in_", ()))
+    return usual_rows(TableEncoding.of_numbers(names or first.n_features_in_), X)
+
+
+def _takes_numbers(classifier: BaseEstimator) -> bool:
+    if not isinstance(classifier, ModelClassifier):
+        return False
+    kernel = classifier.kernel_model_.kernel
+    return kernel.takes_features and not isinstance(kernel, FunctionKernel)

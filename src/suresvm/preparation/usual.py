@@ -1,0 +1,124 @@
+"""What training showed of a table's rows, and which later rows are broken beside that."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from suresvm.preparation.columns import Cell
+from suresvm.preparation.survey import Survey, survey_of
+from suresvm.preparation.table import TableEncoding
+from suresvm.runtime import progress
+from suresvm.runtime.arrays import Array, Floats, Integers, Mask
+from suresvm.runtime.lazy import cached_property
+from suresvm.runtime.wording import listed
+
+BLANK = "blank"
+NAMES_SHOWN = 3
+
+
+class Flaws(NamedTuple):
+    """Rows x columns, in the order of `UsualRows.names`. A later kind is the likelier reason."""
+
+    missing: Mask
+    unseen: Mask
+    no_known_word: Mask
+    out_of_range: Mask
+
+    @property
+    def unusable(self) -> Mask:
+        return self.missing | self.unseen | self.no_known_word
+
+
+def flaws_in(survey: Survey, lowest: Floats, highest: Floats) -> Flaws:
+    numbers, cells = survey.numbers, survey.cells
+    no_number, no_cell = np.zeros(numbers.shape, bool), np.zeros(cells.shape, bool)
+    return Flaws(
+        missing=np.concatenate([np.isnan(numbers), cells == Cell.MISSING], axis=1),
+        unseen=np.concatenate([no_number, cells == Cell.UNSEEN], axis=1),
+        no_known_word=np.concatenate([no_number, cells == Cell.NO_KNOWN_WORD], axis=1),
+        out_of_range=np.concatenate([(numbers < lowest) | (numbers > highest), no_cell], axis=1),
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Shares:
+    """The training rows as a whole, column by column. A file's drift is measured from them."""
+
+    n_rows: int
+    of_flaws: Floats
+    """Kinds of `Flaws` x columns."""
+    knots: Floats
+    """Some values x the columns of numbers."""
+    up_to_knots: Floats
+    """The share of a column's numbers that do not exceed each."""
+
+
+def count_up_to(knots: Floats, numbers: Floats) -> Integers:
+    return np.array([np.count_nonzero(numbers <= knot, axis=0) for knot in knots])
+
+
+@dataclass(frozen=True, eq=False)
+class UsualRows:
+    encoding: TableEncoding
+    lowest: Floats
+    highest: Floats
+    """For each column of numbers. They lie well beyond those of training."""
+    most_flaws: Integers
+    """How many cells of a row may have each kind of `Flaws`."""
+    takes_unusable: bool
+    """Whether a row may have no usable cell at all."""
+    least_contrast: float | None
+    """A row is blank unless its numbers differ by more."""
+    shares: Shares
+
+    def __post_init__(self) -> None:
+        n_columns, shares = len(self.encoding.columns), self.shares
+        n_numbers = n_columns - len(self.encoding.spelt)
+        if not (
+            self.lowest.shape == self.highest.shape == shares.knots.shape[1:] == (n_numbers,)
+            and shares.up_to_knots.shape == shares.knots.shape
+            and (*self.most_flaws.shape, n_columns) == shares.of_flaws.shape
+            and len(self.most_flaws) == len(Flaws._fields)
+            and (self.least_contrast is None or n_numbers > 0)
+        ):
+            raise ValueError("The record of the training rows does not match the columns.")
+
+    @cached_property
+    def names(self) -> Array:
+        """The columns of numbers, and then the others."""
+        columns = sorted(self.encoding.columns, key=lambda column: not column.holds_numbers)
+        return np.array([column.name for column in columns], object)
+
+    def reasons(self, table: Any) -> Array:
+        """For each row, why it is broken; or nothing."""
+        parts = map(self._reasons, survey_of(self.encoding, table).blocks())
+        return np.concatenate([np.empty(0, object), *parts])
+
+    def _reasons(self, survey: Survey) -> Array:
+        reasons = np.full(len(survey), "", object)
+        if self.least_contrast is not None:
+            reasons[np.ptp(survey.numbers, axis=1) <= self.least_contrast] = BLANK
+        flaws = flaws_in(survey, self.lowest, self.highest)
+        is_refused = flaws.unusable.all(axis=1) & (not self.takes_unusable)
+        for kind, cells, most in zip(flaws._fields, flaws, self.most_flaws, strict=True):
+            counts = cells.sum(axis=1)
+            for row in np.flatnonzero(counts > np.where(is_refused, 0, most)):
+                columns = listed(self.names[cells[row]], NAMES_SHOWN)
+                reasons[row] = f"{kind.replace('_', ' ')}: {columns}"
+        return reasons
+
+
+@dataclass(frozen=True, eq=False)
+class UsualSparseRows:
+    """Their features are too many and too rare to have ranges. But a row has some of them."""
+
+    encoding: TableEncoding
+
+    def reasons(self, table: Any) -> Array:
+        with progress.silenced():
+            sizes = abs(self.encoding.apply(table)).sum(axis=1)
+        return np.where(np.ravel(sizes) == 0, BLANK, "").astype(object)
+
+
+Usual = UsualRows | UsualSparseRows

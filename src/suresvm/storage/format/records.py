@@ -1,0 +1,58 @@
+"""What a file records of the training rows, beside the model. The first release overlooks it."""
+
+from suresvm.model.model import Model
+from suresvm.preparation.table import TableEncoding
+from suresvm.preparation.usual import Shares, Usual, UsualRows, UsualSparseRows
+from suresvm.rejection.candidates import TruthRanks
+from suresvm.storage.format.nodes import Node
+from suresvm.storage.format.objects import Object
+
+
+def write_usual(usual: Usual) -> Object:
+    if isinstance(usual, UsualSparseRows):
+        return Object("usual sparse rows")
+    return Object(
+        "usual rows",
+        lowest=usual.lowest,
+        highest=usual.highest,
+        most_flaws=usual.most_flaws,
+        takes_unusable=usual.takes_unusable,
+        least_contrast=usual.least_contrast,
+        n_rows=usual.shares.n_rows,
+        flaw_shares=usual.shares.of_flaws,
+        knots=usual.shares.knots,
+        shares_up_to_knots=usual.shares.up_to_knots,
+    )
+
+
+def read_usual(node: Node, model: Model) -> Usual:
+    encoding = model.steps[0]
+    if not isinstance(encoding, TableEncoding):
+        raise ValueError("it records a table's rows, but takes images")
+    if node.tag == "usual sparse rows":
+        with node.fields("usual sparse rows"):
+            return UsualSparseRows(encoding)
+    with node.fields("usual rows") as fields:
+        return UsualRows(
+            encoding=encoding,
+            lowest=fields["lowest"].numbers(),
+            highest=fields["highest"].numbers(),
+            most_flaws=fields["most_flaws"].numbers(),
+            takes_unusable=fields["takes_unusable"].flag(),
+            least_contrast=fields["least_contrast"].or_none(Node.number),
+            shares=Shares(
+                n_rows=fields["n_rows"].integer(),
+                of_flaws=fields["flaw_shares"].numbers(),
+                knots=fields["knots"].numbers(),
+                up_to_knots=fields["shares_up_to_knots"].numbers(),
+            ),
+        )
+
+
+def write_truth_ranks(ranks: TruthRanks) -> Object:
+    return Object("truth ranks", levels=ranks.levels, ranks=ranks.ranks)
+
+
+def read_truth_ranks(node: Node) -> TruthRanks:
+    with node.fields("truth ranks") as fields:
+        return TruthRanks(fields["levels"].numbers(), fields["ranks"].numbers())
