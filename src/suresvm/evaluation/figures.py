@@ -5,9 +5,27 @@ from typing import Any, Self
 
 import numpy as np
 
+from suresvm.evaluation.by_class import Tally, effective_size
+from suresvm.evaluation.costs import NO_COSTS, Costs
 from suresvm.evaluation.curves import interval
+from suresvm.evaluation.giving_up import classes_given_up, warning_about
+from suresvm.evaluation.ranking import rarer_of_two
 from suresvm.evaluation.results import Results
-from suresvm.runtime.arrays import Array, Floats, Integers
+from suresvm.runtime.arrays import Array, Floats, Integers, Mask
+from suresvm.runtime.json_values import json_values
+
+_KEYS = (
+    *("n_samples", "error_rate", "error_interval"),
+    *("log_loss", "calibration_error", "area_under_error_reject_curve"),
+    *("baseline_error_rate", "commonest_class", "balanced_accuracy"),
+    *("roc_auc", "average_precision", "positive_class"),
+    *("mean_cost", "accepted_mean_cost", "by_class", "warnings"),
+    *("reject_rate", "accepted_error_rate", "accepted_error_interval"),
+)
+_KEYS_OF_A_CLASS = (
+    *("label", "n_samples", "precision", "recall", "average_precision"),
+    *("n_rejected", "reject_rate", "n_accepted_errors", "accepted_error_rate", "given_up"),
+)
 
 
 @dataclass(frozen=True)
@@ -16,6 +34,7 @@ class Figures:
     """The JSON of `suresvm evaluate`. A figure that does not apply is None."""
     results: Results | None
     """None if the machines only vote."""
+    costs: Costs = NO_COSTS
 
     @classmethod
     def of(
@@ -25,31 +44,110 @@ class Figures:
         chosen: Integers,
         proba: Floats | None,
         reason: Array | None,
+        costs: Costs = NO_COSTS,
+        weights: Floats | None = None,
     ) -> Self:
-        """`reason` is None if there is no reject rule."""
-        wrong = chosen != truth
-        values: dict[str, Any] = {
-            "n_samples": len(truth),
-            "error_rate": float(wrong.mean()),
-            "error_interval": list(interval(wrong.sum(), len(wrong))),
-            "log_loss": None,
-            "calibration_error": None,
-            "area_under_error_reject_curve": None,
-            "reject_rate": None,
-            "accepted_error_rate": None,
-            "accepted_error_interval": None,
+        """`reason` is None if there is no reject rule. Rates are weighted, and counts are not."""
+        accepted = np.ones(len(truth), bool) if reason is None else reason == ""
+        weights = np.ones(len(truth)) if weights is None else weights
+        rows = _Answered(classes, truth, chosen, accepted, weights, has_rule=reason is not None)
+        values = dict.fromkeys(_KEYS) | _of_errors(rows) | _of_classes(rows)
+        if costs.are_given:
+            values |= _of_costs(rows, costs)
+        if proba is None:
+            return cls(values, None, costs)
+
+        results = Results(classes, truth, proba, chosen, weights, reason)
+        values["log_loss"] = results.log_loss
+        values["calibration_error"] = results.reliability().calibration_error
+        values["area_under_error_reject_curve"] = results.curve.area
+        if len(classes) == 2:
+            _add_rankings(values, results, rarer_of_two(rows.tally(weights).rows))
+        return cls(values, results, costs)
+
+
+@dataclass(frozen=True, eq=False)
+class _Answered:
+    classes: Array
+    truth: Integers
+    chosen: Integers
+    accepted: Mask
+    weights: Floats
+    has_rule: bool
+
+    def tally(self, weights: Floats) -> Tally:
+        return Tally.of(self.truth, self.chosen, self.accepted, weights, len(self.classes))
+
+
+def _of_errors(rows: _Answered) -> dict[str, Any]:
+    wrong, accepted = rows.chosen != rows.truth, rows.accepted
+    values: dict[str, Any] = {"n_samples": len(wrong)}
+    values["error_rate"], values["error_interval"] = _with_interval(wrong, rows.weights)
+    if rows.has_rule:
+        values["reject_rate"] = float(1 - np.average(accepted, weights=rows.weights))
+        if accepted.any():
+            error, span = _with_interval(wrong[accepted], rows.weights[accepted])
+            values |= {"accepted_error_rate": error, "accepted_error_interval": span}
+    return values
+
+
+def _with_interval(wrong: Mask, weights: Floats) -> tuple[float, list[float]]:
+    errors, total, size = weights[wrong].sum(), weights.sum(), effective_size(weights)
+    return float(errors / total), list(interval(errors * (size / total), size))
+
+
+def _of_classes(rows: _Answered) -> dict[str, Any]:
+    weighed, counted = rows.tally(rows.weights), rows.tally(np.ones(len(rows.truth)))
+    columns = {
+        "label": rows.classes,
+        "n_samples": counted.rows.astype(int),
+        "precision": weighed.precision,
+        "recall": weighed.recall,
+    }
+    given_up = []
+    if rows.has_rule:
+        given_up = classes_given_up(
+            rows.truth, rows.chosen, rows.accepted, rows.weights, rows.classes
+        )
+        columns |= {
+            "n_rejected": (counted.rows - counted.accepted).astype(int),
+            "reject_rate": weighed.reject_rate,
+            "n_accepted_errors": counted.accepted_errors.astype(int),
+            "accepted_error_rate": weighed.accepted_error_rate,
+            "given_up": np.isin(range(len(rows.classes)), [one.position for one in given_up]),
         }
-        results = None
-        if proba is not None:
-            results = Results(classes, truth, proba, chosen, reason=reason)
-            values["log_loss"] = results.log_loss
-            values["calibration_error"] = results.reliability().calibration_error
-            values["area_under_error_reject_curve"] = results.curve.area
-        if reason is not None:
-            accepted = reason == ""
-            values["reject_rate"] = float(1 - accepted.mean())
-            if accepted.any():
-                errors = wrong[accepted]
-                values["accepted_error_rate"] = float(np.mean(errors))
-                values["accepted_error_interval"] = list(interval(errors.sum(), len(errors)))
-        return cls(values, results)
+    by_class = [
+        dict.fromkeys(_KEYS_OF_A_CLASS) | dict(zip(columns, cells, strict=True))
+        for cells in zip(*map(json_values, columns.values()), strict=True)
+    ]
+    values: dict[str, Any] = {"by_class": by_class}
+    values["warnings"] = [warning_about(given_up)] if given_up else []
+    if weighed.rows.any():
+        values["baseline_error_rate"] = float(1 - weighed.rows.max() / rows.weights.sum())
+        values["commonest_class"] = by_class[weighed.rows.argmax()]["label"]
+        values["balanced_accuracy"] = float(np.nanmean(weighed.recall))
+    return values
+
+
+def _of_costs(rows: _Answered, costs: Costs) -> dict[str, Any]:
+    """If a rejection has no cost of its own, the mean is with every row answered."""
+    paid, accepted = costs.of_answers(rows.truth, rows.chosen), rows.accepted
+    if costs.rejection is not None:
+        paid = np.where(accepted, paid, costs.rejection)
+    values = {"mean_cost": float(np.average(paid, weights=rows.weights))}
+    if accepted.any():
+        among_accepted = np.average(paid[accepted], weights=rows.weights[accepted])
+        values["accepted_mean_cost"] = float(among_accepted)
+    return values
+
+
+def _add_rankings(values: dict[str, Any], results: Results, positive: int) -> None:
+    for position, of_class in enumerate(values["by_class"]):
+        ranking = results.ranking(position)
+        if ranking is None:
+            return
+        of_class["average_precision"] = ranking.average_precision
+        if position == positive:
+            values["roc_auc"] = ranking.roc_auc
+            values["average_precision"] = ranking.average_precision
+            values["positive_class"] = of_class["label"]

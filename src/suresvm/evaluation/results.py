@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from suresvm.evaluation.curves import ErrorRejectCurve, ReliabilityBins, log_odds
+from suresvm.evaluation.ranking import Ranking
 from suresvm.runtime.arrays import Array, Floats, Integers, Mask
 from suresvm.runtime.lazy import cached_property
 
@@ -83,6 +84,11 @@ class Results:
     @cached_property
     def curve(self) -> ErrorRejectCurve:
         return ErrorRejectCurve.of(self.scores, self.wrong, self.weights)
+
+    def ranking(self, position: int) -> Ranking | None:
+        """Of one class by its probability, over the rows whose label the model has."""
+        weights = (self.truth >= 0) * (1.0 if self.weights is None else self.weights)
+        return Ranking.of(self.proba[:, position], self.truth == position, weights)
 
     def reliability(self, n_bins: int = 10, by_quantile: bool = False) -> ReliabilityBins:
         edges = np.linspace(0, 1, n_bins + 1)
