@@ -36,8 +36,10 @@ class TunedSVC(Skl2onnxHooks, MetaEstimatorMixin, Searched):
         One gamma, by the multi-class criterion or by the machines' mean binary one; a gamma for
         each machine; or the global and the local model, mixed.
     scoring : str, default="auto"
-        "log_loss", "accuracy", "balanced_accuracy" or "area_under_error_reject_curve". "auto" is
-        log-loss, or accuracy where only errors are counted.
+        "log_loss", "accuracy", "balanced_accuracy", "roc_auc", "average_precision" or
+        "area_under_error_reject_curve". "auto" is log-loss, or accuracy where only errors are
+        counted. ROC AUC and average precision are of the rarer of two classes; of more, the mean
+        of each against the rest.
     max_time : float, optional
         Seconds for the search, after which it takes the best so far. The last fit comes on top.
     n_jobs, random_state : optional

@@ -4,7 +4,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from suresvm.evaluation.ranking import RANKINGS
 from suresvm.plot.base import Display
+from suresvm.tuning.criteria import SHARES
 
 
 class SearchDisplay(Display):
@@ -25,8 +27,8 @@ class SearchDisplay(Display):
         ax, results = self._axes(ax), self.cv_results
         gammas, column = np.unique(results["param_gamma"], return_inverse=True)
         costs, row = np.unique(results["param_C"], return_inverse=True)
-        is_accuracy = self.scoring.endswith("accuracy")
-        loss = is_accuracy - results["mean_test_score"]
+        best_possible = 1 if self.scoring in SHARES else 0
+        loss = best_possible - results["mean_test_score"]
         done, full = np.isfinite(loss), results["n_samples"] == results["n_samples"].max()
         positive = loss[done & (loss > 0)]
         low = positive.min() if len(positive) else 1e-3
@@ -46,7 +48,10 @@ class SearchDisplay(Display):
         ax.set_yticks(range(len(costs)), [f"{C:g}" for C in costs])
         ax.set(xlabel="gamma", ylabel="C")
         name = self.scoring.replace("accuracy", "error").replace("log_", "log-").replace("_", " ")
-        bar = ax.figure.colorbar(self.image_, ax=ax, label=f"Held-out {name}", extend="max")
+        label = f"Held-out {name}"
+        if self.scoring in RANKINGS:
+            label = f"1 - held-out {RANKINGS[self.scoring]}"
+        bar = ax.figure.colorbar(self.image_, ax=ax, label=label, extend="max")
         bar.minorticks_off()
         ticks = np.geomspace(norm.vmin or low, norm.vmax or low, 4).tolist()
         bar.set_ticks(ticks, labels=[f"{tick:.3g}" for tick in ticks])

@@ -1,6 +1,7 @@
 """How good a set of held-out margins is: as one classifier, and machine by machine."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -9,11 +10,14 @@ from suresvm.decoders.base import HeldOut, by_blocks
 from suresvm.decoders.losses import LossDecoder
 from suresvm.decoders.sigmoids import Outputs, fit_sigmoids
 from suresvm.decoders.votes import count_votes
+from suresvm.evaluation.ranking import RANKINGS, mean_over_classes, rarer_of_two
 from suresvm.evaluation.results import Results
 from suresvm.runtime.arrays import Floats, Integers
 from suresvm.runtime.threads import Workers
 
-SCORINGS = ("log_loss", "accuracy", "balanced_accuracy", "area_under_error_reject_curve")
+SHARES = ("accuracy", "balanced_accuracy", *RANKINGS)
+"""The scorings whose best is 1. The others are losses."""
+SCORINGS = ("log_loss", *SHARES, "area_under_error_reject_curve")
 
 
 def multiclass_margins(
@@ -28,7 +32,7 @@ def multiclass_margins(
 
 @dataclass(frozen=True)
 class Criterion:
-    """Losses, so lower is better: an accuracy counts as its error."""
+    """Losses, so lower is better: one of `SHARES` counts as what it lacks of 1."""
 
     scoring: str
     decoder: Decoder | None
@@ -47,6 +51,8 @@ class Criterion:
         else:
             fitted = self.decoder.fit(held_out, workers)
             proba = np.exp(by_blocks(fitted.log_proba, margins, workers))
+            if self.scoring in RANKINGS:
+                return 1 - self._ranked_by_part(proba, held_out, parts)
             results = [Results(code, labels[p], proba[p], weights=weights[p]) for p in parts]
             if self.scoring == "log_loss":
                 return np.array([result.log_loss for result in results])
@@ -59,6 +65,8 @@ class Criterion:
         """Each machine's binary loss, on the classes that it trains on."""
         outputs = Outputs.of(held_out)
         signs, weights = np.where(outputs.targets > 0.5, 1, -1), outputs.weights
+        if self.scoring in RANKINGS:
+            return 1 - self._ranked_by_machine(outputs)
         if self.scoring == "log_loss":
             fitted = fit_sigmoids(outputs, workers)
             z = fitted.slopes.repeat(outputs.sizes) * outputs.margins
@@ -70,6 +78,38 @@ class Criterion:
             weights = weights / np.where(signs > 0, high, low)
         return outputs.sum(weights * losses) / outputs.sum(weights).clip(min=1e-300)
 
+    def _ranked_by_part(self, proba: Floats, held_out: HeldOut, parts: list[slice]) -> Floats:
+        """Of the rarer of two classes; of more, the mean of each against the rest."""
+        labels, weights, priors = held_out.labels, held_out.weights, held_out.priors
+        classes = [rarer_of_two(priors)] if len(priors) == 2 else list(range(len(priors)))
+
+        def score(part: slice) -> float | None:
+            rows = proba[part], labels[part], weights[part]
+            return mean_over_classes(self.scoring, *rows, classes)
+
+        scores = np.array([score(part) for part in parts], np.float64)
+        if np.isnan(scores).any():  # a fold of one class has no ranking, but all together have
+            together = score(slice(None))
+            if together is None:
+                raise ValueError(
+                    f"scoring={self.scoring!r} needs two classes among cv's test rows."
+                )
+            scores[np.isnan(scores)] = together
+        return scores
+
+    def _ranked_by_machine(self, outputs: Outputs) -> Floats:
+        """Of each machine's rarer side. With only one side held out, none is out of order."""
+        scores = np.ones(len(outputs.sizes))
+        for machine, (start, stop) in enumerate(pairwise(outputs.first)):
+            margins, weights = outputs.margins[start:stop], outputs.weights[start:stop]
+            sides = (outputs.targets[start:stop] > 0.5).astype(np.int64)
+            rarer = rarer_of_two(np.bincount(sides, weights, 2))
+            by_side = np.column_stack([-margins, margins])
+            score = mean_over_classes(self.scoring, by_side, sides, weights, [rarer])
+            if score is not None:
+                scores[machine] = score
+        return scores
+
     def _weights(self, held_out: HeldOut) -> Floats:
         if self.scoring == "balanced_accuracy":
             return held_out.weights / held_out.priors[held_out.labels]
@@ -77,4 +117,4 @@ class Criterion:
 
     def score(self, loss: Floats) -> Floats:
         """In scikit-learn's sense: higher is better."""
-        return 1 - loss if self.scoring.endswith("accuracy") else -loss
+        return 1 - loss if self.scoring in SHARES else -loss
