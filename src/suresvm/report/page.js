@@ -1,4 +1,4 @@
-const { stops, total } = JSON.parse(document.getElementById("slider-data").textContent);
+const { stops, total, rarest } = JSON.parse(document.getElementById("slider-data").textContent);
 const slider = document.getElementById("threshold");
 const percent = (share) => `${Number((100 * share).toPrecision(3))}%`;
 const show = (id, value) => (document.getElementById(id).textContent = value.toLocaleString("en"));
@@ -16,6 +16,12 @@ function update() {
   show("errors-share", `${percent(errors / accepted)} (${percent(low)} to ${percent(high)})`);
   show("rejected", total - accepted);
   show("rejected-share", percent(1 - accepted / total));
+  if (rarest) {
+    const [right, wrong, rejected] = rarest[slider.value];
+    show("rarest-right", right);
+    show("rarest-wrong", wrong);
+    show("rarest-rejected", rejected);
+  }
 }
 
 slider.addEventListener("input", update);

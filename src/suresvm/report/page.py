@@ -14,15 +14,22 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
+from suresvm.evaluation.costs import NO_COSTS, Costs, amount
 from suresvm.evaluation.curves import interval
+from suresvm.evaluation.figures import Figures
+from suresvm.evaluation.ranking import rarer_of_two
 from suresvm.evaluation.results import Results, confusion
 from suresvm.plot import ConfusionDisplay, ErrorRejectDisplay, ReliabilityDisplay, SearchDisplay
-from suresvm.runtime.arrays import Array
+from suresvm.plot.precision_recall import draw_precision_recall
+from suresvm.runtime.arrays import Array, Floats, Integers
 from suresvm.runtime.files import replacing
 
 _SLIDER_STOPS = 1000
 _MISTAKES = 20
 _CURVES = 5
+_REASONS = 5
+# The slider follows the rarest class too, if the commonest is so many times its size.
+_IMBALANCE = 1.5
 
 
 @dataclass(frozen=True)
@@ -49,32 +56,38 @@ class Report:
     facts: Sequence[tuple[str, str]] = ()
     search: SearchDisplay | None = None
     comparison: Comparison | None = None
+    costs: Costs = NO_COSTS
 
 
 def write_report(path: Path, report: Report) -> None:
     results = report.results
     counts = confusion(results.truth, results.prediction, results.accepted, len(results.classes))
     matrix = ConfusionDisplay(counts, results.classes)
+    sizes = counts.sum(axis=1)
+    figures, rarest = _figures(results, report.costs), _rarest(sizes)
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("suresvm.report", ""),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
     )
-    templates.filters.update(percent=_percent, count="{:,}".format)
+    templates.filters.update(percent=_percent, count="{:,}".format, amount=amount)
     page = templates.get_template("page.html").render(
         report=report,
         results=results,
         overall=_errors(results.wrong),
         accepted=_errors(results.wrong[results.accepted]),
-        reasons=Counter(filter(None, () if results.reason is None else results.reason)),
+        reasons=_reasons(results),
         unknown=int((results.truth < 0).sum()),
         calibration_error=results.reliability().calibration_error,
-        slider=_slider(results),
-        classes=_by_class(results),
+        slider=_slider(results, rarest),
+        rarest=None if rarest is None else figures["by_class"][rarest],
+        weakest=_weakest(figures["by_class"]),
+        figures=figures,
         mistakes=_mistakes(results, report.row_names),
         curve=_picture(lambda ax: _draw_curves(report, ax)),
         reliability=_picture(ReliabilityDisplay(results.reliability()).plot),
         matrix=_picture(matrix.plot, matrix.size),
+        ranking=_ranking(results, sizes),
         search=report.search and _picture(report.search.plot),
         matrix_inches=matrix.size[0],
     )
@@ -82,7 +95,9 @@ def write_report(path: Path, report: Report) -> None:
         file.write(page)
 
 
-def _percent(share: float) -> str:
+def _percent(share: float | None) -> str:
+    if share is None:
+        return "\N{EN DASH}"
     return f"{share:.2%}" if 0 < share < 0.1 or 0.999 < share < 1 else f"{share:.1%}"
 
 
@@ -91,7 +106,38 @@ def _errors(wrong: Array) -> dict[str, Any]:
     return {"errors": errors, "rows": rows, "interval": interval(errors, rows)}
 
 
-def _slider(results: Results) -> dict[str, Any]:
+def _reasons(results: Results) -> list[str]:
+    """The commonest. A reason may name a column, so there may be many."""
+    counts = Counter(filter(None, () if results.reason is None else results.reason))
+    shown = counts.most_common(_REASONS)
+    texts = [f"{n:,} marked “{reason}”" for reason, n in shown]
+    if n_others := counts.total() - sum(n for _, n in shown):
+        texts.append(f"and {n_others:,} for other reasons")
+    return texts
+
+
+def _rarest(sizes: Integers) -> int | None:
+    present = np.flatnonzero(sizes)
+    if len(present) == 0 or sizes.max() < _IMBALANCE * sizes[present].min():
+        return None
+    return int(present[sizes[present].argmin()])
+
+
+def _weakest(by_class: list[dict[str, Any]]) -> dict[str, Any] | None:
+    present = [one for one in by_class if one["n_samples"]]
+    return min(present, key=lambda one: one["recall"], default=None)
+
+
+def _ranking(results: Results, sizes: Integers) -> dict[str, Any] | None:
+    position = rarer_of_two(sizes)
+    ranking = results.ranking(position) if len(results.classes) == 2 else None
+    if ranking is None:
+        return None
+    picture = _picture(lambda ax: draw_precision_recall(ranking, results.classes[position], ax))
+    return {"picture": picture, "chance": ranking.precision[-1]}
+
+
+def _slider(results: Results, rarest: int | None) -> dict[str, Any]:
     """Stops from accepting everything to accepting the surest row alone."""
     curve = results.curve
     points = curve.thinned(_SLIDER_STOPS)[::-1]
@@ -101,24 +147,26 @@ def _slider(results: Results) -> dict[str, Any]:
     )
     wanted = 0.95 * curve.total if results.reason is None else results.accepted.sum()
     start = int(np.abs(accepted - wanted).argmin())
-    return {"stops": stops.round(12).tolist(), "total": curve.total, "start": start}
+    slider = {"stops": stops.round(12).tolist(), "total": curve.total, "start": start}
+    if rarest is not None:
+        slider["rarest"] = _fates(results, rarest, curve.scores[points]).tolist()
+    return slider
 
 
-def _by_class(results: Results) -> list[dict[str, Any]]:
-    def tally(positions: Array, where: Any) -> list[int]:
-        return np.bincount(
-            positions[where & (positions >= 0)], minlength=len(results.classes)
-        ).tolist()
+def _fates(results: Results, position: int, thresholds: Floats) -> Integers:
+    """At each threshold, how many of a class's rows are right, wrong and rejected."""
+    own = results.truth == position
 
-    columns = {
-        "label": list(map(str, results.classes)),
-        "rows": tally(results.truth, True),
-        "right": tally(results.truth, ~results.wrong),
-        "predicted": tally(results.prediction, True),
-        "rejected": tally(results.truth, ~results.accepted),
-        "through": tally(results.truth, results.wrong & results.accepted),
-    }
-    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    def accepted(rows: Array) -> Integers:
+        return np.searchsorted(np.sort(-results.scores[rows]), -thresholds, side="right")
+
+    right, wrong = accepted(own & ~results.wrong), accepted(own & results.wrong)
+    return np.column_stack([right, wrong, own.sum() - right - wrong])
+
+
+def _figures(results: Results, costs: Costs) -> dict[str, Any]:
+    answers = results.prediction, results.proba, results.reason
+    return Figures.of(results.classes, results.truth, *answers, costs).values
 
 
 def _mistakes(results: Results, row_names: Array) -> list[dict[str, Any]]:
