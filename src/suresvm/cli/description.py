@@ -6,10 +6,13 @@ from typing import Any
 import numpy as np
 
 from suresvm.cli.terminal import Facts, interval_text
+from suresvm.evaluation.costs import NO_COSTS, Costs, amount
+from suresvm.evaluation.ranking import RANKINGS
 from suresvm.model.model import Model
 from suresvm.model.training_file import TrainingFile
 from suresvm.preparation.images import ImageEncoding
 from suresvm.preparation.table import TableEncoding
+from suresvm.rejection.options import RejectOptions
 from suresvm.runtime.arrays import Floats
 from suresvm.runtime.wording import listed
 from suresvm.storage.recipe import Recipe, recipes_in
@@ -17,9 +20,10 @@ from suresvm.storage.recipe import Recipe, recipes_in
 # In a wider table, neighbours with one role share a line.
 _MOST_LINES = 100
 _MOST_IMPORTANT, _LEAST_IMPORTANCE = 10, 0.005
+_MOST_STAKES = 12
 
 
-def describe(model: Model, recipe: Recipe) -> Facts:
+def describe(model: Model, recipe: Recipe, most_stakes: int = _MOST_STAKES) -> Facts:
     """Of a pool, the usual lines are about its plain member."""
     members = model.members[:1] if model.pools_logs else model.members
     kernels = [block.kernel for member in members for block in member.machines.blocks]
@@ -52,7 +56,7 @@ def describe(model: Model, recipe: Recipe) -> Facts:
     for part in recipes_in(recipe):
         if "early_share_" in part.attributes:
             facts |= _describe_cascade(part.attributes)
-    return [*facts.items(), *describe_rule(model)]
+    return [*facts.items(), *describe_rule(model), *describe_stakes(model, recipe, most_stakes)]
 
 
 def _describe_cascade(found: dict[str, Any]) -> Facts:
@@ -96,7 +100,7 @@ def _describe_search(search: Recipe, bias: str | None) -> str:
     judge = methods[found["best_index_"]]
     if judge == "bound" and bias != "kernel":
         judge = "the bound's estimate"
-    loss = found["scoring_"].replace("log_", "log-")
+    loss = RANKINGS.get(found["scoring_"], found["scoring_"].replace("log_", "log-"))
     return (
         f"{' and '.join(tuned)}: the best of {len(methods)} points, with {loss} "
         f"{abs(found['best_score_']):.4g} by {judge}"
@@ -158,3 +162,54 @@ def describe_rule(model: Model) -> Facts:
         facts.append(("certified share accepted", f"{certificate.accepted_share:.2%}"))
         facts.append(("guarantee", str(certificate)))
     return facts
+
+
+def costs_of(model: Model, recipe: Recipe) -> Costs:
+    """Without a matrix, the rule holds the cost of a rejection only as a threshold."""
+    if model.reject is None:
+        return NO_COSTS
+    return Costs(model.reject.costs, _argument_of_rule(recipe, "reject_cost"))
+
+
+def describe_stakes(model: Model, recipe: Recipe, most: int = _MOST_STAKES) -> Facts:
+    """The costs and the priors, with at most so many entries of each."""
+    costs, facts = costs_of(model, recipe), []
+    labels = [repr(str(label)) for label in model.classes]
+    if costs.matrix is not None:
+        facts.append(("costs", _joined(_cost_entries(costs.matrix, labels), most)))
+    if costs.rejection is not None:
+        facts.append(("reject cost", amount(costs.rejection)))
+    priors = RejectOptions(priors=_argument_of_rule(recipe, "priors")).priors_of(model.classes)
+    if priors is not None:
+        shares = [f"{label} = {share:.4g}" for label, share in zip(labels, priors, strict=True)]
+        are_equal = len(priors) > most and np.ptp(priors) == 0
+        facts.append(("priors", f"{priors[0]:.4g} each" if are_equal else _joined(shares, most)))
+    return facts
+
+
+def _argument_of_rule(recipe: Recipe, name: str) -> Any:
+    gates = (part for part in recipes_in(recipe) if part.kind == "RejectClassifier")
+    return next((gate.parameters.get(name) for gate in gates), None)
+
+
+def _cost_entries(matrix: Floats, labels: list[str]) -> list[str]:
+    """Of more than two classes, the mistakes that cost 1 are summed up in the last."""
+    entries, has_usual = [], False
+    for k, (label, row) in enumerate(zip(labels, matrix, strict=True)):
+        mistakes = {labels[j]: cost for j, cost in enumerate(row) if j != k}
+        if len(mistakes) > 1:
+            has_usual |= 1 in mistakes.values()
+            if len(set(mistakes.values())) == 1:
+                mistakes = {"any other": row[k - 1]}
+            mistakes = {answer: cost for answer, cost in mistakes.items() if cost != 1}
+        entries += [
+            f"{label} taken for {other} = {amount(cost)}" for other, cost in mistakes.items()
+        ]
+        if row[k] != 0:
+            entries.append(f"{label} answered rightly = {amount(row[k])}")
+    return [*entries, "other mistakes = 1"] if has_usual else entries
+
+
+def _joined(entries: list[str], most: int) -> str:
+    rest = f" and {len(entries) - most:,} more" if len(entries) > most else ""
+    return ", ".join(entries[:most]) + rest

@@ -7,7 +7,7 @@ from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import Context, Option
 
 from suresvm.cli import options as o
 
@@ -170,6 +170,33 @@ class Rejecting:
         from suresvm.rejection.options import RejectOptions
 
         return RejectOptions(**vars(self), **more)
+
+
+@dataclass(frozen=True)
+class Stakes:
+    costs: Annotated[
+        list[str] | None,
+        Option(
+            metavar="LIST|FILE",
+            help="Answer at the least expected cost. bad=5 is for any mistake on a row of class "
+            "bad, bad:good=5 for taking bad for good, and other mistakes cost 1. Join with commas, "
+            "or give a CSV matrix: true classes down, predicted ones across.",
+        ),
+    ] = None
+    priors: Annotated[
+        list[str] | None,
+        Option(
+            metavar="LIST|FILE",
+            help="The classes' shares where the model will be used: bad=0.02,good=0.98, equal, or "
+            "a CSV file of labels and shares. Classes not named divide the rest.",
+        ),
+    ] = None
+
+
+def is_given(context: Context, name: str) -> bool:
+    """Whether the user named the option, even at its default."""
+    source = context.get_parameter_source(name)
+    return source is not None and source.name != "DEFAULT"
 
 
 def flattened(command: Callable[..., None]) -> Callable[..., None]:

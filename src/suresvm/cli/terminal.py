@@ -30,10 +30,13 @@ def interval_text(span: Any) -> str:
     return f" (95% interval {span[0]:.2%} to {span[1]:.2%})" if span else ""
 
 
-def print_facts(facts: Facts) -> None:
-    width = max(len(name) for name, _ in facts)
-    for name, value in facts:
-        print(f"{name:<{width}}  {printable(value)}")
+def print_facts(*blocks: Facts) -> None:
+    """A long name moves the values of its own block and of later ones, not of earlier ones."""
+    width = 0
+    for facts in filter(None, blocks):
+        width = max(width, *(len(name) for name, _ in facts))
+        for name, value in facts:
+            print(f"{name:<{width}}  {printable(value)}")
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1) -> None:

@@ -27,7 +27,7 @@ from suresvm.preparation.frames import has_sparse_columns
 from suresvm.preparation.inference import LISTS
 from suresvm.runtime import progress
 from suresvm.runtime.arguments import check_n_jobs
-from suresvm.runtime.arrays import Array, Matrix
+from suresvm.runtime.arrays import Array, Floats, Matrix
 from suresvm.runtime.threads import Workers
 from suresvm.training.aside import split_for_testing
 from suresvm.tuning.comparison import Trial, compare_methods
@@ -93,6 +93,12 @@ def split(
     labels = np.unique(examples.labels, return_inverse=True)[1]
     training, testing = split_for_testing(features, labels, examples.groups, share, seed)
     return examples.take(training), examples.take(testing)
+
+
+def class_sizes(examples: Examples) -> tuple[Array, Floats]:
+    """The classes, and the total weight of each."""
+    classes, labels = np.unique(examples.labels, return_inverse=True)
+    return classes, np.bincount(labels, examples.weights).astype(np.float64)
 
 
 def _preparer(

@@ -3,7 +3,7 @@
 import json
 from typing import Annotated
 
-from typer import Option
+from typer import Context, Option
 
 from suresvm.cli import options as o
 from suresvm.cli.groups import Fitting, Preparing, Reading
@@ -13,6 +13,7 @@ from suresvm.runtime.cluster import on_scheduler
 
 
 def compare(
+    context: Context,
     data: o.Data,
     preparing: Preparing,
     fitting: Fitting,
@@ -31,7 +32,9 @@ def compare(
     """
     import numpy as np
 
+    from suresvm.cli import idle
     from suresvm.cli.training import classifier, compared, files_read, prepare, untuned
+    from suresvm.estimators.persistence.saving import steps_of
     from suresvm.evaluation.results import Results
     from suresvm.preparation.labels import match_labels
     from suresvm.runtime.arguments import check_number
@@ -44,6 +47,13 @@ def compare(
     preparer, training, testing = prepare(data, preparing, reading, fitting)
     rows = preparer.transform(training.table)
     chosen = classifier(svc, fitting)
+    idle.report(
+        context,
+        idle.of_reading(reading, preparing.labels, data, preparing.test)
+        | idle.of_preparing(preparing, training, steps_of(preparer)[0])
+        | idle.of_fitting(fitting, training, is_tuned=chosen is not svc)
+        | idle.of_scheduler(has_tasks=chosen is not svc),
+    )
     if chosen is not svc:
         with on_scheduler(scheduler):
             svc.set_params(

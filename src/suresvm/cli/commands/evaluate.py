@@ -2,13 +2,15 @@
 
 import json
 
+from typer import Context
+
 from suresvm.cli import options as o
 from suresvm.cli.groups import Reading
-from suresvm.cli.terminal import print_facts
 from suresvm.runtime.cluster import on_scheduler
 
 
 def evaluate(
+    context: Context,
     model_path: o.Model,
     data: o.Data,
     as_json: o.Json = False,
@@ -22,8 +24,9 @@ def evaluate(
     reading: Reading,
 ) -> None:
     """Measure a model on labelled rows."""
-    from suresvm.cli.description import describe, search_in
-    from suresvm.cli.testing import describe_figures, measure
+    from suresvm.cli import idle
+    from suresvm.cli.description import costs_of, describe, search_in
+    from suresvm.cli.testing import give_warnings, measure, print_figures
     from suresvm.data.examples import read_test
     from suresvm.data.expected import Expected
     from suresvm.data.readers import files_behind
@@ -38,12 +41,14 @@ def evaluate(
         if not model.is_calibrated:
             raise ValueError("A report needs probabilities, and this model only votes.")
     examples = read_test(data, Expected.of(model), target, reading.options(labels))
+    idle.report(context, idle.of_reading(reading, labels, data) | idle.of_target(examples))
     with on_scheduler(scheduler):
-        figures = measure(on_device(model, device), examples, n_jobs)
+        figures = measure(on_device(model, device), examples, n_jobs, costs_of(model, recipe))
     if as_json:
         print(json.dumps(figures.values, indent=2))
     else:
-        print_facts(describe_figures(figures))
+        print_figures(figures)
+    give_warnings(figures)
     if report is not None and figures.results is not None:
         from suresvm.plot import SearchDisplay
         from suresvm.report.page import Report, write_report
@@ -52,4 +57,5 @@ def evaluate(
         search = None
         if tuned := search_in(recipe):
             search = SearchDisplay(tuned.attributes["cv_results_"], tuned.attributes["scoring_"])
-        write_report(report, Report(title, figures.results, examples.row_names, facts, search))
+        results, names = figures.results, examples.row_names
+        write_report(report, Report(title, results, names, facts, search, costs=figures.costs))

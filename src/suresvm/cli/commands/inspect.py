@@ -12,7 +12,7 @@ def inspect(model_path: o.Model) -> None:
     from suresvm.storage.model_file import format_of, read_model
 
     model, recipe = read_model(model_path)
-    facts = [("format", str(format_of(model_path))), *describe(model, recipe)]
+    facts = [("format", str(format_of(model_path))), *describe(model, recipe, most_stakes=1000)]
     reader = model.steps[0]
     if isinstance(reader, TableEncoding) and reader.named:
         roles = {

@@ -1,15 +1,24 @@
 """suresvm threshold"""
 
+import warnings
+from dataclasses import replace
+
+from typer import Context
+
 from suresvm.cli import options as o
-from suresvm.cli.groups import Reading, Rejecting
-from suresvm.cli.terminal import print_facts
+from suresvm.cli.groups import Reading, Rejecting, Stakes
+from suresvm.runtime import progress
+
+_AIMS = ("threshold", "max_error", "max_reject", "reject_cost", "novelty")
 
 
 def threshold(
+    context: Context,
     model_path: o.Model,
     data: o.Data,
     output: o.ModelOutput,
     rejecting: Rejecting,
+    stakes: Stakes,
     target: o.Target = None,
     labels: o.Labels = None,
     random_state: o.RandomState = 0,
@@ -19,33 +28,52 @@ def threshold(
     """Set the reject rule anew, without training.
 
     DATA holds labelled rows that the model has never seen. The new rule replaces the old one,
-    except for its costs and priors.
+    except for its costs and priors: give others to replace those, or `none` to drop them.
     """
     import numpy as np
     from sklearn.frozen import FrozenEstimator
 
     from suresvm import RejectClassifier, load, save
-    from suresvm.cli.description import describe_rule
-    from suresvm.cli.testing import check_some_labels_match
+    from suresvm.cli import idle
+    from suresvm.cli.description import describe_rule, describe_stakes
+    from suresvm.cli.held_out import figures_of_new_rows
+    from suresvm.cli.stakes import files_named, with_stakes
+    from suresvm.cli.testing import check_some_labels_match, give_warnings, print_held_out
     from suresvm.data.examples import read_test
     from suresvm.data.expected import Expected
     from suresvm.data.readers import files_behind
-    from suresvm.estimators.persistence.saving import model_of
+    from suresvm.estimators.persistence.saving import model_of, recipe_of
+    from suresvm.estimators.wrapping.pipelines import last_step
+    from suresvm.evaluation.giving_up import GivingUpWarning
     from suresvm.preparation.labels import match_labels
     from suresvm.runtime.files import check_writable
 
-    check_writable(output, inputs=[*files_behind(data), labels])
+    check_writable(output, inputs=[*files_behind(data), labels, *files_named(stakes)])
     rule = rejecting.options()
-    if not rule.asks_for_a_rule:
-        raise ValueError("Give --max-error, --max-reject, --reject-cost, --threshold or --novelty.")
-    gate = RejectClassifier(None, **vars(rule), random_state=random_state)
+    if not (rule.asks_for_a_rule or stakes.costs or stakes.priors):
+        raise ValueError(
+            "Give --max-error, --max-reject, --reject-cost, --threshold or --novelty. "
+            "--costs or --priors will also do."
+        )
     estimator = load(model_path)
     if isinstance(estimator, RejectClassifier):
-        gate.set_params(costs=estimator.costs, priors=estimator.priors)
+        had_aim = any(getattr(estimator, name) is not None for name in _AIMS)
+        if had_aim and not rule.asks_for_a_rule:
+            progress.notice("The old rule's threshold is dropped. To keep one, give its option.")
+        rule = replace(rule, costs=estimator.costs, priors=estimator.priors)
         estimator = estimator.estimator_
     model = model_of(estimator)
+    shares = getattr(last_step(estimator), "class_prior_", np.ones(len(model.classes)))
+    rule = with_stakes(rule, stakes, model.classes, shares)
     examples = read_test(data, Expected.of(model), target, reading.options(labels))
     check_some_labels_match(examples, model.classes)
+    idle.report(
+        context,
+        idle.of_reading(reading, labels, data)
+        | idle.of_target(examples)
+        | idle.of_rule(rule, len(model.classes))
+        | idle.of_seed(is_drawn=rule.guarantee is not None),
+    )
     truth = match_labels(examples.labels, model.classes)
     table = examples.table
     if not model.reads_raw_rows:
@@ -55,6 +83,12 @@ def threshold(
 
             table = pd.DataFrame(table, columns=model.columns)
     known = np.append(model.classes.astype(object), np.array([None]))[truth]
-    gate.set_params(estimator=FrozenEstimator(estimator)).fit(table, known)
+    gate = RejectClassifier(FrozenEstimator(estimator), **vars(rule), random_state=random_state)
+    with warnings.catch_warnings(action="ignore", category=GivingUpWarning):  # it comes below
+        gate.fit(table, known)
     save(gate, output)
-    print_facts([*describe_rule(model_of(gate)), ("saved to", str(output))])
+
+    model, figures = model_of(gate), figures_of_new_rows(gate, table, truth)
+    facts = [*describe_rule(model), *describe_stakes(model, recipe_of(gate))]
+    print_held_out(figures, [*facts, ("saved to", str(output))], rule.priors is not None)
+    give_warnings(figures)

@@ -1,15 +1,22 @@
 """suresvm train"""
 
 import time
+import warnings
 from dataclasses import replace
-from typing import Annotated, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Context, Option
 
 from suresvm.cli import options as o
-from suresvm.cli.groups import Fitting, Preparing, Reading, Rejecting
-from suresvm.cli.terminal import print_facts
+from suresvm.cli.groups import Fitting, Preparing, Reading, Rejecting, Stakes, is_given
+from suresvm.cli.terminal import Facts
+from suresvm.runtime import progress
 from suresvm.runtime.cluster import on_scheduler
+
+if TYPE_CHECKING:
+    from suresvm.data.examples import Examples
+    from suresvm.evaluation.figures import Figures
 
 # Given any of these, even at its default, the user has chosen one SVM.
 _CHOOSING_A_MODEL = (
@@ -25,13 +32,19 @@ def train(
     preparing: Preparing,
     fitting: Fitting,
     rejecting: Rejecting,
+    stakes: Stakes,
     code: Annotated[str, Option(metavar="NAME", help="Which machines to train.")] = "auto",
     decoder: Annotated[str, Option(metavar="NAME", help="From margins to probabilities.")] = "auto",
     scope: Annotated[
         str, Option(metavar="NAME", help="To tune: global, local, per-machine or mixture.")
     ] = "global",
     scoring: Annotated[
-        str, Option(metavar="NAME", help="To tune: log_loss, accuracy, balanced_accuracy ...")
+        str,
+        Option(
+            metavar="NAME",
+            help="To tune: log_loss, accuracy, balanced_accuracy, roc_auc, average_precision or "
+            "area_under_error_reject_curve.",
+        ),
     ] = "auto",
     calibration_size: Annotated[
         float, Option(metavar="FRACTION", help="The rows that --guarantee keeps out of training.")
@@ -58,34 +71,66 @@ def train(
     from sklearn.pipeline import Pipeline
 
     from suresvm import CascadeClassifier, RejectClassifier
-    from suresvm.cli.description import describe
-    from suresvm.cli.testing import describe_figures, measure
-    from suresvm.cli.training import automatic, classifier, files_read, prepare, untuned
-    from suresvm.estimators.persistence.saving import model_of, recipe_of
+    from suresvm.cli import idle
+    from suresvm.cli.description import costs_of, describe
+    from suresvm.cli.held_out import plain_member
+    from suresvm.cli.stakes import files_named, with_stakes
+    from suresvm.cli.testing import measure
+    from suresvm.cli.training import (
+        automatic,
+        class_sizes,
+        classifier,
+        files_read,
+        prepare,
+        untuned,
+    )
+    from suresvm.estimators.persistence.saving import model_of, recipe_of, steps_of
+    from suresvm.evaluation.giving_up import GivingUpWarning
     from suresvm.model.devices import on_device
     from suresvm.runtime.files import check_writable
     from suresvm.storage.model_file import write_model
 
-    check_writable(output, inputs=files_read(data, preparing))
+    check_writable(output, inputs=[*files_read(data, preparing), *files_named(stakes)])
     rule = rejecting.options(calibration_size=calibration_size)
-    if _is_given(context, "max_disagreement") and not cascade:
+    if is_given(context, "max_disagreement") and not cascade:
         raise ValueError("--max-disagreement needs --cascade.")
+    if stakes.priors and rule.guarantee is not None:
+        raise ValueError(
+            "A guarantee under --priors needs rows that the model has never seen. Train without "
+            "either, and then give both to `suresvm threshold`."
+        )
     svc = untuned(fitting).set_params(code=code, decoder=decoder)
-    is_auto = not any(_is_given(context, name) for name in _CHOOSING_A_MODEL)
+    choosing = [name for name in _CHOOSING_A_MODEL if is_given(context, name)]
     last: Any
     with on_scheduler(scheduler):
-        preparer, training, testing = prepare(data, preparing, reading, fitting, is_auto)
-        if is_auto:
-            last = automatic(fitting, max_time)
-        else:
+        preparer, training, testing = prepare(data, preparing, reading, fitting, not choosing)
+        classes, sizes = class_sizes(training)
+        rule = with_stakes(rule, stakes, classes, sizes)
+        if choosing:
             last = classifier(svc, fitting, scope=scope, scoring=scoring, max_time=max_time)
+        else:
+            last = automatic(fitting, max_time)
+        is_one_fit = last is svc and not cascade and rule.guarantee is None
+        reasons = (
+            idle.of_reading(reading, preparing.labels, data, preparing.test)
+            | idle.of_preparing(preparing, training, steps_of(preparer)[0])
+            | idle.of_fitting(fitting, training, is_tuned=last is not svc)
+            | idle.of_search(fitting, scope, is_tuned=last is not svc)
+            | idle.of_code(code, decoder, len(classes))
+            | idle.of_rule(rule, len(classes))
+            | idle.of_scheduler(has_tasks=not is_one_fit)
+        )
+        idle.report(context, reasons)
+        if choosing and set(choosing) <= set(reasons):
+            progress.notice("Even so, it means one SVM in place of the automatic choice.")
         if cascade:
             last = CascadeClassifier(last, max_disagreement, random_state=fitting.random_state)
         estimator = Pipeline([("prepare", preparer), ("svc", last)])
         began = time.perf_counter()
         if rule.asks_for_a_rule:
             estimator = RejectClassifier(estimator, **vars(rule), random_state=fitting.random_state)
-            estimator.fit(training.table, training.labels, training.weights, training.groups)
+            with warnings.catch_warnings(action="ignore", category=GivingUpWarning):  # see below
+                estimator.fit(training.table, training.labels, training.weights, training.groups)
         else:
             rows = preparer.transform(training.table)
             last.fit(rows, training.labels, training.weights, training.groups)
@@ -93,14 +138,35 @@ def train(
     model, recipe = replace(model_of(estimator), training_file=training.file), recipe_of(estimator)
     write_model(output, model, recipe)
 
+    source = plain_member(estimator).cv_
+    has_split = testing is not None and not Path(preparing.test or "").exists()
+    is_drawn = not is_one_fit or has_split or source == "folds" or code in ("dense", "sparse")
+    idle.report(context, idle.of_seed(is_drawn))
+
     facts = [*describe(model, recipe), ("training time", f"{seconds:.2f} s")]
     facts.append(("saved to", str(output)))
+    tested = None
     if testing is not None:
-        figures = measure(on_device(model, fitting.device), testing, fitting.n_jobs)
-        facts += describe_figures(figures, "test ")
-    print_facts(facts)
+        placed = on_device(model, fitting.device)
+        tested = measure(placed, testing, fitting.n_jobs, costs_of(model, recipe))
+    _print_results(facts, estimator, training, tested)
 
 
-def _is_given(context: Context, name: str) -> bool:
-    source = context.get_parameter_source(name)
-    return source is not None and source.name != "DEFAULT"
+def _print_results(
+    facts: Facts, estimator: Any, training: "Examples", tested: "Figures | None"
+) -> None:
+    """The test figures, or else the held-out ones. Few test rows may hide a class given up."""
+    from suresvm.cli.held_out import figures_of_training, plain_member
+    from suresvm.cli.testing import give_warnings, print_figures, print_held_out
+
+    kind = "training" if plain_member(estimator).cv_ == "train" else "held-out"
+    if tested is None:
+        figures = figures_of_training(estimator, training)
+        print_held_out(figures, facts, getattr(estimator, "priors", None) is not None, f"{kind} ")
+        give_warnings(figures)
+        return
+    print_figures(tested, "test ", facts)
+    if tested.values["warnings"]:
+        give_warnings(tested)
+    elif hasattr(estimator, "reject_rule_"):
+        give_warnings(figures_of_training(estimator, training), f"The counts are of {kind} rows.")
