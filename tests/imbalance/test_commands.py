@@ -114,7 +114,7 @@ def test_each_command_warns_once_of_a_certified_rule_that_passes_the_bad_loans(c
     assert [one["given_up"] for one in values["by_class"]] == [True, False]
     bad = load("m.svm").decide(new[new.loan == "bad"])
     passed = (bad.accepted & (bad.prediction == "good")).sum()
-    assert f"answers {passed} of the {bad.accepted.sum()} accepted wrongly" in values["warnings"][0]
+    assert re.search(f"answers {passed} of (the|its) {bad.accepted.sum()} ", values["warnings"][0])
 
 
 def test_train_warns_even_if_its_test_rows_are_too_few_to_show_it(cli, loans):

@@ -92,11 +92,11 @@ def rows(*fates):
 @pytest.mark.parametrize(
     ("bad", "good", "fate"),
     [
-        ((3, 80, 0), (900, 2, 0), "answers 80 of the 83 accepted wrongly (96.4%)"),
+        ((3, 80, 0), (900, 2, 0), "answers 80 of its 83 rows wrongly (96.4%)"),
         ((3, 80, 700), (900, 2, 1200), "answers 80 of the 83 accepted wrongly (96.4%)"),
         ((5, 0, 95), (800, 5, 100), "rejects 95 of its 100 rows (95.0%)"),
         ((0, 0, 12), (800, 5, 100), "rejects all 12 of its rows"),
-        ((3, 80, 0), (0, 0, 0), "answers 80 of the 83"),
+        ((3, 80, 0), (0, 0, 0), "answers 80 of its 83"),
     ],
 )
 def test_both_ways_of_giving_up_draw_a_warning(bad, good, fate):
@@ -135,4 +135,4 @@ def test_weights_decide_and_rows_of_weight_zero_are_absent():
     assert classes_given_up(truth, chosen, accepted, weights, LOANS) == []
     weights[:50] = 0
     (found,) = classes_given_up(truth, chosen, accepted, weights, LOANS)
-    assert "answers 50 of the 50 accepted wrongly" in found.fate
+    assert "answers 50 of its 50 rows wrongly" in found.fate

@@ -152,7 +152,8 @@ class Rejecting:
         float | None, Option(metavar="RATE", help="Reject this share of the rows.")
     ] = None
     reject_cost: Annotated[
-        float | None, Option(metavar="COST", help="Of a rejection, where an error costs 1.")
+        float | None,
+        Option(metavar="COST", help="Of a rejection, where an error costs 1 or as in --costs."),
     ] = None
     guarantee: Annotated[
         float | None,

@@ -65,6 +65,9 @@ def _fate(k: int, counted: Tally, weighed: Tally) -> str:
     rows, accepted, errors = counted.rows[k], counted.accepted[k], counted.accepted_errors[k]
     if accepted == 0:
         return f"it rejects all {rows:,.0f} of its rows"
+    wrong_share = weighed.accepted_error_rate[k]
+    if accepted == rows:
+        return f"it answers {errors:,.0f} of its {rows:,.0f} rows wrongly ({wrong_share:.1%})"
     rejection = (
         f"it rejects {rows - accepted:,.0f} of its {rows:,.0f} rows ({weighed.reject_rate[k]:.1%})"
     )
@@ -72,7 +75,7 @@ def _fate(k: int, counted: Tally, weighed: Tally) -> str:
         return rejection
     return (
         f"{rejection}, and answers {errors:,.0f} of the {accepted:,.0f} accepted wrongly "
-        f"({weighed.accepted_error_rate[k]:.1%})"
+        f"({wrong_share:.1%})"
     )
 
 

@@ -129,7 +129,7 @@ def train(
         began = time.perf_counter()
         if rule.asks_for_a_rule:
             estimator = RejectClassifier(estimator, **vars(rule), random_state=fitting.random_state)
-            with warnings.catch_warnings(action="ignore", category=GivingUpWarning):  # see below
+            with warnings.catch_warnings(action="ignore", category=GivingUpWarning):  # told later
                 estimator.fit(training.table, training.labels, training.weights, training.groups)
         else:
             rows = preparer.transform(training.table)
