@@ -166,6 +166,7 @@ def test_reject_rules(options, reason, tmp_path):
 def test_a_threshold_where_probabilities_round_to_one(tmp_path):
     gate = RejectClassifier(SVC(kernel="linear", decoder="softmax"), 0.5).fit(X, y)
     gate.reject_rule_ = replace(gate.reject_rule_, least_log_odds=np.full(4, 60.0))
+    gate.usual_rows_ = None  # such rows are far out of range
     found = Exported.of(gate, tmp_path).check_agrees(gate, NEW * 20)
     assert set(found["accepted"][found["probabilities"].max(axis=1) == 1]) == {False, True}
 

@@ -135,7 +135,9 @@ def test_novelty_catches_what_confidence_does_not(frozen):
     gate = RejectClassifier(estimator, novelty=0.05).fit(X, y)
     assert np.mean(gate.decide(T).reason == "novel") == pytest.approx(0.05, abs=0.025)
     assert set(gate.decide(strange).reason) == {"novel"}
-    assert RejectClassifier(estimator, threshold=0.5).fit(X, y).accept(strange).all()
+    without = RejectClassifier(estimator, threshold=0.5).fit(X, y).decide(strange)
+    assert {reason.split(":")[0] for reason in without.reason} == {"", "out of range"}
+    assert without.accepted.mean() > 0.5
 
 
 @pytest.mark.parametrize("frozen", [False, True])

@@ -240,7 +240,9 @@ def commands(folder):
         # Times vary, and lines that later releases added are no break.
         varying = r"training time|\s*\"seconds\"|Compiling|[\w ]+:.* \d+ s$|because|warning  "
         varying += r"|columns? \d|Warning: None of"
-        lines = [*out.getvalue().splitlines(), *err.getvalue().splitlines()]
+        varying += r"|held-out |(test )?(baseline error|balanced accuracy|by class) |  '"
+        added_keys = r'(?ms)^  "baseline_error_rate".*?(?=^  "reject_rate")'
+        lines = [*re.sub(added_keys, "", out.getvalue()).splitlines(), *err.getvalue().splitlines()]
         found[command] = [status, *(line for line in lines if not re.match(varying, line))]
     return found
 

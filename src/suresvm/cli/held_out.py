@@ -24,20 +24,23 @@ def figures_of_training(estimator: Pipeline | RejectClassifier, training: Exampl
     proba = pipeline[-1].held_out_proba_
     held_out = plain_member(pipeline).held_out_rows_
     truth = held_out.samples.labels[held_out.sample_of_row]
-    weights, closeness = np.ones(len(truth)), None
+    weights, closeness, faults = np.ones(len(truth)), None, None
     if len(truth) == len(training):
         weights = weights if training.weights is None else training.weights
         if gate is not None and gate.novelty is not None:
             closeness = answers.held_out_closeness(pipeline, training.table)
+        if gate is not None:
+            faults = answers.faults_in(training.table, gate.usual_rows_)
     if gate is None:
         chosen = proba.argmax(axis=1)
         return Figures.of(pipeline.classes_, truth, chosen, proba, None, weights=weights)
-    return _under_rule(gate, Rows(proba, truth, weights, closeness))
+    return _under_rule(gate, Rows(proba, truth, weights, closeness, faults))
 
 
 def figures_of_new_rows(gate: RejectClassifier, table: Any, truth: Integers) -> Figures:
     proba, closeness = answers.outputs(gate.estimator_, table, gate.novelty is not None)
-    return _under_rule(gate, Rows(proba, truth, np.ones(len(truth)), closeness))
+    faults = answers.faults_in(table, gate.usual_rows_)
+    return _under_rule(gate, Rows(proba, truth, np.ones(len(truth)), closeness, faults))
 
 
 def plain_member(estimator: Pipeline | RejectClassifier) -> Any:
@@ -53,7 +56,7 @@ def _under_rule(gate: RejectClassifier, rows: Rows) -> Figures:
     rule = gate.reject_rule_
     if (priors := RejectOptions(priors=gate.priors).priors_of(gate.classes_)) is not None:
         rows = rows.with_priors(priors)
-    given = rule.apply(rows.proba, rows.closeness)
+    given = rows.answers(rule)
     costs = Costs(rule.costs, gate.reject_cost)
     return Figures.of(
         gate.classes_, rows.truth, given.chosen, given.proba, given.reason, costs, rows.weights

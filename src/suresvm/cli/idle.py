@@ -62,7 +62,7 @@ def of_target(examples: Examples) -> Reasons:
 
 def of_preparing(given: Preparing, training: Examples, first_step: Step) -> Reasons:
     reasons: Reasons = {}
-    columns = first_step.columns if isinstance(first_step, TableEncoding) else ()
+    columns = first_step.spelt if isinstance(first_step, TableEncoding) else ()
     if not any(isinstance(column, DateColumn) for column in columns):
         reasons["day_first"] = "no column is read as dates; name one with --date"
     if given.features or training.table.ndim != 2 or is_sparse(training.table):

@@ -8,6 +8,7 @@ from suresvm.cli.terminal import Facts, interval_text, print_facts, print_table
 from suresvm.data.examples import Examples
 from suresvm.evaluation.costs import NO_COSTS, Costs, amount
 from suresvm.evaluation.figures import Figures
+from suresvm.model.drift import DriftWatch
 from suresvm.model.model import Model
 from suresvm.preparation.labels import match_labels
 from suresvm.runtime import progress
@@ -52,7 +53,9 @@ def measure(
             f"{(truth < 0).sum():,} rows have labels that the model lacks: {new}. "
             "They count as errors, and are left out of the log-loss."
         )
-    answers = model.answer(model.prepare(examples.table), n_jobs)
+    answers, drift = model.decide(examples.table, n_jobs), DriftWatch(model)
+    drift.add(examples.table, answers.reason)
+    drift.report()
     reason = None if model.reject is None else answers.reason
     return Figures.of(model.classes, truth, answers.chosen, answers.proba, reason, costs)
 

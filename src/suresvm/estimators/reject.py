@@ -17,8 +17,9 @@ from suresvm.estimators.wrapping import answers, grounds, routing
 from suresvm.estimators.wrapping.pipelines import last_step, with_input_tags
 from suresvm.estimators.wrapping.rows import indexable, length, readable_by
 from suresvm.estimators.wrapping.usual import usual_of
+from suresvm.evaluation.giving_up import warn_of_giving_up
 from suresvm.preparation.usual import Usual
-from suresvm.rejection.choice import choose_rule, truth_ranks
+from suresvm.rejection.choice import choose_rule, rows_under_priors
 from suresvm.rejection.options import RejectOptions
 from suresvm.rejection.rule import Certificate, Decision, Estimate, RejectRule
 from suresvm.runtime import progress
@@ -154,9 +155,13 @@ class RejectClassifier(Skl2onnxHooks, MetaEstimatorMixin, ProbabilisticClassifie
             fitted, found = grounds.by_training(inner, options, X, y, targets, routed, seed)
         self.reject_rule_ = choose_rule(options, found)
         self.usual_rows_ = found.usual
-        self.truth_ranks_ = truth_ranks(options, found, self.reject_rule_)
         self.estimator_, self.classes_ = fitted, found.classes
         self._report(options, "" if found.reserved is None else found.reserved.remark)
+        if (rows := rows_under_priors(options, found)) is not None:
+            self.truth_ranks_ = rows.truth_ranks(self.reject_rule_)
+            given = rows.answers(self.reject_rule_)
+            accepted = given.reason == ""
+            warn_of_giving_up(rows.truth, given.chosen, accepted, rows.weights, self.classes_)
         return self
 
     def _report(self, options: RejectOptions, remark: str) -> None:

@@ -143,6 +143,18 @@ class TableEncoding:
 
     def positions(self, frame: Any) -> list[int]:
         """Where each feature column is in `frame`."""
+        given = tuple(frame.columns)
+        if (found := self._last_positions.get(given)) is None:
+            self._last_positions.clear()
+            found = self._last_positions[given] = self._find_positions(frame)
+        return found
+
+    @cached_property
+    def _last_positions(self) -> dict[tuple[Any, ...], list[int]]:
+        """The same columns come again: in each batch of a file, and for each check of it."""
+        return {}
+
+    def _find_positions(self, frame: Any) -> list[int]:
         names = [column.name for column in self.columns]
         if self.goes_by_name(frame.columns):
             found = find_columns(frame.columns, names)

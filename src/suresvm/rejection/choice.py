@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 from suresvm.preparation.usual import Usual
 from suresvm.rejection import fitting
-from suresvm.rejection.candidates import TruthRanks
 from suresvm.rejection.evidence import Rows
 from suresvm.rejection.options import RejectOptions
 from suresvm.rejection.rule import RejectRule
@@ -35,14 +34,13 @@ class Grounds:
 
 
 def choose_rule(options: RejectOptions, grounds: Grounds) -> RejectRule:
-    rule, rows, reserved = options.given_rule(grounds.classes), grounds.rows, grounds.reserved
+    rule, rows = options.given_rule(grounds.classes), rows_under_priors(options, grounds)
+    reserved = grounds.reserved
     priors = options.priors_of(grounds.classes)
     if priors is not None:
         rule = replace(rule, prior_ratios=priors / grounds.training_priors.clip(min=1e-12))
     if rows is None:
         return rule
-    if priors is not None:
-        rows = rows.with_priors(priors)
     if options.novelty is not None:
         planning = rows if reserved is None else reserved.planning
         rule = fitting.with_novelty(rule, planning, options.novelty)
@@ -65,11 +63,6 @@ def choose_rule(options: RejectOptions, grounds: Grounds) -> RejectRule:
     return replace(chosen, estimate=estimate)
 
 
-def truth_ranks(options: RejectOptions, grounds: Grounds, rule: RejectRule) -> TruthRanks | None:
-    """Of the probabilities that the rule gives, under its priors."""
+def rows_under_priors(options: RejectOptions, grounds: Grounds) -> Rows | None:
     rows, priors = grounds.rows, options.priors_of(grounds.classes)
-    if rows is None:
-        return None
-    if priors is not None:
-        rows = rows.with_priors(priors)
-    return TruthRanks.of(rule.adjust(rows.proba), rows.truth, rows.weights)
+    return rows if rows is None or priors is None else rows.with_priors(priors)

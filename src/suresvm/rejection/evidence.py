@@ -6,7 +6,8 @@ from typing import Self
 import numpy as np
 
 from suresvm.evaluation.curves import ErrorRejectCurve, interval, log_odds
-from suresvm.rejection.rule import Estimate, RejectRule
+from suresvm.rejection.candidates import TruthRanks
+from suresvm.rejection.rule import Answers, Estimate, RejectRule
 from suresvm.runtime.arrays import Array, Floats, Integers, Mask
 
 
@@ -43,8 +44,14 @@ class Rows:
         weights = self.weights * factors[self.truth]
         return replace(self, weights=weights).take(weights > 0)
 
+    def answers(self, rule: RejectRule) -> Answers:
+        return rule.apply(self.proba, self.closeness, self.faults)
+
+    def truth_ranks(self, rule: RejectRule) -> TruthRanks:
+        return TruthRanks.of(rule.adjust(self.proba), self.truth, self.weights)
+
     def estimate(self, rule: RejectRule) -> Estimate:
-        answers = rule.apply(self.proba, self.closeness, self.faults)
+        answers = self.answers(rule)
         accepted = answers.reason == ""
         weights = self.weights[accepted]
         if not accepted.any():

@@ -84,7 +84,7 @@ def train(
         prepare,
         untuned,
     )
-    from suresvm.estimators.persistence.saving import model_of, recipe_of, steps_of
+    from suresvm.estimators.persistence.saving import model_to_save, recipe_of, steps_of
     from suresvm.evaluation.giving_up import GivingUpWarning
     from suresvm.model.devices import on_device
     from suresvm.runtime.files import check_writable
@@ -135,7 +135,8 @@ def train(
             rows = preparer.transform(training.table)
             last.fit(rows, training.labels, training.weights, training.groups)
         seconds = time.perf_counter() - began
-    model, recipe = replace(model_of(estimator), training_file=training.file), recipe_of(estimator)
+    model = replace(model_to_save(estimator), training_file=training.file)
+    recipe = recipe_of(estimator)
     write_model(output, model, recipe)
 
     source = plain_member(estimator).cv_
