@@ -44,7 +44,16 @@ _HOMES = {
     "read_table": "data.frames",
     "save": "estimators.persistence.saving",
 }
-_MODULES = ("codes", "decoders", "features", "libsvm", "metrics", "model_selection", "plot")
+_MODULES = (
+    "codes",
+    "decoders",
+    "features",
+    "libsvm",
+    "metrics",
+    "model_selection",
+    "plot",
+    "review",
+)
 
 old_pickles.register_moved_modules()
 

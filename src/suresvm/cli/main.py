@@ -9,7 +9,18 @@ from typing import Annotated
 import typer
 
 from suresvm import __version__
-from suresvm.cli.commands import compare, demo, evaluate, export, inspect, predict, threshold, train
+from suresvm.cli.commands import (
+    audit,
+    compare,
+    demo,
+    evaluate,
+    explain,
+    export,
+    inspect,
+    predict,
+    threshold,
+    train,
+)
 from suresvm.cli.groups import flattened
 from suresvm.cli.libsvm.flags import RAW_ARGUMENTS
 from suresvm.cli.libsvm.predict import svm_predict
@@ -31,6 +42,8 @@ for command in (
     predict.predict,
     evaluate.evaluate,
     threshold.threshold,
+    audit.audit,
+    explain.explain,
     compare.compare,
     inspect.inspect,
     export.export,

@@ -1,0 +1,77 @@
+"""suresvm explain"""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from suresvm.cli import options as o
+from suresvm.cli.groups import Reading
+
+
+def explain(
+    model_path: o.Model,
+    data: o.Data,
+    row: Annotated[
+        str | None,
+        Option(
+            metavar="N",
+            help="Its number in DATA as an editor shows it, or a picture's path in the folder. "
+            "[default: the only row]",
+        ),
+    ] = None,
+    training: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="The training data, for the rows' numbers, names and cells."),
+    ] = None,
+    against: Annotated[
+        str | None,
+        Option(metavar="LABEL", help="The class to weigh the answer against. [default: runner-up]"),
+    ] = None,
+    top: Annotated[int, Option(metavar="N", help="How many rows to list on each side.")] = 5,
+    target: o.Target = None,
+    labels: o.Labels = None,
+    *,
+    reading: Reading,
+) -> None:
+    """Show the training rows that weigh most for and against the answer to one row."""
+    import numpy as np
+
+    from suresvm.cli.explaining import print_explanation
+    from suresvm.cli.testing import check_some_labels_match
+    from suresvm.data.examples import read_test
+    from suresvm.data.expected import Expected
+    from suresvm.data.one_row import read_one_row
+    from suresvm.preparation.labels import match_labels
+    from suresvm.reviewing.explanation import explain_row
+    from suresvm.reviewing.origins import Labelled
+    from suresvm.runtime import progress
+    from suresvm.runtime.arguments import check_integer
+    from suresvm.runtime.wording import listed
+    from suresvm.storage.model_file import read_model
+    from suresvm.storage.recipe import recipes_in
+
+    check_integer("--top", top, 1)
+    if training is None and (target or labels):
+        raise ValueError("--target and --labels are for the file that --training names.")
+    model, recipe = read_model(model_path)
+    if not any("shape_fit_" in part.attributes for part in recipes_in(recipe)):
+        model = replace(model, support=None)  # LIBSVM's file does not say which rows it has
+    rival = None
+    if against is not None:
+        (rival,) = match_labels(np.array([against], object), model.classes).tolist()
+        if rival < 0:
+            classes = listed(model.classes)
+            raise ValueError(f"--against is {against!r}, but the classes are {classes}.")
+    expected = Expected.of(model)
+    asked = read_one_row(data, expected, row, reading.options())
+    examples, given = None, None
+    if training is not None:
+        examples = read_test(training, expected, target, reading.options(labels))
+        check_some_labels_match(examples, model.classes)
+        with progress.silenced():  # its notices would seem to be about the row asked for
+            rows = model.prepare(examples.table)
+        given = Labelled(rows, match_labels(examples.labels, model.classes))
+    explanation = explain_row(model, model.prepare(asked.table), given, top, rival)
+    print_explanation(explanation, model.steps[0], asked, examples)

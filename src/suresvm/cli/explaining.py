@@ -1,0 +1,106 @@
+"""An explanation, for the terminal."""
+
+import textwrap
+from typing import Any
+
+from suresvm.cli.rows import identifiers_of, names_of
+from suresvm.cli.terminal import Facts, print_facts, print_table
+from suresvm.data.examples import Examples
+from suresvm.data.one_row import OneRow
+from suresvm.model.model import Step
+from suresvm.preparation.cells import spell
+from suresvm.preparation.frames import has_sparse_columns
+from suresvm.preparation.table import TableEncoding
+from suresvm.reviewing.explanation import Explanation, Influence
+from suresvm.runtime.arrays import Array
+
+Lines = list[list[str]]
+
+_MOST_COLUMNS, _MOST_CHARACTERS, _MOST_TWINS = 12, 70, 3
+_WEIGHED = ["", "weight", "label"]
+_ABOUT_PLACES = (
+    "A place counts, from 1, only the rows that were trained on: no header, no row without a "
+    "label, and none that --test or a guarantee kept out. For the rows' numbers in the file, their "
+    "identifiers and their cells, name that file with --training."
+)
+
+
+def print_explanation(
+    explanation: Explanation, first_step: Step, asked: OneRow, training: Examples | None
+) -> None:
+    identifiers = identifiers_of(asked.table, first_step)
+    names = ", ".join(f"{name} {spell(cells[0])}" for name, cells in identifiers.items())
+    print_facts([("row", f"{asked.name} ({names})" if names else asked.name), *_facts(explanation)])
+    influences, notes = [*explanation.supporting, *explanation.opposing], explanation.notes
+    if influences:
+        if training is None:
+            (header, *lines), notes = _by_places(influences), [_ABOUT_PLACES, *notes]
+        else:
+            header, *lines = _with_cells(influences, training, first_step, asked)
+        print()
+        print_table(header, lines, left=len(header))
+    for note in notes:
+        print("\n" + textwrap.fill(note, 100, break_on_hyphens=False))
+
+
+def _facts(explanation: Explanation) -> Facts:
+    def with_probability(label: object, probability: float | None) -> str:
+        return str(label) if probability is None else f"{label} (probability {probability:.6g})"
+
+    lead, pro, contra = explanation.log_odds, explanation.total_for, explanation.total_against
+    parts = f"{pro:+.2f} for, {contra:+.2f} against, {lead - pro - contra:+.2f} from no row"
+    unit = "lead in votes" if explanation.probability is None else "log-odds"
+    return [
+        ("answer", with_probability(explanation.prediction, explanation.probability)),
+        ("rival", with_probability(explanation.rival, explanation.rival_probability)),
+        (unit, f"{lead:.2f} ({parts})"),
+    ]
+
+
+def _weighed(influence: Influence) -> list[str]:
+    label = "?" if influence.label is None else str(influence.label)
+    return ["for" if influence.weight > 0 else "against", f"{influence.weight:+.3g}", label]
+
+
+def _by_places(influences: list[Influence]) -> Lines:
+    lines = [[*_weighed(own), _joined([row + 1 for row in own.rows])] for own in influences]
+    return [[*_WEIGHED, "place"], *lines]
+
+
+def _with_cells(
+    influences: list[Influence], training: Examples, first_step: Step, asked: OneRow
+) -> Lines:
+    """The row asked for comes first, to compare with. Twins show the cells of the first."""
+    (heading, names), columns = names_of(training), _shown(training.table, first_step)
+    lines = [[*_WEIGHED, heading, *columns]]
+    if columns:
+        own = _shown(asked.table, first_step)
+        cells = [_shortened(own[name][0]) if name in own else "" for name in columns]
+        lines.append(["asked", "", "", "", *cells])
+    for influence in influences:
+        rows = list(influence.rows)
+        cells = [_shortened(column[rows[0]]) if rows else "" for column in columns.values()]
+        lines.append([*_weighed(influence), _joined(names[rows].tolist()), *cells])
+    return lines
+
+
+def _shown(table: Any, first_step: Step) -> dict[str, Array]:
+    """Its identifiers, and the first few columns that the model reads."""
+    columns = identifiers_of(table, first_step)
+    is_table = hasattr(table, "columns") and not has_sparse_columns(table)
+    if is_table and isinstance(first_step, TableEncoding):
+        for column, at in zip(
+            first_step.columns[:_MOST_COLUMNS], first_step.positions(table), strict=False
+        ):
+            columns[column.name] = table.iloc[:, at].to_numpy()
+    return columns
+
+
+def _joined(names: list[object]) -> str:
+    rest = f" and {len(names) - _MOST_TWINS:,} more" if len(names) > _MOST_TWINS else ""
+    return ", ".join(map(str, names[:_MOST_TWINS])) + rest if names else "?"
+
+
+def _shortened(cell: object) -> str:
+    text = spell(cell)
+    return text if len(text) <= _MOST_CHARACTERS else text[: _MOST_CHARACTERS - 3] + "..."

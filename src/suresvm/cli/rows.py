@@ -1,0 +1,26 @@
+"""What the commands that point at rows call them."""
+
+from typing import Any
+
+import numpy as np
+
+from suresvm.data import roles
+from suresvm.data.examples import Examples
+from suresvm.model.model import Step
+from suresvm.runtime.arrays import Array
+
+
+def names_of(examples: Examples) -> tuple[str, Array]:
+    """A heading, and under it each row's number in the file, or else each picture's path."""
+    if hasattr(examples.table, "columns"):
+        return "row", np.asarray(examples.table.index)
+    names = examples.row_names
+    return "file" if names.dtype == object else "row", names
+
+
+def identifiers_of(table: Any, first_step: Step) -> dict[str, Array]:
+    """The columns that name the rows, whether the user or the preparation said so."""
+    if not hasattr(table, "columns"):
+        return {}
+    places = roles.for_prediction(first_step, table.columns).identifiers
+    return {name: np.asarray(table.iloc[:, at]) for name, at in places.items()}

@@ -1,0 +1,155 @@
+"""For the person who reviews: the labels that are likely wrong, and why a row got its answer."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, clone
+from sklearn.pipeline import make_pipeline
+from sklearn.utils import column_or_1d
+from sklearn.utils.validation import check_is_fitted
+
+from suresvm.estimators import inputs
+from suresvm.estimators.auto import AutoSVC
+from suresvm.estimators.bases.modelled import ModelClassifier
+from suresvm.estimators.cascade import CascadeClassifier
+from suresvm.estimators.coded import CodedClassifier
+from suresvm.estimators.reject import RejectClassifier
+from suresvm.estimators.table_preparer import TablePreparer
+from suresvm.estimators.wrapping import pipelines
+from suresvm.estimators.wrapping.route import Route, route_of
+from suresvm.estimators.wrapping.rows import comparable, readable_by
+from suresvm.evaluation.results import positions
+from suresvm.reviewing.explanation import Explanation, Influence, explain_row
+from suresvm.reviewing.origins import Labelled
+from suresvm.reviewing.suspects import HeldOutAnswers, Suspects, find_suspects
+from suresvm.runtime.arguments import check_integer
+from suresvm.runtime.arrays import Floats, is_sparse
+from suresvm.runtime.wording import listed
+
+__all__ = ["Explanation", "Influence", "Suspects", "audit", "explain"]
+
+
+def audit(
+    X: Any, y: Any, estimator: Any = None, *, sample_weight: Any = None, groups: Any = None
+) -> Suspects:
+    """The rows whose label is likely wrong, worst first, and identical rows whose labels differ.
+
+    Parameters
+    ----------
+    X, y : rows and their labels
+    estimator : one of suresvm's classifiers with `held_out_proba_`, or a pipeline that ends in one
+        It is cloned and fitted once. The default is that of `suresvm train`, and takes raw tables.
+    sample_weight, groups : optional
+        As in `SVC.fit`. Rows of weight 0 are never listed.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> y[7] = 2
+    >>> suspects = audit(X, y)
+    >>> print(suspects.row[0], suspects.given_label[0], suspects.suggested_label[0])
+    7 2 0
+    """
+    fitted = _default_for(X) if estimator is None else clone(estimator)
+    last = pipelines.last_step(fitted)
+    if not isinstance(last, ModelClassifier | CascadeClassifier | CodedClassifier):
+        raise TypeError(
+            f"An audit needs held-out probabilities, and a {type(last).__name__} has none. Use "
+            "suresvm's SVC, TunedSVC or AutoSVC, or its CodedClassifier around any other."
+        )
+    if not hasattr(last, "predict_proba"):
+        raise ValueError("An audit needs probabilities, and its estimator has probability=False.")
+    inputs.require_y(last, y)
+    rows = pipelines.fit_transformers(fitted, X, y)
+    n_rows = rows.shape[0] if hasattr(rows, "shape") else len(rows)
+    targets = inputs.check_targets(n_rows, y, sample_weight, groups)
+
+    def fit(weights: Floats) -> HeldOutAnswers:
+        last.fit(rows, targets.y, None if (weights == 1).all() else weights, groups)
+        return HeldOutAnswers(last.classes_, last.held_out_proba_, last.class_prior_)
+
+    return find_suspects(comparable(rows, n_rows), targets, fit)
+
+
+def _default_for(X: Any) -> BaseEstimator:
+    scale = "shared" if getattr(X, "ndim", 2) > 2 else "robust"
+    return make_pipeline(TablePreparer(scale=scale, enrich=True), AutoSVC(prescaled=True))
+
+
+def explain(
+    model: Any, row: Any, X: Any = None, y: Any = None, *, top: int = 5, against: Any = None
+) -> Explanation:
+    """The training rows that weigh most for and against a fitted model's answer to one row.
+
+    Parameters
+    ----------
+    model : anything that `suresvm.save` takes, or that `suresvm.load` gives
+    row : one row
+        As `predict` takes it, such as `X[[k]]`; or a flat array, a pandas series or a dict.
+    X, y : the training rows and labels, optional
+        If given, the support vectors are searched for among them, and `rows` are positions there.
+        Otherwise `rows` are those of `support_`, which a pool knows only for its plain member.
+    top : int, default=5
+        How many to list on each side.
+    against : label, optional
+        The class to weigh the answer against. The default is the runner-up.
+
+    Examples
+    --------
+    >>> from suresvm import SVC
+    >>> svc = SVC(probability=False).fit([[0], [1], [4], [5]], ["low", "low", "high", "high"])
+    >>> why = explain(svc, [1.5])
+    >>> why.prediction, why.supporting[0].rows, why.opposing[0].label
+    ('low', (1,), 'high')
+    """
+    top = check_integer("top", top, 1)
+    if (X is None) != (y is None):
+        raise ValueError("Give both X and y, the training rows and their labels, or neither.")
+    route = _route(model, _as_rows(row))
+    if route.rows.shape[0] != 1:
+        raise ValueError(f"explain takes one row, such as X[[0]]; got {route.rows.shape[0]:,}.")
+    classes, rival, training = route.model.classes, None, None
+    if against is not None:
+        if against not in classes.tolist():
+            raise ValueError(f"against is {against!r}, but the classes are {listed(classes)}.")
+        rival = classes.tolist().index(against)
+    if X is not None:
+        training = Labelled(_route(model, X).rows, positions(column_or_1d(y), classes))
+        if training.rows.shape[0] != len(training.labels):
+            raise ValueError(f"X has {training.rows.shape[0]} rows, but y has {len(y)}.")
+    plain = getattr(route.classifier, "best_estimator_", route.classifier)
+    was_trained_here = hasattr(plain, "shape_fit_")  # LIBSVM's file does not say which rows it has
+    own = route.model if was_trained_here else replace(route.model, support=None)
+    return explain_row(own, route.rows, training, top, rival)
+
+
+def _as_rows(row: Any) -> Any:
+    """A flat row as a table of one. But a flat list of one text is such a table already."""
+    if isinstance(row, str):
+        return [row]
+    if is_sparse(row):
+        return row.reshape(1, -1) if row.ndim == 1 else row
+    cells = np.asarray(row, object)
+    if cells.ndim != 1 or (len(cells) == 1 and not isinstance(cells[0], int | float | np.number)):
+        return row
+    if hasattr(row, "iloc"):
+        return row.to_frame().T.infer_objects()
+    return row[None] if isinstance(row, np.ndarray) else [row]
+
+
+def _route(estimator: Any, X: Any) -> Route:
+    """With the reject rule in its model, since costs and priors may change the answer."""
+    last = pipelines.last_step(estimator)
+    if not isinstance(last, ModelClassifier | CascadeClassifier | RejectClassifier):
+        raise TypeError(
+            f"A {type(last).__name__} cannot be explained. It takes suresvm's SVC, TunedSVC or "
+            "AutoSVC, with any wrappers around it; suresvm.load gives one from a model file."
+        )
+    check_is_fitted(last)
+    if not isinstance(last, RejectClassifier):
+        return route_of(estimator, X)
+    X = readable_by(last.estimator_, pipelines.through_transformers(estimator, X))
+    route = _route(last.estimator_, X)
+    return replace(route, model=replace(route.model, reject=last.reject_rule_))

@@ -1,0 +1,1 @@
+"""For the person who reviews: which labels to doubt, and which training rows made an answer."""

@@ -1,0 +1,150 @@
+"""Why this answer: the training rows that weigh most for it and against it."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from suresvm.kernels.function import FunctionKernel
+from suresvm.model.model import Model
+from suresvm.preparation.parts import rescaled
+from suresvm.reviewing.origins import Labelled, found_rows, possible_labels, recorded_rows
+from suresvm.reviewing.weights import Weights, weigh
+from suresvm.runtime.arrays import Floats, Integers, Mask, Matrix
+
+
+class Influence(NamedTuple):
+    """One support vector's part in an answer."""
+
+    rows: tuple[int, ...]
+    """Its position among the training rows. Identical rows of a class share one weight, and so
+    there may be several. There is none where the position is not known."""
+    label: Any
+    """None where it is not known."""
+    weight: float
+    """What it adds to the log-odds of the answer against the rival."""
+
+
+@dataclass(frozen=True)
+class Explanation:
+    prediction: Any
+    rival: Any
+    probability: float | None
+    """Of the prediction. This and the next are None if the machines only vote."""
+    rival_probability: float | None
+    log_odds: float
+    """Of the prediction against the rival, by the machines; if they only vote, its lead in votes.
+    It is `total_for + total_against`, plus what biases and calibration add to every row."""
+    supporting: list[Influence]
+    """The heaviest first, as in the next."""
+    opposing: list[Influence]
+    total_for: float
+    """Over all support vectors, listed or not, as is the next."""
+    total_against: float
+    notes: list[str]
+    """What a reader must know of the limits of this explanation."""
+
+
+def explain_row(
+    model: Model, row: Matrix, training: Labelled | None, top: int, against: int | None
+) -> Explanation:
+    """For one prepared row. `against` is a position in the classes; None takes the runner-up."""
+    answers = model.answer(row)
+    answer, proba = int(answers.chosen[0]), None if answers.proba is None else answers.proba[0]
+    classes = model.classes.tolist()
+    if against == answer:
+        raise ValueError(f"The answer is {classes[answer]!r} itself. Name another class as rival.")
+    rival = _runner_up(model, row, answer, proba) if against is None else against
+    weights = weigh(model, row, answer, rival)
+
+    order = np.argsort(-np.abs(weights.values), kind="stable")
+    is_for, is_against = weights.values > 0, weights.values < 0
+    supporting, opposing = order[is_for[order]][:top], order[is_against[order]][:top]
+    training = training if _keeps_features(model) else None
+    listed = _influences(model, weights, np.concatenate([supporting, opposing]), training)
+    return Explanation(
+        prediction=classes[answer],
+        rival=classes[rival],
+        probability=None if proba is None else float(proba[answer]),
+        rival_probability=None if proba is None else float(proba[rival]),
+        log_odds=weights.log_odds,
+        supporting=listed[: len(supporting)],
+        opposing=listed[len(supporting) :],
+        total_for=float(weights.values[is_for].sum()),
+        total_against=float(weights.values[is_against].sum()),
+        notes=_notes_on_answer(model, row, listed) + _notes_on_rows(model, listed, training),
+    )
+
+
+def _runner_up(model: Model, row: Matrix, answer: int, proba: Floats | None) -> int:
+    scores = model.votes(row, break_ties=True)[0] if proba is None else proba
+    return int(np.where(np.arange(len(scores)) == answer, -np.inf, scores).argmax())
+
+
+def _keeps_features(model: Model) -> bool:
+    """Otherwise its vectors are row numbers, which no search can improve on."""
+    kernel = model.kernel
+    takes_objects = isinstance(kernel, FunctionKernel) and kernel.takes_objects
+    return kernel.takes_features and not takes_objects
+
+
+def _may_have_reserved_rows(model: Model) -> bool:
+    """A guarantee takes rows out before training, which shifts the positions that are recorded."""
+    has_guarantee = model.reject is not None and model.reject.certificate is not None
+    return has_guarantee and model.kernel.takes_features
+
+
+def _influences(
+    model: Model, weights: Weights, chosen: Integers, training: Labelled | None
+) -> list[Influence]:
+    classes, samples = model.classes.tolist(), weights.samples[chosen]
+
+    def influence(sample: int, possible: Mask, weight: float) -> Influence:
+        rows, labels = np.empty(0, np.int64), np.flatnonzero(possible)
+        if training is not None:
+            rows = found_rows(model, sample, possible, training)
+            labels = np.unique(training.labels[rows]) if len(rows) else labels
+        elif not _may_have_reserved_rows(model):
+            rows = recorded_rows(model, sample)
+        label = classes[labels[0]] if len(labels) == 1 else None
+        return Influence(tuple(rows.tolist()), label, weight)
+
+    possible, values = possible_labels(model, samples), weights.values[chosen].tolist()
+    return list(map(influence, samples, possible, values))
+
+
+def _notes_on_answer(model: Model, row: Matrix, listed: list[Influence]) -> list[str]:
+    notes = []
+    if not listed:
+        notes.append("No training row has any weight: the row is far from all of them.")
+    if not model.is_calibrated:
+        notes.append("This model only votes, so the weights are in votes, not log-odds.")
+    if model.first_stage is not None:
+        early = model.first_stage.log_proba(rescaled(row, model.members[0].preparation))
+        if not np.isnan(early).any():
+            notes.append(
+                "The cascade's first stage gave this answer, and it holds no training rows. The "
+                "weights and log-odds are those of the full model, which it imitates."
+            )
+    rule = model.reject
+    if rule is not None and (rule.costs is not None or rule.prior_ratios is not None):
+        notes.append("Costs or priors have a say in the answer, but none in weights and log-odds.")
+    return notes
+
+
+def _notes_on_rows(model: Model, listed: list[Influence], training: Labelled | None) -> list[str]:
+    n_unknown = sum(not influence.rows for influence in listed)
+    if n_unknown == 0:
+        return []
+    if training is not None:
+        return [
+            f"The training data given lack {n_unknown:,} of these {len(listed):,} rows. "
+            "Was the model trained on others, or have they changed since?"
+        ]
+    if _may_have_reserved_rows(model):
+        cause = "A guarantee may have kept rows out of training, and the model does not say which"
+    elif model.support is None:
+        cause = "This model does not record which rows its support vectors were"
+    else:
+        cause = "A pool records the training rows of its plain member only"
+    return [f"{cause}. Give the training data to have them found there."]

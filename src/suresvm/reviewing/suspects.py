@@ -1,0 +1,111 @@
+"""The rows whose label is likely wrong, from their held-out probabilities.
+
+If slips leave the classes' shares as they are, a label is wrong with a probability proportional to
+its class's share over its held-out probability. That is the order of the list. By the probability
+alone, the rows of a rare class would all come first.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from suresvm.runtime.arrays import Array, Floats, Integers, Mask, Matrix
+from suresvm.runtime.threads import Workers
+from suresvm.training.data import TrainingSet
+from suresvm.training.targets import Targets
+
+UNLIKELY, CONFLICTING, ALONE = "unlikely label", "conflicting duplicate", "only row of its label"
+
+# A tiny class may consist mostly of slips, whose probability is then about its share.
+_ALWAYS_UNLIKELY = 0.02
+_MOST_CONFLICTS_NAMED = 5
+
+
+class Suspects(NamedTuple):
+    """One entry a listed row in each field, the worst first."""
+
+    row: Integers
+    """Its position in the data."""
+    given_label: Array
+    suggested_label: Array
+    """The likeliest one, held out. For a duplicate that may be the given one."""
+    given_probability: Floats
+    suggested_probability: Floats
+    reason: Array
+    """One of "unlikely label", "conflicting duplicate" and "only row of its label"."""
+    conflicts_with: list[tuple[int, ...]]
+    """The first few identical rows that have another label."""
+
+
+class HeldOutAnswers(NamedTuple):
+    classes: Array
+    proba: Floats
+    """By row. One of weight 0 has those of the model itself."""
+    shares: Floats
+    """Of the classes, as the probabilities assume them."""
+
+
+def find_suspects(
+    rows: Matrix, targets: Targets, fit: Callable[[Floats], HeldOutAnswers]
+) -> Suspects:
+    """`fit` trains on all the rows, with the weights that it is given."""
+    with Workers() as workers:
+        data = targets.training_set(rows, workers)
+    is_conflicting = np.bincount(data.records)[data.records] > 1
+    # Left in training, each of two conflicting copies would condemn the other. And the only row of
+    # a class is never held out, so it would vouch for itself.
+    is_withheld = is_conflicting & (data.copies == 1)
+    is_alone = (np.bincount(data.labels, data.is_leader) == 1)[data.labels] & (data.copies == 1)
+    if len(np.unique(data.labels[~is_withheld & ~is_alone])) < 2:
+        raise ValueError(
+            "An audit needs at least 2 classes that have several different rows, not counting "
+            "those that also occur under another label."
+        )
+    held_out = fit(targets.weights * ~_by_row(data, is_withheld | is_alone))
+
+    suggested = held_out.proba.argmax(axis=1)
+    given_probability, lift = _of_given_labels(held_out, targets.y)
+    is_outvoted = (held_out.classes[suggested] != targets.y) & (data.sample_of_row >= 0)
+    reason = np.full(len(suggested), "", object)
+    reason[is_outvoted & ((lift < 1) | (given_probability < _ALWAYS_UNLIKELY))] = UNLIKELY
+    reason[_by_row(data, is_alone) & (np.bincount(targets.labels) == 1)[targets.labels]] = ALONE
+    reason[_by_row(data, is_conflicting)] = CONFLICTING
+
+    listed = np.flatnonzero(reason != "")
+    listed = listed[np.lexsort((lift[listed], ~is_outvoted[listed]))]
+    conflicts = _conflicts(data, is_conflicting)
+    return Suspects(
+        row=listed,
+        given_label=targets.y[listed],
+        suggested_label=held_out.classes[suggested[listed]],
+        given_probability=given_probability[listed],
+        suggested_probability=held_out.proba[listed, suggested[listed]],
+        reason=reason[listed],
+        conflicts_with=[conflicts.get(sample, ()) for sample in data.sample_of_row[listed]],
+    )
+
+
+def _by_row(data: TrainingSet, of_samples: Mask) -> Mask:
+    return of_samples[data.sample_of_row] & (data.sample_of_row >= 0)
+
+
+def _of_given_labels(held_out: HeldOutAnswers, y: Array) -> tuple[Floats, Floats]:
+    """Each one's probability, and that over its share. A class that is absent gets 0, and 1."""
+    labels = np.searchsorted(held_out.classes, y).clip(max=len(held_out.classes) - 1)
+    is_known = held_out.classes[labels] == y
+    probability = held_out.proba[np.arange(len(y)), labels] * is_known
+    return probability, np.where(is_known, probability / held_out.shares[labels], 1.0)
+
+
+def _conflicts(data: TrainingSet, is_conflicting: Mask) -> dict[int, tuple[int, ...]]:
+    """By sample: the first few rows of the others that have its record."""
+    rows = np.flatnonzero(_by_row(data, is_conflicting))
+    rows = rows[np.argsort(data.records[data.sample_of_row[rows]], kind="stable")]
+    starts = np.flatnonzero(np.diff(data.records[data.sample_of_row[rows]])) + 1
+    conflicts = {}
+    for identical in np.split(rows, starts):
+        samples = data.sample_of_row[identical]
+        for sample in np.unique(samples).tolist():
+            conflicts[sample] = tuple(identical[samples != sample][:_MOST_CONFLICTS_NAMED].tolist())
+    return conflicts

@@ -1,0 +1,113 @@
+"""Each support vector's weight in the log-odds of one class against another, for one row.
+
+A margin is a bias plus one term a vector: its coefficient times its kernel value. The decoder's
+slope turns those terms into log-odds. At the margins themselves the slope may be 0, since decoders
+clip and votes are steps. So it is averaged on the straight way there from margins of 0, as in
+Sundararajan, Taly and Yan's integrated gradients (2017).
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from suresvm.decoders import Decoder, Hamming
+from suresvm.decoders.base import log_sum_exp
+from suresvm.model.machines import KernelBlock
+from suresvm.model.model import Member, Model
+from suresvm.preparation.parts import rescaled
+from suresvm.runtime.arrays import Floats, Integers, Matrix, blocks
+
+# Powers of 2, so that the first step begins at exactly 0, where a vote changes sides.
+_STEPS, _STEPS_IF_COSTLY = 32, 4
+_COSTLY = 1000  # machines
+_LEAST_MARGIN = 1e-6  # that a rise can be divided by
+_MARGINS_A_BLOCK = 2**19
+
+
+@dataclass(frozen=True, eq=False)
+class Weights:
+    samples: Integers
+    """Those that are support vectors in any member, ascending."""
+    values: Floats
+    log_odds: float
+    """Of machines that only vote, the lead in votes."""
+
+
+def weigh(model: Model, row: Matrix, answer: int, rival: int) -> Weights:
+    """For one prepared row. A cascade's first stage and the rule's priors are left out."""
+    members = [member for member in model.members if member.weight > 0]
+    is_costly = max(len(member.machines.bias) for member in members) > _COSTLY
+    n_steps = _STEPS_IF_COSTLY if is_costly else _STEPS
+    ways = [_Way(member, member.margins(row)[0], [answer, rival]) for member in members]
+    pool = _Pool(np.array([member.weight for member in members]), model.pools_logs)
+
+    rises = [np.zeros(len(way.machines)) for way in ways]
+    for share in (np.arange(n_steps) + 0.5) / n_steps:
+        at_share = [way.log_proba(share) for way in ways]
+        for k, way in enumerate(ways):
+            for sign in (1, -1):
+                moved = way.log_proba_of_each_moved(share, sign * 0.5 / n_steps)
+                rises[k] += sign * pool.log_odds([*at_share[:k], moved, *at_share[k + 1 :]])
+
+    samples, values = [], []
+    for way, rise in zip(ways, rises, strict=True):
+        slopes = np.zeros(len(way.margins))
+        slopes[way.machines] = rise / way.ends
+        own_row = rescaled(row, way.member.preparation)
+        for block in way.member.machines.blocks:
+            samples.append(block.samples)
+            values.append(_weights_in(block, own_row, slopes))
+    distinct, positions = np.unique(np.concatenate(samples), return_inverse=True)
+    (log_odds,) = pool.log_odds([way.log_proba(1) for way in ways])
+    return Weights(distinct, np.bincount(positions, np.concatenate(values)), float(log_odds))
+
+
+def _weights_in(block: KernelBlock, row: Matrix, slopes: Floats) -> Floats:
+    kernel_values = block.basis.values(block.basis.embed(row), slice(None))[0]
+    coefficients = block.coefficients
+    return kernel_values * np.vecdot(coefficients.values, slopes[coefficients.machine_of_value])
+
+
+class _Way:
+    """One member's margins, from 0 to the row's. Only machines that know either class move."""
+
+    def __init__(self, member: Member, margins: Floats, pair: list[int]) -> None:
+        code = member.machines.code
+        self.member, self.margins, self.pair = member, margins, pair
+        self.decoder: Decoder = member.decoder or Hamming(code=code, scale=1.0)
+        self.machines = np.flatnonzero(code[pair].any(axis=0))
+        ends = margins[self.machines]
+        self.ends = np.where(ends > 0, 1, -1) * np.abs(ends).clip(min=_LEAST_MARGIN)
+
+    def log_proba(self, share: float) -> Floats:
+        """Of the two classes, at that share of the way."""
+        return self.decoder.log_proba(self._at(share, n_copies=1))[:, self.pair]
+
+    def log_proba_of_each_moved(self, share: float, further: float) -> Floats:
+        """One row a machine, in which that machine alone has gone `further`."""
+        parts = []
+        for some in blocks(len(self.machines), _MARGINS_A_BLOCK // len(self.margins)):
+            margins = self._at(share, n_copies=some.stop - some.start)
+            margins[np.arange(len(margins)), self.machines[some]] += further * self.ends[some]
+            parts.append(self.decoder.log_proba(margins)[:, self.pair])
+        return np.concatenate(parts)
+
+    def _at(self, share: float, n_copies: int) -> Floats:
+        margins = np.tile(self.margins, (n_copies, 1))
+        margins[:, self.machines] = share * self.ends
+        return margins
+
+
+@dataclass(frozen=True, eq=False)
+class _Pool:
+    weights: Floats
+    pools_logs: bool
+
+    def log_odds(self, log_proba: list[Floats]) -> Floats:
+        """From each member's values for the two classes. A single row stands for all rows."""
+        stacked = np.stack(np.broadcast_arrays(*log_proba), axis=-1)
+        if self.pools_logs:
+            pooled = stacked @ self.weights
+        else:
+            pooled = log_sum_exp(stacked + np.log(self.weights))[..., 0]
+        return pooled[:, 0] - pooled[:, 1]
