@@ -48,7 +48,7 @@ def _facts(explanation: Explanation) -> Facts:
         return str(label) if probability is None else f"{label} (probability {probability:.6g})"
 
     lead, pro, contra = explanation.log_odds, explanation.total_for, explanation.total_against
-    parts = f"{pro:+.2f} for, {contra:+.2f} against, {lead - pro - contra:+.2f} from no row"
+    parts = f"{pro:+.2f} for, {contra:+.2f} against, {lead - pro - contra:+.2f} from the rest"
     unit = "lead in votes" if explanation.probability is None else "log-odds"
     return [
         ("answer", with_probability(explanation.prediction, explanation.probability)),

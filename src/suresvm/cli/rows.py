@@ -1,5 +1,6 @@
 """What the commands that point at rows call them."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -18,9 +19,9 @@ def names_of(examples: Examples) -> tuple[str, Array]:
     return "file" if names.dtype == object else "row", names
 
 
-def identifiers_of(table: Any, first_step: Step) -> dict[str, Array]:
-    """The columns that name the rows, whether the user or the preparation said so."""
+def identifiers_of(table: Any, first_step: Step, further: Sequence[str] = ()) -> dict[str, Array]:
+    """The columns that name the rows, by the user's word or the preparation's, and `further`."""
     if not hasattr(table, "columns"):
         return {}
-    places = roles.for_prediction(first_step, table.columns).identifiers
+    places = roles.for_prediction(first_step, table.columns, further).identifiers
     return {name: np.asarray(table.iloc[:, at]) for name, at in places.items()}

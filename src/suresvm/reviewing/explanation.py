@@ -34,7 +34,7 @@ class Explanation:
     rival_probability: float | None
     log_odds: float
     """Of the prediction against the rival, by the machines; if they only vote, its lead in votes.
-    It is `total_for + total_against`, plus what biases and calibration add to every row."""
+    It is `total_for + total_against`, plus what the biases and the far rows add."""
     supporting: list[Influence]
     """The heaviest first, as in the next."""
     opposing: list[Influence]
@@ -116,7 +116,7 @@ def _influences(
 def _notes_on_answer(model: Model, row: Matrix, listed: list[Influence]) -> list[str]:
     notes = []
     if not listed:
-        notes.append("No training row has any weight: the row is far from all of them.")
+        notes.append("No training row has any weight: the row is equally far from all of them.")
     if not model.is_calibrated:
         notes.append("This model only votes, so the weights are in votes, not log-odds.")
     if model.first_stage is not None:

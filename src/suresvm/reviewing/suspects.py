@@ -14,10 +14,13 @@ from suresvm.runtime.arrays import Array, Floats, Integers, Mask, Matrix
 from suresvm.runtime.threads import Workers
 from suresvm.training.data import TrainingSet
 from suresvm.training.targets import Targets
+from suresvm.training.twins import recur_by_themselves
 
-UNLIKELY, CONFLICTING, ALONE = "unlikely label", "conflicting duplicate", "only row of its label"
+UNLIKELY, CONFLICTING, ALONE = "unlikely label", "conflicting duplicate", "lone label"
 
-# A tiny class may consist mostly of slips, whose probability is then about its share.
+# A label is unlikely if another is so many times as likely, and would be at equal shares too.
+_TIMES_AS_LIKELY = 3
+# Below this probability shares do not matter: a tiny class may consist mostly of slips.
 _ALWAYS_UNLIKELY = 0.02
 _MOST_CONFLICTS_NAMED = 5
 
@@ -33,7 +36,7 @@ class Suspects(NamedTuple):
     given_probability: Floats
     suggested_probability: Floats
     reason: Array
-    """One of "unlikely label", "conflicting duplicate" and "only row of its label"."""
+    """One of "unlikely label", "conflicting duplicate" and "lone label"."""
     conflicts_with: list[tuple[int, ...]]
     """The first few identical rows that have another label."""
 
@@ -53,9 +56,9 @@ def find_suspects(
     with Workers() as workers:
         data = targets.training_set(rows, workers)
     is_conflicting = np.bincount(data.records)[data.records] > 1
-    # Left in training, each of two conflicting copies would condemn the other. And the only row of
-    # a class is never held out, so it would vouch for itself.
-    is_withheld = is_conflicting & (data.copies == 1)
+    # Left in training, each of two conflicting copies would condemn the other.
+    is_withheld = is_conflicting & ~recur_by_themselves(data.records, data.labels, data.weights)
+    # The only sample of a class is never held out, so it would vouch for itself.
     is_alone = (np.bincount(data.labels, data.is_leader) == 1)[data.labels] & (data.copies == 1)
     if len(np.unique(data.labels[~is_withheld & ~is_alone])) < 2:
         raise ValueError(
@@ -64,23 +67,26 @@ def find_suspects(
         )
     held_out = fit(targets.weights * ~_by_row(data, is_withheld | is_alone))
 
-    suggested = held_out.proba.argmax(axis=1)
+    suggested, suggested_probability = held_out.proba.argmax(axis=1), held_out.proba.max(axis=1)
     given_probability, lift = _of_given_labels(held_out, targets.y)
-    is_outvoted = (held_out.classes[suggested] != targets.y) & (data.sample_of_row >= 0)
+    is_unlikely = suggested_probability > _TIMES_AS_LIKELY * given_probability
+    is_unlikely &= (given_probability < _ALWAYS_UNLIKELY) | (
+        suggested_probability / held_out.shares[suggested] > _TIMES_AS_LIKELY * lift
+    )
     reason = np.full(len(suggested), "", object)
-    reason[is_outvoted & ((lift < 1) | (given_probability < _ALWAYS_UNLIKELY))] = UNLIKELY
-    reason[_by_row(data, is_alone) & (np.bincount(targets.labels) == 1)[targets.labels]] = ALONE
+    reason[is_unlikely & (data.sample_of_row >= 0)] = UNLIKELY
+    reason[_by_row(data, is_alone)] = ALONE
     reason[_by_row(data, is_conflicting)] = CONFLICTING
 
     listed = np.flatnonzero(reason != "")
-    listed = listed[np.lexsort((lift[listed], ~is_outvoted[listed]))]
+    listed = listed[np.argsort(lift[listed], kind="stable")]
     conflicts = _conflicts(data, is_conflicting)
     return Suspects(
         row=listed,
         given_label=targets.y[listed],
         suggested_label=held_out.classes[suggested[listed]],
         given_probability=given_probability[listed],
-        suggested_probability=held_out.proba[listed, suggested[listed]],
+        suggested_probability=suggested_probability[listed],
         reason=reason[listed],
         conflicts_with=[conflicts.get(sample, ()) for sample in data.sample_of_row[listed]],
     )

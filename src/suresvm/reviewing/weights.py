@@ -3,7 +3,11 @@
 A margin is a bias plus one term a vector: its coefficient times its kernel value. The decoder's
 slope turns those terms into log-odds. At the margins themselves the slope may be 0, since decoders
 clip and votes are steps. So it is averaged on the straight way there from margins of 0, as in
-Sundararajan, Taly and Yan's integrated gradients (2017).
+Sundararajan, Taly and Yan's integrated gradients.
+
+A machine's coefficients sum to 0, so whatever all its kernel values have in common cancels. Under a
+wide kernel that is most of each, and large coefficients would top every row's list. So a vector
+counts only by how far its kernel value is above the median one.
 """
 
 from dataclasses import dataclass
@@ -22,6 +26,8 @@ _STEPS, _STEPS_IF_COSTLY = 32, 4
 _COSTLY = 1000  # machines
 _LEAST_MARGIN = 1e-6  # that a rise can be divided by
 _MARGINS_A_BLOCK = 2**19
+# So many vectors always count, or a small model would have none on one side.
+_FEWEST_NEAR = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,8 +70,11 @@ def weigh(model: Model, row: Matrix, answer: int, rival: int) -> Weights:
 
 def _weights_in(block: KernelBlock, row: Matrix, slopes: Floats) -> Floats:
     kernel_values = block.basis.values(block.basis.embed(row), slice(None))[0]
+    n_near = min(max(len(kernel_values) // 2, _FEWEST_NEAR), len(kernel_values))
+    common = np.sort(np.append(kernel_values, 0.0))[-1 - n_near]
     coefficients = block.coefficients
-    return kernel_values * np.vecdot(coefficients.values, slopes[coefficients.machine_of_value])
+    pulls = np.vecdot(coefficients.values, slopes[coefficients.machine_of_value])
+    return pulls * (kernel_values - common).clip(min=0)
 
 
 class _Way:

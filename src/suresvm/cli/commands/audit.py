@@ -70,7 +70,7 @@ def audit(
             sample_weight=examples.weights,
             groups=examples.groups,
         )
-    identifiers = identifiers_of(examples.table, steps_of(preparer)[0])
+    identifiers = identifiers_of(examples.table, steps_of(preparer)[0], examples.roles.text)
     with nullcontext(sys.stdout) if output is None else replacing(output, text=True) as file:
         write_suspects(file, suspects, *names_of(examples), identifiers)
     _summarise(suspects, len(examples))
