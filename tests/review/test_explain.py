@@ -159,22 +159,31 @@ def test_a_row_so_sure_that_the_decoder_clips_still_has_weights():
 
 
 def test_training_again_without_the_rows_moves_the_answer_as_they_say():
-    """The kernel is wide, where coefficients times whole kernel values choose worse rows."""
     X, y = load_breast_cancer(return_X_y=True)
     X = minmax_scale(X)
     X, y, new = X[:400], y[:400], X[400:420]
-    arguments, changes = {"C": 100, "gamma": 0.1}, []
-    svc = SVC(**arguments).fit(X, y)
+    svc, changes = SVC(C=10, gamma=2).fit(X, y), []
     for row in new:
-        why = explain(svc, row)
-        sign = 1 if svc.code_[why.prediction, 0] > 0 else -1
-        whole = sign * svc.dual_coef_[0] * rbf_kernel([row], svc.support_vectors_, 0.1)[0]
-        sides = [[own.rows[0] for own in side] for side in (why.supporting, why.opposing)]
-        for rows in (*sides, svc.support_[np.argsort(-whole)[:5]]):
-            again = svm.SVC(**arguments).fit(np.delete(X, rows, axis=0), np.delete(y, rows))
-            changes.append(sign * (-again.decision_function([row])[0] - svc.margins([row])[0, 0]))
-    without_for, without_against, without_whole = np.reshape(changes, (-1, 3)).mean(axis=0)
-    assert without_for < without_whole < 0 < without_against
+        why = explain(svc, row, top=ALL)
+        before = svm.SVC(C=10, gamma=2).fit(X, y).decision_function([row])[0]
+        for side in (why.supporting[:3], why.supporting[-3:], why.opposing[:3]):
+            kept = np.delete(np.arange(400), [influence.rows[0] for influence in side])
+            after = svm.SVC(C=10, gamma=2).fit(X[kept], y[kept]).decision_function([row])[0]
+            changes.append((after - before) * (1 if why.prediction == 1 else -1))
+    heaviest_for, lightest_for, heaviest_against = np.reshape(changes, (-1, 3)).mean(axis=0)
+    assert heaviest_for < -3 * abs(lightest_for)
+    assert heaviest_against > 3 * abs(lightest_for)
+
+
+def test_a_far_row_with_a_large_coefficient_has_no_weight_under_a_wide_kernel():
+    X = np.linspace(0, 1, 100)[:, None]
+    y = (X[:, 0] + np.random.default_rng(0).normal(0, 0.3, 100) > 0.5).astype(int)
+    y[5] = 1
+    svc = SVC(gamma=0.2).fit(X, y, sample_weight=np.where(np.arange(100) == 5, 4, 1))
+    terms = svc.dual_coef_[0] * rbf_kernel([[0.95]], svc.support_vectors_, 0.2)[0]
+    assert svc.support_[abs(terms).argmax()] == 5
+    why = explain(svc, [0.95], top=ALL)
+    assert min(influence.rows[0] for influence in listed(why)) > 30
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
