@@ -18,7 +18,7 @@ from sklearn.metrics.pairwise import pairwise_kernels, rbf_kernel
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import minmax_scale
 
-from suresvm import SVC, AutoSVC, RejectClassifier, decoders, libsvm, load, save
+from suresvm import SVC, AutoSVC, CascadeClassifier, RejectClassifier, decoders, libsvm, load, save
 from suresvm.estimators.mixture import Mixture
 from suresvm.estimators.wrapping.rows import take
 from suresvm.preparation.parts import rescaled
@@ -270,12 +270,12 @@ def test_costs_choose_the_answer_and_any_class_can_be_the_rival():
         )
 
 
-def test_a_cascade_says_when_its_first_stage_answered():
-    pipeline, X = saved("cascade").estimator_, SAVABLE["cascade"][1]
-    cascade, rows = pipeline[-1], pipeline[0].transform([X[0], X[0] + 0.5, [0.5, 0.5], [0, 0]])
-    is_early = ~np.isnan(cascade.first_stage_.log_proba(rows)[:, 0])
-    assert set(is_early) == {False, True}
-    for row, early in zip(rows, is_early, strict=True):
+@pytest.mark.usefixtures("costly_models")
+def test_a_cascade_says_when_its_first_stage_answered(digits):
+    X, y, new, _ = digits
+    cascade = CascadeClassifier(SVC(C=10), max_disagreement=0.005).fit(X, y)
+    is_early = ~np.isnan(cascade.first_stage_.log_proba(new)[:, 0])
+    for row, early in ((new[is_early][0], True), (new[~is_early][0], False)):
         why = explain(cascade, row)
         assert ("first stage" in " ".join(why.notes)) == early
         assert why.supporting == explain(cascade.estimator_, row, against=why.rival).supporting
