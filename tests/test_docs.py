@@ -41,9 +41,12 @@ def test_an_exported_model_runs_in_a_process_without_suresvm(tmp_path, monkeypat
     assert not imported & {"suresvm", "sklearn", "numba"}
 
 
-@pytest.mark.parametrize("name", ["svc", "reject", "tuned", "auto", "cascade"])
+@pytest.mark.parametrize(
+    "name",
+    ["review", *(f"estimators.{own}" for own in ("svc", "reject", "tuned", "auto", "cascade"))],
+)
 def test_docstring_examples(name):
-    failed, attempted = doctest.testmod(import_module(f"suresvm.estimators.{name}"))
+    failed, attempted = doctest.testmod(import_module(f"suresvm.{name}"))
     assert (failed, attempted > 0) == (0, True)
 
 

@@ -1,4 +1,4 @@
-"""For the person who reviews: the labels that are likely wrong, and why a row got its answer."""
+"""For the person who reviews: labels to choose from, labels to doubt, and why an answer came."""
 
 from dataclasses import replace
 from typing import Any
@@ -27,7 +27,21 @@ from suresvm.runtime.arguments import check_integer
 from suresvm.runtime.arrays import Floats, is_sparse
 from suresvm.runtime.wording import listed
 
-__all__ = ["Explanation", "Influence", "Suspects", "audit", "explain"]
+__all__ = ["Explanation", "Influence", "Suspects", "audit", "candidates", "explain"]
+
+
+def candidates(model: Any, X: Any, coverage: float = 0.99) -> list[list[Any]]:
+    """For each row a short list of labels, the likeliest first, that holds the truth at that rate.
+
+    It is our classifiers' method `candidates`, also for a pipeline, which lacks that method.
+    """
+    last = pipelines.last_step(model)
+    if not hasattr(last, "candidates"):
+        raise TypeError(
+            f"This {type(last).__name__} gives no candidates. They take probabilities: those of "
+            "suresvm's classifiers, or of any other inside a RejectClassifier."
+        )
+    return last.candidates(pipelines.through_transformers(model, X), coverage)
 
 
 def audit(

@@ -17,6 +17,7 @@ from suresvm import (
     RejectClassifier,
     TunedSVC,
     load,
+    review,
     save,
 )
 from suresvm.features import TablePreparer
@@ -129,7 +130,7 @@ def test_the_command(cli, labels, all_of_them):
     save(model, "model.svm")
     pd.DataFrame(new).to_csv("new.csv", index=False, header=False)
     lines = cli("predict model.svm new.csv --candidates 0.9 --jsonl").out.splitlines()
-    expected = model[-1].candidates(model[0].transform(new), 0.9)
+    expected = review.candidates(load("model.svm"), new, 0.9)
     assert [json.loads(line)["candidates"] for line in lines] == expected
 
     told, plain = (
@@ -146,7 +147,9 @@ def test_refusals(cli):
     pd.DataFrame(X).to_csv("new.csv", index=False, header=False)
     with pytest.raises(ValueError, match="coverage must be a finite number above 0 and below 1"):
         SVC().fit(X, y).candidates(X, 99)
-    assert not hasattr(SVC(probability=False), "candidates")
+    for model in (SVC(probability=False), GaussianNB()):
+        with pytest.raises(TypeError, match="gives no candidates"):
+            review.candidates(model.fit(X, y), X)
     for model in (SVC(cv="train"), RejectClassifier(GaussianNB(), 0.9)):
         with pytest.raises(ValueError, match="has kept none"):
             model.fit(X, y).candidates(X)

@@ -1,7 +1,5 @@
 """suresvm audit"""
 
-import sys
-from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, ClassVar
@@ -52,10 +50,11 @@ def audit(
     from suresvm import review
     from suresvm.cli.rows import identifiers_of, names_of
     from suresvm.cli.training import automatic, files_read, prepare
+    from suresvm.data.predictions import text_output
     from suresvm.data.suspects import write_suspects
     from suresvm.estimators.persistence.saving import steps_of
     from suresvm.model.devices import check_device
-    from suresvm.runtime.files import check_writable, replacing
+    from suresvm.runtime.files import check_writable
 
     output = None if output == Path("-") else output
     check_writable(output, inputs=files_read(data, preparing))
@@ -71,7 +70,7 @@ def audit(
             groups=examples.groups,
         )
     identifiers = identifiers_of(examples.table, steps_of(preparer)[0], examples.roles.text)
-    with nullcontext(sys.stdout) if output is None else replacing(output, text=True) as file:
+    with text_output(output) as file:
         write_suspects(file, suspects, *names_of(examples), identifiers)
     _summarise(suspects, len(examples))
 
