@@ -30,6 +30,7 @@ from suresvm import (
     TunedSVC,
     libsvm,
     metrics,
+    review,
 )
 from suresvm import model_selection as selection
 from suresvm.cli.main import run
@@ -173,6 +174,22 @@ def deployments(folder):
     }
 
 
+def reviews(folder):
+    frame, new = table(), table(9, seed=1)
+    frame.loc[7, "kind"] = "ash"
+    pipeline = make_pipeline(TablePreparer(), SVC(**EXACT))
+    gate = RejectClassifier(pipeline, 0.8).fit(frame, frame["kind"])
+    why = review.explain(gate, new[:1], top=2)
+    spoilt = new.assign(mass=new.mass.mask(new.index == 1, 1e6))
+    spoilt.loc[2, ["length", "width", "site"]] = None
+    return {
+        "reasons": gate.decide(spoilt).reason,
+        "candidates": gate.candidates(new, 0.98),
+        "audit": [own[:2] for own in review.audit(frame, frame["kind"], pipeline)],
+        "explain": [why.prediction, why.rival, why.supporting, why.opposing],
+    }
+
+
 def refusals(folder):
     X, y = rows(30)
     calls = {
@@ -270,4 +287,4 @@ def _write_data(folder: Path):
         Image.fromarray((15 * image).astype(np.uint8)).save(folder / f"digits/{digit}/{k}.png")
 
 
-PROGRAMS = (fits, searches, rules, tools, deployments, refusals, commands)
+PROGRAMS = (fits, searches, rules, tools, deployments, reviews, refusals, commands)
