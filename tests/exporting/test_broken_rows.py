@@ -29,8 +29,8 @@ def test_tables(columns, tmp_path):
 def test_blank_rows(form, digits, tmp_path):
     pixels, labels, new, _ = digits
     gate = RejectClassifier(SVC(), 0).fit(form(pixels[:300]), labels[:300])
-    found = Exported.of(gate, tmp_path).check_agrees(gate, form(new[:2] * [[0], [1]]))
-    assert found["accepted"].tolist() == [False, True]
+    found = Exported.of(gate, tmp_path).check_agrees(gate, form(new[:3] * [[0], [1], [99]]))
+    assert found["accepted"].tolist() == [False, True, False]
 
 
 def test_through_skl2onnx_the_rows_are_judged_before_the_scaler():

@@ -89,7 +89,8 @@ def test_what_training_often_showed_is_ordinary():
 def test_a_few_bad_training_rows_do_not_void_the_checks():
     table = X.copy()
     table.loc[:5] = np.nan
-    table.loc[9, "age"] = 1e9
+    table.loc[9, ["age", "income", "months"]] = 9999
+    table.loc[11, "price"] = -1e9
     gate = gate_for(table)
     assert not gate.accept(NEW.assign(**dict.fromkeys(X))).any()
     assert reasons(gate, NEW.assign(amount=NEW.amount * 166)) == {"out of range: 'amount'"}
@@ -159,12 +160,17 @@ def test_blank_rows_of_pixels_and_of_sparse_features(digits, tmp_path):
         gate = load(tmp_path / "model.svm")
         for other in (np.asarray, sparse.csr_array):
             assert gate.decide(other(new[:2] * [[0], [1]])).reason.tolist() == ["blank", ""]
+            assert reasons(gate, other(new[:1] + 99 * np.eye(64)[20])) == {"out of range: 'x21'"}
 
 
 def test_broken_rows_count_towards_the_reject_rate_of_a_rule_set_on_them(gate):
     rows, truth = loans(400, seed=2)
     rows.loc[:39, "price"] *= 1000
-    strict = RejectClassifier(FrozenEstimator(gate.estimator_), max_reject=0.25).fit(rows, truth)
+    strict = RejectClassifier(FrozenEstimator(gate.estimator_), max_reject=0.25)
+    with pytest.raises(ValueError, match="40 of the 40 rows for the rule are broken"):
+        strict.fit(rows[:40], truth[:40])
+    with pytest.warns(UserWarning, match="40 of the 400 .* broken .out of range: 'price'"):
+        strict.fit(rows, truth)
     assert not strict.accept(rows[:40]).any()
     assert strict.accept(rows).mean() == strict.estimate_.accepted_share == 0.75
 
@@ -183,6 +189,25 @@ def test_ordinary_rows_lose_little(law, n_rows):
         rows = draw(size=(n_rows + 2000, 20)).astype(float)
         rows[random.random(rows.shape) < 0.05] = np.nan
         usual = TablePreparer().fit(rows[:n_rows]).usual_rows_
+        lost.append(np.mean(usual.reasons(rows[n_rows:]) != ""))
+    assert np.mean(lost) < 0.005
+
+
+@pytest.mark.parametrize(
+    ("n_rows", "draw"),
+    [
+        (200, lambda random, n: random.integers(60, size=(n, 2)).astype(str) + "c"),
+        (1000, lambda random, n: random.zipf(1.9, (n, 1)).astype(str) + "c"),
+        (60, lambda random, n: random.random((n, 11)) < 0.35),
+        (60, lambda random, n: random.exponential(size=(n, 12)) * (random.random((n, 12)) < 0.3)),
+    ],
+    ids=["pooled categories", "a long tail of categories", "booleans", "mostly zeros"],
+)
+def test_ordinary_rows_of_awkward_kinds_lose_little(n_rows, draw):
+    lost = []
+    for seed in range(10):
+        rows = pd.DataFrame(draw(np.random.default_rng(seed), n_rows + 2000)).add_prefix("c")
+        usual = TablePreparer(enrich=True).fit(rows[:n_rows]).usual_rows_
         lost.append(np.mean(usual.reasons(rows[n_rows:]) != ""))
     assert np.mean(lost) < 0.005
 

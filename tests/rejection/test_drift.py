@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from rejection.loans import loans
+from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import make_pipeline
 
 from benchmarks.data import raw_tables, read_pair
@@ -48,6 +49,11 @@ def model():
         ),
         (NEW[["amount"]] * 1.6, "Numbers are far larger, perhaps in other units, in 'amount'."),
         (NEW[["months"]] / 12, "Numbers are far smaller, perhaps in other units, in 'months'."),
+        ({"age": 44.0}, "Numbers are spread quite differently, perhaps in other units, in 'age'."),
+        (
+            {"age": np.nan, "job": NEW.job.mask(NEW.index < 60)},
+            "Values are missing in 'age', 'job': in 20% to 100% of the rows, against 0%.",
+        ),
     ],
 )
 def test_each_kind_is_named_with_its_columns(model, changes, finding):
@@ -61,6 +67,27 @@ def test_chance_and_slight_differences_draw_nothing(model):
         assert not any(findings(model, rows[k : k + size]) for k in range(0, 50 * size, size))
     rows.loc[::30, "age"] = np.nan
     assert findings(model, rows.assign(amount=rows.amount * 1.05)) == []
+
+
+def test_many_rare_categories_are_not_new_to_a_model_that_pools_them():
+    shops = np.random.default_rng(0).integers(270, size=1100).astype(str) + "s"
+    assert (
+        findings(model_of(fitted(X.assign(shop=shops[:800]), y)), NEW.assign(shop=shops[800:]))
+        == []
+    )
+
+
+def test_a_rule_set_on_other_rows_goes_by_those():
+    older = NEW.assign(age=NEW.age + 30)
+    gate = RejectClassifier(FrozenEstimator(fitted(X, y)), max_reject=0.1).fit(older, TRUTH)
+    assert findings(model_of(gate), older) == []
+    assert "far smaller" in findings(model_of(gate), NEW)[0]
+
+
+def test_a_rule_goes_by_its_priors():
+    rows, truth = loans(3000, seed=2)
+    assert findings(model_of(fitted(X, y)), rows[truth]) != []
+    assert findings(model_of(fitted(X, y, priors=[0.02, 0.98])), rows[truth]) == []
 
 
 def test_a_reject_rate_far_above_the_estimate():

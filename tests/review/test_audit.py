@@ -97,6 +97,7 @@ def test_a_misspelt_label_is_listed(iris):
     suspects = pd.DataFrame(audit(iris, iris.species)._asdict()).set_index("row")
     assert suspects.loc[20].tolist()[:3] == ["setsoa", "setosa", 0]
     assert suspects.reason[20] == "lone label"
+    assert suspects.index[0] == 20
 
 
 def test_weights_groups_and_other_peoples_classifiers():

@@ -8,7 +8,7 @@ import numpy as np
 
 from suresvm.model.model import Model
 from suresvm.preparation.survey import survey_of
-from suresvm.preparation.usual import UsualRows, count_up_to, flaws_in
+from suresvm.preparation.usual import Flaws, UsualRows, count_up_to, flaws_in
 from suresvm.rejection.rule import RejectRule
 from suresvm.runtime import progress
 from suresvm.runtime.arrays import Array, Floats, Mask
@@ -20,12 +20,13 @@ _FEWEST_ROWS = 5
 _LEAST_RISE = 0.1
 _LEAST_SHIFT = 0.3
 _COLUMNS_SHOWN = 5
-_FINDINGS = (  # by the kinds of `Flaws`
-    "Values are missing",
-    "Categories are new",
-    "Texts have no known word",
-    "Numbers are far out of range, perhaps in other units,",
-)
+_FINDINGS = {  # by the kinds of `Flaws`
+    "missing": "Values are missing",
+    "unseen": "Categories are new",
+    "no_known_word": "Texts have no known word",
+    "out_of_range": "Numbers are far out of range, perhaps in other units,",
+}
+_MISSING, _OUT_OF_RANGE = map(Flaws._fields.index, ("missing", "out_of_range"))
 
 
 class DriftWatch:
@@ -55,7 +56,7 @@ class DriftWatch:
             lines = "".join(f"\n  {finding}" for finding in findings)
             void = "The model's probabilities, and any estimate or guarantee, no longer apply."
             progress.notice(
-                f"Warning: these rows have drifted from those of training. {void}{lines}"
+                f"Warning: these rows have drifted from those that the model knows. {void}{lines}"
             )
 
 
@@ -76,28 +77,38 @@ class _ColumnCounts:
         shares = self._flaws / n_rows
         has_risen = shares - before.of_flaws >= _LEAST_RISE * (1 - before.of_flaws)
         has_risen &= _surprise(shares, n_rows, before.of_flaws, before.n_rows) > _bar(shares.size)
-        for kind, finding in enumerate(_FINDINGS):
-            if (own := has_risen[kind]).any():
-                now, then = shares[kind, own].mean(), before.of_flaws[kind, own].mean()
-                columns = listed(names[own], _COLUMNS_SHOWN)
-                yield f"{finding} in {columns}: in {now:.0%} of the rows, against {then:.0%}."
+        for kind, own, now, then in zip(
+            Flaws._fields, has_risen, shares, before.of_flaws, strict=True
+        ):
+            if own.any():
+                rise = f"in {_span(now[own])} of the rows, against {_span(then[own])}"
+                yield f"{_FINDINGS[kind]} in {listed(names[own], _COLUMNS_SHOWN)}: {rise}."
 
-        n_numbers = before.knots.shape[1]
-        is_told = has_risen[-1, :n_numbers]
-        for way, has_moved in zip(("larger", "smaller"), self._shifts(n_rows), strict=True):
-            if columns := listed(names[:n_numbers][has_moved & ~is_told], _COLUMNS_SHOWN):
-                yield f"Numbers are far {way}, perhaps in other units, in {columns}."
+        grew, shrank = self._shifts(n_rows)
+        is_untold = ~has_risen[_OUT_OF_RANGE, : len(grew)]
+        ways = {
+            "far larger": grew & ~shrank,
+            "far smaller": shrank & ~grew,
+            "spread quite differently": grew & shrank,
+        }
+        for way, has_moved in ways.items():
+            if columns := listed(names[: len(grew)][has_moved & is_untold], _COLUMNS_SHOWN):
+                yield f"Numbers are {way}, perhaps in other units, in {columns}."
 
     def _shifts(self, n_rows: int) -> tuple[Mask, Mask]:
         """Which columns' numbers have grown, and which have shrunk."""
         before = self._usual.shares
         n_numbers = before.knots.shape[1]
-        counts = n_rows - self._flaws[0, :n_numbers]
-        counts_before = before.n_rows * (1 - before.of_flaws[0, :n_numbers])
+        counts = n_rows - self._flaws[_MISSING, :n_numbers]
+        counts_before = before.n_rows * (1 - before.of_flaws[_MISSING, :n_numbers])
         shares = self._up_to_knots / counts.clip(min=1)
         surprise = _surprise(shares, counts, before.up_to_knots, counts_before)
         gaps = np.where(surprise > _bar(shares.size), shares - before.up_to_knots, 0)
         return gaps.min(axis=0) <= -_LEAST_SHIFT, gaps.max(axis=0) >= _LEAST_SHIFT
+
+
+def _span(shares: Floats) -> str:
+    return " to ".join(dict.fromkeys([f"{shares.min():.0%}", f"{shares.max():.0%}"]))
 
 
 def _of_rejections(rule: RejectRule, rate: float, n_rows: int) -> list[str]:

@@ -23,7 +23,7 @@ _FEWEST_WORDS = 2.5  # in the mean; a name has two
 _FEW_COPIES = 10  # of each text, in the mean
 # Among many categories, one of fewer rows can teach little, and together they show what to make of
 # a new one.
-_MANY_CATEGORIES, _FEWEST_ROWS = 20, 3
+_MANY_CATEGORIES, FEWEST_OF_CATEGORY = 20, 3
 _FEWEST_GAPS, _BY_CHANCE = 3, 0.01
 
 
@@ -124,7 +124,7 @@ def with_rare_ones_pooled(column: Column, cells: Any) -> Column | None:
         return column
     counts = column.encode_sparsely(cells, cells.index).sum(axis=0)
     commonest = np.argsort(-counts, kind="stable")[:MOST_CATEGORIES]
-    kept = np.sort(commonest[counts[commonest] >= _FEWEST_ROWS])
+    kept = np.sort(commonest[counts[commonest] >= FEWEST_OF_CATEGORY])
     if len(kept) + 1 >= len(counts) and len(counts) <= MOST_CATEGORIES:
         return column
     categories = tuple(column.categories[k] for k in kept)

@@ -1,5 +1,7 @@
 """Find what is usual in a training table, with margins that ordinary new rows keep within."""
 
+import sys
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,7 @@ from suresvm.preparation.usual import (
     UsualSparseRows,
     count_up_to,
     flaws_in,
+    peaks_of,
 )
 from suresvm.runtime.arrays import Floats, Integers, Mask, is_sparse
 
@@ -24,9 +27,12 @@ _OFTEN = 0.05
 # Beyond what training showed, a row may be flawed in this share of the columns that can be.
 _SPARE_COLUMNS = 0.25
 # How far beyond its column's range a number may lie: in ranges, and over training's own outliers.
-_LEAST_REACH, _REACH_OVER_OUTLIERS = 1.5, 3
-# Fewer numbers may well be equal by chance.
-_FEWEST_FOR_BLANK = 10
+_LEAST_REACH, _REACH_OVER_OUTLIERS = 1.5, 6
+# So many of the furthest training rows may be slips, which say nothing about the tails.
+_SLIPS = 3
+_REACH_OF_SPARSE_ROWS = 10
+# Equal numbers are no accident if even the plainest training rows have so many that stand out.
+_FEWEST_MARKS = 5
 # Of the faintest training images' contrast.
 _FAINTEST = 0.5
 _KNOTS = np.linspace(0.05, 0.95, 10)
@@ -34,15 +40,14 @@ _KNOTS = np.linspace(0.05, 0.95, 10)
 _FEWEST_ROWS = 2000
 
 
-def usual_rows(encoding: TableEncoding, table: Any) -> UsualRows | UsualSparseRows | None:
-    """None for sparse rows that are often blank."""
+def usual_rows(encoding: TableEncoding, table: Any) -> UsualRows | UsualSparseRows:
     if is_sparse(table) or has_sparse_columns(table):
-        usual = UsualSparseRows(encoding)
-        return usual if np.mean(usual.reasons(table) != "") <= _OFTEN else None
+        peaks = peaks_of(encoding, table)[0]
+        limit = min(_REACH_OF_SPARSE_ROWS * float(peaks.max()), sys.float_info.max)
+        return UsualSparseRows(encoding, limit, bool(np.mean(peaks == 0) > _OFTEN))
 
     survey, are_images = survey_of(encoding, table, is_training=True), getattr(table, "ndim", 2) > 2
-    step = max(len(survey) // max(survey.rows_a_block, _FEWEST_ROWS), 1)
-    sample = survey.take(slice(None, None, step))
+    sample = survey.take(slice(None, None, max(len(survey) // _sample_size(survey), 1)))
     lowest, highest = _bounds(survey, sample, are_images)
     flaws = flaws_in(sample, lowest, highest)
     return UsualRows(
@@ -50,10 +55,24 @@ def usual_rows(encoding: TableEncoding, table: Any) -> UsualRows | UsualSparseRo
         lowest=lowest,
         highest=highest,
         most_flaws=_most_flaws(encoding, flaws),
-        takes_unusable=bool(flaws.unusable.all(axis=1).mean() > _OFTEN),
+        takes_unusable=_takes_unusable(flaws),
         least_contrast=_least_contrast(sample.numbers, are_images),
         shares=_shares(sample.numbers, flaws),
     )
+
+
+def with_shares_of(usual: UsualRows, table: Any, weights: Floats, is_training: bool) -> UsualRows:
+    """For measuring drift from these rows, each drawn as often as its weight says."""
+    survey = survey_of(usual.encoding, table, is_training)
+    n_drawn = min(round(weights.sum() ** 2 / (weights @ weights)), _sample_size(survey))
+    places = (np.arange(n_drawn) + 0.5) / n_drawn * weights.sum()
+    sample = survey.take(np.searchsorted(weights.cumsum(), places))
+    flaws = flaws_in(sample, usual.lowest, usual.highest)
+    return replace(usual, shares=_shares(sample.numbers, flaws))
+
+
+def _sample_size(survey: Survey) -> int:
+    return max(survey.rows_a_block, _FEWEST_ROWS)
 
 
 def _bounds(survey: Survey, sample: Survey, are_images: bool) -> tuple[Floats, Floats]:
@@ -74,25 +93,27 @@ def _bounds(survey: Survey, sample: Survey, are_images: bool) -> tuple[Floats, F
 def _spreads(low: Floats, high: Floats) -> Floats:
     """A constant column shows no scale of its own, so it gets the widest."""
     spreads = high - low
-    return np.where(spreads > 0, spreads, spreads.max(initial=0) or 1)
+    return np.where(spreads > 0, spreads, np.fmax.reduce(spreads, initial=0) or 1)
 
 
 def _outliers_excess(numbers: Floats) -> float:
-    """How many ranges of the other rows a rare training row lies beyond them.
-
-    The very furthest does not count, since it may be a slip.
-    """
-    counts = np.count_nonzero(~np.isnan(numbers), axis=0)
-    ordered, last = np.sort(numbers, axis=0)[:, counts > 2], counts[counts > 2] - 1
-    if len(last) == 0:
+    """By how many ranges of the other rows an outlying training row lies beyond them."""
+    if len(numbers) <= _SLIPS or numbers.size == 0:
         return 0.0
-    columns = np.arange(len(last))
-    lowest, low, high, highest = ordered[0], ordered[1], *ordered[[last - 1, last], columns]
+    lowest, low = np.sort(numbers, axis=0)[:2]  # NaN comes last
+    highest, high = -np.sort(-numbers, axis=0)[:2]
     with np.errstate(over="ignore", invalid="ignore"):
-        below = (low - lowest) / _spreads(low, highest)
-        above = (highest - high) / _spreads(lowest, high)
-    excesses = np.sort(np.nan_to_num(np.append(below, above)))[::-1]
-    return float(excesses[min(int(_RARE * len(numbers)) + 1, len(excesses) - 1)])
+        below = (low - numbers) / _spreads(low, highest)
+        above = (numbers - high) / _spreads(lowest, high)
+    by_row = np.nan_to_num(np.maximum(below, above)).max(axis=1)
+    return float(np.sort(by_row)[::-1][int(_RARE * len(numbers)) + _SLIPS])
+
+
+def _takes_unusable(flaws: Flaws) -> bool:
+    """New categories are no fault where training had them too."""
+    is_unusable = flaws.unusable.all(axis=1)
+    is_new = is_unusable & flaws.unseen.any(axis=1)
+    return bool(is_unusable.mean() > _OFTEN or is_new.mean() > _RARE)
 
 
 def _most_flaws(encoding: TableEncoding, flaws: Flaws) -> Integers:
@@ -108,15 +129,15 @@ def _most_flaws(encoding: TableEncoding, flaws: Flaws) -> Integers:
 
 
 def _least_contrast(numbers: Floats, are_images: bool) -> float | None:
-    if numbers.shape[1] < _FEWEST_FOR_BLANK:
+    if numbers.shape[1] <= _FEWEST_MARKS:
         return None
-    with np.errstate(over="ignore"):
-        contrasts = np.nan_to_num(np.ptp(numbers, axis=1), nan=np.inf)
-    faintest = float(np.quantile(contrasts, _RARE, method="lower"))
-    if faintest == 0:
+    middles = np.sort(numbers, axis=1)[:, [numbers.shape[1] // 2]]
+    n_marks = np.count_nonzero(numbers != middles, axis=1)
+    if np.quantile(n_marks, _RARE, method="lower") < _FEWEST_MARKS:
         return None
-    # A table's columns may be in any units, so there only equal numbers are blank.
-    return _FAINTEST * faintest if are_images else 0.0
+    if not are_images:  # a table's columns may be in any units, so only equal numbers are blank
+        return 0.0
+    return _FAINTEST * float(np.quantile(np.nan_to_num(np.ptp(numbers, axis=1)), _RARE))
 
 
 def _shares(numbers: Floats, flaws: Flaws) -> Shares:

@@ -9,6 +9,7 @@ import numpy as np
 
 from suresvm.preparation.cells import in_seconds, number_of, spell, to_numbers, to_words
 from suresvm.preparation.columns import PLAIN_TYPES, BaseColumn, Cell, Column
+from suresvm.preparation.enrichment import FEWEST_OF_CATEGORY
 from suresvm.preparation.frames import as_frame, is_plain_numbers
 from suresvm.preparation.records import as_records, keys_of, values_of
 from suresvm.preparation.table import FEW_RECORDS, TableEncoding
@@ -27,7 +28,7 @@ class Survey:
     def __len__(self) -> int:
         return len(self.cells)
 
-    def take(self, rows: slice) -> "Survey":
+    def take(self, rows: slice | Integers) -> "Survey":
         """With dense numbers in float64."""
         return Survey(to_dense(self.numbers[rows]).astype(np.float64, copy=False), self.cells[rows])
 
@@ -67,7 +68,9 @@ def _judged(column: BaseColumn, cells: Any, is_training: bool) -> Integers:
     words, positions = to_words(cells)
     by_word = np.array([column.judge(word) for word in words], np.int8)
     if is_training and isinstance(column, Column):
-        by_word[(by_word == Cell.KNOWN) & (np.bincount(positions) == 1)] = Cell.UNSEEN
+        # Without the row, such a category would be pooled, or would not be there.
+        is_scarce = np.bincount(positions) <= (FEWEST_OF_CATEGORY if column.marks_others else 1)
+        by_word[(by_word == Cell.KNOWN) & is_scarce] = Cell.UNSEEN
     return by_word[positions]
 
 

@@ -9,7 +9,7 @@ from suresvm.preparation.columns import Cell
 from suresvm.preparation.survey import Survey, survey_of
 from suresvm.preparation.table import TableEncoding
 from suresvm.runtime import progress
-from suresvm.runtime.arrays import Array, Floats, Integers, Mask
+from suresvm.runtime.arrays import Array, Floats, Integers, Mask, to_dense
 from suresvm.runtime.lazy import cached_property
 from suresvm.runtime.wording import listed
 
@@ -111,14 +111,27 @@ class UsualRows:
 
 @dataclass(frozen=True, eq=False)
 class UsualSparseRows:
-    """Their features are too many and too rare to have ranges. But a row has some of them."""
+    """Their features are too many and too rare to have a range each."""
 
     encoding: TableEncoding
+    highest: float
+    """Of any feature's size."""
+    takes_blank: bool
 
     def reasons(self, table: Any) -> Array:
-        with progress.silenced():
-            sizes = abs(self.encoding.apply(table)).sum(axis=1)
-        return np.where(np.ravel(sizes) == 0, BLANK, "").astype(object)
+        peaks, features = peaks_of(self.encoding, table)
+        reasons = np.where((peaks == 0) & (not self.takes_blank), BLANK, "").astype(object)
+        if len(rows := np.flatnonzero(peaks > self.highest)):
+            for row, at in zip(rows, self.encoding.column_of_feature[features[rows]], strict=True):
+                reasons[row] = f"out of range: {self.encoding.columns[int(at)].name!r}"
+        return reasons
+
+
+def peaks_of(encoding: TableEncoding, table: Any) -> tuple[Floats, Integers]:
+    """The size of each row's largest feature, and which that is."""
+    with progress.silenced():
+        sizes = abs(encoding.apply(table))
+    return to_dense(sizes.max(axis=1)).ravel(), np.ravel(sizes.argmax(axis=1))
 
 
 Usual = UsualRows | UsualSparseRows

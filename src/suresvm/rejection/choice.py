@@ -1,5 +1,7 @@
 """Choose the reject rule that the options ask for, on rows that the model has not seen."""
 
+import warnings
+from collections import Counter
 from dataclasses import dataclass, replace
 
 from suresvm.preparation.usual import Usual
@@ -8,6 +10,8 @@ from suresvm.rejection.evidence import Rows
 from suresvm.rejection.options import RejectOptions
 from suresvm.rejection.rule import RejectRule
 from suresvm.runtime.arrays import Array, Floats
+
+_FEW_BROKEN = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +45,7 @@ def choose_rule(options: RejectOptions, grounds: Grounds) -> RejectRule:
         rule = replace(rule, prior_ratios=priors / grounds.training_priors.clip(min=1e-12))
     if rows is None:
         return rule
+    _check_faults(rows)
     if options.novelty is not None:
         planning = rows if reserved is None else reserved.planning
         rule = fitting.with_novelty(rule, planning, options.novelty)
@@ -61,6 +66,19 @@ def choose_rule(options: RejectOptions, grounds: Grounds) -> RejectRule:
             options.per_class,
         )
     return replace(chosen, estimate=estimate)
+
+
+def _check_faults(rows: Rows) -> None:
+    counts = Counter(() if rows.faults is None else filter(None, rows.faults))
+    if counts.total() <= _FEW_BROKEN * len(rows.truth):
+        return
+    ((commonest, _),) = counts.most_common(1)
+    text = (
+        f"{counts.total():,} of the {len(rows.truth):,} rows for the rule are broken ({commonest})"
+    )
+    if counts.total() == len(rows.truth):
+        raise ValueError(f"{text}. Mend them, or train on rows like them.")
+    warnings.warn(f"{text}. Such rows are rejected whatever the target.", stacklevel=4)
 
 
 def rows_under_priors(options: RejectOptions, grounds: Grounds) -> Rows | None:

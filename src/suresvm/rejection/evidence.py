@@ -38,10 +38,7 @@ class Rows:
 
     def with_priors(self, priors: Floats) -> Self:
         """Weighted so that the classes have these shares."""
-        known = self.truth >= 0
-        totals = np.bincount(self.truth[known], self.weights[known], len(priors))
-        factors = np.append(priors * totals.sum() / totals.clip(min=1e-300), 1)
-        weights = self.weights * factors[self.truth]
+        weights = under_priors(priors, self.truth, self.weights)
         return replace(self, weights=weights).take(weights > 0)
 
     def answers(self, rule: RejectRule) -> Answers:
@@ -62,6 +59,12 @@ class Rows:
         return Estimate(
             len(accepted), share, error, tuple(map(float, interval(error * size, size)))
         )
+
+
+def under_priors(priors: Floats, truth: Integers, weights: Floats) -> Floats:
+    known = truth >= 0
+    totals = np.bincount(truth[known], weights[known], len(priors))
+    return weights * np.append(priors * totals.sum() / totals.clip(min=1e-300), 1)[truth]
 
 
 @dataclass(frozen=True, eq=False)

@@ -23,6 +23,7 @@ _TIMES_AS_LIKELY = 3
 # Below this probability shares do not matter: a tiny class may consist mostly of slips.
 _ALWAYS_UNLIKELY = 0.02
 _MOST_CONFLICTS_NAMED = 5
+_MOST_SLIPS = 10
 
 
 class Suspects(NamedTuple):
@@ -97,11 +98,13 @@ def _by_row(data: TrainingSet, of_samples: Mask) -> Mask:
 
 
 def _of_given_labels(held_out: HeldOutAnswers, y: Array) -> tuple[Floats, Floats]:
-    """Each one's probability, and that over its share. A class that is absent gets 0, and 1."""
+    """Each one's probability, and that over its share. A class that is absent gets 0."""
     labels = np.searchsorted(held_out.classes, y).clip(max=len(held_out.classes) - 1)
     is_known = held_out.classes[labels] == y
     probability = held_out.proba[np.arange(len(y)), labels] * is_known
-    return probability, np.where(is_known, probability / held_out.shares[labels], 1.0)
+    # A few absent classes are slips in spelling. Many are a long tail, and would bury the rest.
+    of_absent = float(np.count_nonzero(~is_known) > _MOST_SLIPS)
+    return probability, np.where(is_known, probability / held_out.shares[labels], of_absent)
 
 
 def _conflicts(data: TrainingSet, is_conflicting: Mask) -> dict[int, tuple[int, ...]]:

@@ -13,8 +13,10 @@ from suresvm.estimators.wrapping.routing import Metadata
 from suresvm.estimators.wrapping.rows import comparable, take, training_set
 from suresvm.estimators.wrapping.usual import usual_for
 from suresvm.evaluation.results import positions
+from suresvm.preparation.profiling import with_shares_of
+from suresvm.preparation.usual import UsualRows
 from suresvm.rejection.choice import Grounds
-from suresvm.rejection.evidence import Rows
+from suresvm.rejection.evidence import Rows, under_priors
 from suresvm.rejection.guarantee import fewest_rows
 from suresvm.rejection.options import RejectOptions
 from suresvm.runtime.arrays import Array, Floats, Integers, Mask
@@ -42,6 +44,9 @@ def from_new_rows(
     proba, closeness = answers.outputs(estimator, X, options.novelty is not None)
     present, priors = weights > 0, _training_priors(estimator, truth, weights)
     usual = usual_for(estimator, _some(X, present))
+    expected = _as_expected(options, classes, truth, weights)
+    if isinstance(usual, UsualRows):  # the rule's estimate is of these rows
+        usual = with_shares_of(usual, X, expected, is_training=False)
     rows = Rows(proba, truth, weights, closeness, answers.faults_in(X, usual))
     grounds = Grounds(classes, priors, usual, rows.take(present))
     if options.guarantee is None or options.max_error is None:
@@ -77,6 +82,9 @@ def by_training(
     priors = _training_priors(estimator, truth, targets.weights)
     proba = training.held_out_proba(estimator, untrained, is_needed=options.target is not None)
     usual = usual_for(estimator, _some(X, ~untrained & (targets.weights > 0)))
+    expected = _as_expected(options, classes, truth, targets.weights)
+    if isinstance(usual, UsualRows) and np.ptp(expected) > 0:
+        usual = with_shares_of(usual, X, expected, is_training=True)
     if proba is None:
         return estimator, Grounds(classes, priors, usual, None)
 
@@ -92,6 +100,14 @@ def by_training(
     rows = Rows(proba, truth, targets.weights, closeness, answers.faults_in(X, usual))
     reserved = None if reserve is None else reserve.divide(rows)
     return estimator, Grounds(classes, priors, usual, rows.take(targets.weights > 0), reserved)
+
+
+def _as_expected(
+    options: RejectOptions, classes: Array, truth: Integers, weights: Floats
+) -> Floats:
+    """Weights that make the rows like those to come."""
+    priors = options.priors_of(classes)
+    return weights if priors is None else under_priors(priors, truth, weights)
 
 
 def _some(X: Any, rows: Mask) -> Any:

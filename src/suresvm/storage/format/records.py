@@ -10,7 +10,7 @@ from suresvm.storage.format.objects import Object
 
 def write_usual(usual: Usual) -> Object:
     if isinstance(usual, UsualSparseRows):
-        return Object("usual sparse rows")
+        return Object("usual sparse rows", highest=usual.highest, takes_blank=usual.takes_blank)
     return Object(
         "usual rows",
         lowest=usual.lowest,
@@ -30,8 +30,10 @@ def read_usual(node: Node, model: Model) -> Usual:
     if not isinstance(encoding, TableEncoding):
         raise ValueError("it records a table's rows, but takes images")
     if node.tag == "usual sparse rows":
-        with node.fields("usual sparse rows"):
-            return UsualSparseRows(encoding)
+        with node.fields("usual sparse rows") as fields:
+            return UsualSparseRows(
+                encoding, fields["highest"].number(), fields["takes_blank"].flag()
+            )
     with node.fields("usual rows") as fields:
         return UsualRows(
             encoding=encoding,

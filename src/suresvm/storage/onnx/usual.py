@@ -14,7 +14,10 @@ def is_usual(usual: Usual, inputs: Sequence[Tensor]) -> Tensor:
     """Rows x 1. The inputs are the columns in their order, or one matrix of numbers."""
     numbers = [one for one in inputs if one.dtype == np.float64]
     if not isinstance(usual, UsualRows):
-        return abs(concatenate(numbers, axis=1)).sum(axis=1) > 0
+        peaks = abs(concatenate(numbers, axis=1)).max(axis=1)
+        return (
+            peaks <= usual.highest if usual.takes_blank else (peaks <= usual.highest) & (peaks > 0)
+        )
 
     n_missing = n_unseen = n_faults = full_for(inputs[0], 1, 0.0)
     words = [one for one in inputs if one.dtype != np.float64]
