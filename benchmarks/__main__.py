@@ -21,6 +21,7 @@ SUITES = (
     "scopes",
     "honesty",
     "tables",
+    "scans",
     "gpu",
 )
 

@@ -25,6 +25,9 @@ class ConcavityContour(TransformerMixin, Estimator):
     image_shape : tuple of int, optional
         Of images that come as flat rows, if they are not square.
     n_jobs : int, optional
+    clean : bool, default=True
+        Read through shadows, specks, ruled lines, frames and noise. An image that shows no sign of
+        them has the same features either way. Models of the first release load with this off.
     """
 
     def __init__(
@@ -33,10 +36,12 @@ class ConcavityContour(TransformerMixin, Estimator):
         ink: Literal["auto", "light", "dark"] = "auto",
         image_shape: Sequence[int] | None = None,
         n_jobs: int | None = None,
+        clean: bool = True,
     ) -> None:
         self.ink = ink
         self.image_shape = image_shape
         self.n_jobs = n_jobs
+        self.clean = clean
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -54,5 +59,5 @@ class ConcavityContour(TransformerMixin, Estimator):
 
 
 def encoding_of(transformer: ConcavityContour) -> ImageEncoding:
-    shape = transformer.image_shape
-    return ImageEncoding(transformer.ink, None if shape is None else tuple(shape))
+    shape = None if transformer.image_shape is None else tuple(transformer.image_shape)
+    return ImageEncoding(transformer.ink, shape, transformer.clean)

@@ -26,11 +26,11 @@ _BIN[[15 ^ N, 15 ^ E, 15 ^ S, 15 ^ W]] = _OPEN + np.arange(4)
 
 
 @jit
-def describe(images: Floats, polarity: int, out: Floats) -> None:
-    """Fill `out` (images x 6 zones x 22, all zeros). Ink is light if `polarity` is 1, dark if it
-    is -1; with 0 it is whichever is rarer along the image's edge."""
+def describe(images: Floats, polarities: Integers, out: Floats) -> None:
+    """Fill `out` (images x 6 zones x 22, all zeros). Ink is light if an image's polarity is 1,
+    dark if it is -1; with 0 it is whichever is rarer along the image's edge."""
     for k in range(len(images)):
-        ink = _cropped_ink(images[k], polarity)
+        ink = cropped_ink(images[k], polarities[k])
         height, width = ink.shape[0] - 2, ink.shape[1] - 2
         if height > 0:
             zone = np.zeros(ink.shape, np.int8)
@@ -42,7 +42,7 @@ def describe(images: Floats, polarity: int, out: Floats) -> None:
 
 
 @jit
-def _cropped_ink(image: Floats, polarity: int) -> Mask:
+def cropped_ink(image: Floats, polarity: int) -> Mask:
     """The bounding box, with a border of one background pixel."""
     height, width = image.shape
     low = high = image[0, 0]

@@ -1,13 +1,14 @@
 """Images in any common form, to the concavity and contour features."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 
 from suresvm.preparation.pixels import pixels_of, to_grey
-from suresvm.runtime.arrays import Array, Floats, blocks, is_sparse
+from suresvm.runtime.arrays import Array, Floats, Integers, blocks, is_sparse
 from suresvm.runtime.threads import Workers
 
 _ZONES = [f"{row}_{side}" for row in ("top", "middle", "bottom") for side in ("left", "right")]
@@ -21,16 +22,22 @@ _FEATURES = (
 )
 _POLARITY = {"auto": 0, "light": 1, "dark": -1}
 
+Result = TypeVar("Result")
+
 
 @dataclass(frozen=True)
 class ImageEncoding:
     ink: Literal["auto", "light", "dark"] = "auto"
     image_shape: tuple[int, ...] | None = None
     """Of images that come as flat rows; by default they are square."""
+    clean: bool = False
+    """Whether to take out shadows, specks, lines and noise. The first release's never do."""
 
     def __post_init__(self) -> None:
         if self.ink not in _POLARITY:
             raise ValueError(f"ink must be one of {', '.join(_POLARITY)}; got {self.ink!r}.")
+        if not isinstance(self.clean, bool | np.bool_):
+            raise ValueError(f"clean must be True or False; got {self.clean!r}.")
 
     @property
     def feature_names(self) -> list[str]:
@@ -43,16 +50,26 @@ class ImageEncoding:
     def apply(self, images: Any, n_jobs: int | None = None) -> Floats:
         from suresvm.preparation.concavity import describe  # tables must not pay for Numba
 
-        stacks = self._stacks(images)
-        out = np.zeros((sum(map(len, stacks)), len(_ZONES), len(_FEATURES)))
-        firsts = np.cumsum([0, *map(len, stacks)])
+        def features(greys: Floats, polarities: Integers) -> Floats:
+            out = np.zeros((len(greys), len(_ZONES), len(_FEATURES)))
+            describe(greys, polarities, out)
+            return out.reshape(len(out), -1)
 
-        def work(k: int) -> None:
-            describe(to_grey(stacks[k]), _POLARITY[self.ink], out[firsts[k] : firsts[k + 1]])
+        return np.concatenate(self.map(features, images, n_jobs))
+
+    def map(
+        self, function: Callable[[Floats, Integers], Result], images: Any, n_jobs: int | None = None
+    ) -> list[Result]:
+        """Call `function` on each run of images: in grey, cleaned, and with their polarities."""
+
+        def work(stack: Array) -> Result:
+            greys, polarities = to_grey(stack), np.full(len(stack), _POLARITY[self.ink])
+            if self.clean:
+                _clean(greys, polarities)
+            return function(greys, polarities)
 
         with Workers(n_jobs) as workers:
-            workers.map(work, range(len(stacks)))
-        return out.reshape(len(out), -1)
+            return workers.map(work, self._stacks(images))
 
     def _stacks(self, images: Any) -> list[Array]:
         """Runs of images of one shape."""
@@ -77,3 +94,16 @@ class ImageEncoding:
             )
             raise ValueError(f"Rows of {rows.shape[1]} values are not images {wanted}.")
         return rows.reshape(-1, *shape)
+
+
+def _clean(greys: Floats, polarities: Integers) -> None:
+    """In place: a dirty image becomes its character, light on dark."""
+    from suresvm.preparation.paper.signs import find_signs
+
+    is_uneven, is_marked = find_signs(greys)
+    for k in np.flatnonzero(is_uneven | is_marked):
+        from suresvm.preparation.paper.cleaning import cleaned  # clean images need no SciPy
+
+        character = cleaned(greys[k], int(polarities[k]), is_uneven[k])
+        if character is not None:
+            greys[k], polarities[k] = character, 1

@@ -64,6 +64,8 @@ def upgraded_estimator(kind: type, state: dict[str, Any]) -> dict[str, Any]:
 
     state = dict(state)
     ours = next(base for base in kind.__mro__ if base.__module__.startswith("suresvm."))
+    if ours.__name__ == "ConcavityContour":
+        state.setdefault("clean", False)  # its model was fitted to features without cleaning
     for name, argument in inspect.signature(ours).parameters.items():
         if argument.default is not argument.empty:
             state.setdefault(name, argument.default)

@@ -1,7 +1,7 @@
 """The keys of each kind of estimator."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 
 INPUT = ("n_features_in_", "feature_names_in_")
 SUPPORT = ("_support_rows", "_support_labels", "_support_samples", "_support_shares")
@@ -25,6 +25,8 @@ class Keys:
     optional: tuple[str, ...] = (*_SELDOM, *_STATISTICS)
     since: int = 1
     """The first format that has it."""
+    formerly: Mapping[str, object] = field(default_factory=dict)
+    """The values of arguments that an earlier file lacks, where these are not the defaults."""
 
 
 KEYS = {
@@ -66,7 +68,7 @@ KEYS = {
     ),
     "Pipeline": Keys(("steps",)),
     "TablePreparer": Keys(("categorical", "drop", "identifiers", "scale", "target", "zero_based")),
-    "ConcavityContour": Keys(("image_shape", "ink", "n_jobs")),
+    "ConcavityContour": Keys(("image_shape", "ink", "n_jobs"), formerly={"clean": False}),
     "StandardScaler": Keys(
         parameters=("copy", "with_mean", "with_std"),
         attributes=(*INPUT, "n_samples_seen_", "mean_", "var_", "scale_"),

@@ -21,23 +21,35 @@ _INKS: tuple[Literal["auto", "light", "dark"], ...] = ("auto", "light", "dark")
 def read_step(node: Node) -> Step:
     if node.tag in ("table", "sparse table"):
         return _read_table(node)
-    if node.tag != "concavity-contour":
-        return read_rescaling(node)
-    with node.fields("concavity-contour") as fields:
-        return ImageEncoding(
-            ink=fields["ink"].one_of(_INKS),
-            image_shape=fields["image_shape"].or_none(lambda shape: shape.each(Node.integer)),
-        )
+    if node.tag in ("concavity-contour", "cleaned concavity-contour"):
+        return _read_images(node)
+    return read_rescaling(node)
 
 
 def write_step(step: Step) -> Object:
     if isinstance(step, TableEncoding):
         return _write_table(step)
     if isinstance(step, ImageEncoding):
-        return Object("concavity-contour", ink=step.ink, image_shape=step.image_shape)
+        return _write_images(step)
     if isinstance(step, PartScaling):
         return _write_part(step)
     return _write_scaling(step)
+
+
+def _read_images(node: Node) -> ImageEncoding:
+    clean = node.tag == "cleaned concavity-contour"
+    with node.fields("cleaned concavity-contour" if clean else "concavity-contour") as fields:
+        return ImageEncoding(
+            ink=fields["ink"].one_of(_INKS),
+            image_shape=fields["image_shape"].or_none(lambda shape: shape.each(Node.integer)),
+            clean=clean,
+        )
+
+
+def _write_images(images: ImageEncoding) -> Object:
+    tag = "cleaned concavity-contour" if images.clean else "concavity-contour"
+    written = Object(tag, ink=images.ink, image_shape=images.image_shape)
+    return written.in_format_2() if images.clean else written
 
 
 def _read_table(node: Node) -> TableEncoding:

@@ -1,0 +1,1 @@
+"""From a scanned box to its character's ink, without what the paper brought."""
