@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from suresvm.preparation.paper.crops import is_convincing, may_be_cropped
+from suresvm.preparation.paper.crops import is_convincing, is_unlike_dirt, may_be_cropped
 from suresvm.preparation.paper.lighting import as_lit, evenly_lit
 from suresvm.preparation.paper.lines import erase_lines
 from suresvm.preparation.paper.marks import TRACE, has_speck
@@ -37,7 +37,9 @@ def cleaned(image: Floats, polarity: int, is_uneven: bool) -> Mask | None:
         character = character_in(marked)
 
     is_doubtful = not even and not (lines and lit.grain > 0) and may_be_cropped(image, lit.grain)
-    if is_doubtful and not is_convincing(image, lit, character, marked):
+    if is_doubtful and is_unlike_dirt(image, lit, bool(lines)):
+        return None
+    if is_doubtful and not is_convincing(character, marked):
         return None
     is_noisy = max(lit.noise, lit.grain) > _LEAST_NOISE * level
     # Where all else is flawless, a loose mark may well be the writer's.

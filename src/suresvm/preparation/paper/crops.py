@@ -31,20 +31,25 @@ def _fills_box(ink: Floats, flat: float) -> bool:
     return bool(has_flat_paper and (span(figure) / figure.shape).max() > 0.9)
 
 
-def is_convincing(image: Floats, lit: Lit, character: Mask, marked: Mask) -> bool:
-    """Whether cleaning left what dirt would hide: whole strokes within the box, or nothing."""
-    if not character.any():
-        is_narrow = min(image.shape) < 0.5 * max(image.shape)  # as the crop of a 1 is
-        return bool(not is_narrow and marked[within_rim(marked)].mean() < _MOST_RESIDUE)
+def is_unlike_dirt(image: Floats, lit: Lit, has_lines: bool) -> bool:
+    """A shadow meets the box's edge in one stretch, or in two if it is a straight band."""
     edge = np.concatenate([image[0], image[:, -1], image[-1, ::-1], image[::-1, 0]])
     is_dark = edge < (image.min() + image.max()) / 2
-    leaves_box_twice = np.count_nonzero(np.diff(is_dark)) > 2
-    # A shadow that does so is a straight band.
-    if leaves_box_twice and lit.blotchiness > 0.08 and lit.grain == 0:
+    n_stretches = np.count_nonzero(np.diff(is_dark)) // 2
+    if lit.grain > 0:  # noise cuts the stretches up
         return False
+    is_too_blotchy = n_stretches > 1 and lit.blotchiness > 0.08
+    return bool(is_too_blotchy or (n_stretches > 2 and not has_lines))
+
+
+def is_convincing(character: Mask, marked: Mask) -> bool:
+    """Whether cleaning left what dirt would hide: whole strokes within the box, or nothing."""
+    if not character.any():
+        is_narrow = min(marked.shape) < 0.5 * max(marked.shape)  # as the crop of a 1 is
+        return bool(not is_narrow and marked[within_rim(marked)].mean() < _MOST_RESIDUE)
     size = span(character)
     sides = (character[0], character[-1], character[:, 0], character[:, -1])
     areas = np.bincount(ndimage.label(marked, CORNERS_JOIN)[0].ravel())[1:]
-    is_within = sum(side.any() for side in sides) < 2 and (size / image.shape).max() < 0.8
-    is_of_strokes = size[0] > 0.25 * len(image) and size.max() > 3 * pen_width(character)
+    is_within = sum(side.any() for side in sides) < 2 and (size / marked.shape).max() < 0.8
+    is_of_strokes = size[0] > 0.25 * len(marked) and size.max() > 3 * pen_width(character)
     return bool(is_within and is_of_strokes and areas.max() > 0.5 * areas.sum())

@@ -121,9 +121,9 @@ def _light(ink: Floats, paper: Floats, grain: float) -> Floats | float:
     least = np.clip(10 * grain / ink.max(), _DEEPEST_SHADOW, 1)
     share = paper.clip(0) / lit
 
-    def evenness(light: Floats) -> float:
+    def evenness(light: Floats) -> int:
         even = ink / light
-        return np.count_nonzero(even > 0.7 * np.quantile(even, 0.99))
+        return int(np.count_nonzero(even > 0.7 * np.quantile(even, 0.99)))
 
     shadow, *others = (np.maximum(share**power, least) for power in (1, 0, 2))
     other = max(others, key=evenness)

@@ -88,7 +88,7 @@ def _measure_marks(ink: Floats) -> Floats:
     for k, mark in enumerate(marks):
         if not unseen.any():
             return marks[:k]
-        area, top, bottom, left, right = flood(unseen, np.argmax(unseen), pixels)
+        area, top, bottom, left, right = flood(unseen, int(np.argmax(unseen)), pixels)
         mark[_TOP], mark[_BOTTOM], mark[_LEFT], mark[_RIGHT] = top, bottom, left, right
         mark[_AREA] = area
         for pixel in pixels[:area]:

@@ -13,9 +13,9 @@ def least_visible(image: Floats, lit: Lit) -> float:
     """What noise, rounding or a shadow may leave behind is weaker."""
     highest = np.abs(image).max()
     rounding = np.diff(np.unique(image)).min()
-    if rounding > 0.05 * highest:  # a picture in a few shades, not a rounded one
+    if rounding > 0.1 * highest:  # a picture in a few shades, not a rounded one
         rounding = 0
-    return float(max(4 * lit.grain, 3 * rounding, FAINTEST_INK * highest, 0.1 * np.ptp(lit.paper)))
+    return float(max(4 * lit.grain, 3 * rounding, FAINTEST_INK * highest, 0.13 * np.ptp(lit.paper)))
 
 
 def is_residue(marks: Mask, level: float, lit: Lit, erased: Floats) -> bool:

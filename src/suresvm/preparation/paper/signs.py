@@ -52,7 +52,7 @@ def _find_signs(images: Floats, lows: Floats, highs: Floats, uneven: Mask, marke
         has_uneven_edge, is_noisy = _look_along_edge(image, paper, contrast)
         uneven[k] = is_between or is_framed or has_uneven_edge
         if not uneven[k]:
-            n_pixels, top, bottom, left, right = flood(ink, np.argmax(ink), waiting)
+            n_pixels, top, bottom, left, right = flood(ink, int(np.argmax(ink)), waiting)
             share = max((bottom - top + 1) / height, (right - left + 1) / width)
             if n_pixels < area:
                 marked[k] = is_noisy or has_odd_marks((image - paper) * scale)
