@@ -15,7 +15,7 @@ class ConcavityContour(TransformerMixin, Estimator):
     """132 concavity, contour and surface features of a character, each in [0, 1], after Oliveira.
 
     It takes a stack of images, a list of images of any sizes, or flat rows; grey or in colour.
-    Each is thresholded halfway between its darkest and its lightest value. A blank image gives
+    A clean one is thresholded halfway between its darkest and its lightest value. A blank one gives
     zeros. There is nothing to fit.
 
     Parameters
@@ -27,7 +27,8 @@ class ConcavityContour(TransformerMixin, Estimator):
     n_jobs : int, optional
     clean : bool, default=True
         Read through shadows, specks, ruled lines, frames and noise. An image that shows no sign of
-        them has the same features either way. Models of the first release load with this off.
+        them has the same features either way. Turn it off for tight crops, where a stroke can look
+        like either. Models of the first release load with it off.
     """
 
     def __init__(

@@ -7,6 +7,7 @@ from suresvm.preparation.paper.lighting import as_lit, evenly_lit
 from suresvm.preparation.paper.lines import erase_lines
 from suresvm.preparation.paper.marks import TRACE, has_speck
 from suresvm.preparation.paper.residue import is_residue, least_visible
+from suresvm.preparation.paper.signs import OUTSHINING
 from suresvm.preparation.paper.specks import (
     character_in,
     ink_level,
@@ -45,7 +46,7 @@ def cleaned(image: Floats, polarity: int, is_uneven: bool) -> Mask | None:
     # Where all else is flawless, a loose mark may well be the writer's.
     is_flawless = even and lit.noise == 0
     is_specked = (character != marked).any() and (not is_flawless or has_speck(ink / level))
-    is_outshone = ink.max() > 1.4 * level  # by a speck, which would set the threshold
+    is_outshone = ink.max() > OUTSHINING * level
     if lines or lit.is_shadowed or is_noisy or is_specked or is_outshone or not character.any():
         return without_pinholes(character)
     return None

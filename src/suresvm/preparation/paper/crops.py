@@ -36,7 +36,7 @@ def is_unlike_dirt(image: Floats, lit: Lit, has_lines: bool) -> bool:
     edge = np.concatenate([image[0], image[:, -1], image[-1, ::-1], image[::-1, 0]])
     is_dark = edge < (image.min() + image.max()) / 2
     n_stretches = np.count_nonzero(np.diff(is_dark)) // 2
-    if lit.grain > 0:  # noise cuts the stretches up
+    if np.mean((image == image.min()) | (image == image.max())) < 0.1:  # noise cuts them up
         return False
     is_too_blotchy = n_stretches > 1 and lit.blotchiness > 0.08
     return bool(is_too_blotchy or (n_stretches > 2 and not has_lines))

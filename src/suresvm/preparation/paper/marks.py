@@ -52,12 +52,12 @@ def _has_speck(marks: Floats, ink: Floats) -> bool:
         is_small = _extent(mark) < 0.25 * size
         is_minute = _extent(mark) < 0.04 * size
         is_astray = is_spread and gap > 0.05 * size
-        is_sharper = mark[_STEP] / mark[_PEAK] > 1.45 * main[_STEP] / main[_PEAK]
+        is_sharper = mark[_STEP] > max(1.45 * mark[_PEAK] / main[_PEAK], 1.2) * main[_STEP]
         is_solid = mark[_MASS] / mark[_AREA] >= 0.99 * main[_PEAK]
         is_crisp = mark[_HALO] <= 0 < main[_HALO]
         if is_minute or is_astray or is_sharper or (is_small and is_solid and is_crisp):
             return True
-        n_small += is_small
+        n_small += is_small and mark[_PEAK] > 0.7 * main[_PEAK]
     return n_small >= 5
 
 

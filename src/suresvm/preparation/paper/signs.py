@@ -10,6 +10,8 @@ SMALLEST_BOX = 20
 """In fewer pixels a side, dirt and strokes look alike."""
 FAINTEST_INK = 0.03
 """Of the highest grey value."""
+OUTSHINING = 1.4
+"""Times the character's ink. A speck this strong would set the threshold."""
 
 _UNEVEN = 0.06  # of the contrast
 _TOUCHING = 0.08  # of the box's edge: a stroke or a line that runs out of the box covers less
@@ -41,10 +43,12 @@ def _find_signs(images: Floats, lows: Floats, highs: Floats, uneven: Mask, marke
             continue
         image = images[k]
         paper, contrast = paper_and_contrast(image, lows[k], highs[k])
-        area, scale = 0, np.float32(1 / contrast)
+        area, n_strong, scale = 0, 0, np.float32(1 / contrast)
         for y in range(height):
             for x in range(width):
-                is_ink = (image[y, x] - paper) * scale > np.float32(TRACE)
+                strength = (image[y, x] - paper) * scale
+                is_ink = strength > np.float32(TRACE)
+                n_strong += strength > np.float32(1 / OUTSHINING)
                 ink[y + 1, x + 1] = is_ink
                 area += is_ink
         is_between = abs(contrast) < (1 - TRACE) * (highs[k] - lows[k])
@@ -54,7 +58,9 @@ def _find_signs(images: Floats, lows: Floats, highs: Floats, uneven: Mask, marke
         if not uneven[k]:
             n_pixels, top, bottom, left, right = flood(ink, int(np.argmax(ink)), waiting)
             share = max((bottom - top + 1) / height, (right - left + 1) / width)
-            if n_pixels < area:
+            if n_strong < 0.06 * area:
+                marked[k] = True
+            elif n_pixels < area:
                 marked[k] = is_noisy or has_odd_marks((image - paper) * scale)
             else:
                 marked[k] = not SMALL < share <= LONG
