@@ -2,7 +2,12 @@
 
 import numpy as np
 
-from suresvm.preparation.paper.crops import is_convincing, is_unlike_dirt, may_be_cropped
+from suresvm.preparation.paper.crops import (
+    is_convincing,
+    is_noiseless,
+    is_unlike_dirt,
+    may_be_cropped,
+)
 from suresvm.preparation.paper.lighting import as_lit, evenly_lit
 from suresvm.preparation.paper.lines import erase_lines
 from suresvm.preparation.paper.marks import TRACE, has_speck
@@ -37,7 +42,8 @@ def cleaned(image: Floats, polarity: int, is_uneven: bool) -> Mask | None:
         ink, lines, marked = lit.ink, [], lit.ink > level / 2
         character = character_in(marked)
 
-    is_doubtful = not even and not (lines and lit.grain > 0) and may_be_cropped(image, lit.grain)
+    is_ruled_scan = lines and not is_noiseless(image)
+    is_doubtful = not even and not is_ruled_scan and may_be_cropped(image, lit.grain)
     if is_doubtful and is_unlike_dirt(image, lit, bool(lines)):
         return None
     if is_doubtful and not is_convincing(character, marked):

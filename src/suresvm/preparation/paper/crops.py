@@ -31,12 +31,16 @@ def _fills_box(ink: Floats, flat: float) -> bool:
     return bool(has_flat_paper and (span(figure) / figure.shape).max() > 0.9)
 
 
+def is_noiseless(image: Floats) -> bool:
+    return bool(np.mean((image == image.min()) | (image == image.max())) > 0.1)
+
+
 def is_unlike_dirt(image: Floats, lit: Lit, has_lines: bool) -> bool:
     """A shadow meets the box's edge in one stretch, or in two if it is a straight band."""
     edge = np.concatenate([image[0], image[:, -1], image[-1, ::-1], image[::-1, 0]])
     is_dark = edge < (image.min() + image.max()) / 2
     n_stretches = np.count_nonzero(np.diff(is_dark)) // 2
-    if np.mean((image == image.min()) | (image == image.max())) < 0.1:  # noise cuts them up
+    if not is_noiseless(image):  # noise cuts the stretches up
         return False
     is_too_blotchy = n_stretches > 1 and lit.blotchiness > 0.08
     return bool(is_too_blotchy or (n_stretches > 2 and not has_lines))
