@@ -42,8 +42,8 @@ def is_unlike_dirt(image: Floats, lit: Lit, has_lines: bool) -> bool:
     n_stretches = np.count_nonzero(np.diff(is_dark)) // 2
     if not is_noiseless(image):  # noise cuts the stretches up
         return False
-    is_too_blotchy = n_stretches > 1 and lit.blotchiness > 0.08
-    return bool(is_too_blotchy or (n_stretches > 2 and not has_lines))
+    most_blotchiness = 0.02 if n_stretches > 2 and not has_lines else 0.08
+    return bool(n_stretches > 1 and lit.blotchiness > most_blotchiness)
 
 
 def is_convincing(character: Mask, marked: Mask) -> bool:

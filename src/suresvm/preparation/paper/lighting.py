@@ -10,7 +10,6 @@ from suresvm.preparation.paper.signs import paper_and_contrast
 from suresvm.runtime.arrays import Floats
 
 _BEARABLE_NOISE = 0.04  # of the contrast; more frays the contours
-_DOUBT_OF_LIGHT_INK = 1.25  # dark ink is commoner
 _LEAST_SHADOW = 0.2  # of the contrast; less moves no contour much
 _DEEPEST_SHADOW = 0.15  # of the light
 
@@ -46,6 +45,7 @@ def evenly_lit(image: Floats, polarity: int) -> Lit:
     """Ink is light if `polarity` is 1 and dark if it is -1; with 0 that is found out."""
     noise = _noise(image)
     polarity, contrast = _first_look(image, polarity)
+    contrast = max(contrast, 0.15 * float(np.ptp(image)))  # a blank box has none of its own
     dusted = _without_dust(image, contrast)
     dark = _smoothed(-polarity * dusted, noise, contrast)
     noise = max(noise, float(np.std(image - dusted)))
@@ -75,13 +75,15 @@ def _first_look(image: Floats, polarity: int) -> tuple[int, float]:
     """
     step = max(min(image.shape) // 32, 1)
     small = ndimage.median_filter(ndimage.uniform_filter(image, step)[::step, ::step], 3)
+    # Light ink is rare, and the more so the lighter the paper.
+    lightness = max(np.median(small), 0) / max(np.abs(small).max(), np.finfo(np.float32).tiny)
+    doubt = 1.1 + 0.8 * lightness**2
     guesses = []
     for guess in [polarity] if polarity else [-1, 1]:
         paper, rest = paper_under(-guess * small)
         ink = paper + guess * small
         cost = ink.sum() + 0.2 * min(small.shape) * np.hypot(*np.gradient(rest)).sum()
-        doubt = _DOUBT_OF_LIGHT_INK if guess == 1 else 1
-        guesses.append((doubt * cost, guess, float(np.quantile(ink, 0.99))))
+        guesses.append(((doubt if guess == 1 else 1) * cost, guess, float(np.quantile(ink, 0.99))))
     return min(guesses)[1:]
 
 

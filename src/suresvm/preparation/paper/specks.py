@@ -47,8 +47,11 @@ def character_in(marked: Mask) -> Mask:
     character = labels == main
     pen = pen_width(character)
     is_inside = np.bincount(labels[within_rim(labels)].ravel(), minlength=n_marks + 1) > 0
-    is_line = _is_tail(boxes[main - 1], marked.shape) and pen < 0.06 * min(marked.shape)
-    if _is_blot(character, pen) or is_line or not is_inside[main]:
+    if (
+        _is_blot(character, pen)
+        or _is_piece_of_line(boxes[main - 1], marked.shape, pen)
+        or not is_inside[main]
+    ):
         return np.zeros_like(marked)
     areas = np.bincount(labels.ravel())
     others = {label for label in range(1, n_marks + 1) if areas[label] >= 0.3 * pen**2} - {main}
@@ -104,6 +107,13 @@ def _is_blot(mark: Mask, pen: float) -> bool:
     """Small and stubby, or round. A disc is about twice its `pen` across."""
     size, side = span(mark).max(), min(mark.shape)
     return bool(size < min(SMALL * side, max(4 * pen, 16)) or size < min(0.35 * side, 2.4 * pen))
+
+
+def _is_piece_of_line(box: Box, shape: tuple[int, ...], pen: float) -> bool:
+    """An upright one must run out of the box, or it may be a 1."""
+    runs_out = box[0].start == 0 or box[0].stop == shape[0]
+    is_straight = _is_tail(box, shape) or (runs_out and _is_tail(box[::-1], shape[::-1]))
+    return is_straight and pen < 0.06 * min(shape)
 
 
 def _is_over_or_under(box: Box, character: Mask) -> bool:
