@@ -14,7 +14,7 @@ from suresvm.preparation.images import ImageEncoding
 from suresvm.preparation.usual_ink import UsualInk
 
 N_TRAINING, N_TEST, N_BLANKS, N_PAIRS = 10_000, 1000, 300, 1000
-SEED = 1
+SEED = 2
 GAPS = {"apart": (2, 4, 8), "touching": (0, -1), "overlapping": (-3, -4)}  # in MNIST's pixels
 CLEANING, PLAIN = ImageEncoding(clean=True), ImageEncoding(clean=False)
 

@@ -9,6 +9,9 @@ from suresvm.preparation.paper.shadows import paper_under
 from suresvm.preparation.paper.signs import paper_and_contrast
 from suresvm.runtime.arrays import Floats
 
+COARSE = 44
+"""In a box of fewer pixels a side, a stroke may be only one wide."""
+
 _BEARABLE_NOISE = 0.04  # of the contrast; more frays the contours
 _LEAST_SHADOW = 0.2  # of the contrast; less moves no contour much
 _DEEPEST_SHADOW = 0.15  # of the light
@@ -89,6 +92,8 @@ def _first_look(image: Floats, polarity: int) -> tuple[int, float]:
 
 def _without_dust(image: Floats, contrast: float) -> Floats:
     """Of a pixel or two, light or dark. A line keeps its shade, since it has three in a row."""
+    if min(image.shape) < COARSE:
+        return image
     dusted = image.clip(ndimage.rank_filter(image, 2, 3), ndimage.rank_filter(image, -3, 3))
     is_thick_with_it = np.mean(np.abs(image - dusted) > 0.7 * contrast) > 0.004
     return ndimage.median_filter(dusted, 3) if is_thick_with_it else dusted
@@ -96,7 +101,7 @@ def _without_dust(image: Floats, contrast: float) -> Floats:
 
 def _without_slivers(ink: Floats, paper: Floats, contrast: float) -> Floats:
     """Where a hard shadow curves, its rim is left over."""
-    if np.ptp(paper) < 0.4 * contrast:
+    if np.ptp(paper) < 0.4 * contrast or min(ink.shape) < COARSE:
         return ink
     size = max(round(0.035 * min(ink.shape)), 2)
     is_rim = ndimage.morphological_gradient(paper, 2 * size + 1) > 0.6 * np.ptp(paper)

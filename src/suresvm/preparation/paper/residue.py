@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from suresvm.preparation.paper.lighting import Lit
+from suresvm.preparation.paper.lighting import COARSE, Lit
 from suresvm.preparation.paper.signs import FAINTEST_INK
 from suresvm.preparation.paper.specks import pen_width
 from suresvm.runtime.arrays import Floats, Mask
@@ -29,7 +29,8 @@ def is_residue(marks: Mask, level: float, lit: Lit, erased: Floats) -> bool:
 
 def _is_soft(marks: Mask, level: float, ink: Floats, reach: int) -> bool:
     """Much softer at its edge than a stroke."""
-    rise = ndimage.morphological_gradient(ndimage.uniform_filter(ink, 3), reach)
+    calm = ink if min(ink.shape) < COARSE else ndimage.uniform_filter(ink, 3)
+    rise = ndimage.morphological_gradient(calm, reach)
     outline = marks & ~ndimage.binary_erosion(marks)
     return bool(np.median(rise[outline]) < 0.45 * level)
 
@@ -38,5 +39,6 @@ def _traces_dirt(marks: Mask, level: float, paper: Floats, erased: Floats, reach
     """Whether it follows the lines and the shadow's edges, and is fainter or very thin."""
     edges = ndimage.morphological_gradient(paper, reach)
     dirt = np.maximum(edges, ndimage.maximum_filter(erased, reach))
-    is_hairline = pen_width(marks) < max(0.025 * min(marks.shape), 2)
+    side = min(marks.shape)
+    is_hairline = pen_width(marks) < max(0.025 * side, min(0.04 * side, 2))
     return bool(np.mean(dirt[marks] > (0.5 if is_hairline else 1.5) * level) > 0.7)
