@@ -24,6 +24,7 @@ SUITES = (
     "scopes",
     "honesty",
     "tables",
+    "scans",
     "gpu",
 )
 

@@ -15,7 +15,7 @@ class ConcavityContour(TransformerMixin, Estimator):
     """132 concavity, contour and surface features of a character, each in [0, 1], after Oliveira.
 
     It takes a stack of images, a list of images of any sizes, or flat rows; grey or in colour.
-    Each is thresholded halfway between its darkest and its lightest value. A blank image gives
+    A clean one is thresholded halfway between its darkest and its lightest value. A blank one gives
     zeros. There is nothing to fit.
 
     Parameters
@@ -25,6 +25,10 @@ class ConcavityContour(TransformerMixin, Estimator):
     image_shape : tuple of int, optional
         Of images that come as flat rows, if they are not square.
     n_jobs : int, optional
+    clean : bool, default=True
+        Read through shadows, specks, ruled lines, frames and noise. An image that shows no sign of
+        them has the same features either way. Turn it off for tight crops, where a stroke can look
+        like either. Models of the first release load with it off.
     """
 
     def __init__(
@@ -33,10 +37,12 @@ class ConcavityContour(TransformerMixin, Estimator):
         ink: Literal["auto", "light", "dark"] = "auto",
         image_shape: Sequence[int] | None = None,
         n_jobs: int | None = None,
+        clean: bool = True,
     ) -> None:
         self.ink = ink
         self.image_shape = image_shape
         self.n_jobs = n_jobs
+        self.clean = clean
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -54,5 +60,5 @@ class ConcavityContour(TransformerMixin, Estimator):
 
 
 def encoding_of(transformer: ConcavityContour) -> ImageEncoding:
-    shape = transformer.image_shape
-    return ImageEncoding(transformer.ink, None if shape is None else tuple(shape))
+    shape = None if transformer.image_shape is None else tuple(transformer.image_shape)
+    return ImageEncoding(transformer.ink, shape, transformer.clean)
