@@ -65,7 +65,12 @@ def in_format_2():
         MaxAbsScaler(), CascadeClassifier(SVC(C=0.001, gamma=1), max_disagreement=0.01)
     )
     watched = RejectClassifier(cascade, 0.9, novelty=0.05)
+    images, digits = load_digits().images.astype(np.uint8), load_digits().target
+    boxes = np.pad(images[-4:].repeat(3, axis=1).repeat(3, axis=2), ((0, 0), (8, 8), (8, 8)))
+    boxes[0], boxes[1, 1, 1] = 0, 16  # blank, and with a speck
+    reader = RejectClassifier(make_pipeline(ConcavityContour(), SVC()), 0.1)
     return on_flowers | {
+        "scans": (reader, images[:40], digits[:40], boxes),
         "cascade": (watched, spots, kinds, spots[:12] * 0.6 + spots[1:13] * 0.4),
         "auto": (AutoSVC(), with_constant[::2], y[::2], with_constant[1::12]),
         "auto-raw-table": (gate, table[::2], y[::2], table[1::12]),
@@ -116,7 +121,12 @@ def in_format_1():
             np.append(y[::2], 0),
             X[1::12] * [1, 1, 4, 1],
         ),
-        "images": (make_pipeline(ConcavityContour(), SVC()), images[:40], digits[:40], images[-9:]),
+        "images": (
+            make_pipeline(ConcavityContour(clean=False), SVC()),
+            images[:40],
+            digits[:40],
+            images[-9:],
+        ),
     }
 
 

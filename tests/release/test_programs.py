@@ -1,7 +1,8 @@
 """Programs written against a release give what they gave. Run this file to record new results.
 
 A wrong result that has been corrected is deleted from the record and recorded again. That holds for
-"guarantee" in `rules`, whose calibration rows depended on the order of the rows.
+"guarantee" in `rules`, whose calibration rows depended on the order of the rows; and for the
+format that `inspect digits.svm` names, since a new model of images cleans them.
 """
 
 import tempfile

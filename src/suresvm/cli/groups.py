@@ -93,6 +93,10 @@ class Preparing:
             "--C, --gamma or another kernel; shared for images]",
         ),
     ] = None
+    clean: Annotated[
+        bool,
+        Option(help="With --features: take out shadows, specks and lines. Not for tight crops."),
+    ] = True
     features: Annotated[
         str | None,
         Option(metavar="concavity-contour", help="Describe images by their shape, not pixels."),

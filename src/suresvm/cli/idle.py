@@ -65,6 +65,8 @@ def of_preparing(given: Preparing, training: Examples, first_step: Step) -> Reas
     columns = first_step.spelt if isinstance(first_step, TableEncoding) else ()
     if not any(isinstance(column, DateColumn) for column in columns):
         reasons["day_first"] = "no column is read as dates; name one with --date"
+    if not given.features:
+        reasons["clean"] = "it is only for --features concavity-contour"
     if given.features or training.table.ndim != 2 or is_sparse(training.table):
         reasons["enrich"] = "it is for the columns of a table, not for images or sparse rows"
     for kind in ("categorical", "numeric", "dates", "text"):

@@ -60,7 +60,7 @@ def prepare(
     training, testing = read_training(data, roles, options), None
     # Settings that a user names were found for one scaling, and mean something else under another.
     names_settings = fitting.C or fitting.gamma or fitting.kernel != "rbf"
-    preparer = _preparer(training, given.scale, features, "minmax" if names_settings else "robust")
+    preparer = _preparer(training, given, "minmax" if names_settings else "robust")
     if isinstance(preparer, TablePreparer):
         enrich = is_auto if given.enrich is None else given.enrich
         preparer.set_params(enrich=enrich, day_first=given.day_first)
@@ -101,19 +101,22 @@ def class_sizes(examples: Examples) -> tuple[Array, Floats]:
     return classes, np.bincount(labels, examples.weights).astype(np.float64)
 
 
-def _preparer(
-    examples: Examples, scale: str | None, features: str | None, usual_scale: str
-) -> BaseEstimator:
-    if features is not None:
-        steps: list[BaseEstimator] = [ConcavityContour()]
-        if scale:
-            steps.append(TablePreparer(scale=scale))
-        if hasattr(examples.table, "columns"):  # pixels in a table, beside the labels
-            steps.insert(0, _preparer(examples, "none", None, usual_scale))
-        return make_pipeline(*steps) if len(steps) > 1 else steps[0]
+def _preparer(examples: Examples, given: Preparing, usual_scale: str) -> BaseEstimator:
+    if given.features is None:
+        is_table = examples.table.ndim == 2
+        return _table_preparer(examples, given.scale or (usual_scale if is_table else "shared"))
+    steps: list[BaseEstimator] = [ConcavityContour(clean=given.clean)]
+    if given.scale:
+        steps.append(TablePreparer(scale=given.scale))
+    if hasattr(examples.table, "columns"):  # pixels in a table, beside the labels
+        steps.insert(0, _table_preparer(examples, "none"))
+    return make_pipeline(*steps) if len(steps) > 1 else steps[0]
+
+
+def _table_preparer(examples: Examples, scale: str) -> TablePreparer:
     roles = examples.roles
     return TablePreparer(
-        scale=scale or (usual_scale if examples.table.ndim == 2 else "shared"),
+        scale=scale,
         identifiers=list(roles.identifiers),
         drop=[*roles.drop, *filter(None, (roles.group, roles.weight))],
         categorical=list(roles.categorical),

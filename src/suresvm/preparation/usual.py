@@ -1,4 +1,4 @@
-"""What training showed of a table's rows, and which later rows are broken beside that."""
+"""What training showed of the raw rows, and which later rows are broken beside that."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -6,8 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from suresvm.preparation.columns import Cell
+from suresvm.preparation.images import ImageEncoding
+from suresvm.preparation.parts import Rescaling
 from suresvm.preparation.survey import Survey, survey_of
 from suresvm.preparation.table import TableEncoding
+from suresvm.preparation.usual_ink import UsualInk
 from suresvm.runtime import progress
 from suresvm.runtime.arrays import Array, Floats, Integers, Mask, to_dense
 from suresvm.runtime.lazy import cached_property
@@ -134,4 +137,22 @@ def peaks_of(encoding: TableEncoding, table: Any) -> tuple[Floats, Integers]:
     return to_dense(sizes.max(axis=1)).ravel(), np.ravel(sizes.argmax(axis=1))
 
 
-Usual = UsualRows | UsualSparseRows
+@dataclass(frozen=True, eq=False)
+class UsualImages:
+    earlier: tuple[TableEncoding | Rescaling, ...]
+    """The steps that take the pixels out of a table, if they come in one."""
+    encoding: ImageEncoding
+    ink: UsualInk
+
+    def reasons(self, raw: Any) -> Array:
+        return self.ink.reasons(self.encoding, images_after(self.earlier, raw))
+
+
+def images_after(steps: tuple[TableEncoding | Rescaling, ...], raw: Any) -> Any:
+    with progress.silenced():
+        for step in steps:
+            raw = step.apply(raw)
+    return raw
+
+
+Usual = UsualRows | UsualSparseRows | UsualImages

@@ -25,7 +25,7 @@ _FALSE_ALARMS = 0.0015
 _STRAY_BLANKS = 0.003  # of the training images; more are meant
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class UsualInk:
     blank_share: float
     """Of the training images."""
@@ -36,6 +36,10 @@ class UsualInk:
     """One for each landmark. Their Gaussian sum is about -1 for one character, and 1 for two."""
     most_crowding: float
     """The highest sum that passes."""
+
+    def __post_init__(self) -> None:
+        if self.landmarks.ndim != 2 or self.weights.shape != self.landmarks.shape[:1]:
+            raise ValueError("The record of the training images needs a weight for each landmark.")
 
     @classmethod
     def fit(cls, encoding: ImageEncoding, images: Any, n_jobs: int | None = None) -> Self:

@@ -20,9 +20,11 @@ from suresvm.estimators.tuned import TunedSVC
 from suresvm.estimators.wrapping.pipelines import last_step
 from suresvm.estimators.wrapping.rows import first_step
 from suresvm.model.model import Model, Step
+from suresvm.preparation.images import ImageEncoding
 from suresvm.preparation.parts import Rescaling
 from suresvm.preparation.scaling import Scaling
 from suresvm.preparation.table import TableEncoding
+from suresvm.preparation.usual import UsualImages
 from suresvm.storage import errors
 from suresvm.storage.model_file import read_model, saved_attributes
 from suresvm.storage.recipe import Recipe, recipes_in
@@ -69,7 +71,8 @@ def _hand_out_records(estimator: BaseEstimator, model: Model) -> None:
     if isinstance(estimator, RejectClassifier):
         estimator.usual_rows_ = model.usual
         estimator = estimator.estimator_
-    if isinstance(first := first_step(estimator), TablePreparer):
+    first = first_step(estimator)
+    if isinstance(first, TablePreparer) and not isinstance(model.usual, UsualImages):
         first.usual_rows_ = model.usual
 
 
@@ -104,3 +107,5 @@ def _hand_out(estimator: BaseEstimator, model: Model, steps: list[Step]) -> None
         # Only some versions of scikit-learn give `MaxAbsScaler` this argument.
         if isinstance(step, Scaling) and step.limits and not getattr(estimator, "clip", True):
             raise ValueError("the key 'clip' is missing from a scaler that clips")
+        if isinstance(step, ImageEncoding) and step.clean and not getattr(estimator, "clean", True):
+            raise ValueError("the key 'clean' is missing from a ConcavityContour that cleans")

@@ -7,14 +7,17 @@ from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, StandardScaler
 
 from suresvm.estimators.bases.modelled import ModelClassifier
 from suresvm.estimators.cascade import CascadeClassifier
+from suresvm.estimators.concavity_contour import ConcavityContour, encoding_of
 from suresvm.estimators.table_preparer import TablePreparer
 from suresvm.estimators.wrapping.pipelines import unpacked
 from suresvm.kernels.function import FunctionKernel
+from suresvm.preparation.parts import Rescaling
 from suresvm.preparation.profiling import usual_rows
 from suresvm.preparation.table import TableEncoding
-from suresvm.preparation.usual import Usual
+from suresvm.preparation.usual import Usual, UsualImages, images_after
+from suresvm.preparation.usual_ink import UsualInk
 
-_SCALERS = (StandardScaler, MinMaxScaler, MaxAbsScaler)
+_SCALERS = {StandardScaler, MinMaxScaler, MaxAbsScaler}
 
 
 def usual_of(estimator: BaseEstimator) -> Usual | None:
@@ -32,12 +35,25 @@ def usual_for(fitted: BaseEstimator, X: Any) -> Usual | None:
         inner, last = unpacked(last.estimator_)
         transformers += inner
     first = transformers[0] if transformers else last
+    kinds = [type(own) for own in transformers]
+    if kinds[:1] == [ConcavityContour]:
+        return _usual_images((), first, X)
+    if kinds[:2] == [TablePreparer, ConcavityContour]:
+        return _usual_images((first.table_encoding_, first.table_scaling_), transformers[1], X)
     if type(first) is TablePreparer:
         return usual_of(first) or usual_rows(first.table_encoding_, X)
-    if not (_takes_numbers(last) and all(type(own) in _SCALERS for own in transformers)):
+    if not (_takes_numbers(last) and set(kinds) <= _SCALERS):
         return None
     names = list(getattr(first, "feature_names_in_", ()))
     return usual_rows(TableEncoding.of_numbers(names or first.n_features_in_), X)
+
+
+def _usual_images(
+    earlier: tuple[TableEncoding | Rescaling, ...], transformer: ConcavityContour, X: Any
+) -> UsualImages:
+    encoding = encoding_of(transformer)
+    ink = UsualInk.fit(encoding, images_after(earlier, X), transformer.n_jobs)
+    return UsualImages(earlier, encoding, ink)
 
 
 def _takes_numbers(classifier: BaseEstimator) -> bool:

@@ -229,9 +229,9 @@ class _RecipeReader:
             self.support = SupportRows(rows=rows, labels=labels, samples=samples, shares=shares)
         # Estimators among the arguments are templates, but a pipeline's steps are fitted with it.
         steps_are_fitted = is_fitted and kind == "Pipeline"
-        return Recipe(
-            kind, self._values(parameters, steps_are_fitted), self._values(attributes, is_fitted)
-        )
+        formerly = KEYS[kind].formerly if kind in KEYS else {}
+        arguments = {**formerly, **self._values(parameters, steps_are_fitted)}
+        return Recipe(kind, arguments, self._values(attributes, is_fitted))
 
     def _check_attributes(self, kind: str, node: Node, attributes: dict[str, Node]) -> None:
         _require(node, attributes, needed_attributes(kind, attributes, self._is_calibrated))

@@ -1,14 +1,26 @@
 """What a file records of the training rows, beside the model. The first release overlooks it."""
 
 from suresvm.model.model import Model
+from suresvm.preparation.images import ImageEncoding
+from suresvm.preparation.parts import Rescaling
 from suresvm.preparation.table import TableEncoding
-from suresvm.preparation.usual import Shares, Usual, UsualRows, UsualSparseRows
+from suresvm.preparation.usual import Shares, Usual, UsualImages, UsualRows, UsualSparseRows
+from suresvm.preparation.usual_ink import UsualInk
 from suresvm.rejection.candidates import TruthRanks
 from suresvm.storage.format.nodes import Node
 from suresvm.storage.format.objects import Object
 
 
 def write_usual(usual: Usual) -> Object:
+    if isinstance(usual, UsualImages):
+        return Object(
+            "usual images",
+            blank_share=usual.ink.blank_share,
+            landmarks=usual.ink.landmarks,
+            gamma=usual.ink.gamma,
+            weights=usual.ink.weights,
+            most_crowding=usual.ink.most_crowding,
+        )
     if isinstance(usual, UsualSparseRows):
         return Object("usual sparse rows", highest=usual.highest, takes_blank=usual.takes_blank)
     return Object(
@@ -26,6 +38,8 @@ def write_usual(usual: Usual) -> Object:
 
 
 def read_usual(node: Node, model: Model) -> Usual:
+    if node.tag == "usual images":
+        return _usual_images(node, model)
     encoding = model.steps[0]
     if not isinstance(encoding, TableEncoding):
         raise ValueError("it records a table's rows, but takes images")
@@ -49,6 +63,23 @@ def read_usual(node: Node, model: Model) -> Usual:
                 up_to_knots=fields["shares_up_to_knots"].numbers(),
             ),
         )
+
+
+def _usual_images(node: Node, model: Model) -> UsualImages:
+    with node.fields("usual images") as fields:
+        ink = UsualInk(
+            blank_share=fields["blank_share"].number(),
+            landmarks=fields["landmarks"].numbers(),
+            gamma=fields["gamma"].number(),
+            weights=fields["weights"].numbers(),
+            most_crowding=fields["most_crowding"].number(),
+        )
+    earlier: list[TableEncoding | Rescaling] = []
+    for step in model.preparation:
+        if isinstance(step, ImageEncoding):
+            return UsualImages(tuple(earlier), step, ink)
+        earlier.append(step)
+    raise ValueError("it records images, but takes none")
 
 
 def write_truth_ranks(ranks: TruthRanks) -> Object:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from suresvm.preparation.columns import Cell
-from suresvm.preparation.usual import Usual, UsualRows
+from suresvm.preparation.usual import Usual, UsualImages, UsualSparseRows
 from suresvm.storage.onnx.categories import judged
 from suresvm.storage.onnx.tensor import Tensor, concatenate, full_for
 
@@ -13,7 +13,8 @@ from suresvm.storage.onnx.tensor import Tensor, concatenate, full_for
 def is_usual(usual: Usual, inputs: Sequence[Tensor]) -> Tensor:
     """Rows x 1. The inputs are the columns in their order, or one matrix of numbers."""
     numbers = [one for one in inputs if one.dtype == np.float64]
-    if not isinstance(usual, UsualRows):
+    assert not isinstance(usual, UsualImages)  # their features are refused before
+    if isinstance(usual, UsualSparseRows):
         peaks = abs(concatenate(numbers, axis=1)).max(axis=1)
         return (
             peaks <= usual.highest if usual.takes_blank else (peaks <= usual.highest) & (peaks > 0)
