@@ -26,6 +26,7 @@ OPTIONAL = {
     "AutoSVC": {"random_state"},
     "CascadeClassifier": {"random_state"},
     "TablePreparer": {"sparse", "enrich", "dates", "text", "numeric", "day_first"},
+    "ConcavityContour": {"clean"},
     "Pipeline": {"transform_input", "verbose"},
     "StandardScaler": {"n_samples_seen_", "var_"},
     "MinMaxScaler": {"n_samples_seen_", "data_min_", "data_max_", "data_range_"},
@@ -101,6 +102,13 @@ def test_a_file_that_lacks_any_array_is_refused_by_its_name(table):
     for name in set(whole) - {"model.json"}:
         table.members = {other: content for other, content in whole.items() if other != name}
         assert f"{name} is missing" in table.refusal()
+
+
+def test_a_transformer_that_cleans_must_say_so(tmp_path):
+    file = File(FOLDER.with_name("format-2") / "scans.svm", tmp_path)
+    for node in file.objects("dict"):
+        node["items"] = [entry for entry in node["items"] if entry[0] != "clean"]
+    assert "'clean' is missing" in file.refusal()
 
 
 def test_a_search_that_lacks_its_best_c_is_refused(tmp_path):
