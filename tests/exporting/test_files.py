@@ -150,6 +150,7 @@ def test_without_the_extra(tmp_path):
         ("format-2/auto-raw-table.svm", "the column 'when' (dates"),
         ("format-2/auto-raw-table.svm", "the column 'note' (free text"),
         ("format-1/images.svm", "concavity-contour"),
+        ("format-2/scans.svm", "concavity-contour"),
         ("format-1/answers.json", "is not a suresvm model file"),
     ],
 )

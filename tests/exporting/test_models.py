@@ -27,7 +27,7 @@ NEW = blobs(300, seed=1)[0] * np.linspace(0.5, 3, 300)[:, None]
 KERNELS = [name for name, kind in kernels.BY_NAME.items() if kind.takes_features]
 KINDS = kinds.in_format_1() | kinds.in_format_2()
 KEPT = sorted((Path(kinds.__file__).parent / "models").glob("format-*/*.svm"))
-REFUSED = ("images", "auto-raw-table")
+REFUSED = ("images", "scans", "auto-raw-table")
 
 
 @pytest.mark.parametrize("path", [p for p in KEPT if p.stem not in REFUSED], ids=lambda p: p.stem)
