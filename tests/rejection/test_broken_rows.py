@@ -121,6 +121,7 @@ def test_a_date_is_never_out_of_range_but_may_be_missing():
         SVC(),
         AutoSVC(),
         make_pipeline(StandardScaler(), SVC()),
+        make_pipeline(StandardScaler(), make_pipeline("passthrough"), SVC()),
         CascadeClassifier(make_pipeline(StandardScaler(), SVC())),
         make_pipeline(TablePreparer(), LogisticRegression()),
     ],

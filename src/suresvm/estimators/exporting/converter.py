@@ -19,7 +19,7 @@ from sklearn.utils.validation import check_is_fitted
 from suresvm.estimators.cascade import CascadeClassifier
 from suresvm.estimators.exporting.export import exportable_model
 from suresvm.estimators.reject import RejectClassifier
-from suresvm.estimators.wrapping.pipelines import unpacked
+from suresvm.estimators.wrapping.pipelines import all_steps
 from suresvm.estimators.wrapping.usual import usual_of
 from suresvm.model.model import Model
 from suresvm.runtime.arrays import Array
@@ -110,10 +110,10 @@ def _split(estimator: BaseEstimator) -> tuple[list[BaseEstimator], Model]:
     if isinstance(estimator, RejectClassifier):
         rule, usual = estimator.reject_rule_, usual_of(estimator)
         estimator = estimator.estimator_
-    transformers, estimator = unpacked(estimator)
+    *transformers, estimator = all_steps(estimator)
     if isinstance(estimator, CascadeClassifier):
         first_stage = estimator.first_stage_
-        inner, estimator = unpacked(estimator.estimator_)
+        *inner, estimator = all_steps(estimator.estimator_)
         transformers += inner
     model = exportable_model(estimator)
     if model.reject is not None:

@@ -18,7 +18,7 @@ from suresvm.estimators.reject import RejectClassifier
 from suresvm.estimators.table_preparer import TablePreparer, hold_steps
 from suresvm.estimators.tuned import TunedSVC
 from suresvm.estimators.wrapping.pipelines import last_step
-from suresvm.estimators.wrapping.rows import first_step
+from suresvm.estimators.wrapping.rows import fitted_steps
 from suresvm.model.model import Model, Step
 from suresvm.preparation.images import ImageEncoding
 from suresvm.preparation.parts import Rescaling
@@ -71,7 +71,7 @@ def _hand_out_records(estimator: BaseEstimator, model: Model) -> None:
     if isinstance(estimator, RejectClassifier):
         estimator.usual_rows_ = model.usual
         estimator = estimator.estimator_
-    first = first_step(estimator)
+    first = fitted_steps(estimator)[0]
     if isinstance(first, TablePreparer) and not isinstance(model.usual, UsualImages):
         first.usual_rows_ = model.usual
 

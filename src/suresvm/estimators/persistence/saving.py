@@ -22,7 +22,7 @@ from suresvm.estimators.svc import SVC
 from suresvm.estimators.table_preparer import TablePreparer
 from suresvm.estimators.tuned import TunedSVC
 from suresvm.estimators.wrapping.pipelines import last_step
-from suresvm.estimators.wrapping.rows import first_step
+from suresvm.estimators.wrapping.rows import fitted_steps
 from suresvm.estimators.wrapping.usual import usual_of
 from suresvm.kernels.function import FunctionKernel
 from suresvm.model.model import Model, Step
@@ -79,7 +79,7 @@ def _model_of_pipeline(pipeline: Pipeline) -> Model:
     columns = _columns(transformers[0]) if transformers else model.columns
     if steps and not isinstance(steps[0], Rescaling):  # that step knows its columns itself
         columns = None
-    usual = usual_of(first_step(pipeline))
+    usual = usual_of(fitted_steps(pipeline)[0])
     return replace(model, preparation=(*steps, *model.preparation), columns=columns, usual=usual)
 
 

@@ -23,16 +23,11 @@ def last_step(estimator: BaseEstimator) -> BaseEstimator:
     return estimator
 
 
-def unpacked(estimator: BaseEstimator) -> tuple[list[BaseEstimator], BaseEstimator]:
-    """The transformers, also those in pipelines within it; and the last step."""
+def all_steps(estimator: BaseEstimator) -> list[BaseEstimator]:
+    """In order, with those of the pipelines within it. An estimator that is none is one step."""
     if not isinstance(estimator, Pipeline):
-        return [], estimator
-    steps = []
-    for _, step in estimator.steps:
-        if step not in (None, "passthrough"):
-            transformers, last = unpacked(step)
-            steps += [*transformers, last]
-    return steps[:-1], steps[-1]
+        return [] if estimator in (None, "passthrough") else [estimator]
+    return [inner for _, step in estimator.steps for inner in all_steps(step)]
 
 
 def through_transformers(estimator: BaseEstimator, X: Any) -> Any:

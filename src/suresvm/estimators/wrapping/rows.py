@@ -7,13 +7,13 @@ import numpy as np
 from pandas import Series
 from pandas.util import hash_pandas_object
 from sklearn.base import BaseEstimator
-from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, check_array  # documented, despite its name
 from sklearn.utils.validation import validate_data
 
 from suresvm.estimators.bases.modelled import ModelClassifier
 from suresvm.estimators.cascade import CascadeClassifier
 from suresvm.estimators.table_preparer import TablePreparer
+from suresvm.estimators.wrapping.pipelines import all_steps
 from suresvm.preparation.frames import as_frame
 from suresvm.preparation.keys import ColumnKeys
 from suresvm.preparation.pixels import from_pillow
@@ -45,13 +45,11 @@ def indexable(estimator: BaseEstimator, X: Any, reset: bool) -> Any:
     return X
 
 
-def first_step(fitted: BaseEstimator) -> BaseEstimator:
-    """The one that is given the raw rows."""
-    first = fitted
-    while isinstance(first, Pipeline | CascadeClassifier):
-        steps = first.steps if isinstance(first, Pipeline) else [("", first.estimator_)]
-        first = next(step for _, step in steps if step not in (None, "passthrough"))
-    return first
+def fitted_steps(fitted: BaseEstimator) -> list[BaseEstimator]:
+    """From the one that is given the raw rows to the classifier, through a cascade too."""
+    *transformers, last = all_steps(fitted)
+    inner = all_steps(last.estimator_) if isinstance(last, CascadeClassifier) else [last]
+    return [*transformers, *inner]
 
 
 def readable_by(wrapped: BaseEstimator, X: Any) -> Any:
@@ -59,7 +57,7 @@ def readable_by(wrapped: BaseEstimator, X: Any) -> Any:
 
     Which of its columns it can do without is for that estimator to say.
     """
-    first = first_step(wrapped)
+    first = fitted_steps(wrapped)[0]
     reads_dicts = isinstance(first, TablePreparer | ModelClassifier)
     if reads_dicts or not (hasattr(first, "feature_names_in_") and is_made_of_dicts(X)):
         return X

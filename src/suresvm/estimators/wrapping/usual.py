@@ -6,10 +6,9 @@ from sklearn.base import BaseEstimator
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, StandardScaler
 
 from suresvm.estimators.bases.modelled import ModelClassifier
-from suresvm.estimators.cascade import CascadeClassifier
 from suresvm.estimators.concavity_contour import ConcavityContour, encoding_of
 from suresvm.estimators.table_preparer import TablePreparer
-from suresvm.estimators.wrapping.pipelines import unpacked
+from suresvm.estimators.wrapping.rows import fitted_steps
 from suresvm.kernels.function import FunctionKernel
 from suresvm.preparation.parts import Rescaling
 from suresvm.preparation.profiling import usual_rows
@@ -30,10 +29,7 @@ def usual_for(fitted: BaseEstimator, X: Any) -> Usual | None:
 
     Someone else's transformer may drop a column or expect gaps in it, so that gets None.
     """
-    transformers, last = unpacked(fitted)
-    if isinstance(last, CascadeClassifier):
-        inner, last = unpacked(last.estimator_)
-        transformers += inner
+    *transformers, last = fitted_steps(fitted)
     first = transformers[0] if transformers else last
     kinds = [type(own) for own in transformers]
     if kinds[:1] == [ConcavityContour]:
