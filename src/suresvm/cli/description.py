@@ -14,7 +14,7 @@ from suresvm.preparation.images import ImageEncoding
 from suresvm.preparation.table import TableEncoding
 from suresvm.rejection.options import RejectOptions
 from suresvm.runtime.arrays import Floats
-from suresvm.runtime.wording import listed
+from suresvm.runtime.wording import joined, listed
 from suresvm.storage.recipe import Recipe, recipes_in
 
 # In a wider table, neighbours with one role share a line.
@@ -176,14 +176,14 @@ def describe_stakes(model: Model, recipe: Recipe, most: int = _MOST_STAKES) -> F
     costs, facts = costs_of(model, recipe), []
     labels = [repr(str(label)) for label in model.classes]
     if costs.matrix is not None:
-        facts.append(("costs", _joined(_cost_entries(costs.matrix, labels), most)))
+        facts.append(("costs", joined(_cost_entries(costs.matrix, labels), most)))
     if costs.rejection is not None:
         facts.append(("reject cost", amount(costs.rejection)))
     priors = RejectOptions(priors=_argument_of_rule(recipe, "priors")).priors_of(model.classes)
     if priors is not None:
         shares = [f"{label} = {share:.4g}" for label, share in zip(labels, priors, strict=True)]
         are_equal = len(priors) > most and np.ptp(priors) == 0
-        facts.append(("priors", f"{priors[0]:.4g} each" if are_equal else _joined(shares, most)))
+        facts.append(("priors", f"{priors[0]:.4g} each" if are_equal else joined(shares, most)))
     return facts
 
 
@@ -208,8 +208,3 @@ def _cost_entries(matrix: Floats, labels: list[str]) -> list[str]:
         if row[k] != 0:
             entries.append(f"{label} answered rightly = {amount(row[k])}")
     return [*entries, "other mistakes = 1"] if has_usual else entries
-
-
-def _joined(entries: list[str], most: int) -> str:
-    rest = f" and {len(entries) - most:,} more" if len(entries) > most else ""
-    return ", ".join(entries[:most]) + rest

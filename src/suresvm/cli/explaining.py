@@ -13,6 +13,7 @@ from suresvm.preparation.frames import has_sparse_columns
 from suresvm.preparation.table import TableEncoding
 from suresvm.reviewing.explanation import Explanation, Influence
 from suresvm.runtime.arrays import Array
+from suresvm.runtime.wording import joined, shortened
 
 Lines = list[list[str]]
 
@@ -97,10 +98,8 @@ def _shown(table: Any, first_step: Step) -> dict[str, Array]:
 
 
 def _joined(names: list[object]) -> str:
-    rest = f" and {len(names) - _MOST_TWINS:,} more" if len(names) > _MOST_TWINS else ""
-    return ", ".join(map(str, names[:_MOST_TWINS])) + rest if names else "?"
+    return joined(list(map(str, names)), _MOST_TWINS) if names else "?"
 
 
 def _shortened(cell: object) -> str:
-    text = spell(cell)
-    return text if len(text) <= _MOST_CHARACTERS else text[: _MOST_CHARACTERS - 3] + "..."
+    return shortened(spell(cell), _MOST_CHARACTERS)

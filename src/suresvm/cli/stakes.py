@@ -19,7 +19,7 @@ from suresvm.data.readers.fields import best_sample, split
 from suresvm.data.source import open_source
 from suresvm.data.text import lines_of
 from suresvm.preparation.labels import match_labels
-from suresvm.rejection.options import RejectOptions
+from suresvm.rejection.options import SLIP_IN_PRIORS, RejectOptions
 from suresvm.runtime.arrays import Array, Floats, Integers
 from suresvm.runtime.wording import counted, listed
 
@@ -28,8 +28,6 @@ Cells = list[list[str]]
 _VALUE = re.compile(r"=([^=,]*)(?:,|$)")
 _COST_FORMS = "LABEL=COST, TRUE:PREDICTED=COST or a CSV file"
 _PRIOR_FORMS = "LABEL=SHARE, equal or a CSV file"
-# Shares such as 0.333 are meant to sum to 1.
-_SLIP = 1e-3
 
 
 def files_named(stakes: Stakes) -> list[Path]:
@@ -105,7 +103,7 @@ def _completed(priors: Floats, sizes: Floats) -> Floats:
     if len(outside := named[(named < 0) | (named > 1)]):
         raise ValueError(f"A share lies between 0 and 1, as 0.05 or 5% does; got {outside[0]:g}.")
     rest = 1 - named.sum()
-    if rest < -_SLIP or (rest > _SLIP and not unnamed.any()):
+    if rest < -SLIP_IN_PRIORS or (rest > SLIP_IN_PRIORS and not unnamed.any()):
         raise ValueError(f"The shares must sum to 1; they sum to {named.sum():g}.")
     if unnamed.any():
         priors[unnamed] = max(rest, 0) * sizes[unnamed] / sizes[unnamed].sum()

@@ -13,7 +13,7 @@ from suresvm.model.model import Model
 from suresvm.preparation.labels import match_labels
 from suresvm.runtime import progress
 from suresvm.runtime.arrays import Array
-from suresvm.runtime.wording import listed
+from suresvm.runtime.wording import listed, shortened
 
 # By key: its name, its format, and the key of its interval.
 _SHOWN = {
@@ -140,5 +140,4 @@ def _with_share(count: int, share: float | None) -> str:
 
 
 def _quoted(label: object) -> str:
-    text = str(label)
-    return repr(text if len(text) <= _LONGEST_LABEL else text[: _LONGEST_LABEL - 3] + "...")
+    return repr(shortened(str(label), _LONGEST_LABEL))

@@ -56,8 +56,3 @@ class Tally:
 
 def rate(parts: Floats, wholes: Floats) -> Floats:
     return np.divide(parts, wholes, out=np.full(len(parts), np.nan), where=wholes > 0)
-
-
-def effective_size(weights: Floats) -> float:
-    """What unequal weights leave of the number of rows."""
-    return float(weights.sum() ** 2 / (weights @ weights))

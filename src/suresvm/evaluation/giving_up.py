@@ -10,9 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from suresvm.evaluation.by_class import Tally, effective_size
+from suresvm.evaluation.by_class import Tally
 from suresvm.evaluation.curves import interval
-from suresvm.runtime.arrays import Array, Floats, Integers, Mask
+from suresvm.runtime.arrays import Array, Floats, Integers, Mask, effective_size
 from suresvm.runtime.wording import listed
 
 _MOST_SERVED = 0.2

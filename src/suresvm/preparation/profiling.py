@@ -18,7 +18,7 @@ from suresvm.preparation.usual import (
     flaws_in,
     peaks_of,
 )
-from suresvm.runtime.arrays import Floats, Integers, Mask, is_sparse
+from suresvm.runtime.arrays import Floats, Integers, Mask, effective_size, is_sparse
 
 # What so few of the training rows show is not usual, or a stray empty line would void a check.
 _RARE = 0.002
@@ -64,7 +64,7 @@ def usual_rows(encoding: TableEncoding, table: Any) -> UsualRows | UsualSparseRo
 def with_shares_of(usual: UsualRows, table: Any, weights: Floats, is_training: bool) -> UsualRows:
     """For measuring drift from these rows, each drawn as often as its weight says."""
     survey = survey_of(usual.encoding, table, is_training)
-    n_drawn = min(round(weights.sum() ** 2 / (weights @ weights)), _sample_size(survey))
+    n_drawn = min(round(effective_size(weights)), _sample_size(survey))
     places = (np.arange(n_drawn) + 0.5) / n_drawn * weights.sum()
     sample = survey.take(np.searchsorted(weights.cumsum(), places))
     flaws = flaws_in(sample, usual.lowest, usual.highest)

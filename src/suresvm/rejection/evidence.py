@@ -8,7 +8,7 @@ import numpy as np
 from suresvm.evaluation.curves import ErrorRejectCurve, interval, log_odds
 from suresvm.rejection.candidates import TruthRanks
 from suresvm.rejection.rule import Answers, Estimate, RejectRule
-from suresvm.runtime.arrays import Array, Floats, Integers, Mask
+from suresvm.runtime.arrays import Array, Floats, Integers, Mask, effective_size
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +54,7 @@ class Rows:
         if not accepted.any():
             return Estimate(len(accepted), 0.0, None, (0.0, 1.0))
         error = float(np.average((answers.chosen != self.truth)[accepted], weights=weights))
-        size = weights.sum() ** 2 / (weights @ weights)  # what unequal weights leave of the count
+        size = effective_size(weights)
         share = float(weights.sum() / self.weights.sum())
         return Estimate(
             len(accepted), share, error, tuple(map(float, interval(error * size, size)))

@@ -10,9 +10,9 @@ from suresvm.rejection.thresholds import Target
 from suresvm.runtime.arguments import check_choice, check_number
 from suresvm.runtime.arrays import Array, Floats
 
-_AIMS = ("threshold", "max_error", "max_reject", "reject_cost")
+AIMS = ("threshold", "max_error", "max_reject", "reject_cost")
 # Priors such as 0.333 are meant to sum to 1.
-_SLIP_IN_PRIORS = 1e-3
+SLIP_IN_PRIORS = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,9 +31,9 @@ class RejectOptions:
     priors: Any = None
 
     def __post_init__(self) -> None:
-        given = [name for name in _AIMS if getattr(self, name) is not None]
+        given = [name for name in AIMS if getattr(self, name) is not None]
         if len(given) > 1:
-            raise ValueError(f"Give only one of {', '.join(_AIMS)}; got {' and '.join(given)}.")
+            raise ValueError(f"Give only one of {', '.join(AIMS)}; got {' and '.join(given)}.")
         for name in ("max_error", "max_reject"):
             if name in given:
                 check_number(name, getattr(self, name), 0, 1, closed=True)
@@ -55,7 +55,7 @@ class RejectOptions:
 
     @property
     def asks_for_a_rule(self) -> bool:
-        names = (*_AIMS, "novelty", "costs", "priors")
+        names = (*AIMS, "novelty", "costs", "priors")
         return any(getattr(self, name) is not None for name in names)
 
     @property
@@ -82,7 +82,7 @@ class RejectOptions:
         if self.priors is None:
             return None
         values = _by_class("priors", self.priors, classes)
-        if abs(values.sum() - 1) > _SLIP_IN_PRIORS:
+        if abs(values.sum() - 1) > SLIP_IN_PRIORS:
             raise ValueError(f"priors must sum to 1; they sum to {values.sum():g}.")
         return values / values.sum()
 

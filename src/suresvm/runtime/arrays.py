@@ -34,6 +34,11 @@ def dense_if_full(matrix: Matrix) -> Matrix:
     return matrix.toarray() if matrix.nnz > _FULL * n_rows * n_columns else matrix
 
 
+def effective_size(weights: Floats) -> float:
+    """What unequal weights leave of the number of rows."""
+    return float(weights.sum() ** 2 / (weights @ weights))
+
+
 def blocks(stop: int, size: int, start: int = 0) -> list[slice]:
     """Cut `start:stop` into nearly equal slices of at most `size`."""
     length = stop - start

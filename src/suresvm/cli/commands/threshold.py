@@ -9,8 +9,6 @@ from suresvm.cli import options as o
 from suresvm.cli.groups import Reading, Rejecting, Stakes
 from suresvm.runtime import progress
 
-_AIMS = ("threshold", "max_error", "max_reject", "reject_cost", "novelty")
-
 
 def threshold(
     context: Context,
@@ -46,6 +44,7 @@ def threshold(
     from suresvm.estimators.wrapping.pipelines import last_step
     from suresvm.evaluation.giving_up import GivingUpWarning
     from suresvm.preparation.labels import match_labels
+    from suresvm.rejection.options import AIMS
     from suresvm.runtime.files import check_writable
 
     check_writable(output, inputs=[*files_behind(data), labels, *files_named(stakes)])
@@ -57,7 +56,7 @@ def threshold(
         )
     estimator = load(model_path)
     if isinstance(estimator, RejectClassifier):
-        had_aim = any(getattr(estimator, name) is not None for name in _AIMS)
+        had_aim = any(getattr(estimator, name) is not None for name in (*AIMS, "novelty"))
         if had_aim and not rule.asks_for_a_rule:
             progress.notice("The old rule's threshold is dropped. To keep one, give its option.")
         rule = replace(rule, costs=estimator.costs, priors=estimator.priors)
