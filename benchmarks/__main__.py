@@ -13,6 +13,7 @@ SUITES = (
     "speed",
     "scale",
     "shapes",
+    "cores",
     "latency",
     "cascade",
     "calibration",

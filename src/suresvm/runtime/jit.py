@@ -15,6 +15,7 @@ from numba.core import event
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.serialize import dumps
+from numba.extending import intrinsic
 
 from suresvm.runtime import progress
 
@@ -38,6 +39,20 @@ def jit_inner(function: Function) -> Function:
 def jit_reordered(function: Function) -> Function:
     """Like `jit`, but sums may be reordered and fused with products, so that they vectorise."""
     return jit(function, fastmath={"reassoc", "contract"})
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _widest_vectors(_: Any) -> Any:
+    def mark_caller(context: Any, builder: Any, *_: Any) -> Any:
+        # llvmlite's own `add` refuses the attributes that have a value.
+        set.add(builder.function.attributes, '"prefer-vector-width"="512"')
+        return context.get_dummy_value()
+
+    return numba.types.none(), mark_caller
+
+
+use_widest_vectors: Callable[[], None] = _widest_vectors
+"""For a compiled function to call. On Intel's processors LLVM otherwise leaves AVX-512 half idle."""
 
 
 class _PackageCache(FunctionCache):  # type: ignore[misc]

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from suresvm.runtime.arrays import Floats, Integers
-from suresvm.runtime.jit import jit_reordered
+from suresvm.runtime.jit import jit_reordered, use_widest_vectors
 
 _LOG_2 = math.log(2)
 _LOG2_E = 1 / _LOG_2
@@ -44,6 +44,7 @@ def _log1p(x: float) -> float:
 
 @jit_reordered
 def exp_rows_64(flat: Floats, stride: int, width: int, low: float, high: float) -> None:
+    use_widest_vectors()
     for start in range(0, len(flat), stride):
         row = flat[start : start + width]
         for k in range(len(row)):
@@ -52,6 +53,7 @@ def exp_rows_64(flat: Floats, stride: int, width: int, low: float, high: float) 
 
 @jit_reordered
 def exp_rows_32(flat: Floats, stride: int, width: int, low: float, high: float) -> None:
+    use_widest_vectors()
     least, most = np.float32(low), np.float32(high)
     for start in range(0, len(flat), stride):
         row = flat[start : start + width]
@@ -72,6 +74,7 @@ def logistic_terms(
 ) -> None:
     """For each run `first[m]:first[m + 1]`, the log-loss of 1 / (1 + exp(a x input + b)) at
     (a, b) = `point[:, m]`, its gradient, and the Hessian's aa, ab and bb."""
+    use_widest_vectors()
     for m in range(len(first) - 1):
         run = slice(first[m], first[m + 1])
         f, t, w, a, b = inputs[run], targets[run], weights[run], point[0, m], point[1, m]

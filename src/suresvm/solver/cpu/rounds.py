@@ -7,27 +7,26 @@ import numpy as np
 
 from suresvm.kernels.base import KernelOverflowError
 from suresvm.runtime import progress
-from suresvm.runtime.arrays import Integers, Mask
+from suresvm.runtime.arrays import Floats, Integers, Mask, blocks
+from suresvm.solver.cpu.batches import WORK_PER_CALL, batches, task_count
 from suresvm.solver.cpu.duals import Duals
 from suresvm.solver.cpu.selection import choose_working_sets, mark_needed_rows
-from suresvm.solver.cpu.smo import LARGEST_SET, optimise_working_sets, update_residuals
+from suresvm.solver.cpu.smo import LARGEST_SET, fill_square, optimise_working_sets, update_residuals
 from suresvm.solver.cpu.store import FEWEST_ROWS, RowStore
 from suresvm.solver.precision import largest_norm
 from suresvm.solver.solution import Outcome
-from suresvm.solver.stopping import Stopping
+from suresvm.solver.stopping import SHARE_OF_GAP, SHARE_OF_TOL, Stopping
 
-# One compiled call does at most about this many elementary operations, so that Ctrl-C is heard.
-_WORK_PER_CALL = 4e8
-# Less work than this is done sooner than another thread wakes.
-_WORK_PER_THREAD = 1e6
 # The rest of the store is slack: without it, every round would have to evict rows.
 _SHARE_IN_USE = 0.8
 # In elementary operations: choosing a set, for each sample; and a step, beyond one for each member.
 _WORK_OF_CHOOSING, _OVERHEAD_OF_STEP = 10, 32
 # A set's first round gets this many steps a member, and that doubles every other round.
 _FIRST_STEPS_A_MEMBER, _MOST_DOUBLINGS = 10, 30
-# More tasks than threads, so that unequal ones even out.
-_TASKS_A_THREAD = 4
+# Below this gap a set hardly changes any more, so its steps go on to this share of the gap.
+_SETTLED_GAP, _SETTLED_SHARE = 0.1, 0.01
+_LARGE_UPDATE = 4e6  # kernel values: more than a processor's cache holds
+_ROWS_A_COPY = 128
 
 
 def solve(duals: Duals, store: RowStore, stopping: Stopping) -> Outcome:
@@ -55,7 +54,7 @@ def _run_rounds(duals: Duals, store: RowStore, stopping: Stopping) -> Outcome:
         while True:
             store.workers.map(
                 lambda some: choose_working_sets(duals, some, largest, stopping.tol),
-                _batches(wave, _WORK_OF_CHOOSING * sizes[wave], store),
+                batches(wave, _WORK_OF_CHOOSING * sizes[wave], store.workers),
             )
             if _needs_float64(duals, store, stopping.tol):
                 return Outcome.IMPRECISE
@@ -73,7 +72,6 @@ def _run_rounds(duals: Duals, store: RowStore, stopping: Stopping) -> Outcome:
             wave = _next_wave(duals, unfinished, store)
             _fetch_rows(duals, wave, store)
             _optimise(duals, wave, most_steps - duals.steps, store, stopping.tol)
-            _update(duals, wave, store)
             stuck = wave[duals.set_size[wave] == 0]
             most_rounds[stuck] = 0
 
@@ -131,40 +129,49 @@ def _fetch_rows(duals: Duals, wave: Integers, store: RowStore) -> None:
 def _optimise(
     duals: Duals, wave: Integers, steps_left: Integers, store: RowStore, tol: float
 ) -> None:
-    rows = (store.values, store.addresses, store.starts)
+    """Improve the coefficients of each machine's set, and update its residuals."""
     # A hard set gets more steps each round, rather than being chosen afresh again and again.
     width = duals.set_size + _OVERHEAD_OF_STEP
     patience = _FIRST_STEPS_A_MEMBER * width * 2.0 ** np.minimum(duals.rounds / 2, _MOST_DOUBLINGS)
-    allowed = np.minimum(np.minimum(patience, _WORK_PER_CALL / width), steps_left).astype(np.int64)
-    square_bytes = int(width[wave].max()) ** 2 * store.values.itemsize
-    store.workers.map(
-        lambda some: optimise_working_sets(duals, some, allowed, tol, *rows, store.basis.diagonal),
-        _batches(wave, (allowed * width)[wave], store),
-        at_once=store.budget.tasks_at_once(square_bytes),
-    )
+    allowed = np.minimum(np.minimum(patience, WORK_PER_CALL / width), steps_left).astype(np.int64)
+    goals = _goals(duals, tol)
+    work_of_update = (duals.set_size * np.diff(duals.first))[wave]
+    side, workers = int(duals.set_size[wave].max()) + 1, store.workers
+    at_once = store.budget.tasks_at_once(side**2 * store.values.itemsize)
+    # A machine's update is fastest right after its steps, which leave its rows in the cache. But
+    # a large one's is better shared among the threads.
+    updates = work_of_update.max() < _LARGE_UPDATE
+
+    def optimise(some: Integers) -> None:
+        square, is_filled = np.empty(side**2, store.values.dtype), len(wave) == 1 and not updates
+        if is_filled:  # the other threads have nothing else to do
+            parts = blocks(side - 1, _ROWS_A_COPY)
+            workers.map(lambda p: fill_square(duals, wave[0], p, store.pieces, square), parts)
+        kernel = (store.pieces, store.basis.diagonal, square, is_filled)
+        optimise_working_sets(duals, some, allowed, goals, *kernel, updates)
+
+    work = (allowed * width)[wave] + updates * work_of_update
+    workers.map(optimise, batches(wave, work, workers), at_once)
+    if not updates:
+        _update(duals, wave, store)
+
+
+def _goals(duals: Duals, tol: float) -> Floats:
+    """The gap at which each machine's steps end for this round."""
+    is_whole = duals.set_size == np.diff(duals.first)
+    shares = np.where(duals.gap > _SETTLED_GAP, SHARE_OF_GAP, _SETTLED_SHARE)
+    return np.maximum(SHARE_OF_TOL * tol, ~is_whole * shares * duals.gap)
 
 
 def _update(duals: Duals, wave: Integers, store: RowStore) -> None:
-    rows = (store.values, store.addresses, store.starts)
     work = (duals.set_size * np.diff(duals.first))[wave]
-    batches = _batches(wave, work, store)
-    shares = max(_task_count(work.sum(), store) // len(batches), 1)
+    dealt = batches(wave, work, store.workers)
+    shares = max(min(task_count(work.sum(), store.workers), store.workers.count) // len(dealt), 1)
+    shares = max(shares, math.ceil(work.max() / WORK_PER_CALL))
     store.workers.map(
-        lambda task: update_residuals(duals, task[0], task[1], shares, *rows),
-        [(some, share) for some in batches for share in range(shares)],
+        lambda task: update_residuals(duals, task[0], task[1], shares, store.pieces),
+        [(some, share) for some in dealt for share in range(shares)],
     )
-
-
-def _task_count(work: float, store: RowStore) -> int:
-    wanted = min(_TASKS_A_THREAD * store.workers.count, work / _WORK_PER_THREAD)
-    return math.ceil(max(wanted, work / _WORK_PER_CALL, 1))
-
-
-def _batches(machines: Integers, work: Integers, store: RowStore) -> list[Integers]:
-    """Deal the machines, heaviest first, into compiled calls of about equal work."""
-    count = min(_task_count(work.sum(), store), len(machines))
-    by_work = machines[np.argsort(-work)]
-    return [by_work[k::count].copy() for k in range(count)]
 
 
 def _needs_float64(duals: Duals, store: RowStore, tol: float) -> bool:

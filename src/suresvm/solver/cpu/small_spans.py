@@ -1,18 +1,22 @@
 """The spans of many small machines in one compiled call; `solver/span.py` has the method.
 
-For a machine of a few dozen vectors, calling LAPACK from Python costs ten times the arithmetic.
+It takes the same steps as `span`, whose calls from Python would cost more than the arithmetic.
 """
 
 import numpy as np
 
-from suresvm.runtime.arrays import Floats, Integers, Mask, blocks
-from suresvm.runtime.jit import jit
-from suresvm.solver.cpu.store import RowStore
-from suresvm.solver.span import RIDGE, TRUSTED_MULTIPLE
+from suresvm.runtime.arrays import Floats, Integers, Mask
+from suresvm.runtime.jit import jit, jit_inner
+from suresvm.solver.cpu import panels
+from suresvm.solver.cpu.batches import batches
+from suresvm.solver.cpu.store import Pieces, RowStore, gather
+from suresvm.solver.span import TRUSTED_MULTIPLE
 
-_MOST_WORK = 2**21  # free vectors squared, times all vectors
-# The machines are dealt into this many calls, unless a call would then not be worth a thread.
-_CALLS, _FEWEST_A_CALL = 16, 24
+_MOST_WORK = 2**30  # free vectors squared, times all vectors
+# Matrix products do so many of those in the time of one elementary operation.
+_SPEED_OF_PRODUCTS = 8
+_OVERHEAD_OF_MACHINE = 5000
+_BOUNDED_AT_ONCE = 128
 
 
 def small_spans(
@@ -23,78 +27,77 @@ def small_spans(
     Also returns the machines that it left: those that are large, or hard in any way.
     """
     n_free = np.diff(np.append(0, is_free.cumsum())[cuts])
-    done = (n_free >= 2) & (n_free**2.0 * np.diff(cuts) <= _MOST_WORK)
-    spans, small = np.empty(len(samples)), np.flatnonzero(done)
-    segments = np.searchsorted(store.starts, samples, side="right") - 1
-    own = store.basis.diagonal[samples].astype(np.float64)
-    vectors = (samples, segments, samples - store.starts[segments], own, is_free)
+    work = n_free**2.0 * np.diff(cuts)
+    done = (n_free >= 2) & (work <= _MOST_WORK)
+    small, spans = np.flatnonzero(done), store.basis.diagonal[samples].astype(np.float64)
     noise = TRUSTED_MULTIPLE * store.basis.rounding if store.values.itemsize == 4 else 0.0
-    rows = (store.values, store.addresses)
+    vectors = (cuts, samples, is_free)
     store.workers.map(
-        lambda part: _eliminate(small[part], cuts, *vectors, *rows, phantom, noise, spans, done),
-        blocks(len(small), max(len(small) // _CALLS, _FEWEST_A_CALL)),
+        lambda some: _estimate(some, *vectors, store.pieces, phantom, noise, spans, done),
+        batches(small, work[small] / _SPEED_OF_PRODUCTS + _OVERHEAD_OF_MACHINE, store.workers),
     )
     return spans, np.flatnonzero(~done)
 
 
 @jit
-def _eliminate(
+def _estimate(
     machines: Integers,
     cuts: Integers,
     samples: Integers,
-    segments: Integers,
-    offsets: Integers,
-    own: Floats,
     is_free: Mask,
-    values: Floats,
-    addresses: Integers,
+    pieces: Pieces,
     phantom: bool,
     noise: float,
     spans: Floats,
     done: Mask,
 ) -> None:
-    """Cholesky's elimination multiplies the rows [A | the bounded's K + 1 | 1 | I] by V'."""
+    """`spans` holds K(x, x) at first."""
     for m in machines:
-        n, f, constant = cuts[m + 1] - cuts[m], 0, 0.0
-        order = np.empty(n, np.int64)  # the free vectors first
+        size, n_free = cuts[m + 1] - cuts[m], 0
         for v in range(cuts[m], cuts[m + 1]):
-            order[f if is_free[v] else n - 1 - (v - cuts[m] - f)] = v
-            constant = max(constant, abs(own[v]) * is_free[v])
-            f += is_free[v]
-        constant = 1.0 if phantom or constant == 0 else constant
+            n_free += is_free[v]
+        places, own_samples = np.empty(size, np.int64), np.empty(size, np.int64)
+        values, next_free, next_bounded = np.empty(size), 0, n_free
+        for v in range(cuts[m], cuts[m + 1]):  # the free vectors first
+            k = next_free if is_free[v] else next_bounded
+            places[k], own_samples[k], values[k] = v, samples[v], spans[v]
+            next_free, next_bounded = next_free + is_free[v], next_bounded + (not is_free[v])
+        done[m] = _to_hull(pieces, own_samples[:n_free], own_samples[n_free:], phantom, values)
+        for k in range(size):
+            spans[places[k]] = values[k]
+            done[m] &= k >= n_free or values[k] >= noise
 
-        width = n + 1 + f
-        w = np.zeros(f * width)
-        for i in range(f):
-            row = w[i * width : i * width + n + 2 + i]
-            for j in range(i, n):
-                address = addresses[segments[order[j]], samples[order[i]]]
-                done[m] &= address >= 0
-                row[j] = values[max(address, 0) + offsets[order[j]]] + constant
-            row[i], row[n], row[-1] = row[i] * (1 + RIDGE), 1, 1
-            for k in range(i):
-                factor, above = w[k * width + i], w[k * width + i : k * width + n + 2 + k]
-                rest = row[i:]
-                for j in range(len(above)):
-                    rest[j] -= factor * above[j]
-            done[m] &= row[i] > 0
-            scale = 1 / np.sqrt(row[i])
-            for j in range(len(row)):
-                row[j] *= scale
 
-        squares, with_ones = np.zeros(width), np.zeros(width)
-        for i in range(f):
-            row, one = w[i * width : (i + 1) * width], w[i * width + n]
-            for j in range(width):
-                squares[j] += row[j] * row[j]
-                with_ones[j] += row[j] * one
-        border = 0.0 if phantom else 1 / squares[n]
-        for j in range(n):
-            if j < f:
-                along = with_ones[n + 1 + j]
-                precision = squares[n + 1 + j] - border * along * along
-                done[m] &= precision * noise <= 1
-                spans[order[j]] = 1 / max(precision, 1e-30)
-            else:
-                off = 1 - with_ones[j]
-                spans[order[j]] = max(own[order[j]] + constant + border * off * off - squares[j], 0)
+@jit_inner
+def _to_hull(
+    pieces: Pieces, free: Integers, bounded: Integers, phantom: bool, spans: Floats
+) -> bool:
+    """False if a kernel value is not stored, or A is not definite."""
+    n, constant = len(free), 0.0
+    for k in range(n):
+        constant = max(constant, abs(spans[k]))
+    constant = 1.0 if phantom or constant == 0 else constant
+    count, width = panels.shape_of_panels(n)
+    factor = np.zeros(count * (count + 1) // 2 * width * width, pieces.values.dtype)
+    for index in range(count):
+        column, top = panels.panel_at(factor, index, width), index * width
+        if not gather(pieces, free[: top + width], free[top : top + width], column):
+            return False
+        panels.shift(column, n, constant)
+        panels.substitute(factor, width, column[:top], 0)
+        if not panels.make_panel(column, n):
+            return False
+
+    ones, of_free, of_bounded = panels.solved_ones(factor, width, n), spans[:n], spans[n:]
+    for first in range(0, n, width):
+        panels.free_spans(factor, width, ones, phantom, first, of_free[first : first + width])
+    for first in range(0, len(bounded), _BOUNDED_AT_ONCE):
+        own = of_bounded[first : first + _BOUNDED_AT_ONCE]
+        column = np.empty((len(ones), len(own)), factor.dtype)
+        if not gather(pieces, free, bounded[first : first + len(own)], column):
+            return False
+        panels.shift(column, n, constant)
+        for k in range(len(own)):
+            own[k] += constant
+        panels.bounded_spans(factor, width, ones, phantom, column, own)
+    return True

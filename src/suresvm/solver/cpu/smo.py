@@ -8,10 +8,10 @@ pair; the step itself, and the test of optimality, use the exact values.
 
 import numpy as np
 
-from suresvm.runtime.arrays import Floats, Integers
-from suresvm.runtime.jit import jit, jit_inner
+from suresvm.runtime.arrays import Floats, Integers, Mask
+from suresvm.runtime.jit import jit, jit_inner, use_widest_vectors
 from suresvm.solver.cpu.duals import FALL, RISE, Duals
-from suresvm.solver.stopping import SHARE_OF_GAP, SHARE_OF_TOL
+from suresvm.solver.cpu.store import Pieces
 
 _POSITION = 2**13 - 1
 LARGEST_SET = _POSITION  # the last position is the phantom's
@@ -22,26 +22,27 @@ def optimise_working_sets(
     duals: Duals,
     machines: Integers,
     allowed_steps: Integers,
-    tol: float,
-    values: Floats,
-    addresses: Integers,
-    starts: Integers,
+    goals: Floats,
+    pieces: Pieces,
     diagonal: Floats,
+    square: Floats,
+    is_filled: bool,
+    updates: bool,
 ) -> None:
-    """Improve each machine's coefficients within its set, and record their `change`."""
-    largest = 0
-    for m in machines:
-        largest = max(largest, duals.set_size[m] + 1)
-    square = np.empty(largest * largest, values.dtype)
-    for m in machines:
+    """Improve each machine's coefficients within its set, and record their `change`.
+
+    `square` is room for a set's kernel values, and `is_filled` if `fill_square` has put them there.
+    """
+    for position in range(len(machines)):
+        m = machines[position]
         begin, size = duals.first[m], duals.set_size[m]
         n = size + duals.phantom
-        samples = np.empty(size, np.int64)
+        stored = _rows_of_set(duals, m, pieces)
+        samples = stored[-1]
         b, lower, upper = np.empty(n), np.empty(n), np.empty(n)
-        r, k_diagonal = np.empty(n, values.dtype), np.empty(n, values.dtype)
+        r, k_diagonal = np.empty(n, square.dtype), np.empty(n, square.dtype)
         for p in range(size):
             entry = begin + duals.working_set[begin + p]
-            samples[p] = duals.sample[entry]
             bound = duals.sign[entry] * duals.costs[samples[p]]
             b[p], lower[p], upper[p] = duals.coefficient[entry], min(bound, 0), max(bound, 0)
             r[p] = duals.residual[entry] - duals.bias[m]  # near zero, where floats are densest
@@ -49,17 +50,11 @@ def optimise_working_sets(
         if duals.phantom:
             b[size], lower[size], upper[size], r[size], k_diagonal[size] = 0, -np.inf, np.inf, 0, 1
 
-        segments = duals.segments[duals.first_segment[m] : duals.first_segment[m + 1]]
-        cuts = np.zeros(len(segments) + 1, np.int64)  # where each segment's samples begin
-        for s in range(len(segments)):
-            cuts[s + 1] = cuts[s]
-            while cuts[s + 1] < size and samples[cuts[s + 1]] < starts[segments[s] + 1]:
-                cuts[s + 1] += 1
-        stored = (values, addresses, starts, segments, cuts, samples)
-        is_whole = size == duals.first[m + 1] - begin
-        goal = max(SHARE_OF_TOL * tol, 0.0 if is_whole else SHARE_OF_GAP * duals.gap[m])
         rows = square[: n * n].reshape(n, n)
-        duals.steps[m] += _smo(b, lower, upper, r, k_diagonal, rows, stored, goal, allowed_steps[m])
+        copied = np.zeros(n, np.bool_)
+        copied[:size] = is_filled
+        kernel = (k_diagonal, rows, copied, stored)
+        duals.steps[m] += _smo(b, lower, upper, r, *kernel, goals[m], allowed_steps[m])
         duals.rounds[m] += 1
 
         moved = False
@@ -71,10 +66,35 @@ def optimise_working_sets(
             moved |= duals.change[begin + p] != 0
         if not moved:
             duals.set_size[m] = 0
+        elif updates:
+            update_residuals(duals, machines[position : position + 1], 0, 1, pieces)
 
 
-SetRows = tuple[Floats, Integers, Integers, Integers, Integers, Integers]
-"""The store's values, addresses and starts; then a set's segments, their cuts, and its samples."""
+SetRows = tuple[Pieces, Integers, Integers, Integers]
+"""The store; then a set's segments, where each one's samples begin, and its samples."""
+
+
+@jit_inner
+def _rows_of_set(duals: Duals, m: int, pieces: Pieces) -> SetRows:
+    begin, size = duals.first[m], duals.set_size[m]
+    samples = np.empty(size, np.int64)
+    for p in range(size):
+        samples[p] = duals.sample[begin + duals.working_set[begin + p]]
+    segments = duals.segments[duals.first_segment[m] : duals.first_segment[m + 1]]
+    cuts = np.zeros(len(segments) + 1, np.int64)
+    for s in range(len(segments)):
+        cuts[s + 1] = cuts[s]
+        while cuts[s + 1] < size and samples[cuts[s + 1]] < pieces.starts[segments[s] + 1]:
+            cuts[s + 1] += 1
+    return pieces, segments, cuts, samples
+
+
+@jit
+def fill_square(duals: Duals, m: int, part: slice, pieces: Pieces, square: Floats) -> None:
+    """Copy some of the rows of a machine's set out of the store."""
+    stored, n = _rows_of_set(duals, m, pieces), duals.set_size[m] + duals.phantom
+    for position in range(part.start, part.stop):
+        _copy_row(stored, position, square[position * n : (position + 1) * n])
 
 
 @jit_inner
@@ -85,13 +105,13 @@ def _smo(
     r: Floats,
     diagonal: Floats,
     rows: Floats,
+    copied: Mask,
     stored: SetRows,
     goal: float,
     allowed_steps: int,
 ) -> int:
     """Move pairs of `b` until the gap is below `goal`. Kernel `rows` are copied on first use."""
     n, real = len(b), r.dtype.type
-    copied = np.zeros(n, np.bool_)
     no_rise, no_fall = np.empty(n, r.dtype), np.empty(n, r.dtype)
     scale = 1e-30
     for p in range(n):
@@ -126,7 +146,7 @@ def _smo(
 
 @jit_inner
 def _copy_row(stored: SetRows, position: int, out: Floats) -> bool:
-    values, addresses, starts, segments, cuts, samples = stored
+    (values, addresses, starts), segments, cuts, samples = stored
     if len(out) > len(samples):
         out[-1] = 0
     if position == len(samples):  # the phantom
@@ -141,16 +161,23 @@ def _copy_row(stored: SetRows, position: int, out: Floats) -> bool:
 
 
 @jit_inner
+def _key(bits: np.int32, position: int) -> np.int32:
+    """Without each of these casts the loops would work in 64 bits, at half the speed."""
+    return np.int32(np.int32(bits & ~_POSITION) | np.int32(position))
+
+
+@jit_inner
 def _step_and_pick_first(
     r: Floats, step: float, row_i: Floats, row_j: Floats, no_rise: Floats, near: float
 ) -> int:
     """Apply a step to `r`, and find the largest residual that can rise; it is `near` this one."""
+    use_widest_vectors()
     best = np.int32(-(2**31))
     for p in range(len(r)):
         r[p] -= step * (row_i[p] - row_j[p])
         bits = np.float32(r[p] - near + no_rise[p]).view(np.int32)
-        ordered = bits ^ ((bits >> 31) & 0x7FFFFFFF)  # negative floats sort backwards
-        best = max(best, np.int32((ordered & ~_POSITION) | p))
+        ordered = np.int32(bits ^ 0x7FFFFFFF) if bits < 0 else bits  # negatives sort backwards
+        best = max(best, _key(ordered, p))
     return int(best & _POSITION)
 
 
@@ -159,28 +186,25 @@ def _pick_second(
     r: Floats, i: int, row: Floats, diagonal: Floats, no_fall: Floats, flat: float, scale: float
 ) -> tuple[int, float]:
     """The partner of `i` that gains most, and the gap."""
+    use_widest_vectors()
     best, widest = np.int32(0), np.int32(0)
     top, own, zero = r[i], diagonal[i], r.dtype.type(0)
     for p in range(len(r)):
         slope = max(top - r[p] + no_fall[p], zero)
         curvature = max((own - row[p]) + (diagonal[p] - row[p]), flat)
         gain = np.float32(slope * slope * scale / curvature).view(np.int32)
-        best = max(best, np.int32((gain & ~_POSITION) | p))
+        best = max(best, _key(gain, p))
         widest = max(widest, np.float32(slope).view(np.int32))
     return int(best & _POSITION), float(np.int32(widest).view(np.float32))
 
 
 @jit
 def update_residuals(
-    duals: Duals,
-    machines: Integers,
-    share: int,
-    shares: int,
-    values: Floats,
-    addresses: Integers,
-    starts: Integers,
+    duals: Duals, machines: Integers, share: int, shares: int, pieces: Pieces
 ) -> None:
     """Subtract K x change from one of several equal `shares` of each machine's residuals."""
+    use_widest_vectors()
+    values, addresses, starts = pieces
     for m in machines:
         begin = duals.first[m]
         # Padded with zero changes: four rows a pass quarter the traffic to the residuals.

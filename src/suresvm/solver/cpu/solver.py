@@ -1,5 +1,7 @@
 """The solver's interface, served from one store of kernel rows."""
 
+from functools import partial
+
 import numpy as np
 
 from suresvm.kernels.base import KernelOverflowError
@@ -55,11 +57,11 @@ class CpuSolver(Solver):
         samples, cuts = vectors.samples.astype(np.int64), vectors.cuts
         spans, left = small_spans(self._store, samples, vectors.is_free, cuts, phantom)
 
-        def estimate(machine: int) -> None:
+        def estimate(machine: int, workers: Workers) -> None:
             own = slice(cuts[machine], cuts[machine + 1])
             is_free = vectors.is_free[own]
             free, bounded = samples[own][is_free], samples[own][~is_free]
-            of_free, of_bounded = squared_spans(self._store, free, bounded, phantom)
+            of_free, of_bounded = squared_spans(self._store, free, bounded, phantom, workers)
             spans[own][is_free] = of_free
             spans[own][~is_free] = of_bounded
             advance(1)
@@ -67,7 +69,12 @@ class CpuSolver(Solver):
         most_free = int(vectors.count_by_machine(vectors.is_free).max())
         at_once = self._store.budget.tasks_at_once(8 * most_free**2)
         with progress.task("Estimating leave-one-out margins", len(left)) as advance:
-            self.workers.map(estimate, left, at_once, long=most_free > _LONG_SPAN)
+            if most_free > _LONG_SPAN and min(len(left), at_once) < 2 * self.workers.count:
+                for machine in left:  # too few to go round, so the threads share each
+                    estimate(machine, self.workers)
+            else:
+                alone = partial(estimate, workers=Workers(1))
+                self.workers.map(alone, left, at_once, long=most_free > _LONG_SPAN)
         return spans
 
     def predicts_well_in_float32(self, solution: Solution) -> bool:

@@ -1,22 +1,24 @@
-"""One machine's spans, by LAPACK. `solver/span.py` has the method."""
+"""One machine's spans, on any number of threads. `solver/span.py` has the method."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
-from suresvm.runtime import lapack
 from suresvm.runtime.arrays import Floats, Integers, blocks
+from suresvm.runtime.threads import Workers
+from suresvm.solver.cpu import panels
 from suresvm.solver.cpu.store import RowStore
 from suresvm.solver.interface import SingularSpanError
-from suresvm.solver.span import CENTROID_SAMPLE, RIDGE, TRUSTED_MULTIPLE
+from suresvm.solver.span import CENTROID_SAMPLE, TRUSTED_MULTIPLE
 
 Block = Callable[[Integers, Integers], Floats]
 
-_BLOCK_VALUES = 2**20
+_BLOCK_VALUES = 2**19
 
 
 def squared_spans(
-    store: RowStore, free: Integers, bounded: Integers, phantom: bool
+    store: RowStore, free: Integers, bounded: Integers, phantom: bool, workers: Workers
 ) -> tuple[Floats, Floats]:
     """S^2 of one machine's free and of its bounded support vectors (ascending sample numbers)."""
     diagonal = store.basis.diagonal
@@ -25,47 +27,76 @@ def squared_spans(
     if len(free) == 0:
         return np.empty(0), diagonal[bounded] + 1.0
     if store.basis.dtype == np.float64:
-        return _to_hull(store.block, free, bounded, diagonal[bounded], phantom, 0)
+        return _to_hull(store.block, diagonal, free, bounded, phantom, 0, workers)
     try:
         noise = TRUSTED_MULTIPLE * store.basis.rounding
-        return _to_hull(store.block, free, bounded, diagonal[bounded], phantom, noise)
+        return _to_hull(store.block, diagonal, free, bounded, phantom, noise, workers)
     except SingularSpanError:  # too near singular for the stored values: compute better ones
         exact = store.basis.select(np.append(free, bounded), np.float64)
-        positions = np.arange(len(exact))
-        return _to_hull(
-            lambda rows, columns: exact.values(exact.take(rows), columns),
-            positions[: len(free)],
-            positions[len(free) :],
-            exact.diagonal[len(free) :],
-            phantom,
-            0,
-        )
+        free, bounded = np.split(np.arange(len(exact)), [len(free)])
+
+        def block(rows: Integers, columns: Integers) -> Floats:
+            return exact.values(exact.take(rows), columns)
+
+        return _to_hull(block, exact.diagonal, free, bounded, phantom, 0, workers)
 
 
 def _to_hull(
-    block: Block, free: Integers, bounded: Integers, own: Floats, phantom: bool, noise: float
+    block: Block,
+    diagonal: Floats,
+    free: Integers,
+    bounded: Integers,
+    phantom: bool,
+    noise: float,
+    workers: Workers,
 ) -> tuple[Floats, Floats]:
-    """`own` is K(x, x) of the bounded vectors. A free span below `noise` cannot be trusted."""
-    a = block(free, free)
-    constant = 1.0 if phantom else float(np.abs(a.diagonal()).max()) or 1.0
-    a += constant
-    a.flat[:: len(a) + 1] *= 1 + RIDGE
-    if not lapack.cholesky(a):
-        raise SingularSpanError
-    lapack.invert_upper(a)  # now V, with A^-1 = V V'
+    """A free span below `noise` cannot be trusted."""
+    n = len(free)
+    constant = 1.0 if phantom else float(np.abs(diagonal[free]).max()) or 1.0
+    count, width = panels.shape_of_panels(n)
+    factor = np.zeros(count * (count + 1) // 2 * width**2, diagonal.dtype)
+    columns = [panels.panel_at(factor, index, width) for index in range(count)]
 
-    ones = a.sum(axis=0)  # V'1
-    border = 0.0 if phantom else 1 / float(ones @ ones)
-    precision = np.vecdot(a, a) - border * (a @ ones) ** 2
-    if precision.max() * noise > 1:
+    def fill(column: Floats, vectors: Integers) -> Floats:
+        rows = free[: len(column)]
+        column[: len(rows), : len(vectors)] = block(rows, vectors)
+        panels.shift(column, n, constant)
+        return column
+
+    workers.map(lambda column: fill(column, free[len(column) - width : len(column)]), columns)
+    _factorise(columns, n, workers)
+    ones = panels.solved_ones(factor, width, n)
+    solved = (factor, width, ones, phantom)
+
+    of_free = np.empty(n)
+    workers.map(
+        lambda first: panels.free_spans(*solved, first, of_free[first : first + width]),
+        range(0, n, width),
+    )
+    if not of_free.min() >= noise:
         raise SingularSpanError
 
-    of_bounded = own.astype(np.float64) + constant
-    for part in blocks(len(bounded), _BLOCK_VALUES // len(free)):
-        v = block(free, bounded[part]) + constant
-        lapack.multiply_by_transposed_upper(a, v)
-        of_bounded[part] += border * (1 - ones @ v) ** 2 - np.einsum("ij,ij->j", v, v)
-    return 1 / precision.clip(min=1e-30), of_bounded.clip(min=0)
+    def estimate_bounded(part: slice) -> None:
+        column = np.empty((len(ones), part.stop - part.start), factor.dtype)
+        panels.bounded_spans(*solved, fill(column, bounded[part]), of_bounded[part])
+
+    of_bounded = diagonal[bounded].astype(np.float64) + constant
+    workers.map(estimate_bounded, blocks(len(bounded), max(_BLOCK_VALUES // n, width)))
+    return of_free, of_bounded
+
+
+def _factorise(columns: list[Floats], n_rows: int, workers: Workers) -> None:
+    """Turn them into panels. One thread makes the next while the others apply the last."""
+
+    def advance(panel: Floats, column: Floats) -> None:
+        panels.apply_panel(panel, column, 0)
+        if len(column) == len(panel) + panel.shape[1] and not panels.make_panel(column, n_rows):
+            raise SingularSpanError
+
+    if not panels.make_panel(columns[0], n_rows):
+        raise SingularSpanError
+    for index, panel in enumerate(columns):
+        workers.map(partial(advance, panel), columns[index + 1 :])
 
 
 def _to_centroid(store: RowStore, free: Integers, bounded: Integers) -> tuple[Floats, Floats]:

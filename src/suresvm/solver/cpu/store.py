@@ -20,6 +20,14 @@ _SMALL_PROBLEM, _MUCH_NEEDED = 5000, 0.3
 _TALLEST_TILE = 2048
 
 
+class Pieces(NamedTuple):
+    """A `RowStore`'s arrays, for compiled loops."""
+
+    values: Floats
+    addresses: Integers
+    starts: Integers
+
+
 class _Tile(NamedTuple):
     rows: Integers
     columns: slice
@@ -50,6 +58,10 @@ class RowStore:
         self.values = np.empty(self.capacity, basis.dtype)  # pages cost nothing until written
         self.addresses = np.full((len(self.widths), n), -1, np.int64)
         self._used = 0
+
+    @property
+    def pieces(self) -> Pieces:
+        return Pieces(self.values, self.addresses, self.starts)
 
     @property
     def holds_all(self) -> bool:
@@ -121,8 +133,7 @@ class RowStore:
     def block(self, rows: Integers, columns: Integers) -> Floats:
         """K[rows, columns], for ascending `columns`. It stores nothing."""
         out = np.empty((len(rows), len(columns)), self.basis.dtype)
-        cuts = np.searchsorted(columns, self.starts)
-        if not _gather(self.values, self.addresses, self.starts, rows, columns, cuts, out):
+        if not gather(self.pieces, rows, columns, out):
             for down in blocks(len(rows), self.basis.tile[0]):
                 probe = self.basis.take(rows[down])
                 for across in blocks(len(columns), self.basis.tile[1]):
@@ -145,23 +156,22 @@ def _move_down(values: Floats, sources: Integers, targets: Integers, lengths: In
 
 
 @jit
-def _gather(
-    values: Floats,
-    addresses: Integers,
-    starts: Integers,
-    rows: Integers,
-    columns: Integers,
-    cuts: Integers,
-    out: Floats,
-) -> bool:
-    """Copy a block out of the store, or return False if a piece of it is not there."""
-    for segment in range(len(addresses)):
-        if cuts[segment] < cuts[segment + 1]:
-            for i in range(len(rows)):
-                address = addresses[segment, rows[i]]
-                if address < 0:
-                    return False
-                offset, row = address - starts[segment], out[i]
-                for k in range(np.uint64(cuts[segment]), np.uint64(cuts[segment + 1])):
-                    row[k] = values[np.uint64(offset + columns[k])]  # unsigned: no wrap-around
+def gather(pieces: Pieces, rows: Integers, columns: Integers, out: Floats) -> bool:
+    """Copy K[rows, ascending columns] to a corner of `out`; False if a piece is not there."""
+    values, addresses, starts = pieces
+    segment = first = 0
+    while first < len(columns):
+        while starts[segment + 1] <= columns[first]:
+            segment += 1
+        last = first
+        while last < len(columns) and columns[last] < starts[segment + 1]:
+            last += 1
+        for i in range(len(rows)):
+            address = addresses[segment, rows[i]]
+            if address < 0:
+                return False
+            offset, row = address - starts[segment], out[i]
+            for k in range(np.uint64(first), np.uint64(last)):
+                row[k] = values[np.uint64(offset + columns[k])]  # unsigned: no wrap-around
+        first = last
     return True
