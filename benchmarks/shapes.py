@@ -45,6 +45,7 @@ SHAPES = {
     "200 rows, 10 classes": partial(blobs, 200, 10),
     "two classes, 10,000 rows": partial(blobs, 10_000, 2, spread=15),
     "200 classes, 4,000 rows": partial(blobs, 4000, 200),
+    "400 classes of 5 rows": partial(blobs, 2000, 400),
     "noisy labels, 5,000 rows": noisy,
     "linear, C = 100, 1,000 rows": partial(blobs, 1000, 3, spread=15, kernel="linear", C=100),
     "sparse text, 50,000 features": text,

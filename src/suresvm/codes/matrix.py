@@ -103,10 +103,18 @@ def locate(part: Integers, code: Integers) -> tuple[Integers, Integers] | None:
     return columns, signs[columns] * wanted_signs
 
 
+def nonzeros(code: Integers) -> tuple[Integers, Integers]:
+    """The machines, ascending, and the classes of its nonzero entries."""
+    # For a large code, `np.nonzero(code.T)` takes ten times as long.
+    classes, machines = np.divmod(np.flatnonzero(code != 0), code.shape[1])
+    order = np.argsort(machines, kind="stable")
+    return machines[order], classes[order]
+
+
 def memberships(code: Integers, class_starts: Integers) -> tuple[Integers, Integers, Integers]:
     """For samples sorted by class: machine m trains on `samples[first[m]:first[m + 1]]`, with
     those `signs`. Returns `first, samples, signs`."""
-    machines, classes = np.nonzero(code.T)
+    machines, classes = nonzeros(code)
     sizes = np.diff(class_starts)[classes]
     starts = np.append(0, sizes.cumsum())
     samples = np.arange(starts[-1]) + np.repeat(class_starts[classes] - starts[:-1], sizes)

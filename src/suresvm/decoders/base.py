@@ -53,8 +53,8 @@ class HeldOut:
         if step == 1:
             return self
         copies = None if self.copies is None else self.copies[::step]
-        margins = np.asfortranarray(self.margins[::step])
-        return type(self)(margins, self.labels[::step], self.weights[::step], self.code, copies)
+        rows = self.margins[::step], self.labels[::step], self.weights[::step]
+        return type(self)(*rows, self.code, copies)
 
 
 def fitted(default: Callable[[], Any] = lambda: np.empty(0)) -> Any:

@@ -37,7 +37,7 @@ class Coupling(Decoder):
         shrunken = replace(self, sigmoids=fit_shrunken_sigmoids(held_out, workers))
         some = held_out.thinned()
         scores = by_blocks(shrunken._coupled, some.margins, workers)
-        (scale,) = fit_scales([scores], some, start=[1], pull=_SCALE_PULL)
+        (scale,) = fit_scales([scores], some, start=[1], pull=_SCALE_PULL, workers=workers)
         return replace(shrunken, scale=float(scale))
 
     def _coupled(self, margins: Floats) -> Floats:

@@ -18,8 +18,13 @@ def by_class(for_first: Floats, for_second: Floats, n_classes: int, diagonal: fl
     return square
 
 
+def as_odds(logits: Floats) -> Floats:
+    """r_jk / r_kj, in place."""
+    return clipped_exp(logits, -LARGEST_LOGIT, LARGEST_LOGIT)
+
+
 def pair_probabilities(logits: Floats, n_classes: int) -> Floats:
     """r_jk = P(j | j or k), clipped to [1e-7, 1 - 1e-7] as in LIBSVM, with r_jj = 0."""
-    odds = clipped_exp(logits.copy("K"), -LARGEST_LOGIT, LARGEST_LOGIT)
+    odds = as_odds(logits.copy("K"))
     against = 1 / (1 + odds)
     return by_class(odds * against, against, n_classes, diagonal=0)

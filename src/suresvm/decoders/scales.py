@@ -1,19 +1,21 @@
 """Fit softmax(sum_k scale_k x scores_k): the temperatures of several decoders."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from suresvm.decoders.base import HeldOut
 from suresvm.runtime.arrays import Floats, blocks
 from suresvm.runtime.exponential import clipped_exp
+from suresvm.runtime.threads import Workers
 
 # Short of 0, so that the scores still decide the label when they carry no information.
 SMALLEST = 1e-3
 
 
 def fit_scales(
-    scores: Sequence[Floats], held_out: HeldOut, start: Sequence[float], pull: float | None = None
+    scores: Sequence[Floats], held_out: HeldOut, start: Sequence[float], pull: float | None = None, workers: Workers | None = None
 ) -> Floats:
     """The positive scales of least log-loss, for score arrays of samples x classes.
 
@@ -29,22 +31,26 @@ def fit_scales(
     expected = x.sum(axis=1) @ (weights * spread)
     centre, precision = np.array(start, np.float64), pull or 0.0
 
+    parts = blocks(len(weights), 2**15 // x.shape[1] + 1)
+
+    def of_part(scales: Floats, part: slice) -> tuple[float, Floats, Floats]:
+        some, w = x[:, :, part], weights[part]
+        p = np.einsum("k,kcn->cn", scales, some)
+        top = p.max(axis=0)
+        p = clipped_exp(p - top, -100, 0)
+        total = p.sum(axis=0)
+        weighted = some * p
+        mean = weighted.sum(axis=1) / total
+        second_moments = np.einsum("kcn,lcn->kln", weighted, some) @ (w / total)
+        return (top + np.log(total)) @ w, mean @ w, second_moments - (mean * w) @ mean.T
+
     def evaluate(scales: Floats) -> tuple[float, Floats, Floats]:
         away = scales - centre
         loss = 0.5 * precision * away @ away - scales @ expected
         gradient = precision * away - expected
         hessian = (precision + 1e-12) * np.eye(len(x))
-        for part in blocks(len(weights), 2**15 // x.shape[1] + 1):
-            some, w = x[:, :, part], weights[part]
-            p = np.einsum("k,kcn->cn", scales, some)
-            top = p.max(axis=0)
-            p = clipped_exp(p - top, -100, 0)
-            total = p.sum(axis=0)
-            weighted = some * p
-            mean = weighted.sum(axis=1) / total
-            loss += (top + np.log(total)) @ w
-            gradient += mean @ w
-            hessian += np.einsum("kcn,lcn->kln", weighted, some) @ (w / total) - (mean * w) @ mean.T
+        for terms in (workers or Workers(1)).map(partial(of_part, scales), parts):
+            loss, gradient, hessian = loss + terms[0], gradient + terms[1], hessian + terms[2]
         return float(loss), gradient, hessian
 
     scales = centre.clip(min=SMALLEST)

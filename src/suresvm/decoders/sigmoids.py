@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from suresvm.codes.matrix import memberships
+from suresvm.codes.matrix import memberships, nonzeros
 from suresvm.decoders.base import HeldOut
 from suresvm.runtime.arrays import Floats, Integers
 from suresvm.runtime.lazy import cached_property
@@ -52,7 +52,7 @@ class Outputs:
         first, positions, signs = memberships(code, np.append(0, counts.cumsum()))
         rows = np.argsort(held_out.labels, kind="stable")[positions]
         machines = np.repeat(np.arange(code.shape[1]), np.diff(first))
-        machine, label = np.nonzero(code.T)
+        machine, label = nonzeros(code)
         n_positive, n_negative = (
             np.bincount(machine, held_out.counts[label] * (code[label, machine] == sign))
             for sign in (1, -1)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from suresvm.decoders.base import HeldOut, by_blocks
-from suresvm.runtime.arrays import Floats, Integers
+from suresvm.runtime.arrays import Floats
 from suresvm.runtime.threads import Workers
 
 Decode = Callable[[Floats], Floats]
@@ -33,19 +33,17 @@ class Losses:
 
 def shortfall(decode: Decode, held_out: HeldOut, workers: Workers) -> Losses | None:
     """The losses, unless the decoder's is the lower by more than chance would make it."""
-    rows = np.arange(len(held_out.labels))
-    few = rows[:: len(rows) // _FIRST_ROWS + 1]
-    if len(few) < len(rows) and _losses(decode, held_out, few, workers).gains(_CLEARLY):
+    step = len(held_out.labels) // _FIRST_ROWS + 1
+    if step > 1 and _losses(decode, held_out, slice(None, None, step), workers).gains(_CLEARLY):
         return None
-    losses = _losses(decode, held_out, rows, workers)
+    losses = _losses(decode, held_out, slice(None), workers)
     return None if losses.gains(_BEYOND_CHANCE) else losses
 
 
-def _losses(decode: Decode, held_out: HeldOut, rows: Integers, workers: Workers) -> Losses:
+def _losses(decode: Decode, held_out: HeldOut, rows: slice, workers: Workers) -> Losses:
     labels, weights = held_out.labels[rows], held_out.weights[rows]
     weights = weights / weights.sum()
-    margins = held_out.margins if len(rows) == len(held_out.labels) else held_out.margins[rows]
-    own = -by_blocks(decode, margins, workers)[np.arange(len(rows)), labels]
+    own = -by_blocks(decode, held_out.margins[rows], workers)[np.arange(len(labels)), labels]
     of_shares = -np.log(held_out.priors[labels])
     deviations = of_shares - own - weights @ (of_shares - own)
     copies = 1 if held_out.copies is None else held_out.copies[rows]

@@ -1,7 +1,8 @@
 """Pairwise coupling by the second method of Wu, Lin and Weng (2004), which LIBSVM uses.
 
 With r_jk = P(j | j or k), it minimises the sum of (r_kj p_j - r_jk p_k)^2 subject to sum(p) = 1.
-That sum is p'Qp, where Q_jj = sum_k r_kj^2 and Q_jk = -r_jk r_kj.
+That sum is p'Qp, where Q_jj = sum_k r_kj^2 and Q_jk = -r_jk r_kj. Q is singular for consistent r.
+Q + 1 is not, and has the same minimiser on sum(p) = 1.
 """
 
 import sys
@@ -11,8 +12,10 @@ import numpy as np
 
 from suresvm.codes import ovo
 from suresvm.decoders.calibrated import SigmoidDecoder
-from suresvm.decoders.pairs import pair_probabilities
+from suresvm.decoders.pairs import as_odds, pair_probabilities
 from suresvm.runtime.arrays import Floats
+
+_MANY_CLASSES = 64
 
 
 @dataclass(frozen=True)
@@ -57,20 +60,26 @@ def _iterate(r: Floats, order: tuple[int, ...]) -> Floats:
 
 def couple(logits: Floats, n_classes: int) -> Floats:
     """Log-probabilities from the logits of r_jk, one column a pair in `ovo`'s order."""
-    r = pair_probabilities(logits, n_classes)
-    q = np.multiply(r, r.transpose(1, 0, 2), order="C")
-    # Q is singular for consistent r. Q + 1 is not, and has the same minimiser on sum(p) = 1.
-    np.subtract(1, q, out=q)
-    q.reshape(n_classes**2, -1)[:: n_classes + 1] = 1 + np.einsum("kjn,kjn->jn", r, r)
-    p = _solve_for_ones(q).clip(min=1e-16)
-    return np.log(p / p.sum(axis=0)).T
-
-
-def _solve_for_ones(q: Floats) -> Floats:
-    """x with q[:, :, i] @ x[:, i] = 1, for positive definite matrices. Overwrites `q`."""
-    size, _, count = q.shape
     # Importing Numba takes longer than a small prediction.
-    if count < 32 or "numba" not in sys.modules:
+    is_compiled = "numba" in sys.modules
+    if is_compiled and n_classes >= _MANY_CLASSES:
+        from suresvm.decoders.conjugate_gradients import solve_rows
+
+        p = np.empty((len(logits), n_classes))
+        solve_rows(as_odds(np.array(logits, np.float64, order="C")), p)
+    else:
+        p = _by_elimination(pair_probabilities(logits, n_classes), is_compiled).T
+    p = p.clip(min=1e-16)
+    return np.log(p / p.sum(axis=1, keepdims=True))
+
+
+def _by_elimination(r: Floats, is_compiled: bool) -> Floats:
+    """Classes x samples: each sample's x with (Q + 1) x = 1."""
+    size, _, count = r.shape
+    q = np.multiply(r, r.transpose(1, 0, 2), order="C")
+    np.subtract(1, q, out=q)
+    q.reshape(size**2, -1)[:: size + 1] = 1 + np.einsum("kjn,kjn->jn", r, r)
+    if count < 32 or not is_compiled:
         return np.linalg.solve(q.transpose(2, 0, 1), np.ones(size)).T
     from suresvm.decoders.elimination import eliminate
 

@@ -9,6 +9,7 @@ from numpy.typing import DTypeLike
 
 from suresvm.kernels.basis import Basis
 from suresvm.runtime.arrays import Integers, Matrix
+from suresvm.runtime.threads import Workers
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,10 @@ class Kernel(ABC):
     @abstractmethod
     def basis(self, matrix: Matrix, rows: Integers, dtype: DTypeLike) -> Basis:
         """Values against the points `matrix[rows]`, which may be dense or sparse."""
+
+    def basis_by(self, workers: Workers, matrix: Matrix, rows: Integers, dtype: DTypeLike) -> Basis:
+        """The same, for a kernel whose points take long enough to lay out to want threads."""
+        return self.basis(matrix, rows, dtype)
 
     def own_scale(self, matrix: Matrix, rows: Integers) -> float | None:
         """What gamma="scale" is one over, if scikit-learn's rule does not suit this kernel."""

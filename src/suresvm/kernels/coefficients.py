@@ -7,6 +7,7 @@ import numpy as np
 
 from suresvm.kernels.basis import Basis, Probe
 from suresvm.runtime.arrays import Floats, Integers, Mask, blocks
+from suresvm.runtime.indexing import add_to_rows
 from suresvm.runtime.lazy import cached_property
 
 # Group by group, the products skip the zeros. But one product with the zeros is faster if there are
@@ -44,15 +45,18 @@ class Coefficients:
         cls, vectors: Integers, machines: Integers, values: Floats, starts: Integers, fed: Mask
     ) -> Self:
         """From the nonzero entries, and which machines each group may feed (groups x machines)."""
-        feeds = np.empty((len(fed), int(fed.sum(axis=1).max())), np.int64)
-        packed = np.zeros((starts[-1], feeds.shape[1]))
-        order = np.argsort(vectors)
-        cuts = np.searchsorted(vectors[order], starts)
+        places = np.flatnonzero(fed)
+        firsts = np.searchsorted(places, fed.shape[1] * np.arange(len(fed) + 1))
+        feeds = np.empty((len(fed), int(np.diff(firsts).max())), np.int64)
         for group, row in enumerate(fed):
-            own, some = np.flatnonzero(row), order[cuts[group] : cuts[group + 1]]
-            # A group with fewer machines than others is padded with some that get zeros.
-            feeds[group] = np.append(own, np.flatnonzero(~row)[: feeds.shape[1] - len(own)])
-            packed[vectors[some], np.searchsorted(own, machines[some])] = values[some]
+            own = places[firsts[group] : firsts[group + 1]] - group * len(row)
+            feeds[group, : len(own)] = own
+            if n_spare := feeds.shape[1] - len(own):  # padded with machines that get zeros
+                feeds[group, len(own) :] = np.flatnonzero(~row)[:n_spare]
+        groups = np.arange(len(fed)).repeat(np.diff(starts))[vectors]
+        slots = np.searchsorted(places, groups * fed.shape[1] + machines) - firsts[groups]
+        packed = np.zeros((starts[-1], feeds.shape[1]))
+        packed[vectors, slots] = values
         return cls(packed, starts, feeds)
 
     @cached_property
@@ -105,7 +109,7 @@ class Coefficients:
         for start, stop, machines in self._groups:
             if start < last and stop > first:
                 part = slice(max(start - first, 0), stop - first)
-                out[machines] += weights[part].T @ tile[part]
+                add_to_rows(out, machines, weights[part].T @ tile[part])
 
     def _is_faster_with_zeros(self, n_machines: int, n_rows: int) -> bool:
         n_vectors, n_groups = len(self.values), len(self.feeds)

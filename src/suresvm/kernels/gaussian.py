@@ -11,6 +11,7 @@ from suresvm.kernels.inner import DenseBasis, SparseBasis
 from suresvm.runtime.arrays import Floats, Integers, Matrix, blocks, is_sparse, to_dense
 from suresvm.runtime.exponential import clipped_exp
 from suresvm.runtime.lazy import cached_property
+from suresvm.runtime.threads import Workers
 
 # exp(-60) is as good as zero, and anything much smaller becomes a subnormal float32, which slows
 # every product that meets it. In float64 that happens far later.
@@ -30,8 +31,12 @@ class GaussianKernel(Kernel):
     measures_closeness = True
 
     def basis(self, matrix: Matrix, rows: Integers, dtype: DTypeLike) -> Basis:
-        kind = _Sparse if is_sparse(matrix) else _Dense
-        return kind(self, matrix, rows, dtype)
+        return self.basis_by(Workers(1), matrix, rows, dtype)
+
+    def basis_by(self, workers: Workers, matrix: Matrix, rows: Integers, dtype: DTypeLike) -> Basis:
+        if is_sparse(matrix):
+            return _Sparse(self, matrix, rows, dtype)
+        return _Dense(self, matrix, rows, dtype, workers)
 
 
 class DecayingBasis(Basis):
@@ -59,14 +64,16 @@ class _Dense(DecayingBasis, DenseBasis):
     matrix product gives the whole exponent. Centring keeps its terms small enough to cancel.
     """
 
-    def __init__(self, kernel: Kernel, matrix: Matrix, rows: Integers, dtype: DTypeLike) -> None:
+    def __init__(self, kernel: Kernel, matrix: Matrix, rows: Integers, dtype: DTypeLike, workers: Workers) -> None:
         super().__init__(kernel, matrix, rows, dtype)
         sample = self.sample()
         self._centre = sample.sum(axis=0, dtype=np.float64) / max(len(sample), 1)
         self._centre[self.mostly_zero] = 0  # so that their zeros can be skipped
         self._points = np.empty((len(rows), matrix.shape[1] + 2), self.dtype)
-        for part in blocks(len(rows), _VALUES_A_PASS // self._points.shape[1] + 1):
-            self._lay_out_as_probe(matrix[rows[part]], self._points[part])
+        workers.map(
+            lambda part: self._lay_out_as_probe(matrix[rows[part]], self._points[part]),
+            blocks(len(rows), _VALUES_A_PASS // self._points.shape[1] + 1),
+        )
         self._points[:, -1] = self._points[:, -2]
         self._points[:, -2] = 1
         self._largest_reach = -float(self._points[:, -1].min(initial=0))

@@ -1,13 +1,12 @@
 """Inner products of dense and of sparse points, on which the built-in kernels rest."""
 
-import sys
-
 import numpy as np
 from numpy.typing import DTypeLike
 
 from suresvm.kernels.base import Kernel
 from suresvm.kernels.basis import Basis, Columns, Probe
 from suresvm.runtime.arrays import Floats, Integers, Mask, Matrix
+from suresvm.runtime.indexing import take_columns
 
 # With more features than this the product outweighs the passes over a tile.
 _MANY_FEATURES = 100
@@ -49,22 +48,12 @@ class DenseBasis(Basis):
 
 def _without_unused_features(probe: Floats, points: Floats) -> tuple[Floats, Floats]:
     used = np.flatnonzero(_is_used(probe) & _is_used(points))
-    return _columns(probe, used), _columns(points, used)
+    return take_columns(probe, used), take_columns(points, used)
 
 
 def _is_used(rows: Floats) -> Mask:
     """`rows.any(axis=0)`, without turning each value into a truth value first."""
     return np.bitwise_or.reduce(rows.view(f"i{rows.itemsize}"), axis=0) != 0
-
-
-def _columns(rows: Floats, used: Integers) -> Floats:
-    if "numba" not in sys.modules:  # importing it takes longer than a small prediction
-        return rows.take(used, axis=1)
-    from suresvm.runtime.columns import copy_columns
-
-    out = np.empty((len(rows), len(used)), rows.dtype)
-    copy_columns(np.ascontiguousarray(rows), used, out)
-    return out
 
 
 class SparseBasis(Basis):

@@ -34,6 +34,20 @@ def dense_if_full(matrix: Matrix) -> Matrix:
     return matrix.toarray() if matrix.nnz > _FULL * n_rows * n_columns else matrix
 
 
+def has_contiguous_rows(matrix: Array) -> bool:
+    return matrix.strides[1] == matrix.itemsize and matrix.strides[0] > 0
+
+
+def flattened(matrix: Array) -> tuple[Array, int]:
+    """All the memory that contiguous rows span, and the step from row to row.
+
+    Numba vectorises only what it knows to be contiguous.
+    """
+    stride = matrix.strides[0] // matrix.itemsize
+    length = (len(matrix) - 1) * stride + matrix.shape[1]
+    return np.lib.stride_tricks.as_strided(matrix, [length], [matrix.itemsize]), stride
+
+
 def effective_size(weights: Floats) -> float:
     """What unequal weights leave of the number of rows."""
     return float(weights.sum() ** 2 / (weights @ weights))

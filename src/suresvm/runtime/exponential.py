@@ -3,9 +3,8 @@
 import sys
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 
-from suresvm.runtime.arrays import Floats
+from suresvm.runtime.arrays import Floats, flattened
 
 
 def clipped_exp(values: Floats, low: float, high: float) -> Floats:
@@ -22,9 +21,8 @@ def clipped_exp(values: Floats, low: float, high: float) -> Floats:
     rows = values if values.strides[1] == values.itemsize else values.T
     if rows.flags.c_contiguous:
         flat, stride, width = rows.reshape(-1), rows.size, rows.size
-    else:  # Numba vectorises only what it knows to be contiguous
-        stride, width = rows.strides[0] // rows.itemsize, rows.shape[1]
-        flat = as_strided(rows, [(len(rows) - 1) * stride + width], [rows.itemsize])
+    else:
+        (flat, stride), width = flattened(rows), rows.shape[1]
     exp_rows = exp_rows_32 if values.itemsize == 4 else exp_rows_64
     exp_rows(flat, stride, width, float(low), float(high))
     return values

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from suresvm.codes.matrix import memberships
+from suresvm.codes.matrix import memberships, nonzeros
 from suresvm.runtime.arrays import Floats, Integers, Mask
 from suresvm.solver.interface import Setup
 from suresvm.solver.solution import Outcome, Solution
@@ -112,7 +112,7 @@ def start_duals(setup: Setup, code: Integers, costs: Floats, start: Solution | N
         coefficient, residual = start.coefficient.copy(), start.residual.copy()
         bias = start.bias.copy()
     if setup.omits_classes:  # the store's segments are the classes
-        machines, segments = np.nonzero(code.T)
+        machines, segments = nonzeros(code)
         first_segment = np.searchsorted(machines, np.arange(n_machines + 1))
     else:
         segments, first_segment = np.zeros(n_machines, np.int64), np.arange(n_machines + 1)

@@ -3,12 +3,12 @@
 import numpy as np
 
 from suresvm.runtime.arrays import Floats, Integers, blocks
+from suresvm.runtime.jit import jit
 from suresvm.solver.cpu.products import add_products
 from suresvm.solver.cpu.store import RowStore
 from suresvm.solver.solution import Solution, empty_margins
 
-# So many entries at a time keep their temporary arrays in the processor's cache.
-_ENTRIES_A_PASS = 2**16
+_MARGINS_A_TASK = 2**20
 
 
 def margins(
@@ -17,25 +17,33 @@ def margins(
     """Every machine's margins on some samples (ascending; by default all)."""
     n_wanted = len(solution.costs) if samples is None else len(samples)
     out = empty_margins(n_wanted, solution.n_machines)
+    parts = blocks(solution.n_machines, _MARGINS_A_TASK // max(n_wanted, 1))
     if not solution.code.all():  # a machine has no residuals for the classes that it omits
-        out[:] = solution.bias
+        store.workers.map(lambda part: np.copyto(out[:, part], solution.bias[part]), parts)
         vectors, coefficients = solution.coefficients_by_sample(class_starts)
         add_products(store, vectors, coefficients, out.T, samples)
-    _fill_from_residuals(out, solution, samples)
+
+    row_of_sample = np.full(len(solution.costs), -1)
+    row_of_sample[slice(None) if samples is None else samples] = np.arange(n_wanted)
+    entries = (solution.first, solution.sample, solution.sign, solution.residual)
+    known = (*entries, solution.bias, row_of_sample)
+    store.workers.map(lambda part: _fill_from_residuals(part, *known, out.T), parts)
     return out
 
 
-def _fill_from_residuals(out: Floats, solution: Solution, samples: Integers | None) -> None:
-    row_of_sample = np.arange(len(solution.costs))
-    if samples is not None:
-        row_of_sample[:] = -1
-        row_of_sample[samples] = np.arange(len(samples))
-    flat = out.reshape(-1, order="F")  # a view; one index is twice as fast as two
-    for part in blocks(len(solution.sample), _ENTRIES_A_PASS):
-        sizes = np.diff(solution.first.clip(part.start, part.stop))
-        machines = np.arange(solution.n_machines).repeat(sizes)
-        rows = row_of_sample[solution.sample[part]]
-        known = solution.sign[part] - solution.residual[part] + solution.bias[machines]
-        places = machines * len(out) + rows
-        wanted = slice(None) if samples is None else rows >= 0
-        flat[places[wanted]] = known[wanted]
+@jit
+def _fill_from_residuals(
+    machines: slice,
+    first: Integers,
+    sample: Integers,
+    sign: Integers,
+    residual: Floats,
+    bias: Floats,
+    row_of_sample: Integers,
+    out: Floats,
+) -> None:
+    for m in range(machines.start, machines.stop):
+        for entry in range(first[m], first[m + 1]):
+            row = row_of_sample[sample[entry]]
+            if row >= 0:
+                out[m, row] = sign[entry] - residual[entry] + bias[m]

@@ -87,4 +87,4 @@ def _first_basis(setup: Setup, workers: Workers) -> tuple[Basis, Budget]:
     if not is_small and distances.are_worth_sharing(setup):
         return distances.shared_basis(setup, workers)
     dtype = np.float64 if is_small else np.float32
-    return setup.kernel.basis(setup.matrix, setup.rows, dtype), setup.settings.budget
+    return setup.kernel.basis_by(workers, setup.matrix, setup.rows, dtype), setup.settings.budget

@@ -78,7 +78,7 @@ class RowStore:
         is_first_of_small = self._used == 0 and self.holds_all and len(self.basis) <= _SMALL_PROBLEM
         if is_first_of_small and needed.mean() > _MUCH_NEEDED:
             needed = np.ones_like(needed)
-        missing = [np.flatnonzero(row) for row in needed & (self.addresses < 0)]
+        missing = [row.nonzero()[0] for row in needed & (self.addresses < 0)]
         room_needed = np.dot([len(rows) for rows in missing], self.widths)
         if self._used + room_needed > self.capacity:
             self._keep_only(needed)

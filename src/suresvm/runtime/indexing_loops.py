@@ -1,4 +1,4 @@
-"""Some columns of a matrix, several times as fast as NumPy takes them."""
+"""The compiled loops behind `indexing`."""
 
 import numpy as np
 
@@ -12,3 +12,11 @@ def copy_columns(matrix: Floats, columns: Integers, out: Floats) -> None:
         row, target = matrix[i], out[i]
         for k in range(len(columns)):
             target[k] = row[np.uint64(columns[k])]  # unsigned: no wrap-around
+
+
+@jit
+def add_rows(flat: Floats, stride: int, rows: Integers, values: Floats) -> None:
+    for i in range(len(rows)):
+        row, target = values[i], flat[rows[i] * stride :]
+        for k in range(len(row)):
+            target[k] += row[k]
