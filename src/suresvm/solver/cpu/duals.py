@@ -77,6 +77,21 @@ class Duals(NamedTuple):
         self.steps[:] = 0
         self.set_costs(self.costs)
 
+    def of_machine(self, m: int) -> "Duals":
+        """A view of one machine: what changes there, changes here."""
+        own, entries = slice(m, m + 1), slice(self.first[m], self.first[m + 1])
+        by_machine = ("bias", "gap", "steps", "rounds", "set_size")
+        by_entry = self._fields[self._fields.index("sample") :]
+        views = {name: getattr(self, name)[own] for name in by_machine}
+        views |= {name: getattr(self, name)[entries] for name in by_entry}
+        segments = self.segments[self.first_segment[m] : self.first_segment[m + 1]]
+        return self._replace(
+            first=np.array([0, entries.stop - entries.start]),
+            first_segment=np.array([0, len(segments)]),
+            segments=segments,
+            **views,
+        )
+
     def select(self, kept: Mask) -> tuple[Integers, "Duals"]:
         """The entries of some of the samples, and the problems on those samples alone."""
         entries = np.flatnonzero(kept[self.sample])

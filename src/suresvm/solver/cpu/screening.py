@@ -4,6 +4,9 @@ A pilot on a subsample shows which samples are near, the solver works on those, 
 then violates its conditions joins them. It ends with a check of every sample: nothing is looser.
 The checks store nothing, so they cost more than the plain solver's stored rows do, if those fit.
 
+Machines that train on all samples may still have few support vectors in common, as in one against
+all. Then each works on samples of its own, and only the checks of all samples are made together.
+
 A sample's *slack* is y f - 1, the least over the machines that train on it.
 """
 
@@ -46,57 +49,80 @@ def solve_screened(
         return solve(duals, store, stopping)
     rank_in_class = np.arange(n) - class_starts[:-1].repeat(np.diff(class_starts))
     core = rank_in_class < _FEWEST_A_CLASS
-    if duals.coefficient.any():  # a warm start takes the pilot's place
-        if not _pays(duals, store, growth=1):
-            return solve(duals, store, stopping)
-    else:
-        pilot = core | (rank_in_class % _PILOT_STEP == 0)
+    is_warm = duals.coefficient.any()  # then the start takes the pilot's place
+    pilot = core | (rank_in_class % _PILOT_STEP == 0)
+    if not is_warm:
         _solve_on(pilot, duals, store, stopping)
-        if not _pays(duals, store, _GROWTH):
+    parts = _parts_to_screen(duals, store, growth=1 if is_warm else _GROWTH)
+    if not parts:
+        if not is_warm:
             duals.clear()
-            return solve(duals, store, stopping)
+        return solve(duals, store, stopping)
+    if not is_warm:
         _check(~pilot, np.ones(duals.n_machines, bool), duals, store)
     with progress.task("Screening samples"):
-        return _grow(core | _is_vector(duals), duals, store, stopping)
+        return _grow([_Screen(part, core) for part in parts], duals, store, stopping)
 
 
-def _pays(duals: Duals, store: RowStore, growth: float) -> bool:
-    share = growth * _is_vector(duals).mean()
+def _parts_to_screen(duals: Duals, store: RowStore, growth: float) -> list[Duals]:
+    """All machines together, or each by itself, or nothing if screening would not pay."""
+    n, n_vectors = len(duals.costs), growth * _is_vector(duals).sum()
+    if n_vectors < _TINY_SHARE * n:
+        return [duals]
+    if n_vectors >= _LARGEST_SHARE * n:
+        return []
+    if len(store.widths) == 1 and n_vectors * n > store.capacity:
+        own_vectors = growth * duals.count_by_machine(duals.coefficient != 0)
+        if own_vectors @ own_vectors < n_vectors**2:  # their squares hold less than a shared one
+            return [duals.of_machine(m) for m in range(duals.n_machines)]
     n_free = growth * duals.count_by_machine(duals.room == RISE | FALL)
-    crowds_store = (n_free * np.diff(duals.first)).max() > store.capacity / 2
-    return bool(share < _TINY_SHARE or (share < _LARGEST_SHARE and crowds_store))
+    return [duals] if (n_free * np.diff(duals.first)).max() > store.capacity / 2 else []
 
 
-def _grow(active: Mask, duals: Duals, store: RowStore, stopping: Stopping) -> Outcome:
-    """Solve and check in turn. Only a sample whose residuals are true may become active."""
-    n = len(active)
-    slack = _slack(duals)
-    checked = ~active
-    steps_at_full_check = duals.steps.copy()
-    while True:
-        n_violators = int(np.count_nonzero(slack[~active] < 0))
-        near = _least(slack, _NEAR, most=2 * n_violators + n // _PILOT_STEP)
-        active |= checked & ((slack < 0) | near)
-        outcome = _solve_on(active, duals, store, stopping)
-        has_converged = outcome is Outcome.CONVERGED
-        moved = duals.steps > steps_at_full_check
+class _Screen:
+    """Some machines, and the samples that they work on."""
 
-        unchecked = ~active
-        is_still_moving = n_violators > _FEW * _is_vector(duals).sum()
-        if has_converged and is_still_moving:
-            checked = _least(np.where(active, np.inf, slack), _WATCHED, most=n // _WATCHED_STEP)
-            _check(checked, moved, duals, store)
-            slack[checked] = _slack(duals)[checked]
-            if (slack[checked] < 0).any():
-                continue
-            unchecked &= ~checked
+    def __init__(self, duals: Duals, core: Mask) -> None:
+        self.duals = duals
+        self.active = core | _is_vector(duals)
+        self.slack = _slack(duals)
+        self.checked = ~self.active
+        """Whose residuals are true. Only those may become active."""
 
-        _check(unchecked, moved, duals, store)
-        checked = ~active
-        slack[checked] = _slack(duals)[checked]
+    def settle(self, store: RowStore, stopping: Stopping) -> Outcome:
+        """Solve and check the watched samples in turn, until none of those violates."""
+        duals, n = self.duals, len(self.active)
         steps_at_full_check = duals.steps.copy()
-        if not has_converged or not (slack[checked] < 0).any():
-            return outcome
+        while True:
+            n_violators = int(np.count_nonzero(self.slack[~self.active] < 0))
+            near = _least(self.slack, _NEAR, most=2 * n_violators + n // _PILOT_STEP)
+            self.active |= self.checked & ((self.slack < 0) | near)
+            outcome = _solve_on(self.active, duals, store, stopping)
+            self.checked = np.zeros(n, bool)
+            if outcome is not Outcome.CONVERGED or n_violators <= _FEW * _is_vector(duals).sum():
+                return outcome
+            watched = _least(np.where(self.active, np.inf, self.slack), _WATCHED, n // _WATCHED_STEP)
+            _check(watched, duals.steps > steps_at_full_check, duals, store)
+            if not self.finds_violators(watched):
+                return outcome
+
+    def finds_violators(self, checked: Mask) -> bool:
+        """Among samples that have just been checked."""
+        self.checked = checked
+        self.slack[checked] = _slack(self.duals)[checked]
+        return bool((self.slack[checked] < 0).any())
+
+
+def _grow(screens: list[_Screen], duals: Duals, store: RowStore, stopping: Stopping) -> Outcome:
+    while screens:
+        steps_at_full_check = duals.steps.copy()
+        outcomes = {screen.settle(store, stopping) for screen in screens}
+        is_known = np.logical_and.reduce([screen.active | screen.checked for screen in screens])
+        _check(~is_known, duals.steps > steps_at_full_check, duals, store)
+        if failures := outcomes - {Outcome.CONVERGED}:
+            return min(failures, key=lambda outcome: outcome.value)
+        screens = [screen for screen in screens if screen.finds_violators(~screen.active)]
+    return Outcome.CONVERGED
 
 
 def _solve_on(active: Mask, duals: Duals, store: RowStore, stopping: Stopping) -> Outcome:
