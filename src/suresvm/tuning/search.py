@@ -10,6 +10,7 @@ import numpy as np
 
 from suresvm.runtime import progress
 from suresvm.runtime.cluster import run_tasks
+from suresvm.training.folds import DEFAULT_FOLDS
 from suresvm.training.held_out import TRUSTED_SPAN, Method
 from suresvm.tuning.study import Point, Study, Task, evaluate
 
@@ -23,6 +24,11 @@ _GAIN_PER_DECADE, _UNCHECKED_GAIN_PER_DECADE = 0.02, 0.1
 FIRST_GAMMAS = range(-2, 5, 2)
 _MANY_CLASSES = 30
 _LAST_WORD = Method("folds", "folds had the last word in the search")
+SOME_FOLDS = Method("folds", "some of the folds had the last word in the search")
+# A loss is mostly that of a few bad rows. Folds whose losses sum to this can tell values of C apart.
+_ENOUGH_LOSS = 150
+# Beyond a gamma that is this much worse than the one before it, a subsample is not searched.
+_CLEARLY_WORSE = 1.1
 
 
 @dataclass(frozen=True)
@@ -99,14 +105,23 @@ class Search:
         """The best point, if any could be evaluated."""
         study = self.study
         is_grid = self.costs.is_given and self.gammas.is_given
-        coarse = study
-        if not is_grid and len(study.data) >= 2 * _SUBSAMPLE:
-            coarse = study.subsample(_SUBSAMPLE)
-        self._evaluate(coarse, self.costs.coarse_values, self.gammas.coarse_values)
-        if not is_grid:
-            self._climb(coarse, self.costs.coarse.step, self.gammas.coarse.step)  # past an edge
+        is_large = not is_grid and len(study.data) >= 2 * _SUBSAMPLE
+        coarse = study.subsample(_SUBSAMPLE) if is_large else study
+        has_last_word = checks_cost and not self.costs.is_given
+        goes_by_lines = is_large and has_last_word and study.scheme.name == "auto"
+        if goes_by_lines and not self.gammas.is_given:
+            self._evaluate_outwards(coarse)
+        else:
+            self._evaluate(coarse, self.costs.coarse_values, self.gammas.coarse_values)
+        if is_grid:
+            return self.best()
+        self._climb(coarse, self.costs.coarse.step, self.gammas.coarse.step)  # past an edge
+        if goes_by_lines:
+            self._follow_gamma()
+            self._follow_cost()
+        else:
             self._climb(study, 1, 1)
-            if checks_cost:
+            if has_last_word:
                 self._check_cost()
         return self.best()
 
@@ -139,15 +154,64 @@ class Search:
     def _check_cost(self) -> None:
         """The span errs by a few per cent with the share of bounded vectors, which is as much as
         neighbouring values of C differ. So folds have the last word on C."""
-        best, study = self.best(), self.study
-        if best is None or best.method != TRUSTED_SPAN or self.costs.is_given:
-            return
-        by_folds = replace(study, scheme=replace(study.scheme, name="folds"))
-        task = Task(best.gamma, self.costs.around(best.C, 2), self._deadline)
+        best = self.best()
+        if best is not None and best.method == TRUSTED_SPAN:
+            by_folds = self.study.by_folds(DEFAULT_FOLDS)
+            self._check(by_folds, best, self.costs.around(best.C, 2), _LAST_WORD)
+
+    def _check(self, by_folds: Study, centre: Point, costs: list[float], method: Method) -> None:
+        """Judge more values of C at the centre's gamma. None counts if the centre's own fails."""
         with progress.task("Checking C by folds"):
-            (points,) = run_tasks(evaluate, by_folds, [task])
-        if points[len(points) // 2].loss(self.local) < math.inf:
-            self._checked = [replace(point, method=_LAST_WORD) for point in points]
+            (points,) = run_tasks(evaluate, by_folds, [Task(centre.gamma, costs, self._deadline)])
+        if all(p.loss(self.local) < math.inf for p in points if p.C == centre.C):
+            self._checked += [replace(point, method=method) for point in points]
+
+    def _evaluate_outwards(self, study: Study) -> None:
+        """The coarse points, but not an outer gamma towards which the loss already rises."""
+        costs, (lowest, *middle, highest) = self.costs.coarse_values, self.gammas.coarse_values
+        self._evaluate(study, costs, middle)
+        low, high = (
+            min(self._points[len(study.data), C, gamma].loss(self.local) for C in costs)
+            for gamma in (middle[0], middle[-1])
+        )
+        outer = [lowest] if low <= _CLEARLY_WORSE * high else []
+        outer += [highest] if high <= _CLEARLY_WORSE * low else []
+        self._evaluate(study, costs, outer)
+
+    def _follow_gamma(self) -> None:
+        """On all rows, at the subsample's C: move on while the next gamma promises a gain."""
+        size = len(self.study.data)
+        while (centre := self.best()) is not None:
+            gammas = self.gammas.around(centre.gamma, 1)
+            self._evaluate(self.study, [centre.C], gammas)
+            losses = [self._points[size, centre.C, gamma].loss(self.local) for gamma in gammas]
+            if len(losses) < 3 or self.best() is centre:
+                return
+            worst, middle, least = sorted(losses, reverse=True)
+            # By the parabola through the three. One step too far costs more than all before it.
+            promised = worst - 3 * middle + 3 * least
+            if middle != losses[1] or not promised < _WORTHWHILE * least:
+                return
+
+    def _follow_cost(self) -> None:
+        """At the best gamma, by as few folds as can tell: move on while C gains at an edge."""
+        centre, size = self.best(), len(self.study.data)
+        if centre is None or centre.n_samples < size:
+            return
+        loss_of_fold = max(centre.loss(self.local) * size / DEFAULT_FOLDS, 1)
+        by_folds = self.study.by_folds(math.ceil(_ENOUGH_LOSS / loss_of_fold))
+        # The smallest C would take the longest, and more rows seldom want it.
+        costs = [C for C in self.costs.around(centre.C, 2) if centre.C < 4 * C]
+        self._check(by_folds, centre, costs, SOME_FOLDS)
+        while len(self._checked) > 1:
+            checked = sorted(self._checked, key=lambda point: point.C)
+            best, second = sorted(checked, key=self.standing)[:2]
+            beyond = [C for C in self.costs.around(best.C, 2) if not checked[0].C <= C <= checked[-1].C]
+            is_at_edge = best in (checked[0], checked[-1])
+            has_gained = best.loss(self.local) < _WORTHWHILE * second.loss(self.local)
+            if not (beyond and is_at_edge and has_gained):
+                return
+            self._check(by_folds, best, beyond, SOME_FOLDS)
 
     def _climb(self, study: Study, cost_step: int, gamma_step: int) -> None:
         """Surround the best point, and move on for as long as that pays."""

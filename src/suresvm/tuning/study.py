@@ -80,6 +80,13 @@ class Study:
             scheme = replace(scheme, splits=splits)
         return replace(self, data=self.data.select(kept), scheme=scheme)
 
+    def by_folds(self, count: int) -> Self:
+        """Judged on only the first so many of its folds."""
+        splits = self.scheme.splits_of(self.data)[:count]
+        other = replace(self, scheme=replace(self.scheme, name="folds", splits=splits))
+        other._shared.update(self._shared)
+        return other
+
     def trainer(self, task: Task, workers: Workers) -> Trainer:
         """With the memory and the clock of the machine that runs the task."""
         deadline = time.monotonic() + task.deadline - time.time()

@@ -15,7 +15,7 @@ from suresvm.training.problem import Problem, resolve_gamma, seconds_allowed
 from suresvm.training.splits import check_cv, row_splits, sample_splits
 from suresvm.tuning.criteria import SCORINGS, Criterion
 from suresvm.tuning.record import cv_results
-from suresvm.tuning.search import FIRST_GAMMAS, Axis, Search
+from suresvm.tuning.search import FIRST_GAMMAS, SOME_FOLDS, Axis, Search
 from suresvm.tuning.study import Point, Study
 
 _SCOPES = ("global", "local", "per-machine", "mixture")
@@ -73,6 +73,7 @@ def tune(problem: Problem, options: SearchOptions) -> Tuning:
         gammas, losses = _losses_by_gamma(search, best)
         gamma = np.broadcast_to(gammas[losses.argmin(axis=0)], problem.code.shape[1]).copy()
     took_folds = study.scheme.name == "auto" and best.method.name == "folds"
+    took_folds &= best.method != SOME_FOLDS  # the last fit then decides for itself
     return Tuning(
         C=best.C,
         gamma=gamma,
