@@ -1,14 +1,18 @@
 """Cells of text to a frame, with numbers wherever that loses nothing."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Self
 
 import numpy as np
 
 from suresvm.data.decimals import ADVICE, DecimalMarks
 from suresvm.data.numbers import Readings, readings
+from suresvm.data.plain import PlainColumns
 from suresvm.data.readers.base import Cells, TypedNumber
+from suresvm.data.readers.packed import Packed
 from suresvm.data.roles import Places
 from suresvm.preparation.cells import MISSING_WORDS, is_text, to_words
 from suresvm.preparation.frames import Frame, column_names
@@ -45,30 +49,61 @@ class _Spelt:
         return not _CODE.search("\n".join(self.words[numeric]))
 
 
+@dataclass(frozen=True, eq=False)
+class _Parsed:
+    """A column as it reads with a decimal point, and the cells that stand for its spelling."""
+
+    numbers: Array
+    examples: list[str]
+
+    def is_read_rightly(self, name: str, marks: DecimalMarks) -> bool:
+        ambiguous = (word for word in self.examples if readings(word).comma is not None)
+        return all(marks.choose(name, word, has_typed_fractions=False) == "." for word in ambiguous)
+
+
 def to_frame(cells: Cells, places: Places, marks: DecimalMarks) -> Frame:
     import pandas as pd
 
-    text = cells.text if cells.separator else np.vectorize(str, [object])(cells.text)
-    columns = dict(enumerate(text.T)) | _numbers(cells, places, marks)
+    @cache
+    def text(k: int) -> Array:
+        return cells.text[:, k]
+
+    def spelling(k: int) -> Array:
+        return text(k) if cells.separator else np.vectorize(str, [object])(text(k))
+
+    numbers = _numbers(cells, text, places, marks)
+    columns = {k: numbers[k] if k in numbers else spelling(k) for k in range(len(cells.columns))}
     for k in cells.nominal:  # a declared category stays one, even if it looks like a number
         columns[k] = pd.Categorical(columns[k])
     return pd.DataFrame(columns, cells.row_numbers).set_axis(cells.columns, axis=1)
 
 
-def _numbers(cells: Cells, places: Places, marks: DecimalMarks) -> dict[int, Array]:
+def _numbers(
+    cells: Cells, text: Callable[[int], Array], places: Places, marks: DecimalMarks
+) -> dict[int, Array]:
     """By position, the columns that are no text."""
     names = column_names(cells.columns)
+    wanted = sorted(set(range(len(names))) - {*places.verbatim, *cells.nominal, *cells.strings})
+    parsed = PlainColumns(cells.text, wanted) if isinstance(cells.text, Packed) else None
     numbers: dict[int, Array] = {}
-    spelt: dict[int, _Spelt] = {}
+    spelt: dict[int, _Spelt | _Parsed] = {}
 
     def survey(k: int) -> None:
-        column = _Spelt.of(cells.text[:, k])
+        if parsed and k in parsed.numbers and (examples := parsed.examples(k)) is not None:
+            spelt[k] = _Parsed(parsed.numbers[k], examples)
+            marks.note(names[k], map(readings, examples))
+            return
+        column = _Spelt.of(text(k))
         if k in (places.numbers or ()) or column.holds_numbers():
             spelt[k] = column
             marks.note(names[k], column.readings)
 
-    for k in sorted(set(range(len(names))) - {*places.verbatim, *cells.nominal, *cells.strings}):
-        if (plain := _plain(cells.text[:, k])) is not None:
+    for k in wanted:
+        if parsed and k in parsed.numbers:
+            plain = None if k in parsed.gapped else parsed.numbers[k]
+        else:
+            plain = _plain(text(k))
+        if plain is not None:
             numbers[k] = plain
         else:
             survey(k)
@@ -77,11 +112,17 @@ def _numbers(cells: Cells, places: Places, marks: DecimalMarks) -> dict[int, Arr
         for k in pointed:
             del numbers[k]
             survey(k)
-    elif any("." in "".join(cells.text[:, k]) for k in pointed):
-        marks.has_plain_fractions = True
-    for k in sorted(spelt):  # only now are all of the batch's marks known
-        if places.numbers is None or k in places.numbers:
-            numbers[k] = _read(spelt[k], names[k], cells.row_numbers, marks)
+    elif not marks.has_plain_fractions:
+        marks.has_plain_fractions = any("." in "".join(text(k)) for k in pointed)
+    for k, column in sorted(spelt.items()):  # only now are all of the batch's marks known
+        if places.numbers is not None and k not in places.numbers:
+            continue
+        if isinstance(column, _Spelt):
+            numbers[k] = _read(column, names[k], cells.row_numbers, marks)
+        elif column.is_read_rightly(names[k], marks):
+            numbers[k] = column.numbers
+        else:
+            numbers[k] = _read(_Spelt.of(text(k)), names[k], cells.row_numbers, marks)
     return numbers
 
 

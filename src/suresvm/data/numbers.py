@@ -11,6 +11,7 @@ _PLAIN = {
     mark: re.compile(rf"(\d*|[1-9]\d{{0,2}}((,\d\d)*[{group}' ]\d{{3}})+)(\{mark}\d*)?")
     for mark, group in (".,", ",.")
 }
+_SIMPLE = re.compile(r"-?\d+(\.\d+)?([eE][-+]\d+)?", re.A)  # told much sooner than it is read
 _TYPOGRAPHY = str.maketrans("\u2212\u2013\u2019\xa0\u202f\u2009", "--'   ")
 
 
@@ -45,4 +46,4 @@ def readings(word: str) -> Readings:
 
 
 def is_number(word: str) -> bool:
-    return readings(word) != (None, None)
+    return bool(_SIMPLE.fullmatch(word)) or readings(word) != (None, None)

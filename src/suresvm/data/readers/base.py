@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from suresvm.data.expected import Expected
+from suresvm.data.readers.packed import Packed
 from suresvm.model.training_file import TrainingFile
 from suresvm.preparation.frames import ColumnIndex, Frame
 from suresvm.runtime.arrays import Array, Floats, Integers, Matrix
@@ -55,7 +56,7 @@ class TypedNumber(str):
 class Cells:
     """Rows of a table that is still text. The columns' roles decide what becomes numbers."""
 
-    text: Array
+    text: Array | Packed
     """Rows x columns."""
     row_numbers: Integers
     columns: ColumnIndex

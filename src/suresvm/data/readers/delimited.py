@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from itertools import chain, islice
 
 from suresvm.data.readers.base import Batch, ReadOptions
-from suresvm.data.readers.fields import SEPARATORS, Sample, best_sample, split
+from suresvm.data.readers.fields import SEPARATORS, Sample, best_sample, split_numbered
 from suresvm.data.readers.grid import check_width, read_grid
 from suresvm.data.source import Source
-from suresvm.data.text import head_of, lines_of
+from suresvm.data.text import Lines, head_of
 from suresvm.preparation.inference import MOST_FEATURES
 from suresvm.runtime import progress
 
@@ -26,20 +26,23 @@ def read(source: Source, options: ReadOptions) -> Iterator[Batch]:
             "This is not text, nor any other format of data that suresvm reads: it has NUL bytes. "
             "If it is text, name its encoding with --encoding."
         )
-    lines = map(_of_bounded_width, lines_of(source, options.encoding))
-    first = list(islice(lines, _SAMPLE_LINES))
+    lines = Lines(source, options.encoding)
+    numbered = map(_of_bounded_width, lines.numbered())
+    first = [line for _, line in islice(numbered, _SAMPLE_LINES)]
     if options.separator is None:
         sample = best_sample(first, options.expected)
     else:
         sample = Sample(first, options.separator, options.expected)
-    rows = split(chain(first, lines), sample.separator, sample.quote)
-    if sample.is_lined_up():
+    rows = split_numbered(chain(enumerate(first, 1), numbered), sample.separator, sample.quote)
+    if is_lined_up := sample.is_lined_up():
         progress.notice("The columns are lined up with tabs, so repeated ones count as one.")
         rows = ((number, [cell for cell in cells if cell.strip()]) for number, cells in rows)
-    yield from read_grid(rows, options, sample.separator)
+    is_usual = sample.separator in SEPARATORS.strip(" ") and sample.quote == '"' and not is_lined_up
+    yield from read_grid(rows, options, sample.separator, lines if is_usual else None)
 
 
-def _of_bounded_width(line: str) -> str:
+def _of_bounded_width(numbered: tuple[int, str]) -> tuple[int, str]:
+    _, line = numbered
     if len(line) > MOST_FEATURES:
         check_width(max(map(line.count, SEPARATORS)) + 1)
-    return line
+    return numbered

@@ -10,6 +10,7 @@ from suresvm.data.expected import Expected
 from suresvm.data.numbers import is_number
 from suresvm.data.readers.grid import NumberedRow
 from suresvm.data.readers.header import n_filled, usual_width
+from suresvm.data.readers.packed import STRIPPED
 
 SEPARATORS = "\t;|, "  # the rarer a character is in text, the more its presence means
 # A separator is judged on a corner of the sample.
@@ -19,29 +20,36 @@ _EVEN_SHARE = 0.8
 
 
 def split(lines: Iterable[str], separator: str, quote: str) -> Iterator[NumberedRow]:
-    # Old DOS programs end a file with Ctrl-Z.
-    cleaned = (line.strip("\r\n\x1a\0\ufeff" + " " * (separator == " ")) + "\n" for line in lines)
+    return split_numbered(enumerate(lines, 1), separator, quote)
+
+
+def split_numbered(
+    lines: Iterable[tuple[int, str]], separator: str, quote: str
+) -> Iterator[NumberedRow]:
+    stripped = "\r\n" + STRIPPED + " " * (separator == " ")
+    numbers: list[int] = []  # of the row's lines
     ended = False
 
     def watched() -> Iterator[str]:
         nonlocal ended
-        yield from cleaned
+        for number, line in lines:
+            numbers.append(number)
+            yield line.strip(stripped) + "\n"
         ended = True
 
     reader = csv.reader(watched(), delimiter=separator, quotechar=quote, skipinitialspace=True)
-    number = 1
     try:
         for cells in reader:
             if ended:
                 raise csv.Error("a quotation mark is never closed")
-            if reader.line_num > number and any(
+            if len(numbers) > 1 and any(
                 "\n" in cell and cell.count(separator) >= len(cells) - 1 > 0 for cell in cells
             ):
                 raise csv.Error("a stray quotation mark seems to join it to the next rows")
-            yield number, cells
-            number = reader.line_num + 1
+            yield numbers[0], cells
+            numbers.clear()
     except csv.Error as error:
-        raise ValueError(f"Row {number} cannot be read: {error}.") from None
+        raise ValueError(f"Row {numbers[0]} cannot be read: {error}.") from None
 
 
 class Sample:
@@ -132,6 +140,8 @@ def best_sample(lines: list[str], expected: Expected | None) -> Sample:
 def _has_single_quotes(lines: list[str], separator: str) -> bool:
     """Whether each that begins a cell also ends it, and they are usual or needed."""
     text, edge = "\n".join(lines), rf"[^{re.escape(separator)}\r\n]"
+    if "'" not in text:
+        return False
     start = rf"(?:(?<!{edge})|(?<={re.escape(separator)} ))"
     cells = re.findall(rf"""{start}(?:'((?:''|[^'\n])*+)'(?!{edge})|(['"]))""", text)
     if any(unclosed_or_double for _, unclosed_or_double in cells):

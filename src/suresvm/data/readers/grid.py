@@ -9,10 +9,13 @@ import numpy as np
 from suresvm.data.expected import Expected
 from suresvm.data.readers.base import CELLS_PER_BATCH, Batch, Cells, ReadOptions
 from suresvm.data.readers.header import find_start, is_word, n_filled
+from suresvm.data.readers.packed import Packed, written
+from suresvm.data.text import Lines
 from suresvm.model.training_file import TrainingFile
 from suresvm.preparation.cells import spell
 from suresvm.preparation.inference import MOST_FEATURES
 from suresvm.runtime import progress
+from suresvm.runtime.arrays import Array, Integers
 from suresvm.runtime.wording import counted
 
 NumberedRow = tuple[int, list[str]]
@@ -22,13 +25,21 @@ Item = TypeVar("Item")
 _SAMPLE_ROWS = 200
 # A batch of a very wide table still has enough rows to tell numbers from text.
 _FEWEST_ROWS = 16
+# In a smaller batch, what pandas spends on each column outweighs what it saves on its cells.
+_FEWEST_PACKED_ROWS = 100
 _SUMMARIES = ("total", "totals", "grand total", "sum", "average", "mean")
 
 
 def read_grid(
-    rows: Iterable[NumberedRow], options: ReadOptions, separator: str | None
+    rows: Iterable[NumberedRow],
+    options: ReadOptions,
+    separator: str | None,
+    lines: Lines | None = None,
 ) -> Iterator[Batch]:
-    """A sheet has no separator. A short row in it is one whose last cells are empty."""
+    """A sheet has no separator. A short row in it is one whose last cells are empty.
+
+    `lines` are those that `rows` have yet to be split from, if they may be packed instead.
+    """
     import pandas as pd
 
     filled = _not_empty(rows)
@@ -54,15 +65,58 @@ def read_grid(
         chain(sample[start + has_header :], filled), header, len(columns), separator
     )
     file = TrainingFile(separator, has_header)
-    some: list[NumberedRow] = []
-    for some in in_batches(remaining, len(columns)):
-        numbers, text = zip(*some, strict=True)
-        cells = Cells(
-            np.array(text, object), np.array(numbers), columns, options.decimal, separator
-        )
+    size = _rows_per_batch(len(columns))
+    may_pack = separator is not None and min(size, len(sample)) >= _FEWEST_PACKED_ROWS
+    cells = None
+    # The sample's rows are split already. So is each batch's first, which shows that there is one.
+    while some := _up_to(sample[-1][0], islice(remaining, size)):
+        batch = None
+        if lines and separator and may_pack:
+            batch = _with_next_lines(some, lines, size, separator, header)
+        if batch is None:
+            some += islice(remaining, size - len(some))
+            batch = _joined(some, may_pack)
+        cells = Cells(*batch, columns, options.decimal, separator)
         yield Batch(cells, file=file)
-    if some:
-        _warn_of_totals(some[-1])
+    if cells:
+        _warn_of_totals((cells.row_numbers[-1], list(cells.text[-1])))
+
+
+def _up_to(number: int, rows: Iterable[NumberedRow]) -> list[NumberedRow]:
+    """Through the first that has reached that number."""
+    some = []
+    for row in rows:
+        some.append(row)
+        if row[0] >= number:
+            break
+    return some
+
+
+def _with_next_lines(
+    rows: list[NumberedRow], lines: Lines, size: int, separator: str, header: list[str] | None
+) -> tuple[Array | Packed, Integers] | None:
+    """None if a line needs a closer look: it is empty, uneven or the header again."""
+    numbers, text = zip(*rows, strict=True)
+    next_number, n_lines = lines.n_taken + 1, size - len(rows)
+
+    def pack(parts: list[bytes]) -> Packed | None:
+        data = b"".join([written(text, separator), *parts])
+        packed = Packed.of(data, separator, len(text[0]))
+        if packed is None or packed.may_have_empty_rows() or (header and packed.has_row(header)):
+            return None
+        return packed
+
+    if (packed := lines.take(n_lines, pack)) is None:
+        return None
+    return packed, np.r_[numbers, next_number + np.arange(len(packed.starts) - len(rows))]
+
+
+def _joined(rows: list[NumberedRow], may_pack: bool) -> tuple[Array | Packed, Integers]:
+    numbers, text = zip(*rows, strict=True)
+    packed = None
+    if may_pack:
+        packed = Packed.of(written(text, ","), ",", len(text[0]))
+    return packed or np.array(text, object), np.array(numbers)
 
 
 def _report_start(first: NumberedRow, n_above: int, has_header: bool, options: ReadOptions) -> None:
@@ -89,8 +143,12 @@ def _warn_of_totals(last: NumberedRow) -> None:
 
 
 def in_batches(rows: Iterator[Item], cells_each: int) -> Iterator[list[Item]]:
-    while some := list(islice(rows, max(CELLS_PER_BATCH // cells_each, _FEWEST_ROWS))):
+    while some := list(islice(rows, _rows_per_batch(cells_each))):
         yield some
+
+
+def _rows_per_batch(cells_each: int) -> int:
+    return max(CELLS_PER_BATCH // cells_each, _FEWEST_ROWS)
 
 
 def check_width(n_columns: int) -> None:
