@@ -10,7 +10,10 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 from typing import IO, Any
+
+import numpy as np
 
 from suresvm.preparation.cells import spell
 from suresvm.rejection.rule import Answers, Decision
@@ -47,6 +50,18 @@ def as_text(cell: str) -> str:
     return f"'{cell}" if is_formula and len(cell) > 1 and not _NUMBER.fullmatch(cell) else cell
 
 
+def _fields(cells: Iterable[str]) -> list[str]:
+    """As they stand in a line of CSV."""
+    line_of = csv.writer(SimpleNamespace(write=str), lineterminator="\n").writerow
+    return [line_of([cell])[:-1] if cell else "" for cell in cells]
+
+
+def _shares(proba: Array) -> list[str]:
+    """Each row's fields, joined. One format for a row is quicker than one for each number."""
+    form = ",".join(["%.9g"] * proba.shape[1])
+    return [form % tuple(row) for row in proba.tolist()]
+
+
 def _header(identifiers: Iterable[str], classes: Array, answers: Answers) -> list[str]:
     own = list(Decision._fields)
     if answers.proba is not None:
@@ -58,28 +73,34 @@ def _header(identifiers: Iterable[str], classes: Array, answers: Answers) -> lis
 
 class CsvWriter:
     def __init__(self, file: IO[str], classes: Array) -> None:
-        self._writer = csv.writer(file, lineterminator="\n")
+        self._file = file
         self._classes = classes
-        self._labels = [as_text(str(label)) for label in classes]
+        self._labels = np.array(_fields(as_text(str(label)) for label in classes), object)
         self._has_header = False
         self._listed_labels = [str(label) for label in classes]
         if any("|" in label for label in self._listed_labels):
             self._listed_labels = [re.sub(r"[|\\]", r"\\\g<0>", own) for own in self._listed_labels]
 
     def write(self, identifiers: Mapping[str, Array], answers: Answers) -> None:
-        best, proba, reasons = answers.chosen, answers.proba, answers.reason
+        best, proba, reasons = answers.chosen, answers.proba, answers.reason.tolist()
         if not self._has_header:
             self._has_header = True
-            self._writer.writerow(map(as_text, _header(identifiers, self._classes, answers)))
-        carried = [[as_text(spell(cell)) for cell in cells] for cells in identifiers.values()]
-        for row, (label, reason) in enumerate(zip(best.tolist(), reasons.tolist(), strict=True)):
-            shares = [] if proba is None else [f"{p:.9g}" for p in proba[row].tolist()]
-            verdict = (shares[label] if shares else "", "false" if reason else "true", reason)
-            cells = [*(c[row] for c in carried), self._labels[label], *verdict, *shares]
-            if answers.candidates is not None:
-                listed = (self._listed_labels[own] for own in answers.candidates[row])
-                cells.append(as_text("|".join(listed)))
-            self._writer.writerow(cells)
+            names = map(as_text, _header(identifiers, self._classes, answers))
+            self._file.write(",".join(_fields(names)) + "\n")
+        columns = [_fields(map(as_text, map(spell, cells))) for cells in identifiers.values()]
+        columns.append(self._labels[best].tolist())
+        if proba is None:
+            columns.append([""] * len(best))
+        else:
+            columns.append(_shares(np.take_along_axis(proba, best[:, None], axis=1)))
+        columns.append(["false" if reason else "true" for reason in reasons])
+        columns.append(_fields(reasons))
+        if proba is not None:
+            columns.append(_shares(proba))
+        if answers.candidates is not None:
+            lists = ([self._listed_labels[own] for own in row] for row in answers.candidates)
+            columns.append(_fields(as_text("|".join(listed)) for listed in lists))
+        self._file.write("\n".join([*map(",".join, zip(*columns, strict=True)), ""]))
 
 
 class JsonLinesWriter:
@@ -91,8 +112,14 @@ class JsonLinesWriter:
         keys = _header(identifiers, self._classes, answers)
         shares = () if answers.proba is None else answers.proba.T
         arrays = [*identifiers.values(), *answers.decision(self._classes), *shares]
-        columns: list[Sequence[object]] = [json_values(array) for array in arrays]
+        columns: list[Sequence[object]] = [_json_column(array) for array in arrays]
         if answers.candidates is not None:
             columns.append([json_values(self._classes[own]) for own in answers.candidates])
         for values in zip(*columns, strict=True):
             self._file.write(json.dumps(dict(zip(keys, values, strict=True))) + "\n")
+
+
+def _json_column(array: Array) -> Sequence[object]:
+    kind = array.dtype.kind
+    needs_no_care = kind in "biuU" or (kind == "f" and np.isfinite(array).all())
+    return array.tolist() if needs_no_care else json_values(array)
