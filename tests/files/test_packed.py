@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from suresvm import read_table
-from suresvm.data import conversion, text
+from suresvm.data import batches, conversion, text
 from suresvm.data.batches import whole
 from suresvm.data.readers import grid, open_rows
 from suresvm.data.readers.base import ReadOptions
@@ -60,6 +60,26 @@ def awkward_table(draw):
     return contents.encode(draw.choice(["utf-8"] * 9 + ["cp1252", "utf-16"]), "replace")
 
 
+def mild_table(draw):
+    """Clean enough to be read at once, but for one slip after the first batch, or none."""
+    width = draw.randint(2, 4)
+    kinds = [*draw.choices(KINDS[:5] + KINDS[6:8], k=width - 1), lambda draw: draw.choice("ab")]
+    if draw.random() < 0.5:
+        kinds.reverse()
+    header = [f"x{k}" for k in range(width)]
+    rows = [[kind(draw) for kind in kinds] for _ in range(60)]
+    at = draw.choice([-1, draw.randrange(20, 58)])
+    row = rows[at]
+    if draw.random() < 0.6:
+        row[draw.randrange(width)] = draw.choice(ODD_CELLS + GAPS)
+    else:
+        odd_rows = [[row], [header], [[]], [row[:-1]], [[*row, "1"], row[:-1]], [[], row[:-1]]]
+        rows[at:at] = draw.choice(odd_rows)
+    separator, end = draw.choice(",,\t;"), draw.choice(["\n", "\r\n"])
+    lines = map(separator.join, [header] * (draw.random() < 0.8) + rows)
+    return (end.join(lines) + end * draw.randint(0, 2)).encode()
+
+
 def outcome(path, places, options, caplog):
     """All that reading shows: the columns to the bit or the error, and the notices."""
     caplog.clear()
@@ -79,17 +99,21 @@ def outcome(path, places, options, caplog):
     return columns, list(batch.table.index), batch.file, set(caplog.messages)
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_awkward_tables_read_the_same_either_way(seed, tmp_path, monkeypatch, caplog, calls_of):
+@pytest.mark.parametrize(("seed", "is_mild"), [(0, False), (1, False), (2, True), (3, True)])
+def test_awkward_tables_read_the_same_either_way(
+    seed, is_mild, tmp_path, monkeypatch, caplog, calls_of
+):
     caplog.set_level(logging.INFO, "suresvm")
     monkeypatch.setattr(grid, "CELLS_PER_BATCH", 1)
     monkeypatch.setattr(grid, "_SAMPLE_ROWS", 20)
     monkeypatch.setattr("suresvm.data.readers.delimited._SAMPLE_LINES", 10)
     monkeypatch.setattr(text, "_PART_BYTES", 150)
     taken, parsed = calls_of(text.Lines, "take"), calls_of(conversion, "PlainColumns")
+    at_once = calls_of(batches, "read_at_once")
+    monkeypatch.setattr("suresvm.data.at_once._PART_BYTES", 200)
     draw, path = random.Random(seed), tmp_path / "table.csv"
     for _ in range(100):
-        path.write_bytes(awkward_table(draw))
+        path.write_bytes((mild_table if is_mild else awkward_table)(draw))
         places = draw.choice([Places(), Places(), Places(target=0), Places(numbers=frozenset([0]))])
         options = ReadOptions(decimal=draw.choice([None] * 8 + [".", ","]))
         outcomes = []
@@ -99,6 +123,7 @@ def test_awkward_tables_read_the_same_either_way(seed, tmp_path, monkeypatch, ca
         assert outcomes[0] == outcomes[1], path.read_bytes()
     assert sum(call.result is not None for call in taken) > 50
     assert sum(len(call.result.numbers) for call in parsed) > 200
+    assert sum(call.result is not None for call in at_once) > 3 or not is_mild
 
 
 @pytest.fixture
@@ -136,6 +161,17 @@ def test_train_and_predict_pack_their_rows_and_answer_the_same(cli, usual, monke
         outputs.append(cli("predict m.svm usual.csv").out)
     assert [list(call.result.numbers) for call in parsed] == [[0, 1, 2, 3]] * 2
     assert outputs[0] == outputs[1]
+
+
+@pytest.mark.parametrize("style", [{}, {"sep": "\t", "lineterminator": "\r\n", "header": False}])
+def test_a_clean_file_is_read_at_once(usual, style, tmp_path, monkeypatch, calls_of):
+    monkeypatch.setattr(grid, "CELLS_PER_BATCH", 2000)
+    clean = usual.drop(columns="b").assign(label=np.where(usual.a > 0, "yes", "no"))
+    clean.to_csv(tmp_path / "clean.csv", index=False, **style)
+    at_once = calls_of(batches, "read_at_once")
+    frame = read_table(tmp_path / "clean.csv").set_axis(clean.columns, axis=1)
+    pd.testing.assert_frame_equal(frame, clean, check_exact=True)
+    assert at_once[0].result is not None
 
 
 def test_a_fault_after_packed_rows_has_its_own_number(tmp_path, monkeypatch):

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
+from suresvm.data.at_once import read_at_once
 from suresvm.data.conversion import to_frame
 from suresvm.data.decimals import DecimalMarks
 from suresvm.data.readers import FileRows
@@ -28,8 +30,11 @@ def converted(rows: FileRows, places: Places, options: ReadOptions) -> Iterator[
 
 
 def whole(rows: FileRows, places: Places, options: ReadOptions) -> Batch:
+    first = next(rows.batches)
+    if batch := read_at_once(first, places, options):
+        return batch
     batches, n_bytes = [], 0
-    for batch in converted(rows, places, options):
+    for batch in converted(replace(rows, batches=chain([first], rows.batches)), places, options):
         batches.append(batch)
         table: Any = batch.table
         n_bytes += 0 if has_sparse_columns(table) else 8 * table.size

@@ -5,18 +5,20 @@ A column is taken only if that gives just what reading it cell by cell would.
 
 import io
 from collections.abc import Iterable
-from typing import Any
+from pathlib import Path
+from typing import IO, Any
 
 import numpy as np
 
 from suresvm.data.readers.packed import Packed
 from suresvm.preparation.cells import MISSING_WORDS
+from suresvm.preparation.frames import Frame
 from suresvm.runtime.arrays import Array, Mask
 from suresvm.runtime.lazy import cached_property
 
 _GAPS = sorted({"NaN", *MISSING_WORDS, *map(str.upper, MISSING_WORDS)})
 # Well below 19 digits, which make a code, and below where the readers part on what is an integer.
-_LARGEST = 1e17
+LARGEST = 1e17
 _PLUS, _MINUS, _POINT, _ZERO = b"+-.0"
 
 
@@ -29,24 +31,22 @@ class PlainColumns:
         """Those with a gap that Python does not read as a number: any but "nan"."""
 
         initials = cells.initials
-        self._is_numeral = _is_digit(initials)
-        for code in (_MINUS, _PLUS, _POINT):
-            self._is_numeral |= initials == code
-        is_padded = (initials == _ZERO) & _is_digit(cells.codes[1:].take(cells.starts, mode="clip"))
+        self._is_numeral = begins_numeral(initials)
+        is_padded = (initials == _ZERO) & is_digit(cells.codes[1:].take(cells.starts, mode="clip"))
         may_be_plain = self._is_numeral.any(axis=0) & ~is_padded.any(axis=0)
         all_numerals = self._is_numeral.all(axis=0)
         for k, numbers in _parsed(cells, [k for k in wanted if may_be_plain[k]]).items():
             if numbers.dtype.kind not in "if":
                 continue
             size = np.abs(numbers, dtype=np.float64).max()
-            if all_numerals[k] and size < _LARGEST:
+            if all_numerals[k] and size < LARGEST:
                 self.numbers[k] = numbers
             elif np.isnan(size):
                 self._add_gapped(k, numbers)
 
     def _add_gapped(self, k: int, numbers: Array) -> None:
         is_gap, is_empty = np.isnan(numbers), self._cells.is_empty[:, k]
-        is_plain = (np.abs(numbers) < _LARGEST) & self._is_numeral[:, k]
+        is_plain = (np.abs(numbers) < LARGEST) & self._is_numeral[:, k]
         words = set(self._cells[is_gap & ~is_empty, k])
         if is_gap.all() or not (is_gap | is_plain).all() or not words.issubset(_GAPS):
             return
@@ -76,37 +76,41 @@ class PlainColumns:
         codes, starts, ends = self._cells.codes, self._cells.starts, self._cells.ends
         has_point = np.logical_or.reduceat(codes == _POINT, starts.ravel()).reshape(starts.shape)
         last, second, third, fourth = (codes.take(ends - n, mode="clip") for n in (1, 2, 3, 4))
-        has_three_decimals = (fourth == _POINT) & _is_digit(third) & _is_digit(second)
-        is_padded = (codes[1:].take(starts, mode="clip") == _ZERO) & ~_is_digit(
-            self._cells.initials
-        )
-        is_padded &= _is_digit(codes[2:].take(starts, mode="clip")) & has_three_decimals
-        return has_point, has_three_decimals, (_is_digit(last) | (last == _POINT)) & ~is_padded
+        has_three_decimals = (fourth == _POINT) & is_digit(third) & is_digit(second)
+        is_padded = (codes[1:].take(starts, mode="clip") == _ZERO) & ~is_digit(self._cells.initials)
+        is_padded &= is_digit(codes[2:].take(starts, mode="clip")) & has_three_decimals
+        return has_point, has_three_decimals, (is_digit(last) | (last == _POINT)) & ~is_padded
 
 
-def _is_digit(codes: Array) -> Mask:
+def is_digit(codes: Array) -> Mask:
     return (codes >= _ZERO) & (codes <= ord("9"))
 
 
-def _parsed(cells: Packed, positions: list[int]) -> dict[int, Array]:
-    import pandas as pd
+def begins_numeral(codes: Array) -> Mask:
+    return is_digit(codes) | (codes == _MINUS) | (codes == _PLUS) | (codes == _POINT)
 
+
+def _parsed(cells: Packed, positions: list[int]) -> dict[int, Array]:
     if not positions:
         return {}
-    # Before 3.1, pandas is exact to the last bit only on request; since then, it warns of one.
-    is_exact = tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1)
-    precision: dict[str, Any] = {} if is_exact else {"float_precision": "round_trip"}
-    frame = pd.read_csv(
+    frame = exact_csv(
         io.BytesIO(cells.data),
         sep=cells.separator,
-        header=None,
         usecols=positions,
         na_values=_GAPS,
         keep_default_na=False,
-        skipinitialspace=True,
+        skipinitialspace=b" " in cells.data,  # which slows it
         skip_blank_lines=False,
         low_memory=False,
         encoding_errors="replace",
-        **precision,
     )
     return {k: column.to_numpy() for k, column in frame.items()}
+
+
+def exact_csv(file: Path | IO[bytes], **options: Any) -> Frame:
+    import pandas as pd
+
+    # Before 3.1, pandas is exact to the last bit only on request; since then, it warns of one.
+    if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1):
+        options["float_precision"] = "round_trip"
+    return pd.read_csv(file, header=None, **options)

@@ -25,6 +25,8 @@ class Source:
     """The first bytes, which `stream` yields too."""
     stream: IO[bytes]
     closing: ExitStack
+    path: Path | None = None
+    """If these are the very bytes of a file that can be opened again."""
 
     def on_disk(self) -> tuple[IO[bytes], int]:
         """For formats that go back and forth: a file at its start, and its size."""
@@ -53,7 +55,9 @@ def open_source(path: str | Path) -> Iterator[Source]:
             sys.stdin.buffer if str(path) == "-" else closing.enter_context(Path(path).open("rb"))
         )
         try:
-            yield _unpacked(_peeked(name, file, closing, file.seekable()))
+            source = _peeked(name, file, closing, file.seekable())
+            is_file = str(path) != "-" and Path(path).is_file() and file.tell() == 0
+            yield _unpacked(replace(source, path=Path(path)) if is_file else source)
         except ValueError as error:
             if name in str(error):
                 raise

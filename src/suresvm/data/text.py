@@ -15,7 +15,7 @@ from suresvm.runtime import progress
 Parsed = TypeVar("Parsed")
 
 _LONGEST_LINE = 2**26
-_PART_BYTES = 2**16
+_PART_BYTES = 2**18
 _WIDE = ("utf-16", "utf-16-le", "utf-16-be", "utf-32")
 # Latin-1 keeps each byte as it is, until the line's own encoding is known.
 _AS_BYTES = "latin-1"
@@ -83,9 +83,10 @@ class Lines:
             return None
         parts, n_found, n_bytes, is_usual = [], 0, 0, True
         while n_found < n_lines and is_usual and (part := self._next_part()):
-            feeds = np.flatnonzero(np.frombuffer(part, np.uint8) == ord("\n"))[: n_lines - n_found]
-            n_found, n_bytes = n_found + len(feeds), n_bytes + len(part)
-            if n_found == n_lines and (rest := part[feeds[-1] + 1 :]):
+            is_feed = np.frombuffer(part, np.uint8) == ord("\n")
+            n_feeds = min(int(np.count_nonzero(is_feed)), n_lines - n_found)
+            n_found, n_bytes = n_found + n_feeds, n_bytes + len(part)
+            if n_found == n_lines and (rest := part[np.flatnonzero(is_feed)[n_feeds - 1] + 1 :]):
                 self._ahead.appendleft(rest)
                 part = part[: -len(rest)]
             parts.append(part)

@@ -85,3 +85,5 @@ class Batch:
     index_name: str | None = None
     """The column of a frame that only counts its rows."""
     file: TrainingFile = TrainingFile()
+    path: Path | None = None
+    """Of a text table, if another reader may open it as it is."""

@@ -1,6 +1,7 @@
 """CSV, TSV and their kin."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain, islice
 
 from suresvm.data.readers.base import Batch, ReadOptions
@@ -38,7 +39,9 @@ def read(source: Source, options: ReadOptions) -> Iterator[Batch]:
         progress.notice("The columns are lined up with tabs, so repeated ones count as one.")
         rows = ((number, [cell for cell in cells if cell.strip()]) for number, cells in rows)
     is_usual = sample.separator in SEPARATORS.strip(" ") and sample.quote == '"' and not is_lined_up
-    yield from read_grid(rows, options, sample.separator, lines if is_usual else None)
+    path = source.path if is_usual and options.encoding is None else None
+    for batch in read_grid(rows, options, sample.separator, lines if is_usual else None):
+        yield replace(batch, path=path)
 
 
 def _of_bounded_width(numbered: tuple[int, str]) -> tuple[int, str]:

@@ -79,7 +79,7 @@ def read_grid(
         cells = Cells(*batch, columns, options.decimal, separator)
         yield Batch(cells, file=file)
     if cells:
-        _warn_of_totals((cells.row_numbers[-1], list(cells.text[-1])))
+        warn_of_totals((cells.row_numbers[-1], list(cells.text[-1])))
 
 
 def _up_to(number: int, rows: Iterable[NumberedRow]) -> list[NumberedRow]:
@@ -136,7 +136,7 @@ def _has_few_words(cells: list[str]) -> bool:
     return sum(map(is_word, cells)) < n_filled(cells) / 2
 
 
-def _warn_of_totals(last: NumberedRow) -> None:
+def warn_of_totals(last: NumberedRow) -> None:
     number, cells = last
     if (word := next(filter(str.strip, cells)).strip()).casefold().rstrip(":") in _SUMMARIES:
         progress.notice(f"Warning: row {number} is read as data, though it begins with {word!r}.")

@@ -190,4 +190,4 @@ def is_word(cell: str) -> bool:
 
 
 def n_filled(row: Row) -> int:
-    return sum(bool(cell.strip()) for cell in row)
+    return sum(map(bool, map(str.strip, row)))

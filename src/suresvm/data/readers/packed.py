@@ -11,7 +11,7 @@ from suresvm.runtime.lazy import cached_property
 
 _QUOTE, _NEWLINE, _RETURN, _SPACE = b'"\n\r '
 # Below the limits that Python sets to a cell and to the digits of an integer.
-_LONGEST_CELL = 4000
+LONGEST_CELL = 4000
 STRIPPED = "\0\x1a\ufeff"
 """From the ends of a line that is split. Old DOS programs end a file with Ctrl-Z."""
 
@@ -41,7 +41,8 @@ class Packed:
         row_ends = ends[width - 1 :: width]
         if len(ends) != n_rows * width or (codes[row_ends] != _NEWLINE).any():
             return None
-        starts = np.zeros_like(ends)
+        starts = np.empty_like(ends)
+        starts[0] = 0
         np.add(ends[:-1], 1, out=starts[1:])
         if _RETURN in data:
             has_return = codes[row_ends - 1] == _RETURN
@@ -57,7 +58,8 @@ class Packed:
             if not _enclose(quotes, starts[is_quoted], ends[is_quoted]):
                 return None
             starts, ends = starts + is_quoted, ends - is_quoted
-        if (ends - starts).max() > _LONGEST_CELL:
+        has_long_row = (row_ends - starts[::width]).max() > LONGEST_CELL
+        if has_long_row and (ends - starts).max() > LONGEST_CELL:
             return None
         return cls(data, separator, starts.reshape(-1, width), ends.reshape(-1, width))
 
