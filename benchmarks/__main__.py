@@ -14,6 +14,7 @@ SUITES = (
     "scale",
     "shapes",
     "latency",
+    "reading",
     "cascade",
     "calibration",
     "rejection",

@@ -34,7 +34,7 @@ class PlainColumns:
         self._is_numeral = begins_numeral(initials)
         is_padded = (initials == _ZERO) & is_digit(cells.codes[1:].take(cells.starts, mode="clip"))
         may_be_plain = self._is_numeral.any(axis=0) & ~is_padded.any(axis=0)
-        all_numerals = self._is_numeral.all(axis=0)
+        all_numerals = np.asarray(self._is_numeral.all(axis=0))
         for k, numbers in _parsed(cells, [k for k in wanted if may_be_plain[k]]).items():
             if numbers.dtype.kind not in "if":
                 continue
