@@ -15,7 +15,7 @@ from suresvm.runtime import progress
 Parsed = TypeVar("Parsed")
 
 _LONGEST_LINE = 2**26
-_PART_BYTES = 2**18
+_PART_BYTES = 2**16
 _WIDE = ("utf-16", "utf-16-le", "utf-16-be", "utf-32")
 # Latin-1 keeps each byte as it is, until the line's own encoding is known.
 _AS_BYTES = "latin-1"
