@@ -15,6 +15,7 @@ SUITES = (
     "shapes",
     "cores",
     "latency",
+    "reading",
     "cascade",
     "calibration",
     "rejection",
