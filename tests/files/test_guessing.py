@@ -326,3 +326,8 @@ def test_any_character_may_be_the_first_odd_one_of_its_line(tmp_path, encoding, 
     words = [f"w{character}w" for character in characters]
     (tmp_path / "t").write_text("a,y\n" + "".join(f"1,{word}\n" for word in words), encoding)
     assert read_table(tmp_path / "t").y.tolist() == words
+
+
+def test_infinity_keeps_its_sign_among_gaps():
+    write("gaps.csv", "x,label", "-inf,a", ",b", "1.5,a", "inf,b")
+    np.testing.assert_array_equal(read_table("gaps.csv")[0]["x"], [-np.inf, np.nan, 1.5, np.inf])

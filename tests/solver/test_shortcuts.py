@@ -47,6 +47,18 @@ def test_screening_ends_at_the_optimum_of_all_samples(screened, arguments, layou
     np.testing.assert_allclose(svc.held_out_margins_, svc.margins(X), atol=2e-3)
 
 
+@pytest.mark.parametrize("arguments", [{}, {"bias": "kernel"}, {"C": 3000}], ids=str)
+def test_machines_with_vectors_of_their_own_are_screened_apart(monkeypatch, calls_of, arguments):
+    X, y = blobs(4000, 12, 8, spread=0.8)
+    monkeypatch.setattr(screening, "FEWEST_SAMPLES", 0)
+    monkeypatch.setattr(screening, "_LARGEST_SHARE", np.inf)
+    solves = calls_of(screening, "_solve_on")
+    svc = SVC(**{"C": 5} | arguments, gamma=0.1, code="ova", cv="train", cache_size=4).fit(X, y)
+    assert {call.arguments[1].n_machines for call in solves[1:]} == {1}
+    assert optimality_gap(svc, gram(X, X, gamma=0.1), y, svc.C) < 2e-3
+    np.testing.assert_allclose(svc.held_out_margins_, svc.margins(X), atol=2e-3)
+
+
 def test_screening_leaves_folds_and_searches_as_they_are(request):
     X, y = blobs(2000, 3, spread=0.6)
 
@@ -71,16 +83,16 @@ def test_a_screened_fit_that_ends_early_knows_its_margins(screened, limit):
 @pytest.mark.parametrize("bias", ["free", "kernel"])
 @pytest.mark.parametrize("kernel", ["rbf", "linear", "poly"])
 @pytest.mark.parametrize("n", [200, 1200])
-def test_small_spans_equal_lapacks(monkeypatch, calls_of, bias, kernel, n):
+def test_small_spans_equal_those_taken_one_by_one(monkeypatch, calls_of, bias, kernel, n):
     X, y = blobs(n, 8, 6, spread=1.5)
     svc = SVC(kernel=kernel, bias=bias, coef0=1, cv="span")
-    by_lapack = calls_of(solver, "squared_spans")
+    one_by_one = calls_of(solver, "squared_spans")
     compiled = svc.fit(X, y).held_out_margins_
-    n_left = len(by_lapack)
+    n_left = len(one_by_one)
     assert n_left < 28 / 2
     monkeypatch.setattr(small_spans, "_MOST_WORK", 0)
     plain = svc.fit(X, y).held_out_margins_
-    assert len(by_lapack) == n_left + 28
+    assert len(one_by_one) == n_left + 28
     np.testing.assert_allclose(compiled, plain, atol=1e-6 if n == 200 else 1e-2)
 
 

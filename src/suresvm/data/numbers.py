@@ -1,5 +1,6 @@
 """Numbers as people write them: decimal commas, thousands marks, per cent and currency signs."""
 
+import math
 import re
 from functools import lru_cache
 from typing import NamedTuple
@@ -30,7 +31,8 @@ def readings(word: str) -> Readings:
     if word.endswith("-"):  # and a bookkeeping program's
         word = "-" + word[:-1]
     if word.lower().lstrip("+-") in ("inf", "infinity"):
-        return Readings(float(word.lstrip("+-")), float(word.lstrip("+-")))
+        value = -math.inf if word.startswith("-") else math.inf
+        return Readings(value, value)
     match = _DECORATED.fullmatch(word)
     if not match or (match[1] and match[2]):
         return Readings(None, None)

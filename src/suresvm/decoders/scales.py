@@ -15,7 +15,11 @@ SMALLEST = 1e-3
 
 
 def fit_scales(
-    scores: Sequence[Floats], held_out: HeldOut, start: Sequence[float], pull: float | None = None, workers: Workers | None = None
+    scores: Sequence[Floats],
+    held_out: HeldOut,
+    start: Sequence[float],
+    pull: float | None = None,
+    workers: Workers | None = None,
 ) -> Floats:
     """The positive scales of least log-loss, for score arrays of samples x classes.
 

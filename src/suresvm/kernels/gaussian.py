@@ -64,7 +64,9 @@ class _Dense(DecayingBasis, DenseBasis):
     matrix product gives the whole exponent. Centring keeps its terms small enough to cancel.
     """
 
-    def __init__(self, kernel: Kernel, matrix: Matrix, rows: Integers, dtype: DTypeLike, workers: Workers) -> None:
+    def __init__(
+        self, kernel: Kernel, matrix: Matrix, rows: Integers, dtype: DTypeLike, workers: Workers
+    ) -> None:
         super().__init__(kernel, matrix, rows, dtype)
         sample = self.sample()
         self._centre = sample.sum(axis=0, dtype=np.float64) / max(len(sample), 1)
@@ -90,7 +92,7 @@ class _Dense(DecayingBasis, DenseBasis):
         return -self._points[:, -1]
 
     def take(self, points: Integers) -> Floats:
-        probe = self._points[points]
+        probe = self._points.take(points, axis=0)
         probe[:, -2] = probe[:, -1]
         probe[:, -1] = 1
         return probe

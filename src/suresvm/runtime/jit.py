@@ -52,7 +52,7 @@ def _widest_vectors(_: Any) -> Any:
 
 
 use_widest_vectors: Callable[[], None] = _widest_vectors
-"""For a compiled function to call. On Intel's processors LLVM otherwise leaves AVX-512 half idle."""
+"""For a compiled function to call. On Intel's processors LLVM otherwise stops at 256 bits."""
 
 
 class _PackageCache(FunctionCache):  # type: ignore[misc]

@@ -25,8 +25,9 @@ FIRST_GAMMAS = range(-2, 5, 2)
 _MANY_CLASSES = 30
 _LAST_WORD = Method("folds", "folds had the last word in the search")
 SOME_FOLDS = Method("folds", "some of the folds had the last word in the search")
-# A loss is mostly that of a few bad rows. Folds whose losses sum to this can tell values of C apart.
-_ENOUGH_LOSS = 150
+# To tell values of C apart, folds need so many rows. And since a loss is mostly that of a few bad
+# rows, their losses must sum to this.
+_ENOUGH_ROWS, _ENOUGH_LOSS = 2000, 150
 # Beyond a gamma that is this much worse than the one before it, a subsample is not searched.
 _CLEARLY_WORSE = 1.1
 
@@ -198,20 +199,27 @@ class Search:
         centre, size = self.best(), len(self.study.data)
         if centre is None or centre.n_samples < size:
             return
-        loss_of_fold = max(centre.loss(self.local) * size / DEFAULT_FOLDS, 1)
-        by_folds = self.study.by_folds(math.ceil(_ENOUGH_LOSS / loss_of_fold))
+        n_rows = max(_ENOUGH_ROWS, _ENOUGH_LOSS / max(centre.loss(self.local), 1 / size))
+        by_folds = self.study.by_folds(math.ceil(DEFAULT_FOLDS * n_rows / size))
         # The smallest C would take the longest, and more rows seldom want it.
         costs = [C for C in self.costs.around(centre.C, 2) if centre.C < 4 * C]
         self._check(by_folds, centre, costs, SOME_FOLDS)
         while len(self._checked) > 1:
             checked = sorted(self._checked, key=lambda point: point.C)
             best, second = sorted(checked, key=self.standing)[:2]
-            beyond = [C for C in self.costs.around(best.C, 2) if not checked[0].C <= C <= checked[-1].C]
+            beyond = [
+                C for C in self.costs.around(best.C, 2) if not checked[0].C <= C <= checked[-1].C
+            ]
             is_at_edge = best in (checked[0], checked[-1])
             has_gained = best.loss(self.local) < _WORTHWHILE * second.loss(self.local)
             if not (beyond and is_at_edge and has_gained):
-                return
+                break
             self._check(by_folds, best, beyond, SOME_FOLDS)
+        # Those rows may be easier than the rest. They tell only how much better one C is.
+        at_centre = [point.loss(self.local) for point in self._checked if point.C == centre.C]
+        if at_centre and at_centre[0] > 0 and centre.loss(self.local) > 0:
+            factor = centre.loss(self.local) / at_centre[0]
+            self._checked = [point.scaled(factor) for point in self._checked]
 
     def _climb(self, study: Study, cost_step: int, gamma_step: int) -> None:
         """Surround the best point, and move on for as long as that pays."""

@@ -40,6 +40,9 @@ class Point:
         mean = float((self.by_machine if local else self.by_split).mean())
         return math.inf if math.isnan(mean) else mean
 
+    def scaled(self, factor: float) -> Self:
+        return replace(self, by_split=self.by_split * factor, by_machine=self.by_machine * factor)
+
 
 @dataclass(frozen=True)
 class Task:
@@ -63,10 +66,11 @@ class Study:
     needs_by_machine: bool
     cache_size: float | None
     n_jobs: int | None
-    _shared: dict[str, object] = field(default_factory=dict, init=False)
+    shared: dict[str, object] = field(default_factory=dict, init=False)
+    """See `Setup.shared`."""
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_shared": {}}  # faster to compute again than to send
+        return {**vars(self), "shared": {}}  # faster to compute again than to send
 
     def subsample(self, size: int) -> Self:
         kept = self.data.subsample(size)
@@ -84,7 +88,7 @@ class Study:
         """Judged on only the first so many of its folds."""
         splits = self.scheme.splits_of(self.data)[:count]
         other = replace(self, scheme=replace(self.scheme, name="folds", splits=splits))
-        other._shared.update(self._shared)
+        other.shared.update(self.shared)
         return other
 
     def trainer(self, task: Task, workers: Workers) -> Trainer:
@@ -93,7 +97,7 @@ class Study:
         stopping = replace(self.settings.stopping, deadline=deadline)
         settings = replace(self.settings, budget=Budget.of(self.cache_size), stopping=stopping)
         kernel = replace(self.kernel, gamma=task.gamma)
-        return Trainer(self.data, kernel, self.code, settings, workers, self._shared)
+        return Trainer(self.data, kernel, self.code, settings, workers, self.shared)
 
 
 def evaluate(study: Study, task: Task) -> list[Point]:

@@ -15,7 +15,7 @@ from suresvm.solver.span import RIDGE
 
 @jit
 def shape_of_panels(n: int) -> tuple[int, int]:
-    """Their count and their width, for a matrix of `n` rows. Wide ones leave more to plain loops."""
+    """Their count and width, for `n` rows. Wider ones would leave more to the plain loops."""
     width = n if n <= 16 else 16 if n <= 128 else 32 if n <= 512 else 64 if n <= 2048 else 128
     return (n + width - 1) // width, width
 

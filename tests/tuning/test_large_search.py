@@ -1,0 +1,54 @@
+"""The search along lines, on small data that it is told to count as large."""
+
+import numpy as np
+import pytest
+from reference import blobs, log_loss
+
+from suresvm import SVC, TunedSVC
+from suresvm.tuning import search
+
+
+def chequerboard(n):
+    X = np.random.default_rng(0).random((n, 2))
+    return X, (np.sin(12 * X).prod(axis=1) > 0).astype(int)
+
+
+@pytest.fixture(autouse=True)
+def small_subsample(monkeypatch):
+    monkeypatch.setattr(search, "_SUBSAMPLE", 500)
+    monkeypatch.setattr(search, "_ENOUGH_ROWS", 300)
+
+
+@pytest.mark.parametrize(
+    "data", [blobs(6500, 4, spread=1.5), chequerboard(6500)], ids=["noisy", "fine"]
+)
+def test_lines_find_as_good_a_model_as_a_grid_around_it_holds(data):
+    X, y, T, t = data[0][:1500], data[1][:1500], data[0][1500:], data[1][1500:]
+    tuned = TunedSVC().fit(X, y)
+    results, (C, gamma) = tuned.cv_results_, tuned.best_params_.values()
+    assert np.count_nonzero(results["n_samples"] == len(y)) <= 12
+    assert results["n_samples"][tuned.best_index_] == len(y)
+    assert results["method"][tuned.best_index_] == "folds"
+    assert -tuned.best_score_ == pytest.approx(log_loss(tuned.held_out_proba_, y), rel=0.1)
+    around = [SVC(C=C * a, gamma=gamma * b).fit(X, y) for a in (0.3, 1, 3) for b in (0.5, 1, 2)]
+    least = min(log_loss(svc.predict_proba(T), t) for svc in around)
+    assert log_loss(tuned.predict_proba(T), t) < least + 0.01
+
+
+@pytest.mark.parametrize(("spread", "n_folds"), [(3, 1), (0.4, 5)])
+def test_the_rarer_the_errors_the_more_folds_judge_the_cost(calls_of, spread, n_folds):
+    evaluated = calls_of(search, "evaluate")
+    TunedSVC().fit(*blobs(1500, spread=spread))
+    assert len(evaluated[-1].arguments[0].scheme.splits) == n_folds
+
+
+def test_a_gamma_towards_which_the_loss_rises_is_not_tried():
+    X, y = blobs(1200, 5, 30, spread=4)
+    gammas = TunedSVC().fit(X, y).cv_results_["param_gamma"] * X.shape[1] * X.var()
+    assert gammas.max() == pytest.approx(4)
+
+
+@pytest.mark.parametrize("options", [{"scope": "per-machine"}, {"scope": "mixture"}, {"gamma": 1}])
+def test_other_searches_go_by_lines_too(options):
+    X, y = blobs(1500, spread=0.8)
+    assert TunedSVC(**options).fit(X[:1200], y[:1200]).score(X[1200:], y[1200:]) > 0.85
