@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from suresvm.codes.matrix import memberships
 from suresvm.kernels.base import KernelOverflowError
 from suresvm.kernels.cuda.margins import Expansion
 from suresvm.kernels.cuda.points import Points
@@ -18,11 +17,10 @@ from suresvm.solver.cuda.batches import batches
 from suresvm.solver.cuda.duals import BYTES_AN_ENTRY, Duals
 from suresvm.solver.cuda.span import Spans
 from suresvm.solver.interface import Setup, SingularSpanError, Solver
+from suresvm.solver.parts import unsolved, worst_of
 from suresvm.solver.precision import LARGEST_ROUNDING, predicts_well
 from suresvm.solver.solution import Outcome, Solution, empty_margins
 
-# Of the outcomes of a solution's batches, the first of these is its own.
-_WORST_FIRST = (Outcome.OUT_OF_TIME, Outcome.OUT_OF_STEPS, Outcome.STALLED, Outcome.CONVERGED)
 _SAMPLE_OF_ROUNDING = 1000
 
 
@@ -49,7 +47,7 @@ class CudaSolver(Solver):
         return cuda.scratch_bytes(self.setup.settings.budget.rows)
 
     def solve(self, code: Integers, costs: Floats, start: Solution | None = None) -> Solution:
-        solution = _unsolved(code, costs, self.setup.class_starts, start)
+        solution = unsolved(code, costs, self.setup.class_starts, start)
         outcomes = set()
         with cuda.turn(), progress.task("Training machines", solution.n_machines) as advance:
             half = self._scratch() // 2  # for the machines' state, and the other for the squares
@@ -59,7 +57,7 @@ class CudaSolver(Solver):
                     duals.recompute_residuals(self._points)
                 outcomes.add(self._solve_batch(duals, half, progress.by_totals(advance)))
                 duals.write_to(solution)
-        return replace(solution, outcome=min(outcomes, key=_WORST_FIRST.index))
+        return replace(solution, outcome=worst_of(outcomes))
 
     def _solve_batch(self, duals: Duals, scratch: int, report: progress.Advance) -> Outcome:
         stopping = self.setup.settings.stopping
@@ -115,22 +113,3 @@ def _uploaded_samples(setup: Setup) -> Tensor:
         else:
             shared["on the device"] = cuda.upload(setup.matrix[setup.rows])
     return shared["on the device"]
-
-
-def _unsolved(
-    code: Integers, costs: Floats, class_starts: Integers, start: Solution | None
-) -> Solution:
-    """Arrays for the batches to fill, with the coefficients to start from."""
-    first, sample, sign = memberships(code, class_starts)
-    return Solution(
-        code=code,
-        outcome=Outcome.STALLED,
-        costs=costs.astype(np.float64),
-        first=first,
-        bias=np.empty(code.shape[1]),
-        steps=np.empty(code.shape[1], np.int64),
-        sample=sample.astype(np.int32),
-        sign=sign,
-        coefficient=np.zeros(len(sample)) if start is None else start.coefficient.copy(),
-        residual=np.empty(len(sample)),
-    )
