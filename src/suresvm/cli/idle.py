@@ -19,6 +19,7 @@ from suresvm.preparation.table import TableEncoding
 from suresvm.rejection.options import RejectOptions
 from suresvm.runtime import progress
 from suresvm.runtime.arrays import is_sparse
+from suresvm.solver.cluster import reason_to_stay
 
 Reasons = dict[str, str]
 
@@ -98,8 +99,14 @@ def of_search(given: Fitting, scope: str, is_tuned: bool) -> Reasons:
     return {}
 
 
-def of_scheduler(has_tasks: bool) -> Reasons:
-    return {} if has_tasks else {"scheduler": "nothing is tuned, and one fit runs on one machine"}
+def of_scheduler(is_tuned: bool) -> Reasons:
+    """For a command that sends only its search to the workers."""
+    return {} if is_tuned else {"scheduler": "nothing is tuned"}
+
+
+def of_spreading(given: Fitting, n_rows: int, n_classes: int, is_one_fit: bool) -> Reasons:
+    reason = reason_to_stay(n_rows, n_classes, given.kernel, given.device)
+    return {"scheduler": f"nothing is tuned, and {reason}"} if is_one_fit and reason else {}
 
 
 def of_code(code: str, decoder: str, n_classes: int) -> Reasons:

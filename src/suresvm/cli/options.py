@@ -27,7 +27,8 @@ Identifiers = Annotated[
 
 
 Scheduler = Annotated[
-    str | None, Option(metavar="ADDRESS", help="Tune and predict on this Dask scheduler's workers.")
+    str | None,
+    Option(metavar="ADDRESS", help="Tune, train and predict on this Dask scheduler's workers."),
 ]
 RandomState = Annotated[int, Option(metavar="N", help="Seeds splits and random codes.")]
 

@@ -57,39 +57,58 @@ def _run_on_dask(
     shared: Any,
     tasks: Sequence[Any],
 ) -> Iterator[Result]:
-    from cloudpickle import dumps
-
-    options = {**options, "pure": False}
-    with _one_line_errors(client), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Sending large graph")
-        # Scattered data can die with a worker, since Dask drops spare copies. A task's result
-        # cannot: the scheduler runs the task again.
-        sent = _sent.get(shared)
-        if sent is None or sent.client is not client or sent.status in ("cancelled", "error"):
-            sent = _sent[shared] = client.submit(pickle.loads, dumps(shared), **options)
-        futures = [client.submit(function, sent, task, **options) for task in tasks]
+    with one_line_errors(client):
+        sent = send_once(client, shared, lambda: shared, options)
+        futures = [submit(client, options, function, sent, task) for task in tasks]
     while futures:
-        with _one_line_errors(client):
-            result = _await(client, futures.pop(0))
+        with one_line_errors(client):
+            result = await_result(client, futures.pop(0))
         yield result
 
 
-def _await(client: Any, future: Any) -> Any:
-    had_workers = time.monotonic()
+def submit(client: Any, options: dict[str, Any], *call: Any) -> Any:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        return client.submit(*call, **{**options, "pure": False})
+
+
+def send_once(client: Any, owner: Any, make: Callable[[], Any], options: dict[str, Any]) -> Any:
+    """A future of `make()`, which stays on the cluster while `owner` lives."""
+    from cloudpickle import dumps
+
+    # Scattered data can die with a worker, since Dask drops spare copies. A task's result cannot:
+    # the scheduler runs the task again.
+    sent = _sent.get(owner)
+    if sent is None or sent.client is not client or sent.status in ("cancelled", "error"):
+        sent = _sent[owner] = submit(client, options, pickle.loads, dumps(make()))
+    return sent
+
+
+def await_result(client: Any, future: Any) -> Any:
+    workers = watch_workers(client)
     while True:
         try:
             return future.result(timeout=1)
         except TimeoutError:
             if future.status == "error":  # the task's own
                 raise
-        if client.nthreads():
+        next(workers)
+
+
+def watch_workers(client: Any) -> Iterator[dict[str, int]]:
+    """Each time, the workers' numbers of threads by address. Too long without any is an error."""
+    had_workers = time.monotonic()
+    while True:
+        threads = client.nthreads()
+        if threads:
             had_workers = time.monotonic()
         elif time.monotonic() - had_workers > _PATIENCE_WITHOUT_WORKERS:
             raise ConnectionError("The Dask scheduler has no workers left")
+        yield threads
 
 
 @contextmanager
-def _one_line_errors(client: Any) -> Iterator[None]:
+def one_line_errors(client: Any) -> Iterator[None]:
     from distributed import KilledWorker
 
     try:

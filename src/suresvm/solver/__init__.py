@@ -14,6 +14,7 @@ then sum(b).
 
 from suresvm.runtime.tables import load_entry
 from suresvm.runtime.threads import Workers
+from suresvm.solver.cluster import goes_to_cluster
 from suresvm.solver.interface import Setup, Solver
 
 # By device. A solver is imported when it is first used, since it may need a large library.
@@ -22,8 +23,10 @@ _TABLE = {
     "cuda": "cuda.solver:CudaSolver",
 }
 DEVICES = _TABLE.keys()
+_ON_CLUSTER = "cluster.solver:ClusterSolver"
 
 
 def make_solver(setup: Setup, workers: Workers) -> Solver:
-    kind: type[Solver] = load_entry(__name__, _TABLE[setup.settings.device])
+    entry = _ON_CLUSTER if goes_to_cluster(setup) else _TABLE[setup.settings.device]
+    kind: type[Solver] = load_entry(__name__, entry)
     return kind(setup, workers)

@@ -19,6 +19,9 @@ class Settings:
     bias_in_kernel: bool = False
     stopping: Stopping = field(default_factory=Stopping)
     device: str = "cpu"
+    cache_size: float | None = None
+    n_jobs: int | None = None
+    """These two are as the user gave them, for a Dask worker to apply to its own machine."""
 
 
 @dataclass(frozen=True, eq=False)

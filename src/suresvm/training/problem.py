@@ -118,7 +118,14 @@ def _settings(options: Options, n_rows: int) -> Settings:
         megabytes = check_number("cache_size", options.cache_size)
     tol = check_number("tol", options.tol)
     stopping = Stopping(tol, None if max_iter < 0 else max_iter, deadline)
-    return Settings(Budget.of(megabytes), options.bias == "kernel", stopping, options.device)
+    return Settings(
+        budget=Budget.of(megabytes),
+        bias_in_kernel=options.bias == "kernel",
+        stopping=stopping,
+        device=options.device,
+        cache_size=megabytes,
+        n_jobs=options.n_jobs,
+    )
 
 
 def seconds_allowed(max_time: float | None) -> float:

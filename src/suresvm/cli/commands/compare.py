@@ -52,7 +52,7 @@ def compare(
         idle.of_reading(reading, preparing.labels, data, preparing.test)
         | idle.of_preparing(preparing, training, steps_of(preparer)[0])
         | idle.of_fitting(fitting, training, is_tuned=chosen is not svc)
-        | idle.of_scheduler(has_tasks=chosen is not svc),
+        | idle.of_scheduler(is_tuned=chosen is not svc),
     )
     if chosen is not svc:
         with on_scheduler(scheduler):

@@ -118,7 +118,7 @@ def train(
             | idle.of_search(fitting, scope, is_tuned=last is not svc)
             | idle.of_code(code, decoder, len(classes))
             | idle.of_rule(rule, len(classes))
-            | idle.of_scheduler(has_tasks=not is_one_fit)
+            | idle.of_spreading(fitting, len(training.labels), len(classes), is_one_fit)
         )
         idle.report(context, reasons)
         if choosing and set(choosing) <= set(reasons):
