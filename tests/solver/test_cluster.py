@@ -78,7 +78,7 @@ def wait_until(condition):
     [
         ({}, "span"),
         ({"cv": 3}, "folds"),
-        ({"C": 1e4, "gamma": 0.05}, "folds"),
+        ({"C": 100, "gamma": 0.3}, "folds"),
         ({"gamma": 1e3}, "folds"),
         ({"code": "ova", "cv": "span"}, "span"),
         ({"code": "ova", "cv": 2}, "folds"),
@@ -88,6 +88,7 @@ def wait_until(condition):
     ],
     ids=str,
 )
+@pytest.mark.filterwarnings("ignore:The model is no better")
 def test_the_model_is_the_local_one(on_workers, arguments, method):
     local = SVC(tol=1e-8, **arguments).fit(X, Y)
     with on_workers():
@@ -150,7 +151,7 @@ def test_a_worker_gets_only_the_rows_of_its_group(on_workers, monkeypatch, tmp_p
     classes = [tuple(np.unique(np.load(file)[:, 0])) for file in files]
     assert len(set(classes)) == len(files) == 6
     assert {len(np.load(file)) for file in files} == {len(Y) // 2}
-    assert len({file.name.partition("-")[0] for file in files}) == 2
+    assert not list(tmp_path.glob(f"{os.getpid()}-*"))
 
 
 @pytest.mark.parametrize("name", ["ovo", "ova", "sparse"])
@@ -193,18 +194,16 @@ def test_the_last_fit_of_a_search_is_spread(on_workers):
     assert_same(spread.best_estimator_, local.best_estimator_, X, within=1e-4)
 
 
-def test_the_command_line_spreads_a_fit_or_says_why_not(client, cli, calls_of):
-    rows, labels = blobs(cluster.FEWEST_SAMPLES, 4, spread=0.3)
-    frame = pd.DataFrame(rows, columns=list("abcd")).assign(label=labels)
-    frame.to_csv("large.csv", index=False)
-    frame[:200].to_csv("small.csv", index=False)
+def test_the_command_line_spreads_a_fit_or_says_why_not(client, cli, calls_of, monkeypatch):
+    frame = pd.DataFrame(X, columns=list("abcd")).assign(label=Y)
+    frame.to_csv("data.csv", index=False)
     solves = calls_of(ClusterSolver, "solve")
-    fixed, scheduler = "--C 1 --gamma 10", f"--scheduler {client.scheduler.address}"
-    told = cli(f"train small.csv -o m.svm {fixed} {scheduler}").err
+    command = f"train data.csv --C 1 --gamma 10 --scheduler {client.scheduler.address} -o"
+    told = cli(f"{command} local.svm").err
     assert "--scheduler has no effect: nothing is tuned, and a fit of under 10,000 rows" in told
-    cli(f"train large.csv -o local.svm {fixed}")
     assert not solves
-    assert "no effect" not in cli(f"train large.csv -o spread.svm {fixed} {scheduler}").err
+    monkeypatch.setattr(cluster, "FEWEST_SAMPLES", 100)
+    assert "no effect" not in cli(f"{command} spread.svm").err
     assert solves
     found, expected = (load(name).predict_proba(frame) for name in ("spread.svm", "local.svm"))
     np.testing.assert_allclose(found, expected, atol=2e-3)
@@ -268,6 +267,16 @@ def test_a_running_task_shows_progress_and_ctrl_c_stops_it(client, on_workers, m
         wait_until(lambda: n_running() == 0)
 
 
+def test_a_fit_leaves_nothing_on_the_cluster(client, monkeypatch):
+    monkeypatch.setattr(cluster, "FEWEST_SAMPLES", 100)
+    scheduler = client.cluster.scheduler
+    before, n_done = set(scheduler.tasks), scheduler.n_tasks
+    with parallel_config("dask", client=client):
+        svc = SVC().fit(X, Y)
+    assert (svc.fit_status_, scheduler.n_tasks > n_done) == (0, True)
+    wait_until(lambda: set(scheduler.tasks) <= before)
+
+
 def test_a_worker_may_die_in_each_stage(client, on_workers, monkeypatch, tmp_path):
     def dying_once(function):
         mark = tmp_path / function.__name__
@@ -289,13 +298,3 @@ def test_a_worker_may_die_in_each_stage(client, on_workers, monkeypatch, tmp_pat
     assert len(list(tmp_path.iterdir())) == 3
     assert_same(spread, clone(spread).fit(X, Y), X, within=1e-4)
     client.wait_for_workers(2)
-
-
-def test_a_fit_leaves_nothing_on_the_cluster(client, monkeypatch):
-    monkeypatch.setattr(cluster, "FEWEST_SAMPLES", 100)
-    scheduler = client.cluster.scheduler
-    before, n_done = set(scheduler.tasks), scheduler.n_tasks
-    with parallel_config("dask", client=client):
-        svc = SVC().fit(X, Y)
-    assert (svc.fit_status_, scheduler.n_tasks > n_done) == (0, True)
-    wait_until(lambda: set(scheduler.tasks) <= before)

@@ -85,18 +85,18 @@ def send_once(client: Any, owner: Any, make: Callable[[], Any], options: dict[st
 
 
 def await_result(client: Any, future: Any) -> Any:
-    workers = watch_workers(client)
+    watch = count_threads(client)
     while True:
         try:
             return future.result(timeout=1)
         except TimeoutError:
             if future.status == "error":  # the task's own
                 raise
-        next(workers)
+        next(watch)
 
 
-def watch_workers(client: Any) -> Iterator[dict[str, int]]:
-    """Each time, the workers' numbers of threads by address. Too long without any is an error."""
+def count_threads(client: Any) -> Iterator[int]:
+    """The workers' threads each time, or 1 while there are none. Too long of that is an error."""
     had_workers = time.monotonic()
     while True:
         threads = client.nthreads()
@@ -104,7 +104,7 @@ def watch_workers(client: Any) -> Iterator[dict[str, int]]:
             had_workers = time.monotonic()
         elif time.monotonic() - had_workers > _PATIENCE_WITHOUT_WORKERS:
             raise ConnectionError("The Dask scheduler has no workers left")
-        yield threads
+        yield max(sum(threads.values()), 1)
 
 
 @contextmanager

@@ -48,11 +48,8 @@ class Dispatcher:
     def __init__(self) -> None:
         self._client = cluster.dask_client()
         self._options = get_active_backend()[0].submit_kwargs
-        self._workers = cluster.watch_workers(self._client)
-
-    def count_threads(self) -> int:
         with cluster.one_line_errors(self._client):
-            return max(sum(next(self._workers).values()), 1)
+            self.n_threads = next(cluster.count_threads(self._client))
 
     def run(self, calls: Iterable[Call], title: str, total: float) -> None:
         running: dict[Any, Call] = {}
@@ -68,8 +65,8 @@ class Dispatcher:
     ) -> None:
         finished: SimpleQueue[Any] = SimpleQueue()
         done = 0.0
-        while True:
-            for call in islice(calls, max(self.count_threads() - len(running), 0)):
+        for n_threads in cluster.count_threads(self._client):
+            for call in islice(calls, max(n_threads - len(running), 0)):
                 future = self._submit(call, title)
                 running[future] = call
                 future.add_done_callback(finished.put)

@@ -62,8 +62,7 @@ class ClusterSolver(Solver):
     def __init__(self, setup: Setup, workers: Workers) -> None:
         super().__init__(setup, workers)
         self._dispatcher = Dispatcher()
-        self._n_threads = self._dispatcher.count_threads()
-        self._block_classes = class_blocks(setup.class_starts, self._n_threads)
+        self._block_classes = class_blocks(setup.class_starts, self._dispatcher.n_threads)
         self._block_starts = setup.class_starts[self._block_classes]
         self._parcels = [
             Parcel(partial(getitem, setup.matrix, setup.rows[start:stop]))
@@ -102,7 +101,7 @@ class ClusterSolver(Solver):
 
     def _groups(self, code: Integers, wanted: Mask) -> Iterator[_Group]:
         """Each with those of the `wanted` samples that its machines train on, if there are any."""
-        setup, n_threads = self.setup, self._n_threads
+        setup, n_threads = self.setup, self._dispatcher.n_threads
         deadline = time.time() + setup.settings.stopping.deadline - time.monotonic()
         for machines in machine_groups(code, setup.class_starts, self._block_classes, n_threads):
             has_sample = wanted & code[:, machines].any(axis=1).repeat(np.diff(setup.class_starts))
@@ -133,7 +132,7 @@ class ClusterSolver(Solver):
             return out
 
         machines, n_jobs = Parcel(partial(self._machines, solution)), self.setup.settings.n_jobs
-        n_calls = CALLS_A_THREAD * self._n_threads
+        n_calls = CALLS_A_THREAD * self._dispatcher.n_threads
         size = min(len(samples) // n_calls + 1, _VALUES_A_PIECE // solution.n_machines)
         cuts, calls = np.searchsorted(samples, self._block_starts), []
         for block, parcel in enumerate(self._parcels):
