@@ -12,6 +12,7 @@ from benchmarks.data import SETTINGS
 SUITES = (
     "speed",
     "scale",
+    "cluster",
     "shapes",
     "latency",
     "cascade",
@@ -34,7 +35,7 @@ def main() -> None:
     parser.add_argument("suite", nargs="?", default="speed", choices=SUITES)
     parser.add_argument("--data", type=Path, default=os.environ.get("SURESVM_DATA"))
     parser.add_argument("--sets", nargs="+", choices=SETTINGS, help="only these data sets")
-    parser.add_argument("--slow", action="store_true", help="also the peers that take an hour")
+    parser.add_argument("--slow", action="store_true", help="also runs that take up to an hour")
     parser.add_argument("--earlier", type=Path, help="for tables: the src/ of another version")
     options = parser.parse_args()
     if options.data is None or not options.data.is_dir():

@@ -56,7 +56,7 @@ def measure(make: Callable, load: Callable[[], Task]) -> Measurement:
     task = load()
     estimator, dtype = make(task)
     X, X_test = task.X.astype(dtype, copy=False), task.X_test.astype(dtype, copy=False)
-    _warm_up(make(task)[0], X, task.y)
+    warm_up(make(task)[0], X, task.y)
 
     before, peaks = _reset_peak(), []
 
@@ -89,7 +89,7 @@ def in_turns(
     return {name: Measurement(*m[:-1], int(m[-1])) for name, m in zip(makers, medians, strict=True)}
 
 
-def _warm_up(estimator, X, y) -> None:
+def warm_up(estimator, X, y) -> None:
     """Imports, compilation and worker processes are paid for before the clock starts."""
     classes = np.argsort(-np.bincount(y))[:3]
     for most in (20, 600):  # suresvm compiles once for small data and once for large
