@@ -330,4 +330,4 @@ def test_any_character_may_be_the_first_odd_one_of_its_line(tmp_path, encoding, 
 
 def test_infinity_keeps_its_sign_among_gaps():
     write("gaps.csv", "x,label", "-inf,a", ",b", "1.5,a", "inf,b")
-    np.testing.assert_array_equal(read_table("gaps.csv")[0]["x"], [-np.inf, np.nan, 1.5, np.inf])
+    np.testing.assert_array_equal(read_table("gaps.csv")["x"], [-np.inf, np.nan, 1.5, np.inf])

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from suresvm.runtime.arrays import Integers, blocks
+from suresvm.runtime.arrays import Floats, Integers, blocks
 
 MOST_CLASSES = 10_000
 MOST_MACHINES = 500_000
@@ -109,6 +109,13 @@ def nonzeros(code: Integers) -> tuple[Integers, Integers]:
     classes, machines = np.divmod(np.flatnonzero(code != 0), code.shape[1])
     order = np.argsort(machines, kind="stable")
     return machines[order], classes[order]
+
+
+def sizes_of_sides(code: Integers, class_sizes: Floats) -> dict[int, Floats]:
+    """For +1 and -1: each machine's sum over the classes that have this sign in it."""
+    machines, classes = nonzeros(code)
+    signs, sizes = code[classes, machines], class_sizes[classes]
+    return {sign: np.bincount(machines, sizes * (signs == sign), code.shape[1]) for sign in (1, -1)}
 
 
 def memberships(code: Integers, class_starts: Integers) -> tuple[Integers, Integers, Integers]:

@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from suresvm.codes.matrix import memberships, nonzeros
+from suresvm.codes.matrix import memberships, sizes_of_sides
 from suresvm.decoders.base import HeldOut
 from suresvm.runtime.arrays import Floats, Integers
 from suresvm.runtime.lazy import cached_property
@@ -52,12 +52,8 @@ class Outputs:
         first, positions, signs = memberships(code, np.append(0, counts.cumsum()))
         rows = np.argsort(held_out.labels, kind="stable")[positions]
         machines = np.repeat(np.arange(code.shape[1]), np.diff(first))
-        machine, label = nonzeros(code)
-        n_positive, n_negative = (
-            np.bincount(machine, held_out.counts[label] * (code[label, machine] == sign))
-            for sign in (1, -1)
-        )
-        high, low = 1 - doubt / (n_positive + 2 * doubt), doubt / (n_negative + 2 * doubt)
+        sides = sizes_of_sides(code, held_out.counts)
+        high, low = 1 - doubt / (sides[1] + 2 * doubt), doubt / (sides[-1] + 2 * doubt)
         targets = np.where(signs > 0, high[machines], low[machines])
         margins = held_out.margins[rows, machines].astype(np.float64, copy=False)
         return cls(first, margins, targets, held_out.unit_weights[rows])

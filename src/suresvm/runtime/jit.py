@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.compiler_lock import global_compiler_lock
@@ -36,9 +37,18 @@ def jit_inner(function: Function) -> Function:
     return jit(function, no_cpython_wrapper=True)
 
 
+def jit_inlined(function: Function) -> Function:
+    """For a link in a chain of calls. Otherwise each level compiles all those below it again."""
+    return jit(function, inline="always")
+
+
 def jit_reordered(function: Function) -> Function:
     """Like `jit`, but sums may be reordered and fused with products, so that they vectorise."""
     return jit(function, fastmath={"reassoc", "contract"})
+
+
+not_literal = cast(Callable[[int], int], np.int64)
+"""For a constant argument in compiled code. Numba would compile the callee anew for its value."""
 
 
 @intrinsic  # type: ignore[untyped-decorator]

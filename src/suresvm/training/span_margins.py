@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from suresvm.codes.matrix import sizes_of_sides
 from suresvm.runtime.arrays import Floats, Mask
 from suresvm.solver.interface import SingularSpanError
 from suresvm.solver.solution import Solution
@@ -88,12 +89,11 @@ def _gave_up(data: TrainingSet, solution: Solution, corrections: Floats) -> Mask
     vectors = solution.vectors
     signs = solution.sign[vectors.entries]
     margins = signs * solution.margins_at(vectors.entries)  # positive where right
-    class_sizes = np.bincount(data.labels, data.is_leader)
+    side_sizes = sizes_of_sides(solution.code, np.bincount(data.labels, data.is_leader))
     gave_up = np.zeros(solution.n_machines, bool)
     for sign in (-1, 1):
         on_side = signs == sign
-        n_rows = class_sizes @ (solution.code == sign)
-        n_others = class_sizes @ (solution.code == -sign)
+        n_rows, n_others = side_sizes[sign], side_sizes[-sign]
         n_flat = vectors.count_by_machine(on_side & (np.abs(margins + 1) < _FLAT))
         n_missed = vectors.count_by_machine(on_side & (margins < corrections))
         is_rare = n_rows < _RARE * (n_rows + n_others)

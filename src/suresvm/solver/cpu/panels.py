@@ -9,7 +9,7 @@ gives threads no share of one matrix.
 import numpy as np
 
 from suresvm.runtime.arrays import Floats
-from suresvm.runtime.jit import jit, jit_inner, use_widest_vectors
+from suresvm.runtime.jit import jit, jit_inlined, not_literal, use_widest_vectors
 from suresvm.solver.span import RIDGE
 
 
@@ -30,10 +30,9 @@ def panel_at(panels: Floats, index: int, width: int) -> Floats:
 @jit
 def shift(column: Floats, n_rows: int, constant: float) -> None:
     """Turn kernel values into A's. The rows that only fill the last block become 0."""
-    values, n_values = column.reshape(-1), min(n_rows, len(column)) * column.shape[1]
-    for k in range(n_values):
-        values[k] += values.dtype.type(constant)
-    values[n_values:] = 0
+    for i in range(len(column)):
+        for j in range(column.shape[1]):
+            column[i, j] = column[i, j] + column.dtype.type(constant) if i < n_rows else 0
 
 
 @jit
@@ -54,13 +53,14 @@ def make_panel(column: Floats, n_rows: int) -> bool:
     for i in range(width):
         for j in range(width):
             block[i, j] = rows[j, width + i]
-    product, target = np.dot(above, block).reshape(-1), above.reshape(-1)
-    for k in range(len(target)):
-        target[k] = -product[k]
+    product = np.dot(above, block)
+    for i in range(top):
+        for j in range(width):
+            above[i, j] = -product[i, j]
     return True
 
 
-@jit_inner
+@jit_inlined
 def _eliminate(rows: Floats, used: int) -> bool:
     """Multiply the first rows by U'^-1, where their first columns are U'U."""
     use_widest_vectors()
@@ -79,64 +79,28 @@ def _eliminate(rows: Floats, used: int) -> bool:
 
 
 @jit
-def apply_panel(panel: Floats, column: Floats, first: int) -> None:
-    """To a column that is 0 above row `first`."""
-    bottom = len(panel)
-    product = np.dot(panel[first:].T, column[first:bottom]).reshape(-1)
-    target = column[bottom - panel.shape[1] : bottom].reshape(-1)
-    for k in range(len(target)):
-        target[k] = product[k]
+def apply_panels(panels: Floats, width: int, column: Floats, first: int, rows: slice) -> None:
+    """Those of the blocks in `rows`, to a column that is 0 above row `first`."""
+    for top in range(rows.start, rows.stop, width):
+        panel = panel_at(panels, top // width, width)
+        product = np.dot(panel[first:].T, column[first : top + width])
+        for i in range(width):
+            for j in range(column.shape[1]):
+                column[top + i, j] = product[i, j]
 
 
 @jit
-def substitute(panels: Floats, width: int, column: Floats, first: int) -> None:
-    """Multiply by U'^-1 a column that is 0 above row `first`, the start of a block."""
-    for index in range(first // width, len(column) // width):
-        apply_panel(panel_at(panels, index, width), column, first)
+def inner_products(
+    panels: Floats, width: int, column: Floats, first: int, ones: Floats
+) -> tuple[Floats, Floats]:
+    """Multiply by U'^-1 a column that is 0 above row `first`, the start of a block.
 
-
-@jit
-def solved_ones(panels: Floats, width: int, n_rows: int) -> Floats:
-    """U'^-1 1."""
-    ones = np.zeros(((n_rows + width - 1) // width * width, 1), panels.dtype)
-    shift(ones, n_rows, 1.0)
-    substitute(panels, width, ones, 0)
-    return ones.reshape(-1)
-
-
-@jit
-def free_spans(
-    panels: Floats, width: int, ones: Floats, phantom: bool, first: int, out: Floats
-) -> None:
-    """S^2 of the free vectors of the block that starts at `first`."""
-    units = np.zeros((len(ones), width), panels.dtype)
-    for j in range(len(out)):
-        units[first + j, j] = 1
-    substitute(panels, width, units, first)
-    squares, with_ones = _inner_products(units[first:], ones[first:])
-    border = _border(ones, phantom)
-    for j in range(len(out)):
-        out[j] = 1 / max(squares[j] - border * with_ones[j] * with_ones[j], 1e-30)
-
-
-@jit
-def bounded_spans(
-    panels: Floats, width: int, ones: Floats, phantom: bool, column: Floats, own: Floats
-) -> None:
-    """Turn `own`, some bounded vectors' diagonal of A, into S^2. `column` is the rest of A."""
-    substitute(panels, width, column, 0)
-    squares, with_ones = _inner_products(column, ones)
-    border = _border(ones, phantom)
-    for j in range(len(own)):
-        off = 1 - with_ones[j]
-        own[j] = max(own[j] + border * off * off - squares[j], 0)
-
-
-@jit_inner
-def _inner_products(column: Floats, ones: Floats) -> tuple[Floats, Floats]:
+    Returns the products of each of its vectors with itself, and with `ones`.
+    """
+    apply_panels(panels, width, column, first, slice(first, len(column)))
     squares, with_ones = np.zeros(column.shape[1]), np.zeros(column.shape[1])
-    for i in range(len(column)):
-        one = np.float64(ones[i])
+    for i in range(first, len(column)):
+        one = np.float64(ones[i, 0])
         for j in range(column.shape[1]):
             value = np.float64(column[i, j])
             squares[j] += value * value
@@ -144,7 +108,34 @@ def _inner_products(column: Floats, ones: Floats) -> tuple[Floats, Floats]:
     return squares, with_ones
 
 
-@jit_inner
-def _border(ones: Floats, phantom: bool) -> float:
-    """The weight of the constraint that a free bias brings."""
-    return 0.0 if phantom else 1 / np.float64(np.dot(ones, ones))
+@jit_inlined
+def solved_ones(panels: Floats, width: int, n_rows: int, phantom: bool) -> tuple[Floats, float]:
+    """U'^-1 1, and the weight of the constraint that a free bias brings."""
+    ones = np.zeros(((n_rows + width - 1) // width * width, 1), panels.dtype)
+    shift(ones, n_rows, 1.0)
+    squares, _ = inner_products(panels, width, ones, not_literal(0), ones)
+    return ones, 0.0 if phantom else 1 / squares[0]
+
+
+@jit_inlined
+def free_spans(
+    panels: Floats, width: int, ones: Floats, border: float, first: int, out: Floats
+) -> None:
+    """S^2 of the free vectors of the block that starts at `first`."""
+    units = np.zeros((len(ones), width), panels.dtype)
+    for j in range(len(out)):
+        units[first + j, j] = 1
+    squares, with_ones = inner_products(panels, width, units, first, ones)
+    for j in range(len(out)):
+        out[j] = 1 / max(squares[j] - border * with_ones[j] * with_ones[j], 1e-30)
+
+
+@jit_inlined
+def bounded_spans(
+    panels: Floats, width: int, ones: Floats, border: float, column: Floats, own: Floats
+) -> None:
+    """Turn `own`, some bounded vectors' diagonal of A, into S^2. `column` is the rest of A."""
+    squares, with_ones = inner_products(panels, width, column, not_literal(0), ones)
+    for j in range(len(own)):
+        off = 1 - with_ones[j]
+        own[j] = max(own[j] + border * off * off - squares[j], 0)

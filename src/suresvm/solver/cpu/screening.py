@@ -165,7 +165,9 @@ def _check(samples: Mask, machines: Mask, duals: Duals, store: RowStore) -> None
 
 
 def _is_vector(duals: Duals) -> Mask:
-    return np.bincount(duals.sample[duals.coefficient != 0], minlength=len(duals.costs)) > 0
+    is_vector = np.zeros(len(duals.costs), bool)
+    is_vector[duals.sample[np.flatnonzero(duals.coefficient != 0)]] = True
+    return is_vector
 
 
 def _slack(duals: Duals) -> Floats:

@@ -6,7 +6,7 @@ It takes the same steps as `span`, whose calls from Python would cost more than 
 import numpy as np
 
 from suresvm.runtime.arrays import Floats, Integers, Mask
-from suresvm.runtime.jit import jit, jit_inner
+from suresvm.runtime.jit import jit, jit_inlined, not_literal
 from suresvm.solver.cpu import panels
 from suresvm.solver.cpu.batches import batches
 from suresvm.solver.cpu.store import Pieces, RowStore, gather
@@ -68,7 +68,7 @@ def _estimate(
             done[m] &= k >= n_free or values[k] >= noise
 
 
-@jit_inner
+@jit_inlined
 def _to_hull(
     pieces: Pieces, free: Integers, bounded: Integers, phantom: bool, spans: Floats
 ) -> bool:
@@ -84,13 +84,14 @@ def _to_hull(
         if not gather(pieces, free[: top + width], free[top : top + width], column):
             return False
         panels.shift(column, n, constant)
-        panels.substitute(factor, width, column[:top], 0)
+        panels.apply_panels(factor, width, column, not_literal(0), slice(0, top))
         if not panels.make_panel(column, n):
             return False
 
-    ones, of_free, of_bounded = panels.solved_ones(factor, width, n), spans[:n], spans[n:]
+    ones, border = panels.solved_ones(factor, width, n, phantom)
+    of_free, of_bounded = spans[:n], spans[n:]
     for first in range(0, n, width):
-        panels.free_spans(factor, width, ones, phantom, first, of_free[first : first + width])
+        panels.free_spans(factor, width, ones, border, first, of_free[first : first + width])
     for first in range(0, len(bounded), _BOUNDED_AT_ONCE):
         own = of_bounded[first : first + _BOUNDED_AT_ONCE]
         column = np.empty((len(ones), len(own)), factor.dtype)
@@ -99,5 +100,5 @@ def _to_hull(
         panels.shift(column, n, constant)
         for k in range(len(own)):
             own[k] += constant
-        panels.bounded_spans(factor, width, ones, phantom, column, own)
+        panels.bounded_spans(factor, width, ones, border, column, own)
     return True

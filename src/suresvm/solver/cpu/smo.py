@@ -9,7 +9,7 @@ pair; the step itself, and the test of optimality, use the exact values.
 import numpy as np
 
 from suresvm.runtime.arrays import Floats, Integers, Mask
-from suresvm.runtime.jit import jit, jit_inner, use_widest_vectors
+from suresvm.runtime.jit import jit, jit_inner, not_literal, use_widest_vectors
 from suresvm.solver.cpu.duals import FALL, RISE, Duals
 from suresvm.solver.cpu.store import Pieces
 
@@ -33,8 +33,7 @@ def optimise_working_sets(
 
     `square` is room for a set's kernel values, and `is_filled` if `fill_square` has put them there.
     """
-    for position in range(len(machines)):
-        m = machines[position]
+    for m in machines:
         begin, size = duals.first[m], duals.set_size[m]
         n = size + duals.phantom
         stored = _rows_of_set(duals, m, pieces)
@@ -52,7 +51,8 @@ def optimise_working_sets(
 
         rows = square[: n * n].reshape(n, n)
         copied = np.zeros(n, np.bool_)
-        copied[:size] = is_filled
+        for p in range(size):
+            copied[p] = is_filled
         kernel = (k_diagonal, rows, copied, stored)
         duals.steps[m] += _smo(b, lower, upper, r, *kernel, goals[m], allowed_steps[m])
         duals.rounds[m] += 1
@@ -67,7 +67,7 @@ def optimise_working_sets(
         if not moved:
             duals.set_size[m] = 0
         elif updates:
-            update_residuals(duals, machines[position : position + 1], 0, 1, pieces)
+            _update(duals, m, not_literal(0), not_literal(1), pieces)
 
 
 SetRows = tuple[Pieces, Integers, Integers, Integers]
@@ -203,28 +203,34 @@ def update_residuals(
     duals: Duals, machines: Integers, share: int, shares: int, pieces: Pieces
 ) -> None:
     """Subtract K x change from one of several equal `shares` of each machine's residuals."""
+    for m in machines:
+        _update(duals, m, share, shares, pieces)
+
+
+@jit_inner
+def _update(duals: Duals, m: int, share: int, shares: int, pieces: Pieces) -> None:
     use_widest_vectors()
     values, addresses, starts = pieces
-    for m in machines:
-        begin = duals.first[m]
-        # Padded with zero changes: four rows a pass quarter the traffic to the residuals.
-        samples = np.empty(duals.set_size[m] + 3, np.int64)
-        changes = np.zeros(duals.set_size[m] + 3)
-        count = 0
-        for p in range(duals.set_size[m]):
-            if duals.change[begin + p] != 0:
-                samples[count] = duals.sample[begin + duals.working_set[begin + p]]
-                changes[count] = duals.change[begin + p]
-                count += 1
-        samples[count:] = samples[0]
-        for segment in duals.segments[duals.first_segment[m] : duals.first_segment[m + 1]]:
-            width, at = starts[segment + 1] - starts[segment], addresses[segment]
-            low, high = width * share // shares, width * (share + 1) // shares
-            r = duals.residual[begin + low : begin + high]
-            for p in range(0, count, 4):
-                k0, k1 = values[at[samples[p]] + low :], values[at[samples[p + 1]] + low :]
-                k2, k3 = values[at[samples[p + 2]] + low :], values[at[samples[p + 3]] + low :]
-                c0, c1, c2, c3 = changes[p], changes[p + 1], changes[p + 2], changes[p + 3]
-                for k in range(len(r)):
-                    r[k] -= (c0 * k0[k] + c1 * k1[k]) + (c2 * k2[k] + c3 * k3[k])
-            begin += width
+    begin = duals.first[m]
+    # Padded with zero changes: four rows a pass quarter the traffic to the residuals.
+    samples = np.empty(duals.set_size[m] + 3, np.int64)
+    changes = np.zeros(duals.set_size[m] + 3)
+    count = 0
+    for p in range(duals.set_size[m]):
+        if duals.change[begin + p] != 0:
+            samples[count] = duals.sample[begin + duals.working_set[begin + p]]
+            changes[count] = duals.change[begin + p]
+            count += 1
+    for p in range(count, count + 3):
+        samples[p] = samples[0]
+    for segment in duals.segments[duals.first_segment[m] : duals.first_segment[m + 1]]:
+        width, at = starts[segment + 1] - starts[segment], addresses[segment]
+        low, high = width * share // shares, width * (share + 1) // shares
+        r = duals.residual[begin + low : begin + high]
+        for p in range(0, count, 4):
+            k0, k1 = values[at[samples[p]] + low :], values[at[samples[p + 1]] + low :]
+            k2, k3 = values[at[samples[p + 2]] + low :], values[at[samples[p + 3]] + low :]
+            c0, c1, c2, c3 = changes[p], changes[p + 1], changes[p + 2], changes[p + 3]
+            for k in range(len(r)):
+                r[k] -= (c0 * k0[k] + c1 * k1[k]) + (c2 * k2[k] + c3 * k3[k])
+        begin += width

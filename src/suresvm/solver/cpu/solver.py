@@ -25,6 +25,8 @@ from suresvm.solver.solution import Solution
 _MOST_IN_FLOAT64 = 1000
 # The span of a machine with more free vectors than this takes long enough to want Ctrl-C.
 _LONG_SPAN = 1000
+# With fewer it is mostly Python's work, and threads would only wait for each other.
+_SHORT_SPAN = 100
 
 
 class CpuSolver(Solver):
@@ -74,6 +76,7 @@ class CpuSolver(Solver):
                     estimate(machine, self.workers)
             else:
                 alone = partial(estimate, workers=Workers(1))
+                at_once = at_once if most_free > _SHORT_SPAN else 1
                 self.workers.map(alone, left, at_once, long=most_free > _LONG_SPAN)
         return spans
 

@@ -64,9 +64,9 @@ def _to_hull(
         return column
 
     workers.map(lambda column: fill(column, free[len(column) - width : len(column)]), columns)
-    _factorise(columns, n, workers)
-    ones = panels.solved_ones(factor, width, n)
-    solved = (factor, width, ones, phantom)
+    _factorise(factor, columns, n, workers)
+    ones, border = panels.solved_ones(factor, width, n, phantom)
+    solved = (factor, width, ones, border)
 
     of_free = np.empty(n)
     workers.map(
@@ -85,18 +85,19 @@ def _to_hull(
     return of_free, of_bounded
 
 
-def _factorise(columns: list[Floats], n_rows: int, workers: Workers) -> None:
-    """Turn them into panels. One thread makes the next while the others apply the last."""
+def _factorise(factor: Floats, columns: list[Floats], n_rows: int, workers: Workers) -> None:
+    """Turn its columns into panels. One thread makes the next while the others apply the last."""
+    width = len(columns[0])
 
-    def advance(panel: Floats, column: Floats) -> None:
-        panels.apply_panel(panel, column, 0)
-        if len(column) == len(panel) + panel.shape[1] and not panels.make_panel(column, n_rows):
+    def advance(block: slice, column: Floats) -> None:
+        panels.apply_panels(factor, width, column, 0, block)
+        if len(column) == block.stop + width and not panels.make_panel(column, n_rows):
             raise SingularSpanError
 
     if not panels.make_panel(columns[0], n_rows):
         raise SingularSpanError
     for index, panel in enumerate(columns):
-        workers.map(partial(advance, panel), columns[index + 1 :])
+        workers.map(partial(advance, slice(len(panel) - width, len(panel))), columns[index + 1 :])
 
 
 def _to_centroid(store: RowStore, free: Integers, bounded: Integers) -> tuple[Floats, Floats]:
