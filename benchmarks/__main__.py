@@ -24,6 +24,7 @@ SUITES = (
     "candidates",
     "audit",
     "tuning",
+    "search",
     "scopes",
     "honesty",
     "tables",

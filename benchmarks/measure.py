@@ -79,7 +79,7 @@ def measure(make: Callable, load: Callable[[], Task]) -> Measurement:
 
 
 def in_turns(
-    makers: dict[str, Callable], load: Callable[[], Task], patience: float = 150
+    makers: dict[str, Callable], load: Callable[[], Task], patience: float = 60
 ) -> dict[str, Measurement]:
     """Medians over up to five turns each, so that one slow moment of the machine decides little."""
     turns, began = [], time.perf_counter()

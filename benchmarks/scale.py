@@ -1,4 +1,4 @@
-"""Milgram's 195,000 rows beside the floor and the peers, then a million rows in 4 GB."""
+"""Milgram's 195,000 rows beside the floor and the peers, and if slow a million rows in 4 GB."""
 
 from argparse import Namespace
 from functools import partial
@@ -18,7 +18,8 @@ def run(options: Namespace) -> None:
     for peer, make in contenders.PEERS.items():
         if options.slow or make is contenders.intelex_plain:
             _show(options, 195_000, peer, make)
-    _show(options, 1_000_000, "suresvm, ovo, 4 GB", partial(contenders.ours, cache_size=4000))
+    if options.slow:
+        _show(options, 1_000_000, "suresvm, ovo, 4 GB", partial(contenders.ours, cache_size=4000))
 
 
 def _show(options: Namespace, n_rows: int, name: str, make) -> None:

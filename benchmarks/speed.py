@@ -32,7 +32,7 @@ def _one_set(name: str, options: Namespace) -> tuple[float, ...]:
     makers = {
         peer: make
         for peer, make in contenders.PEERS.items()
-        if name != "mnist" or "intelex" in peer or options.slow
+        if not name.startswith("mnist") or "intelex" in peer or options.slow
     }
     peers = in_turns({"suresvm": contenders.ours} | makers, load)
     ours = peers.pop("suresvm")

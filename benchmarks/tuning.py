@@ -17,7 +17,7 @@ def run(options: Namespace) -> None:
     warm = np.random.default_rng(0).random((1100, 2))
     for rows in (warm, warm[:100]):  # compile for both precisions before any clock starts
         TunedSVC(C=1, gamma=1).fit(rows, rows[:, 0] > 0.5)
-    names = options.sets or [*TABLES, "mnist-10k"]
+    names = options.sets or TABLES
     header(
         "A 5 x 5 grid, and TunedSVC() with no arguments",
         *("data", "GridSearchCV, s", "TunedSVC, s", "faster by"),
@@ -33,11 +33,6 @@ def run(options: Namespace) -> None:
         theirs, ours, default = (_fit(search, task) for search in (peer, TunedSVC(**grid), free))
         errors = (f"{1 - search.score(task.X_test, task.y_test):.2%}" for search in (peer, free))
         row(name, theirs, ours, times(theirs / ours), *errors, default)
-    if "mnist-10k" in names:
-        task, tuned = load_task(options.data, "mnist-10k"), TunedSVC()
-        header("mnist-10k", "TunedSVC(), s", "its error", "one SVC(probability=True) fit, s")
-        ours, theirs = _fit(tuned, task), _fit(contenders.sklearn_probability(task)[0], task)
-        row(ours, f"{1 - tuned.score(task.X_test, task.y_test):.2%}", theirs)
 
 
 def _fit(estimator, task: Task) -> float:
