@@ -18,6 +18,12 @@ def directly(logits):
     return np.linalg.solve(np.block([[q, ones], [ones.T, 0]]), np.eye(N_CLASSES + 1)[-1])[:-1]
 
 
+@pytest.mark.parametrize("n_classes", [5, N_CLASSES])
+def test_other_machines_than_the_pairs_are_refused(n_classes):
+    with pytest.raises(ValueError, match="each pair"):
+        couple(np.zeros((3, n_classes)), n_classes)
+
+
 @pytest.mark.parametrize("spread", [0, 1, 5, 100])
 @pytest.mark.parametrize("noise", [0, 1, 30])
 def test_many_classes_are_coupled_exactly(calls_of, spread, noise):

@@ -49,6 +49,15 @@ def test_both_ways_to_the_spans_equal_the_definition(n_free, dtype, error, phant
     np.testing.assert_allclose(bounded, expected[~is_free], rtol=error)
 
 
+@pytest.mark.filterwarnings("ignore:The model is no better")
+@pytest.mark.parametrize(("C", "gamma"), [(1, 30), (100, 3)])
+def test_hundreds_of_free_vectors_on_a_line_have_spans(C, gamma):
+    random = np.random.default_rng(0)
+    X, y = random.normal(size=(900, 1)), random.random(900) < 0.15
+    svc = SVC(C=C, gamma=gamma, cv="span").fit(X, y)
+    assert np.median(np.abs(svc.held_out_margins_ - svc.margins(X))) < 1e-3
+
+
 @pytest.mark.parametrize("bias", ["free", "kernel"])
 def test_threads_share_the_one_machine_of_two_classes_and_change_nothing(
     monkeypatch, calls_of, bias

@@ -6,6 +6,7 @@ from reference import blobs, log_loss
 
 from suresvm import SVC, TunedSVC
 from suresvm.tuning import search
+from suresvm.tuning.study import Point
 
 
 def chequerboard(n):
@@ -40,6 +41,30 @@ def test_the_rarer_the_errors_the_more_folds_judge_the_cost(calls_of, spread, n_
     evaluated = calls_of(search, "evaluate")
     TunedSVC().fit(*blobs(1500, spread=spread))
     assert len(evaluated[-1].arguments[0].scheme.splits) == n_folds
+
+
+@pytest.mark.parametrize("scoring", ["roc_auc", "balanced_accuracy"])
+def test_a_rare_class_is_judged_by_all_folds(calls_of, monkeypatch, scoring):
+    monkeypatch.setattr(search, "_ENOUGH_LOSS", 15)
+    X, y = np.random.default_rng(0).normal(size=(1500, 3)), np.arange(1500) < 4
+    evaluated = calls_of(search, "evaluate")
+    TunedSVC(gamma=0.3, scoring=scoring).fit(X, y)
+    assert len(evaluated[-1].arguments[0].scheme.splits) == 5
+
+
+def test_a_smaller_cost_is_tried_if_the_subsamples_fails_on_all_rows(monkeypatch):
+    evaluate = search.evaluate
+
+    def failing_from_one(study, task):
+        points = evaluate(study, task)
+        fails = [point.n_samples == 1500 and point.C >= 1 for point in points]
+        return [
+            Point(p.C, p.gamma, 1500, "stalled") if f else p
+            for p, f in zip(points, fails, strict=True)
+        ]
+
+    monkeypatch.setattr(search, "evaluate", failing_from_one)
+    assert TunedSVC(gamma=0.2).fit(*blobs(1500, spread=3)).best_params_["C"] < 1
 
 
 def test_a_gamma_towards_which_the_loss_rises_is_not_tried():

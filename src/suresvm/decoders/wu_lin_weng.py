@@ -60,6 +60,8 @@ def _iterate(r: Floats, order: tuple[int, ...]) -> Floats:
 
 def couple(logits: Floats, n_classes: int) -> Floats:
     """Log-probabilities from the logits of r_jk, one column a pair in `ovo`'s order."""
+    if 2 * logits.shape[1] != n_classes * (n_classes - 1):  # compiled loops check no index
+        raise ValueError("Coupling needs one machine for each pair of classes.")
     # Importing Numba takes longer than a small prediction.
     is_compiled = "numba" in sys.modules
     if is_compiled and n_classes >= _MANY_CLASSES:

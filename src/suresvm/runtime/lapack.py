@@ -1,4 +1,4 @@
-"""Three LAPACK routines without the GIL, which SciPy's Python wrappers hold.
+"""A Cholesky factor and its inverse without the GIL, which SciPy's LAPACK wrappers hold.
 
 Each works in place on float arrays with contiguous rows. LAPACK sees their transposes, hence the
 flags.
@@ -35,20 +35,15 @@ def invert_upper(u: Floats) -> None:
     u[half:, :half] = 0
     invert_upper(top)
     invert_upper(bottom)
-    _multiply(b"R", b"N", -1, top, corner)
-    _multiply(b"L", b"N", 1, bottom, corner)
+    _multiply(b"R", -1, top, corner)
+    _multiply(b"L", 1, bottom, corner)
 
 
-def multiply_by_transposed_upper(u: Floats, b: Floats) -> None:
-    """Overwrite `b` with U'b, where U is the upper triangle of `u`."""
-    _multiply(b"R", b"T", 1, u, b)
-
-
-def _multiply(side: bytes, transposed: bytes, factor: float, u: Floats, b: Floats) -> None:
+def _multiply(side: bytes, factor: float, u: Floats, b: Floats) -> None:
     assert u.dtype == b.dtype
     scalar = ctypes.byref((ctypes.c_float if u.itemsize == 4 else ctypes.c_double)(factor))
     sizes = (b.shape[1], b.shape[0])
-    _call("blas", "trmm", u, side, b"L", transposed, b"N", *sizes, scalar, *_matrix(u), *_matrix(b))
+    _call("blas", "trmm", u, side, b"L", b"N", b"N", *sizes, scalar, *_matrix(u), *_matrix(b))
 
 
 @cache

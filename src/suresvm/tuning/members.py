@@ -20,9 +20,10 @@ from suresvm.training.folds import DEFAULT_FOLDS, make_splits
 from suresvm.training.held_out import held_out_margins, held_out_pieces
 from suresvm.training.problem import Problem, resolve_gamma
 from suresvm.training.trainer import Solutions, Trainer
+from suresvm.tuning.axis import Axis
 from suresvm.tuning.candidates import WITH_WIDTHS, Candidate
 from suresvm.tuning.relevance import feature_weights
-from suresvm.tuning.search import Axis, Search
+from suresvm.tuning.search import Search
 from suresvm.tuning.tune import SearchOptions, study_of
 
 # Far above these the span is too hopeful, and would win the search. Balancing multiplies a rare

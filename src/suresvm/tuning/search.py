@@ -2,87 +2,30 @@
 
 import math
 import time
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from typing import Self
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from suresvm.runtime import progress
+from suresvm.runtime.arrays import effective_size
 from suresvm.runtime.cluster import run_tasks
-from suresvm.training.folds import DEFAULT_FOLDS
+from suresvm.training.folds import Split
 from suresvm.training.held_out import TRUSTED_SPAN, Method
+from suresvm.tuning.axis import Axis
 from suresvm.tuning.study import Point, Study, Task, evaluate
 
 # Data of twice this many samples or more are searched coarsely on this many first.
 _SUBSAMPLE = 2500
 # A smaller gain than this is noise, and no reason to look further.
 _WORTHWHILE = 0.99
-# The span flatters a large C a little even where it passes its checks, and the best of many noisy
-# losses flatters any. So ten times the C must gain this; and more where no folds will check it.
-_GAIN_PER_DECADE, _UNCHECKED_GAIN_PER_DECADE = 0.02, 0.1
-FIRST_GAMMAS = range(-2, 5, 2)
-_MANY_CLASSES = 30
 _LAST_WORD = Method("folds", "folds had the last word in the search")
 SOME_FOLDS = Method("folds", "some of the folds had the last word in the search")
-# To tell values of C apart, folds need so many rows. And since a loss is mostly that of a few bad
-# rows, their losses must sum to this.
-_ENOUGH_ROWS, _ENOUGH_LOSS = 2000, 150
+# To tell values of C apart, folds need so many rows, and so many of each class. And since a loss is
+# mostly that of a few bad rows, their losses must sum to this.
+_ENOUGH_ROWS, _ENOUGH_A_CLASS, _ENOUGH_LOSS = 2000, 50, 150
 # Beyond a gamma that is this much worse than the one before it, a subsample is not searched.
 _CLEARLY_WORSE = 1.1
-
-
-@dataclass(frozen=True)
-class Axis:
-    """The values that may be tried, ascending, and the positions of the first, coarse ones."""
-
-    values: tuple[float, ...]
-    coarse: range
-    gain_per_decade: float = 0.0
-    suspect_from: float = 0.0
-    """Of C: from here on, ten times as much must gain that share of the loss."""
-
-    @classmethod
-    def of(cls, values: Iterable[float]) -> Self:
-        distinct = tuple(sorted(set(values)))
-        return cls(distinct, range(len(distinct)))
-
-    @classmethod
-    def for_cost(cls) -> Self:
-        """1, 10, 100 and 1000 first; from 0.001 to 100,000 if need be."""
-        values = tuple(m * 10.0**k for k in range(-3, 6) for m in (1, 3))[:-1]
-        return cls(values, range(6, 13, 2), _GAIN_PER_DECADE)
-
-    @classmethod
-    def for_cost_in_a_pool(cls) -> Self:
-        """By factors of four. A tiny C makes a poor partner, however well it scores alone."""
-        values = tuple(2.0**k for k in range(-3, 16, 2))
-        return cls(values, range(1, 5), _UNCHECKED_GAIN_PER_DECADE, suspect_from=32)
-
-    @classmethod
-    def for_gamma(cls, typical: float, first: range = FIRST_GAMMAS) -> Self:
-        """The typical value times powers of two. Those in `first` are the coarse ones."""
-        values = tuple(typical * 2.0**k for k in range(-16, 17))
-        return cls(values, range(16 + first.start, 16 + first.stop, first.step))
-
-    @classmethod
-    def for_gamma_in_a_pool(cls, typical: float, n_classes: int, first: range) -> Self:
-        """Too narrow a kernel makes every row a support vector of every machine. With many
-        classes such a point would take longer than all the others, so gamma creeps up."""
-        return cls.for_gamma(typical, first if n_classes <= _MANY_CLASSES else range(-2, 1))
-
-    @property
-    def is_given(self) -> bool:
-        return len(self.coarse) == len(self.values)
-
-    @property
-    def coarse_values(self) -> list[float]:
-        return [self.values[k] for k in self.coarse]
-
-    def around(self, value: float, reach: int, step: int = 1) -> list[float]:
-        at = self.values.index(value)
-        positions = range(at - reach * step, at + reach * step + 1, step)
-        return [self.values[k] for k in positions if 0 <= k < len(self.values)]
 
 
 class Search:
@@ -109,7 +52,9 @@ class Search:
         is_large = not is_grid and len(study.data) >= 2 * _SUBSAMPLE
         coarse = study.subsample(_SUBSAMPLE) if is_large else study
         has_last_word = checks_cost and not self.costs.is_given
-        goes_by_lines = is_large and has_last_word and study.scheme.name == "auto"
+        has_list_of_gammas = self.gammas.is_given and len(self.gammas.values) > 1
+        may_shorten = has_last_word and study.scheme.name == "auto" and not has_list_of_gammas
+        goes_by_lines = is_large and may_shorten
         if goes_by_lines and not self.gammas.is_given:
             self._evaluate_outwards(coarse)
         else:
@@ -117,9 +62,8 @@ class Search:
         if is_grid:
             return self.best()
         self._climb(coarse, self.costs.coarse.step, self.gammas.coarse.step)  # past an edge
-        if goes_by_lines:
-            self._follow_gamma()
-            self._follow_cost()
+        if goes_by_lines and (centre := self._follow_gamma()):
+            self._follow_cost(centre)
         else:
             self._climb(study, 1, 1)
             if has_last_word:
@@ -157,7 +101,7 @@ class Search:
         neighbouring values of C differ. So folds have the last word on C."""
         best = self.best()
         if best is not None and best.method == TRUSTED_SPAN:
-            by_folds = self.study.by_folds(DEFAULT_FOLDS)
+            by_folds = self.study.by_folds(self.study.scheme.splits_of(self.study.data))
             self._check(by_folds, best, self.costs.around(best.C, 2), _LAST_WORD)
 
     def _check(self, by_folds: Study, centre: Point, costs: list[float], method: Method) -> None:
@@ -179,31 +123,38 @@ class Search:
         outer += [highest] if high <= _CLEARLY_WORSE * low else []
         self._evaluate(study, costs, outer)
 
-    def _follow_gamma(self) -> None:
-        """On all rows, at the subsample's C: move on while the next gamma promises a gain."""
+    def _follow_gamma(self) -> Point | None:
+        """On all rows, at the subsample's C: move on while the next gamma promises a gain.
+
+        Returns the best point, unless that C fails on all rows.
+        """
         size = len(self.study.data)
         while (centre := self.best()) is not None:
             gammas = self.gammas.around(centre.gamma, 1)
             self._evaluate(self.study, [centre.C], gammas)
             losses = [self._points[size, centre.C, gamma].loss(self.local) for gamma in gammas]
             if len(losses) < 3 or self.best() is centre:
-                return
+                break
             worst, middle, least = sorted(losses, reverse=True)
             # By the parabola through the three. One step too far costs more than all before it.
             promised = worst - 3 * middle + 3 * least
             if middle != losses[1] or not promised < _WORTHWHILE * least:
-                return
+                break
+        best = self.best()
+        return best if best is not None and best.n_samples == size else None
 
-    def _follow_cost(self) -> None:
-        """At the best gamma, by as few folds as can tell: move on while C gains at an edge."""
-        centre, size = self.best(), len(self.study.data)
-        if centre is None or centre.n_samples < size:
-            return
-        n_rows = max(_ENOUGH_ROWS, _ENOUGH_LOSS / max(centre.loss(self.local), 1 / size))
-        by_folds = self.study.by_folds(math.ceil(DEFAULT_FOLDS * n_rows / size))
+    def _follow_cost(self, centre: Point) -> None:
+        """At the centre's gamma, by as few folds as can tell: move on while C gains at an edge."""
+        splits = self.study.scheme.splits_of(self.study.data)
+        few = self._enough_of(splits, centre.loss(self.local))
+        by_folds = self.study.by_folds(few)
+        # Where the span was not trusted, the last fit must take folds too.
+        method = (
+            SOME_FOLDS if len(few) < len(splits) and centre.method == TRUSTED_SPAN else _LAST_WORD
+        )
         # The smallest C would take the longest, and more rows seldom want it.
         costs = [C for C in self.costs.around(centre.C, 2) if centre.C < 4 * C]
-        self._check(by_folds, centre, costs, SOME_FOLDS)
+        self._check(by_folds, centre, costs, method)
         while len(self._checked) > 1:
             checked = sorted(self._checked, key=lambda point: point.C)
             best, second = sorted(checked, key=self.standing)[:2]
@@ -214,12 +165,26 @@ class Search:
             has_gained = best.loss(self.local) < _WORTHWHILE * second.loss(self.local)
             if not (beyond and is_at_edge and has_gained):
                 break
-            self._check(by_folds, best, beyond, SOME_FOLDS)
+            self._check(by_folds, best, beyond, method)
         # Those rows may be easier than the rest. They tell only how much better one C is.
         at_centre = [point.loss(self.local) for point in self._checked if point.C == centre.C]
-        if at_centre and at_centre[0] > 0 and centre.loss(self.local) > 0:
+        if len(few) < len(splits) and at_centre and at_centre[0] > 0:
             factor = centre.loss(self.local) / at_centre[0]
             self._checked = [point.scaled(factor) for point in self._checked]
+
+    def _enough_of(self, splits: Sequence[Split], loss: float) -> Sequence[Split]:
+        data = self.study.data
+        for count in range(1, len(splits)):
+            tested = np.concatenate([test for _, test in splits[:count]])
+            n_rows = round(effective_size(data.importance[tested]))
+            fewest = np.bincount(data.labels[tested], minlength=data.n_classes).min()
+            if (
+                n_rows >= _ENOUGH_ROWS
+                and fewest >= _ENOUGH_A_CLASS
+                and n_rows * loss >= _ENOUGH_LOSS
+            ):
+                return splits[:count]
+        return splits
 
     def _climb(self, study: Study, cost_step: int, gamma_step: int) -> None:
         """Surround the best point, and move on for as long as that pays."""

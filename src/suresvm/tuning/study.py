@@ -16,7 +16,7 @@ from suresvm.runtime.threads import Workers
 from suresvm.solver.interface import Settings, SingularSpanError
 from suresvm.solver.solution import Outcome, Solution
 from suresvm.training.data import TrainingSet
-from suresvm.training.folds import Fold, Piece
+from suresvm.training.folds import Fold, Piece, Split
 from suresvm.training.held_out import TRUSTED_SPAN, Method, Scheme, held_out_pieces
 from suresvm.training.trainer import Solutions, Trainer
 from suresvm.tuning.criteria import Criterion
@@ -84,9 +84,8 @@ class Study:
             scheme = replace(scheme, splits=splits)
         return replace(self, data=self.data.select(kept), scheme=scheme)
 
-    def by_folds(self, count: int) -> Self:
-        """Judged on only the first so many of its folds."""
-        splits = self.scheme.splits_of(self.data)[:count]
+    def by_folds(self, splits: Sequence[Split]) -> Self:
+        """Judged on these folds, whatever its scheme."""
         other = replace(self, scheme=replace(self.scheme, name="folds", splits=splits))
         other.shared.update(self.shared)
         return other

@@ -13,9 +13,10 @@ from suresvm.training.folds import DEFAULT_FOLDS, make_splits
 from suresvm.training.held_out import AutoFolds, Scheme
 from suresvm.training.problem import Problem, resolve_gamma, seconds_allowed
 from suresvm.training.splits import check_cv, row_splits, sample_splits
+from suresvm.tuning.axis import FIRST_GAMMAS, Axis
 from suresvm.tuning.criteria import SCORINGS, Criterion
 from suresvm.tuning.record import cv_results
-from suresvm.tuning.search import FIRST_GAMMAS, SOME_FOLDS, Axis, Search
+from suresvm.tuning.search import SOME_FOLDS, Search
 from suresvm.tuning.study import Point, Study
 
 _SCOPES = ("global", "local", "per-machine", "mixture")

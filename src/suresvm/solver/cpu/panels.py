@@ -2,15 +2,14 @@
 
 With A = U'U, the spans need only inner products of columns U'^-1 b. A is cut into columns of one
 width, down to the diagonal. Each in turn becomes a *panel*, whose transpose takes a column b one
-block further towards U'^-1 b. LAPACK reaches a quarter of this speed on a few hundred rows, and
-gives threads no share of one matrix.
+block further towards U'^-1 b. LAPACK is slower on a few hundred rows, and gives our threads no
+share of one matrix.
 """
 
 import numpy as np
 
 from suresvm.runtime.arrays import Floats
 from suresvm.runtime.jit import jit, jit_inlined, not_literal, use_widest_vectors
-from suresvm.solver.span import RIDGE
 
 
 @jit
@@ -36,7 +35,7 @@ def shift(column: Floats, n_rows: int, constant: float) -> None:
 
 
 @jit
-def make_panel(column: Floats, n_rows: int) -> bool:
+def make_panel(column: Floats, n_rows: int, ridge: float) -> bool:
     """Of a column that the earlier panels were applied to. False if A is not definite."""
     width = column.shape[1]
     top = len(column) - width
@@ -46,7 +45,7 @@ def make_panel(column: Floats, n_rows: int) -> bool:
     for i in range(used):
         for j in range(used):
             rows[i, j] = np.float64(block[i, j]) - explained[i, j]
-        rows[i, i] += RIDGE * block[i, i]
+        rows[i, i] += ridge * block[i, i]
         rows[i, width + i] = 1
     if not _eliminate(rows, used):
         return False

@@ -53,7 +53,7 @@ def solve_screened(
     pilot = core | (rank_in_class % _PILOT_STEP == 0)
     if not is_warm:
         _solve_on(pilot, duals, store, stopping)
-    parts = _parts_to_screen(duals, store, growth=1 if is_warm else _GROWTH)
+    parts = _parts_to_screen(duals, store, stopping, growth=1 if is_warm else _GROWTH)
     if not parts:
         if not is_warm:
             duals.clear()
@@ -64,14 +64,17 @@ def solve_screened(
         return _grow([_Screen(part, core) for part in parts], duals, store, stopping)
 
 
-def _parts_to_screen(duals: Duals, store: RowStore, growth: float) -> list[Duals]:
+def _parts_to_screen(
+    duals: Duals, store: RowStore, stopping: Stopping, growth: float
+) -> list[Duals]:
     """All machines together, or each by itself, or nothing if screening would not pay."""
     n, n_vectors = len(duals.costs), growth * _is_vector(duals).sum()
     if n_vectors < _TINY_SHARE * n:
         return [duals]
     if n_vectors >= _LARGEST_SHARE * n:
         return []
-    if len(store.widths) == 1 and n_vectors * n > store.capacity:
+    # A deadline would leave the machines that come last with the pilot's solution.
+    if len(store.widths) == 1 and n_vectors * n > store.capacity and stopping.deadline == np.inf:
         own_vectors = growth * duals.count_by_machine(duals.coefficient != 0)
         if own_vectors @ own_vectors < n_vectors**2:  # their squares hold less than a shared one
             return [duals.of_machine(m) for m in range(duals.n_machines)]

@@ -10,7 +10,7 @@ from suresvm.runtime.jit import jit, jit_inlined, not_literal
 from suresvm.solver.cpu import panels
 from suresvm.solver.cpu.batches import batches
 from suresvm.solver.cpu.store import Pieces, RowStore, gather
-from suresvm.solver.span import TRUSTED_MULTIPLE
+from suresvm.solver.span import RIDGE, TRUSTED_MULTIPLE
 
 _MOST_WORK = 2**30  # free vectors squared, times all vectors
 # Matrix products do so many of those in the time of one elementary operation.
@@ -85,7 +85,7 @@ def _to_hull(
             return False
         panels.shift(column, n, constant)
         panels.apply_panels(factor, width, column, not_literal(0), slice(0, top))
-        if not panels.make_panel(column, n):
+        if not panels.make_panel(column, n, RIDGE):
             return False
 
     ones, border = panels.solved_ones(factor, width, n, phantom)

@@ -10,11 +10,14 @@ from suresvm.runtime.threads import Workers
 from suresvm.solver.cpu import panels
 from suresvm.solver.cpu.store import RowStore
 from suresvm.solver.interface import SingularSpanError
-from suresvm.solver.span import CENTROID_SAMPLE, TRUSTED_MULTIPLE
+from suresvm.solver.span import CENTROID_SAMPLE, RIDGE, TRUSTED_MULTIPLE
 
 Block = Callable[[Integers, Integers], Floats]
 
 _BLOCK_VALUES = 2**19
+# Panels hold inverses. Where nearly all vectors depend on others, their rounding can exceed the
+# first ridge; the second is far above it, and still far below any span that matters.
+_RIDGES = (RIDGE, 100 * RIDGE)
 
 
 def squared_spans(
@@ -59,12 +62,17 @@ def _to_hull(
 
     def fill(column: Floats, vectors: Integers) -> Floats:
         rows = free[: len(column)]
+        column[: len(rows), len(vectors) :] = 0
         column[: len(rows), : len(vectors)] = block(rows, vectors)
         panels.shift(column, n, constant)
         return column
 
-    workers.map(lambda column: fill(column, free[len(column) - width : len(column)]), columns)
-    _factorise(factor, columns, n, workers)
+    for ridge in _RIDGES if factor.dtype == np.float64 else _RIDGES[:1]:
+        workers.map(lambda column: fill(column, free[len(column) - width : len(column)]), columns)
+        if _factorise(factor, columns, n, ridge, workers):
+            break
+    else:
+        raise SingularSpanError
     ones, border = panels.solved_ones(factor, width, n, phantom)
     solved = (factor, width, ones, border)
 
@@ -85,19 +93,26 @@ def _to_hull(
     return of_free, of_bounded
 
 
-def _factorise(factor: Floats, columns: list[Floats], n_rows: int, workers: Workers) -> None:
-    """Turn its columns into panels. One thread makes the next while the others apply the last."""
+def _factorise(
+    factor: Floats, columns: list[Floats], n_rows: int, ridge: float, workers: Workers
+) -> bool:
+    """Turn its columns into panels, unless A is not definite.
+
+    One thread makes the next panel while the others apply the last.
+    """
     width = len(columns[0])
 
-    def advance(block: slice, column: Floats) -> None:
+    def advance(block: slice, column: Floats) -> bool:
         panels.apply_panels(factor, width, column, 0, block)
-        if len(column) == block.stop + width and not panels.make_panel(column, n_rows):
-            raise SingularSpanError
+        return len(column) > block.stop + width or panels.make_panel(column, n_rows, ridge)
 
-    if not panels.make_panel(columns[0], n_rows):
-        raise SingularSpanError
+    if not panels.make_panel(columns[0], n_rows, ridge):
+        return False
     for index, panel in enumerate(columns):
-        workers.map(partial(advance, slice(len(panel) - width, len(panel))), columns[index + 1 :])
+        block = slice(len(panel) - width, len(panel))
+        if not all(workers.map(partial(advance, block), columns[index + 1 :])):
+            return False
+    return True
 
 
 def _to_centroid(store: RowStore, free: Integers, bounded: Integers) -> tuple[Floats, Floats]:
