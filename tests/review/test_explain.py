@@ -118,8 +118,9 @@ def test_weights_equal_brute_force(name):
     assert [why.prediction, why.rival] == pair.tolist()
     assert why.log_odds == pytest.approx(log_proba[pair] @ [1, -1])
     expected = brute_force(model, new[:1], pair, pooled if model.pools_logs else mixed)
-    weights = sorted(influence.weight for influence in listed(why))
-    assert weights == pytest.approx(expected[expected != 0], abs=0.005 * abs(expected).max())
+    # A machine with both classes on one side cancels, but differences leave rounding of that.
+    weights = sorted(own.weight for own in listed(why) if abs(own.weight) > 1e-9)
+    assert weights == pytest.approx(expected[abs(expected) > 1e-9], abs=0.005 * abs(expected).max())
     assert why.total_for + why.total_against == pytest.approx(sum(weights))
     for side in (why.supporting, why.opposing):
         assert (np.diff([abs(influence.weight) for influence in side]) <= 0).all()
