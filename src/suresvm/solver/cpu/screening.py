@@ -20,6 +20,7 @@ from suresvm.solver.cpu.duals import FALL, RISE, Duals
 from suresvm.solver.cpu.products import add_products
 from suresvm.solver.cpu.rounds import solve
 from suresvm.solver.cpu.store import RowStore
+from suresvm.solver.parts import worst_of
 from suresvm.solver.solution import Outcome
 from suresvm.solver.stopping import Stopping
 
@@ -121,11 +122,11 @@ class _Screen:
 def _grow(screens: list[_Screen], duals: Duals, store: RowStore, stopping: Stopping) -> Outcome:
     while screens:
         steps_at_full_check = duals.steps.copy()
-        outcomes = {screen.settle(store, stopping) for screen in screens}
+        outcome = worst_of([screen.settle(store, stopping) for screen in screens])
         is_known = np.logical_and.reduce([screen.active | screen.checked for screen in screens])
         _check(~is_known, duals.steps > steps_at_full_check, duals, store)
-        if failures := outcomes - {Outcome.CONVERGED}:
-            return min(failures, key=lambda outcome: outcome.value)
+        if outcome is not Outcome.CONVERGED:
+            return outcome
         screens = [screen for screen in screens if screen.finds_violators(~screen.active)]
     return Outcome.CONVERGED
 
