@@ -42,7 +42,7 @@ def main() -> None:
     parser.add_argument("--earlier", type=Path, help="for tables: the src/ of another version")
     options = parser.parse_args()
     if options.data is None or not options.data.is_dir():
-        parser.error("name the data folder with --data or SURESVM_DATA; see docs/data.md")
+        parser.error("name the data folder with --data or SURESVM_DATA; see docs/evidence/data.md")
     packages = ", ".join(f"{name} {version(name)}" for name in ("numpy", "numba", "scikit-learn"))
     print(f"{os.cpu_count()} cores, Python {platform.python_version()}, {packages}")
     import_module(f"benchmarks.{options.suite}").run(options)

@@ -1,10 +1,10 @@
-"""What a width for each machine, and the mixture, gain or lose on the test rows."""
+"""What a gamma for each binary SVM, and the mixture, gain or lose on the test rows."""
 
 from argparse import Namespace
 
 from sklearn.metrics import log_loss
 
-from benchmarks.data import load_task
+from benchmarks.data import Task, load_task
 from benchmarks.markdown import header, row
 from suresvm import SVC, TunedSVC
 from suresvm.metrics import reject_rate_at_error
@@ -19,17 +19,18 @@ def run(options: Namespace) -> None:
     tasks = {
         n: load_task(options.data, n) for n in options.sets or ("optdigits", "satimage", "segment")
     }
-    header("Error / log-loss / reject rate at 1% error; C fixed", "decoder", "scope", *tasks)
-    for decoder, scope in SETTINGS:
-        cells = []
-        for task in tasks.values():
-            tuned = TunedSVC(SVC(decoder=decoder), task.arguments["C"], scope=scope).fit(
-                task.X, task.y
-            )
-            truth, proba = task.y_test, tuned.predict_proba(task.X_test)
-            error, rejected = (
-                (proba.argmax(axis=1) != truth).mean(),
-                reject_rate_at_error(truth, proba),
-            )
-            cells.append(f"{error:.2%} / {log_loss(truth, proba):.4f} / {rejected:.1%}")
-        row(decoder, scope, *cells)
+    results = {setting: [_test(task, *setting) for task in tasks.values()] for setting in SETTINGS}
+    for figure in ("error", "log-loss", "reject rate at 1% error"):
+        header(f"Test {figure}; C fixed", "decoder", "scope", *tasks)
+        for setting, by_task in results.items():
+            row(*setting, *(figures[figure] for figures in by_task))
+
+
+def _test(task: Task, decoder: str, scope: str) -> dict[str, str]:
+    tuned = TunedSVC(SVC(decoder=decoder), task.arguments["C"], scope=scope).fit(task.X, task.y)
+    truth, proba = task.y_test, tuned.predict_proba(task.X_test)
+    return {
+        "error": f"{(proba.argmax(axis=1) != truth).mean():.2%}",
+        "log-loss": f"{log_loss(truth, proba):.4f}",
+        "reject rate at 1% error": f"{reject_rate_at_error(truth, proba):.1%}",
+    }

@@ -38,7 +38,7 @@ def pytest_runtest_makereport(item, call):
 def real_data():
     folder = Path(os.environ.get("SURESVM_DATA", "no data"))
     if not folder.is_dir():
-        pytest.skip("needs the data folder: set SURESVM_DATA (see docs/data.md)")
+        pytest.skip("needs the data folder: set SURESVM_DATA (see docs/evidence/data.md)")
     return folder
 
 

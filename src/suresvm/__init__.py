@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from suresvm.estimators.svc import SVC
     from suresvm.estimators.tuned import TunedSVC
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "SVC",
     "AutoSVC",

@@ -35,7 +35,7 @@ def test_peak_memory_is_the_budget_and_the_stated_overhead(code, memberships):
     output = subprocess.check_output([sys.executable, "-c", FIT.format(code=code)], text=True)
     limited, unlimited = map(float, output.split())
     by_row = 2 * 8 * 20 + 70 * memberships + 8 * 3
-    overhead = 14000 * by_row / 2**20 + 2 * 32  # as in docs/performance.md
+    overhead = 14000 * by_row / 2**20 + 2 * 32  # as in docs/evidence/performance.md
     assert limited < 100 + overhead < unlimited
 
 

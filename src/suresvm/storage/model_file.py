@@ -1,4 +1,4 @@
-"""Our model file, in whichever format it is. See docs/model-file.md."""
+"""Our model file, in whichever format it is. See docs/reference/model-file.md."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""From numbers in any units to a pool of SVMs. See docs/auto.md."""
+"""From numbers in any units to a pool of SVMs. See docs/reference/auto.md."""
 
 import math
 import time
