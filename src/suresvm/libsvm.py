@@ -21,10 +21,32 @@ __all__ = ["read_model", "write_model"]
 def read_model(
     path: str | os.PathLike[str], n_features: int | None = None, *, zero_based: bool = False
 ) -> SVC:
-    """A fitted `SVC` with the file's margins and, if it has any, its probabilities.
+    """Read one of LIBSVM's model files as an `SVC`.
 
-    The file does not say how wide the data are. Give `n_features` if the last ones may be zero in
-    every support vector, or for a precomputed kernel the number of training rows.
+    Parameters
+    ----------
+    path : str or path
+        A classifier that `svm-train` or `write_model` wrote.
+    n_features : int, default=None
+        The width of the data, which the file does not state. Give it if the last features may be
+        zero in every support vector; for a precomputed kernel, give the number of training rows.
+        None takes the least that the file allows.
+    zero_based : bool, default=False
+        Whether the file's index of the first column is 0, and not 1.
+
+    Returns
+    -------
+    svc : SVC
+        A fitted estimator with the file's margins and, if it has any, its probabilities.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from suresvm import SVC, libsvm
+    >>> X, y = load_iris(return_X_y=True)
+    >>> libsvm.write_model(SVC(probability=False).fit(X, y), "iris.model")
+    >>> libsvm.read_model("iris.model").predict(X[::50]).tolist()
+    [0, 1, 2]
     """
     file, first = LibsvmModel.read(Path(path)), int(not zero_based)
     if len(file.labels) < 2:
@@ -43,11 +65,25 @@ def read_model(
 
 
 def write_model(estimator: Any, path: str | os.PathLike[str], *, probability: bool = True) -> None:
-    """Export a fitted `SVC` or `TunedSVC` with the code "ovo" and whole numbers as labels.
+    """Write a fitted estimator as one of LIBSVM's model files.
 
-    The format's only decoder is "wu-lin-weng". With `probability=False` the file gets none.
-    Of an `AutoSVC(prescaled=True)` it holds the plain member alone, and a warning says so.
-    Likewise it holds only a cascade's full model.
+    Parameters
+    ----------
+    estimator : SVC, TunedSVC, AutoSVC or CascadeClassifier
+        It needs the code "ovo" and whole numbers as labels. An `AutoSVC` needs `prescaled=True`.
+        The file holds only its plain member, or only a cascade's full model, and a warning says so.
+    path : str or path
+        The file to write.
+    probability : bool, default=True
+        Whether to write the decoder, if there is one. It must then be "wu-lin-weng", the only one
+        that the format has; see `SVC.with_decoder`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from suresvm import SVC, libsvm
+    >>> svc = SVC().fit(*load_iris(return_X_y=True))
+    >>> libsvm.write_model(svc.with_decoder("wu-lin-weng"), "iris.model")
     """
     if isinstance(estimator, CascadeClassifier):
         check_is_fitted(estimator)

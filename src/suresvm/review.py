@@ -31,9 +31,35 @@ __all__ = ["Explanation", "Influence", "Suspects", "audit", "candidates", "expla
 
 
 def candidates(model: Any, X: Any, coverage: float = 0.99) -> list[list[Any]]:
-    """For each row a short list of labels, the likeliest first, that holds the truth at that rate.
+    """Give each row a short list of labels that is likely to hold the true one.
 
-    It is our classifiers' method `candidates`, also for a pipeline, which lacks that method.
+    It is the classifiers' method `candidates`, also for a pipeline, which lacks that method. A list
+    has every label whose probability reaches one level, which is set on held-out rows (conformal
+    prediction).
+
+    Parameters
+    ----------
+    model : fitted classifier
+        One of suresvm's classifiers, or a pipeline that ends in one.
+    X : array-like of shape (n_samples, n_features)
+        The rows, in any form that `model` takes.
+    coverage : float, default=0.99
+        The share of new rows, if they are like the training rows, whose list is to hold their true
+        label.
+
+    Returns
+    -------
+    lists : list of n_samples lists
+        Each has the likeliest label first, and is never empty.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from suresvm import SVC, review
+    >>> svc = SVC().fit(*load_iris(return_X_y=True))
+    >>> lists = review.candidates(svc, [[5.0, 3.4, 1.5, 0.2], [6.1, 2.9, 4.8, 1.7]])
+    >>> [sorted(labels) for labels in lists]
+    [[0], [1, 2]]
     """
     last = pipelines.last_step(model)
     if not hasattr(last, "candidates"):
@@ -47,19 +73,32 @@ def candidates(model: Any, X: Any, coverage: float = 0.99) -> list[list[Any]]:
 def audit(
     X: Any, y: Any, estimator: Any = None, *, sample_weight: Any = None, groups: Any = None
 ) -> Suspects:
-    """The rows whose label is likely wrong, worst first, and identical rows whose labels differ.
+    """Find the rows whose label is likely wrong, and identical rows whose labels differ.
+
+    Each row is judged by its held-out probabilities: what the model would say of it had it not seen
+    it.
 
     Parameters
     ----------
-    X, y : rows and their labels
-    estimator : one of suresvm's classifiers with `held_out_proba_`, or a pipeline that ends in one
-        It is cloned and fitted once. The default is that of `suresvm train`, and takes raw tables.
-    sample_weight, groups : optional
+    X : array-like of shape (n_samples, n_features)
+        The rows, in any form that `estimator` takes.
+    y : array-like of shape (n_samples,)
+        Their labels.
+    estimator : classifier, default=None
+        One of suresvm's classifiers with `held_out_proba_`, or a pipeline that ends in one. It is
+        cloned and fitted once. None is the model of `suresvm train`, which takes raw tables.
+    sample_weight, groups : array-like of shape (n_samples,), default=None
         As in `SVC.fit`. Rows of weight 0 are never listed.
+
+    Returns
+    -------
+    suspects : Suspects
+        The doubtful rows, the worst first.
 
     Examples
     --------
     >>> from sklearn.datasets import load_iris
+    >>> from suresvm.review import audit
     >>> X, y = load_iris(return_X_y=True)
     >>> y[7] = 2
     >>> suspects = audit(X, y)
@@ -95,24 +134,34 @@ def _default_for(X: Any) -> BaseEstimator:
 def explain(
     model: Any, row: Any, X: Any = None, y: Any = None, *, top: int = 5, against: Any = None
 ) -> Explanation:
-    """The training rows that weigh most for and against a fitted model's answer to one row.
+    """Find the training rows that weigh most for and against a model's answer to one row.
 
     Parameters
     ----------
-    model : anything that `suresvm.save` takes, or that `suresvm.load` gives
-    row : one row
-        As `predict` takes it, such as `X[[k]]`; or a flat array, a pandas series or a dict.
-    X, y : the training rows and labels, optional
-        If given, the support vectors are searched for among them, and `rows` are positions there.
-        Otherwise `rows` are those of `support_`, which a pool knows only for its plain member.
+    model : fitted estimator
+        Anything that `suresvm.save` takes, or that `suresvm.load` gives.
+    row : array-like of shape (1, n_features) or (n_features,)
+        One row as `predict` takes it, such as `X[[k]]`; or a flat array, a series or a dict.
+    X : array-like of shape (n_samples, n_features), default=None
+        The training rows. If given, the support vectors are searched for among them, and
+        `Influence.rows` are positions there. Otherwise they are those of `support_`, which an
+        `AutoSVC` knows only for its plain member.
+    y : array-like of shape (n_samples,), default=None
+        The training labels. Give both `X` and `y`, or neither.
     top : int, default=5
-        How many to list on each side.
-    against : label, optional
-        The class to weigh the answer against. The default is the runner-up.
+        How many support vectors to list on each side.
+    against : label, default=None
+        The class to weigh the answer against. None takes the runner-up.
+
+    Returns
+    -------
+    explanation : Explanation
+        The answer, its rival, and the rows on each side.
 
     Examples
     --------
     >>> from suresvm import SVC
+    >>> from suresvm.review import explain
     >>> svc = SVC(probability=False).fit([[0], [1], [4], [5]], ["low", "low", "high", "high"])
     >>> why = explain(svc, [1.5])
     >>> why.prediction, why.supporting[0].rows, why.opposing[0].label

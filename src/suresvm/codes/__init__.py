@@ -1,6 +1,8 @@
-"""Output codes: classes x machines matrices of -1, 0 and +1.
+"""Codes: the tables that say which classes each binary SVM separates.
 
-A machine learns to tell its +1 classes from its -1 classes and never sees those marked 0.
+A code has one row for each class and one column for each binary SVM. That SVM learns to tell the
+classes marked +1 from those marked -1, and never sees those marked 0. A class's row is its code
+word.
 """
 
 from collections.abc import Callable
@@ -37,7 +39,28 @@ NAMES = tuple(_BY_NAME)
 
 
 def make_code(code: str | ArrayLike, n_classes: int, random_state: int = 0) -> Integers:
-    """The matrix for a code's name, or a checked copy of your own matrix."""
+    """Make the code of a given name, or check your own.
+
+    Parameters
+    ----------
+    code : str or array-like of shape (n_classes, n_svms)
+        "ovo", "ova", "dense", "sparse", "complete" or "ordinal"; or a matrix, for `validate`.
+    n_classes : int
+        The number of classes. For two, every name gives `[[-1], [1]]`.
+    random_state : int, default=0
+        Seeds "dense" and "sparse".
+
+    Returns
+    -------
+    code : ndarray of int8, of shape (n_classes, n_svms)
+        One row for each class, and one column for each binary SVM.
+
+    Examples
+    --------
+    >>> from suresvm import codes
+    >>> codes.make_code("ova", 3).tolist()
+    [[1, -1, -1], [-1, 1, -1], [-1, -1, 1]]
+    """
     if not isinstance(code, str):
         return validate(code, n_classes)
     if code not in _BY_NAME:

@@ -24,7 +24,32 @@ def check_size(n_classes: int, n_machines: int, most_machines: int = MOST_MACHIN
 
 
 def validate(code: ArrayLike, n_classes: int) -> Integers:
-    """Return the matrix as int8, or say why it cannot be trained and decoded."""
+    """Check that a code can be trained and decoded.
+
+    Parameters
+    ----------
+    code : array-like of shape (n_classes, n_svms)
+        Entries of -1, 0 and +1. Each column needs both signs, and must not repeat another or its
+        negative. Every two rows must have opposite signs in some column.
+    n_classes : int
+        The number of classes.
+
+    Returns
+    -------
+    code : ndarray of int8, of shape (n_classes, n_svms)
+        A copy of the matrix.
+
+    Raises
+    ------
+    ValueError
+        If it breaks one of these rules, or is too large.
+
+    Examples
+    --------
+    >>> from suresvm import codes
+    >>> codes.validate([[1, 0], [-1, 1], [-1, -1]], 3).shape
+    (3, 2)
+    """
     matrix = np.asarray(code)
     if matrix.ndim != 2 or len(matrix) != n_classes or matrix.shape[1] == 0:
         raise ValueError(

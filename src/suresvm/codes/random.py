@@ -16,7 +16,29 @@ _MOST_WORK = 2e9
 
 
 def dense(n_classes: int, random_state: int = 0) -> Integers:
-    """ceil(10 log2 c) columns of -1 and +1. Under 6 classes there are fewer: it takes them all."""
+    """Make a random code of -1 and +1 (Allwein, Schapire and Singer, 2000).
+
+    It has `ceil(10 log2 n_classes)` columns. Of up to 10,000 candidates, it is the one whose two
+    closest rows are farthest apart. Under 6 classes fewer columns exist, and it takes them all.
+
+    Parameters
+    ----------
+    n_classes : int
+        The number of classes.
+    random_state : int, default=0
+        Seeds the candidates.
+
+    Returns
+    -------
+    code : ndarray of int8, of shape (n_classes, n_svms)
+        One row for each class, and one column for each binary SVM.
+
+    Examples
+    --------
+    >>> from suresvm import codes
+    >>> codes.dense(8).shape
+    (8, 30)
+    """
     length = math.ceil(10 * math.log2(max(n_classes, 1)))
     if n_classes < 6:
         return complete(n_classes)
@@ -24,7 +46,29 @@ def dense(n_classes: int, random_state: int = 0) -> Integers:
 
 
 def sparse(n_classes: int, random_state: int = 0) -> Integers:
-    """ceil(15 log2 c) columns, half zeros. Under 5 classes there are fewer: it takes them all."""
+    """Make a random code with about half its entries 0 (Allwein, Schapire and Singer, 2000).
+
+    It has `ceil(15 log2 n_classes)` columns, and is chosen as `dense` is. Under 5 classes fewer
+    columns exist, and it takes them all.
+
+    Parameters
+    ----------
+    n_classes : int
+        The number of classes.
+    random_state : int, default=0
+        Seeds the candidates.
+
+    Returns
+    -------
+    code : ndarray of int8, of shape (n_classes, n_svms)
+        One row for each class, and one column for each binary SVM.
+
+    Examples
+    --------
+    >>> from suresvm import codes
+    >>> codes.sparse(8).shape
+    (8, 45)
+    """
     existing = (3**n_classes - 2 ** (n_classes + 1) + 1) // 2
     length = min(math.ceil(15 * math.log2(max(n_classes, 1))), existing)
     return _best(n_classes, length, (-1, 0, 0, 1), existing, random_state).copy()

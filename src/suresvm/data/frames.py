@@ -27,19 +27,40 @@ def read_table(
     header: bool | None = None,
     sheet: str | None = None,
 ) -> Any:
-    """Read any data file that the command line reads, as a pandas data frame.
+    r"""Read any data file that the commands read, as a pandas data frame.
 
     A column becomes numbers where that loses nothing: 007 stays text, and so does NA among words.
-    A table with no header gets the column numbers 0, 1 ... as names. Formats that keep their labels
-    apart from the features get the columns x1, x2 ... and "label".
 
     Parameters
     ----------
-    path : path, or "-" for standard input
-    text : list of str
+    path : str or path
+        The file, or "-" for standard input.
+    text : list of str, default=()
         Columns to leave exactly as they are spelt.
-    separator, decimal, encoding, header, sheet : optional
-        Overrule what is detected.
+    separator : str, default=None
+        One character, "tab" or "space". None detects it.
+    decimal : {".", ","}, default=None
+        The decimal mark. None detects it.
+    encoding : str, default=None
+        The text's encoding, such as "cp1252". None detects it.
+    header : bool, default=None
+        Whether the first row names the columns. None detects it.
+    sheet : str, default=None
+        The sheet of a workbook. None takes the only one that holds data.
+
+    Returns
+    -------
+    frame : DataFrame of shape (n_samples, n_columns)
+        A table with no header gets the column numbers 0, 1 ... as names. Formats that keep their
+        labels apart from the features get the columns x1, x2 ... and "label".
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from suresvm import read_table
+    >>> _ = Path("parts.csv").write_text("code;weight\n007;1,5\n012;2,25\n")
+    >>> read_table("parts.csv").to_dict("list")
+    {'code': ['007', '012'], 'weight': [1.5, 2.25]}
     """
     import pandas as pd
 

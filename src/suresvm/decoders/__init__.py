@@ -1,6 +1,8 @@
-"""Decoders turn the machines' margins into class probabilities.
+"""Decoders turn the margins of the binary SVMs into class probabilities.
 
-Pass one by name, or as an object to set its options.
+Give `SVC` or `CodedClassifier` a decoder's name, or an object to set its options. The estimator
+fits a copy on held-out margins, and keeps that as `decoder_`. Only the copy has the fitted
+attributes.
 """
 
 from suresvm.decoders.base import Decoder

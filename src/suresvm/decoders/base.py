@@ -64,7 +64,26 @@ def fitted(default: Callable[[], Any] = lambda: np.empty(0)) -> Any:
 
 @dataclass(frozen=True)
 class Decoder(ABC):
-    """Margins to log-probabilities. A decoder is immutable: `fit` returns a fitted copy."""
+    """The base class of the decoders, for type annotations only.
+
+    A decoder is immutable: fitting makes a copy.
+
+    Attributes
+    ----------
+    name : str
+        The name by which `decoder=` takes it.
+    code : ndarray of shape (n_classes, n_svms)
+        Once fitted, the table that says which classes each binary SVM separates.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from suresvm import SVC
+    >>> X, y = load_iris(return_X_y=True)
+    >>> svc = SVC().fit(X, y)
+    >>> svc.decoder_.name, svc.decoder_.log_proba(svc.margins(X)).shape
+    ('coupling', (150, 3))
+    """
 
     name: ClassVar[str]
     needs: ClassVar[tuple[CodeMaker, ...]] = ()
@@ -86,7 +105,18 @@ class Decoder(ABC):
 
     @abstractmethod
     def log_proba(self, margins: Floats) -> Floats:
-        """Samples x classes, from samples x machines."""
+        """Turn margins into log-probabilities. The decoder must be fitted.
+
+        Parameters
+        ----------
+        margins : ndarray of shape (n_samples, n_svms)
+            The raw outputs of the binary SVMs, as from `SVC.margins`.
+
+        Returns
+        -------
+        log_proba : ndarray of shape (n_samples, n_classes)
+            The columns are in the order of the rows of `code`.
+        """
 
     @classmethod
     def needed_names(cls) -> list[str]:

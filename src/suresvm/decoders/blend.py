@@ -17,7 +17,28 @@ _PULL = 0.2
 
 @dataclass(frozen=True)
 class Blend(Decoder):
-    """`softmax` wins on some data and `coupling` on others; the held-out margins weigh the two."""
+    """The decoder "blend", which weighs `Softmax` against `Coupling`.
+
+    It trains the codes "ovo" and "ova" together, and gives
+    `softmax(a * ova_margins + b * log(coupled_probabilities))`.
+
+    Attributes
+    ----------
+    pair_sigmoids : Sigmoids
+        The sigmoid of each pair of classes, in the order of `codes.ovo`.
+    margin_scale, coupling_scale : float
+        The weights a and b.
+    name, code
+        As in `Decoder`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from suresvm import SVC, decoders
+    >>> X, y = load_iris(return_X_y=True)
+    >>> SVC(decoder=decoders.Blend()).fit(X, y).code_.shape  # 3 pairs and 3 classes
+    (3, 6)
+    """
 
     name = "blend"
     needs = (ovo, ova)

@@ -17,7 +17,33 @@ from suresvm.runtime.arrays import Floats
 
 @dataclass(frozen=True)
 class Corrected(SigmoidDecoder):
-    """Pairwise machines with correcting ones: c (c - 1) in all, half of them on every row."""
+    """The decoder "corrected", for pairs with correcting SVMs (Moreira and Mayoraz, 1998).
+
+    A class's probability is proportional to the sum of its probabilities in all its pairs. Each
+    pair is weighted by the probability that the row is of either class, which a further binary SVM
+    gives. So it trains `codes.ovo` and `codes.two_against_all` together.
+
+    Parameters
+    ----------
+    optimizer : {"newton", "platt"}, default="newton"
+        How the sigmoids are fitted, as in `Sigmoid`.
+
+    Attributes
+    ----------
+    sigmoids : Sigmoids
+        The sigmoid of each binary SVM.
+    name, code
+        As in `Decoder`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from suresvm import SVC, decoders
+    >>> X, y = load_iris(return_X_y=True)
+    >>> svc = SVC(decoder=decoders.Corrected()).fit(X, y)
+    >>> svc.predict(X[::50]).tolist()
+    [0, 1, 2]
+    """
 
     name = "corrected"
     needs = (ovo, two_against_all)

@@ -23,8 +23,30 @@ _DOUBT = 0.5
 
 @dataclass(frozen=True)
 class Coupling(Decoder):
-    """Coupling spreads too much probability over the losing classes; the temperature takes it
-    back. A pair with a rare class has too few rows for a sigmoid of its own, and borrows."""
+    """The default decoder, "coupling", for the code "ovo".
+
+    It is `WuLinWeng` with two changes. Each pair's sigmoid is drawn towards the median slope of
+    all, since a pair with a rare class has too few rows for one of its own. And one fitted scale
+    takes back the probability that coupling spreads over the losing classes.
+
+    Attributes
+    ----------
+    sigmoids : Sigmoids
+        The sigmoid of each binary SVM.
+    scale : float
+        The factor on the coupled log-probabilities, before they are normalised again.
+    name, code
+        As in `Decoder`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from suresvm import SVC, decoders
+    >>> X, y = load_iris(return_X_y=True)
+    >>> svc = SVC(decoder=decoders.Coupling()).fit(X, y)
+    >>> svc.predict(X[::50]).tolist()
+    [0, 1, 2]
+    """
 
     name = "coupling"
     needs = (ovo,)

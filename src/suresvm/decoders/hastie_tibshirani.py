@@ -20,7 +20,36 @@ from suresvm.runtime.threads import Workers
 
 @dataclass(frozen=True)
 class HastieTibshirani(SigmoidDecoder):
-    """With `weighted`, n_jk is the pair's share of the rows; otherwise all pairs count alike."""
+    """The decoder "hastie-tibshirani", for the code "ovo" (Hastie and Tibshirani, 1998).
+
+    It finds the class probabilities that are nearest to the sigmoids of all pairs, by
+    Kullback-Leibler distance.
+
+    Parameters
+    ----------
+    weighted : bool, default=True
+        Whether a pair counts by its share of the rows. Otherwise all pairs count alike.
+    optimizer : {"newton", "platt"}, default="newton"
+        How the sigmoids are fitted, as in `Sigmoid`.
+
+    Attributes
+    ----------
+    sigmoids : Sigmoids
+        The sigmoid of each binary SVM.
+    priors : ndarray of shape (n_classes,)
+        The classes' shares of the rows.
+    name, code
+        As in `Decoder`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from suresvm import SVC, decoders
+    >>> X, y = load_iris(return_X_y=True)
+    >>> svc = SVC(decoder=decoders.HastieTibshirani(weighted=False)).fit(X, y)
+    >>> svc.predict(X[::50]).tolist()
+    [0, 1, 2]
+    """
 
     name = "hastie-tibshirani"
     needs = (ovo,)

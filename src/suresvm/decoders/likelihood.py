@@ -17,10 +17,35 @@ LEAST_TOTAL = np.log(1e-12)
 
 @dataclass(frozen=True)
 class Likelihood(SigmoidDecoder):
-    """The paper shares out evenly what the code words leave: p = w + (1 - sum(w)) / c.
+    """The decoder "likelihood", for any code (Passerini, Pontil and Frasconi, 2002).
 
-    With `normalize`, p = w / sum(w). A zero entry's factor is then 1/2 instead of 1, which would
-    favour words with many zeros. On `ovo` this is the resemblance model.
+    Each class gets the likelihood w of its row of the code, as if the binary SVMs were independent.
+    In long codes they are far from that, and the probabilities are poor.
+
+    Parameters
+    ----------
+    normalize : bool, default=False
+        If False, what the classes leave is shared out evenly: `p = w + (1 - sum(w)) / n_classes`.
+        If True, `p = w / sum(w)`, and a 0 in the code gives the factor 1/2, since 1 would favour
+        classes with many zeros. On "ovo" that is `Resemblance`.
+    optimizer : {"newton", "platt"}, default="newton"
+        How the sigmoids are fitted, as in `Sigmoid`.
+
+    Attributes
+    ----------
+    sigmoids : Sigmoids
+        The sigmoid of each binary SVM.
+    name, code
+        As in `Decoder`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from suresvm import SVC, decoders
+    >>> X, y = load_iris(return_X_y=True)
+    >>> svc = SVC(code="dense", decoder=decoders.Likelihood(normalize=True)).fit(X, y)
+    >>> svc.predict(X[::50]).tolist()
+    [0, 1, 2]
     """
 
     name = "likelihood"

@@ -41,7 +41,26 @@ class LossDecoder(Decoder):
 
 @dataclass(frozen=True)
 class Hamming(LossDecoder):
-    """Counts the machines that disagree. On `ovo` it is voting."""
+    """The decoder "hamming", for any code: it counts the binary SVMs that disagree.
+
+    It is `Hinge` with the loss `(1 - sign(z)) / 2`. On the code "ovo" it is voting.
+
+    Attributes
+    ----------
+    scale : float
+        The factor on the distances.
+    name, code
+        As in `Decoder`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from suresvm import SVC, decoders
+    >>> X, y = load_iris(return_X_y=True)
+    >>> svc = SVC(decoder=decoders.Hamming()).fit(X, y)
+    >>> svc.predict(X[::50]).tolist()
+    [0, 1, 2]
+    """
 
     name = "hamming"
 
@@ -52,7 +71,26 @@ class Hamming(LossDecoder):
 
 @dataclass(frozen=True)
 class Linear(LossDecoder):
-    """L(z) = -z."""
+    """The decoder "linear", for any code: it sums the margins in favour of each class.
+
+    It is `Hinge` with the loss `-z`.
+
+    Attributes
+    ----------
+    scale : float
+        The factor on the distances.
+    name, code
+        As in `Decoder`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from suresvm import SVC, decoders
+    >>> X, y = load_iris(return_X_y=True)
+    >>> svc = SVC(code="ordinal", decoder=decoders.Linear()).fit(X, y)
+    >>> svc.predict(X[::50]).tolist()
+    [0, 1, 2]
+    """
 
     name = "linear"
 
@@ -63,7 +101,28 @@ class Linear(LossDecoder):
 
 @dataclass(frozen=True)
 class Hinge(LossDecoder):
-    """L(z) = max(0, 1 - z), the loss that the machines were trained with."""
+    """The decoder "hinge", for any code (Allwein, Schapire and Singer, 2000).
+
+    A class's distance is the sum over the binary SVMs of `max(0, 1 - z)`, the loss that they were
+    trained with. Here z is the margin times the class's entry in the code. The probabilities are
+    `softmax(-scale * distances)`, so the nearest class wins; of several, the first.
+
+    Attributes
+    ----------
+    scale : float
+        The factor on the distances.
+    name, code
+        As in `Decoder`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from suresvm import SVC, decoders
+    >>> X, y = load_iris(return_X_y=True)
+    >>> svc = SVC(code="sparse", decoder=decoders.Hinge()).fit(X, y)
+    >>> svc.predict(X[::50]).tolist()
+    [0, 1, 2]
+    """
 
     name = "hinge"
 

@@ -16,10 +16,35 @@ from suresvm.runtime.threads import Workers
 
 @dataclass(frozen=True)
 class Resemblance(SigmoidDecoder):
-    """It treats the pairs as independent evidence, and so is overconfident.
+    """The decoder "resemblance", for the code "ovo" (Hamamura, Mizutani and Irie, 2003).
 
-    Each r_jk holds the priors, which the product counts c - 1 times. `correct_priors` takes them
-    out of each pair and puts them back once.
+    A class's probability is proportional to the product of its probabilities in all its pairs. That
+    treats the pairs as independent evidence, and so is overconfident.
+
+    Parameters
+    ----------
+    correct_priors : bool, default=False
+        Whether to count the classes' shares once. Otherwise each pair counts them again.
+    optimizer : {"newton", "platt"}, default="newton"
+        How the sigmoids are fitted, as in `Sigmoid`.
+
+    Attributes
+    ----------
+    sigmoids : Sigmoids
+        The sigmoid of each binary SVM.
+    priors : ndarray of shape (n_classes,)
+        The classes' shares of the rows.
+    name, code
+        As in `Decoder`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from suresvm import SVC, decoders
+    >>> X, y = load_iris(return_X_y=True)
+    >>> svc = SVC(decoder=decoders.Resemblance(correct_priors=True)).fit(X, y)
+    >>> svc.predict(X[::50]).tolist()
+    [0, 1, 2]
     """
 
     name = "resemblance"

@@ -24,6 +24,24 @@ _ENTRIES_PER_BATCH = 2**16
 
 @dataclass(frozen=True, eq=False)
 class Sigmoids:
+    """One sigmoid for each binary SVM, from its margin to a probability (Platt, 1999).
+
+    The probability of the +1 side is `1 / (1 + exp(slope * margin + offset))`.
+
+    Attributes
+    ----------
+    slopes, offsets : ndarray of shape (n_svms,)
+        The two parameters of each sigmoid. A fitted slope is negative.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from suresvm.decoders import Sigmoids
+    >>> sigmoids = Sigmoids(slopes=np.array([-2.0]), offsets=np.array([0.5]))
+    >>> sigmoids.logits(np.array([[1.0], [-1.0]])).tolist()
+    [[1.5], [-2.5]]
+    """
+
     slopes: Floats = field(default_factory=lambda: np.empty(0))  # A
     offsets: Floats = field(default_factory=lambda: np.empty(0))  # B
 
@@ -32,7 +50,18 @@ class Sigmoids:
             raise ValueError("The sigmoids' slopes and offsets do not match.")
 
     def logits(self, margins: Floats) -> Floats:
-        """log P(+1) - log P(-1), samples x machines."""
+        """Turn margins into the log-odds of each binary SVM's +1 side.
+
+        Parameters
+        ----------
+        margins : ndarray of shape (n_samples, n_svms)
+            The raw outputs of the binary SVMs, as from `SVC.margins`.
+
+        Returns
+        -------
+        logits : ndarray of shape (n_samples, n_svms)
+            `log P(+1) - log P(-1)`.
+        """
         return margins * -self.slopes - self.offsets
 
 

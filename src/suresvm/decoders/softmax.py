@@ -12,7 +12,26 @@ from suresvm.runtime.threads import Workers
 
 @dataclass(frozen=True)
 class Softmax(Decoder):
-    """p = softmax(scale x margins). The label is always that of the largest margin."""
+    """The decoder "softmax", for the code "ova" (Milgram, Cheriet and Sabourin, 2005).
+
+    It gives `softmax(scale * margins)`, so the label is always that of the largest margin.
+
+    Attributes
+    ----------
+    scale : float
+        The factor on the margins.
+    name, code
+        As in `Decoder`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from suresvm import SVC, decoders
+    >>> X, y = load_iris(return_X_y=True)
+    >>> svc = SVC(decoder=decoders.Softmax()).fit(X, y)
+    >>> svc.predict(X[::50]).tolist()
+    [0, 1, 2]
+    """
 
     name = "softmax"
     needs = (ova,)

@@ -20,10 +20,34 @@ _MANY_CLASSES = 64
 
 @dataclass(frozen=True)
 class WuLinWeng(SigmoidDecoder):
-    """LIBSVM's probabilities, solved exactly.
+    """The decoder "wu-lin-weng", LIBSVM's, for the code "ovo" (Wu, Lin and Weng, 2004).
 
-    LIBSVM itself iterates, and stops about 0.001 short. Given the order in which it has the
-    classes, `libsvm_order` does the same, digit for digit.
+    A sigmoid gives each pair of classes a probability. Coupling then finds the class probabilities
+    that agree best with those of all pairs, by least squares.
+
+    Parameters
+    ----------
+    libsvm_order : tuple of int, default=None
+        None solves exactly. LIBSVM itself iterates, and stops about 0.001 short. Given the classes'
+        positions in the order in which LIBSVM has them, this does the same, digit for digit.
+    optimizer : {"newton", "platt"}, default="newton"
+        How the sigmoids are fitted, as in `Sigmoid`.
+
+    Attributes
+    ----------
+    sigmoids : Sigmoids
+        The sigmoid of each binary SVM.
+    name, code
+        As in `Decoder`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from suresvm import SVC, decoders
+    >>> X, y = load_iris(return_X_y=True)
+    >>> svc = SVC(decoder=decoders.WuLinWeng(), cv=5).fit(X, y)
+    >>> svc.predict(X[::50]).tolist()
+    [0, 1, 2]
     """
 
     name = "wu-lin-weng"

@@ -14,44 +14,57 @@ from suresvm.tuning.stack import Stack, fit_stack
 
 
 class AutoSVC(Skl2onnxHooks, Searched):
-    """Numbers in any units in, the best probabilities out.
+    """A classifier that needs no settings, for numbers in any units.
 
     It tunes SVMs with several scalings and kernels, drops those that do not pay, and pools the
-    rest: p = softmax(sum of weight x log p), with weights fitted on held-out probabilities.
+    rest: `p = softmax(sum of weight * log p)`. The weights are fitted on held-out probabilities,
+    which are what a model would say of a training row had it not seen it. One candidate, the plain
+    member, is always fitted: the "rbf" kernel on features in [0, 1].
 
     Parameters
     ----------
-    max_time : float, optional
-        Seconds for the whole fit. Members that do not finish are left out, but one fit of the
-        plain member is always completed.
+    max_time : float, default=None
+        Seconds for the whole fit. Members that do not finish are left out, but one fit of the plain
+        member is always completed.
     prescaled : bool, default=False
         Whether the plain member is to take the features as they are, and not each in [0, 1].
-    cache_size, n_jobs, random_state, device
-        As in `SVC`.
+    cache_size : float, default=None
+        Megabytes of kernel values. None allows half the free memory.
+    n_jobs : int, default=None
+        The number of threads. None and -1 mean all that the process may use.
+    random_state : int or RandomState, default=None
+        Seeds the folds. With None a fit is reproducible too.
+    device : {"cpu", "cuda"}, default="cpu"
+        Where to train and predict, as in `SVC`.
 
     Attributes
     ----------
     members_ : list of dict
         For each candidate its "name", "kernel", "scaling", "C", "gamma", whether its classes were
-        "balanced", its own held-out "log_loss", its "weight", and its "status": "kept", or why
-        not. A figure that was never found is None.
-    feature_importances_ : array of shape (n_features,)
+        "balanced", its own held-out "log_loss", its "weight", and its "status": "kept", or why not.
+        A figure that was never found is None.
+    feature_importances_ : ndarray of shape (n_features,)
         Each feature's share of how far the margins move when one is shuffled, in the member with
         learned widths. NaN where there is no width: for the rarer features of sparse rows, or if
         time ran out.
-    held_out_proba_ : array of shape (n_samples, n_classes)
-        Each training row's pooled held-out probabilities. Not saved.
+    held_out_proba_ : ndarray of shape (n_samples, n_classes)
+        Each training row's pooled held-out probabilities. A model file does not keep them.
     beats_class_shares_ : bool
         As in `SVC`, for the pool.
     best_estimator_ : SVC
-        The plain member: the Gaussian kernel on features in [0, 1]. It takes the same X, but its
-        gamma and support vectors are of the scaled features. `margins` are its own.
-    best_params_, best_score_, best_index_, cv_results_, scoring_, code_, cv_, cv_reason_
+        The plain member. It takes the same `X`, but its gamma and support vectors are of the scaled
+        features. `margins` are its own.
+    best_params_, best_score_, best_index_, cv_results_, scoring_
         As in `TunedSVC`, for the plain member.
+    code_, cv_, cv_reason_, class_prior_
+        As in `SVC`, for the plain member.
+    classes_, n_features_in_, feature_names_in_
+        As in `SVC`.
 
     Examples
     --------
     >>> from sklearn.datasets import load_wine
+    >>> from suresvm import AutoSVC
     >>> X, y = load_wine(return_X_y=True)
     >>> AutoSVC().fit(X[::2], y[::2]).predict_proba(X[1:2]).round(1)
     array([[1., 0., 0.]])
@@ -80,7 +93,22 @@ class AutoSVC(Skl2onnxHooks, Searched):
         return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Choose the members and fit them. Rows of one group are held out together."""
+        """Choose the members, and fit them and their weights.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The training rows, all numbers. For words or gaps, put a `TablePreparer` in front.
+        y : array-like of shape (n_samples,)
+            Their labels.
+        sample_weight, groups : array-like of shape (n_samples,), default=None
+            The rows' weights, and groups to hold out together, as in `SVC.fit`.
+
+        Returns
+        -------
+        self : AutoSVC
+            The fitted estimator.
+        """
         self._forget()
         check_choice("prescaled", self.prescaled, (False, True))
         inputs.refuse_raw_columns(X)

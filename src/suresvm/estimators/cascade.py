@@ -26,38 +26,42 @@ from suresvm.training.targets import Targets
 
 
 class CascadeClassifier(Skl2onnxHooks, MetaEstimatorMixin, ProbabilisticClassifier):
-    """A small first stage answers the easy rows, and passes the rest on to the full model.
+    """A classifier whose small first stage answers the easy rows, to predict faster.
 
-    Where that would not be faster, `fit` warns, and every row gets the full model's answer.
+    The other rows go on to the full model. Where that would not be faster, `fit` warns, and every
+    row gets the full model's answer.
 
     Parameters
     ----------
-    estimator : SVC, TunedSVC or AutoSVC, or a pipeline that ends in one
-        The full model, which is cloned and fitted. The default is `SVC()`.
+    estimator : SVC, TunedSVC, AutoSVC or a pipeline that ends in one, default=None
+        The full model, which is cloned and fitted. None means `SVC()`.
     max_disagreement : float, default=0.001
         The share of new rows whose label may be expected to differ from the full model's.
-    random_state : int or RandomState, optional
+    random_state : int or RandomState, default=None
         Seeds the first stage's folds. With None a fit is reproducible too.
 
     Attributes
     ----------
     estimator_ : classifier
-        The full model.
+        The fitted full model.
     early_share_ : float
-        The share of the held-out rows that the first stage answers.
+        The share of the training rows that the first stage answers when they are held out.
     disagreement_ : float
-        The share of the held-out rows whose label differs from the full model's.
+        The share of those held-out rows whose label differs from the full model's.
     speedup_ : float
         The full model's work over the cascade's: a rough count, not a timing.
     reason_ : str
-        Why there is no first stage. Empty if there is one.
-    held_out_proba_ : array of shape (n_samples, n_classes)
-        Each training row's held-out probabilities, from the stage that answers it. Not saved.
+        Why there is no first stage. It is empty if there is one.
+    held_out_proba_ : ndarray of shape (n_samples, n_classes)
+        Each training row's held-out probabilities, from the stage that answers it. A model file
+        does not keep them.
+    classes_, class_prior_, n_features_in_, feature_names_in_
+        The full model's; see `SVC`.
 
     Examples
     --------
     >>> from sklearn.datasets import load_digits
-    >>> from suresvm import SVC
+    >>> from suresvm import SVC, CascadeClassifier
     >>> cascade = CascadeClassifier(SVC(C=10), max_disagreement=0.005)
     >>> cascade.fit(*load_digits(return_X_y=True)).early_share_ > 0.5
     True
@@ -76,7 +80,22 @@ class CascadeClassifier(Skl2onnxHooks, MetaEstimatorMixin, ProbabilisticClassifi
         return pipelines.with_input_tags(super().__sklearn_tags__(), full_model_of(self))
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Fit the full model, and then the first stage. Rows of one group are held out together."""
+        """Fit the full model, and then the first stage.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The training rows, in any form that `estimator` takes.
+        y : array-like of shape (n_samples,)
+            Their labels.
+        sample_weight, groups : array-like of shape (n_samples,), default=None
+            The rows' weights, and groups to hold out together, as in `SVC.fit`.
+
+        Returns
+        -------
+        self : CascadeClassifier
+            The fitted estimator.
+        """
         self._forget()
         max_disagreement = check_number("max_disagreement", self.max_disagreement, high=1)
         _check_can_be_full_model(full_model_of(self))

@@ -31,25 +31,43 @@ _LEAST_PROBABILITY = 1e-4
 
 
 class CodedClassifier(MetaEstimatorMixin, Calibrated, ProbabilisticClassifier):
-    """One copy of a binary classifier for each column of a code, with calibrated probabilities.
+    """Calibrated multi-class probabilities from copies of any binary classifier.
+
+    It trains one copy for each column of a code, in place of the binary SVMs of `SVC`.
 
     Parameters
     ----------
     estimator : classifier
         Its `decision_function` gives the margins, or else the log-odds of its `predict_proba`.
-    code, decoder, random_state
-        As in `SVC`.
+    code : str or array-like of shape (n_classes, n_copies), default="auto"
+        The table that says which classes each copy separates, as in `SVC`.
+    decoder : str or Decoder, default="auto"
+        What turns the margins into probabilities, as in `SVC`.
     cv : {"auto", "train"}, int or splitter, default="auto"
-        Where calibration gets its margins. "auto" is five folds.
-    n_jobs : int, optional
-        Machines to train at once, through joblib.
+        Where the decoder gets its margins. "auto" is five folds, and "train" holds nothing out.
+    n_jobs : int, default=None
+        How many copies joblib trains at once. None is joblib's default, normally one.
+    random_state : int or RandomState, default=None
+        Seeds folds and random codes, but not `estimator`.
 
     Attributes
     ----------
-    estimators_ : list of classifiers
-        One for each column of `code_`.
-    classes_, code_, decoder_, held_out_proba_, beats_class_shares_
+    estimators_ : list of n_copies classifiers
+        The fitted copies, one for each column of `code_`.
+    code_, decoder_, held_out_margins_, held_out_proba_, beats_class_shares_, class_prior_
+        As in `SVC`, with `n_copies` for `n_svms`.
+    classes_, n_features_in_, feature_names_in_
         As in `SVC`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> from suresvm import CodedClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> coded = CodedClassifier(GaussianNB(), code="ovo").fit(X, y)
+    >>> len(coded.estimators_), coded.predict(X[::50]).tolist()
+    (3, [0, 1, 2])
     """
 
     def __init__(
@@ -73,7 +91,22 @@ class CodedClassifier(MetaEstimatorMixin, Calibrated, ProbabilisticClassifier):
         return pipelines.with_input_tags(super().__sklearn_tags__(), self.estimator)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Train and calibrate. Identical rows, and rows of one group, are held out together."""
+        """Train the copies and fit the decoder. Identical rows are held out together.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The training rows, in any form that `estimator` takes but a precomputed kernel.
+        y : array-like of shape (n_samples,)
+            Their labels.
+        sample_weight, groups : array-like of shape (n_samples,), default=None
+            The rows' weights, and groups to hold out together, as in `SVC.fit`.
+
+        Returns
+        -------
+        self : CodedClassifier
+            The fitted estimator.
+        """
         self._forget()
         inputs.require_y(self, y)
         check_cv(self.cv, ("auto", "train"))
@@ -125,7 +158,18 @@ class CodedClassifier(MetaEstimatorMixin, Calibrated, ProbabilisticClassifier):
         return self
 
     def margins(self, X: Any) -> Floats:
-        """The raw outputs, of shape (n_samples, n_machines): positive where `code_` is +1."""
+        """Give the raw outputs of the copies.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            New rows, in a form that `fit` takes.
+
+        Returns
+        -------
+        margins : ndarray of shape (n_samples, n_copies)
+            A positive margin favours the classes that have +1 in that column of `code_`.
+        """
         check_is_fitted(self)
         return _margins(self._machines, indexable(self, X, reset=False))
 

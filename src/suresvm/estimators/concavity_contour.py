@@ -12,23 +12,32 @@ from suresvm.runtime.arrays import Array, Floats
 
 
 class ConcavityContour(TransformerMixin, Estimator):
-    """132 concavity, contour and surface features of a character, each in [0, 1], after Oliveira.
+    """A transformer from images of characters to 132 features of their shape.
 
-    It takes a stack of images, a list of images of any sizes, or flat rows; grey or in colour.
-    A clean one is thresholded halfway between its darkest and its lightest value. A blank one gives
-    zeros. There is nothing to fit.
+    The features describe concavities, contour and surface in six zones, after Oliveira, Sabourin,
+    Bortolozzi and Suen (2002). A clean image is thresholded halfway between its darkest and its
+    lightest value. There is nothing to fit.
 
     Parameters
     ----------
     ink : {"auto", "light", "dark"}, default="auto"
-        "auto" takes the shade that is rarer along each image's edge. Name it for tight crops.
-    image_shape : tuple of int, optional
-        Of images that come as flat rows, if they are not square.
-    n_jobs : int, optional
+        The shade of the character. "auto" takes the one that is rarer along each image's edge. Name
+        it for tight crops.
+    image_shape : tuple of int, default=None
+        The shape of images that come as flat rows. None means that they are square.
+    n_jobs : int, default=None
+        The number of threads. None and -1 mean all that the process may use.
     clean : bool, default=True
-        Read through shadows, specks, ruled lines, frames and noise. An image that shows no sign of
-        them has the same features either way. Turn it off for tight crops, where a stroke can look
-        like either. Models of the first release load with it off.
+        Whether to read through shadows, specks, ruled lines, frames and noise. An image that shows
+        no sign of them has the same features either way. Turn it off for tight crops, where a
+        stroke can look like either. Models of the first release load with it off.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> from suresvm.features import ConcavityContour
+    >>> ConcavityContour(ink="light").transform(load_digits().images[:3]).shape
+    (3, 132)
     """
 
     def __init__(
@@ -50,12 +59,51 @@ class ConcavityContour(TransformerMixin, Estimator):
         return tags
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Do nothing, since there is nothing to learn.
+
+        Parameters
+        ----------
+        X : images
+            Ignored.
+        y : array-like, default=None
+            Ignored.
+
+        Returns
+        -------
+        self : ConcavityContour
+            The transformer, unchanged.
+        """
         return self
 
     def transform(self, X: Any) -> Floats:
+        """Compute the features of each image.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, height, width), or list of images
+            Grey images, or coloured ones with a last axis of channels. In a list they may differ in
+            size. Flat rows of shape (n_samples, n_pixels) are read by `image_shape`.
+
+        Returns
+        -------
+        features : ndarray of shape (n_samples, 132)
+            Each is in [0, 1]. A blank image gives zeros.
+        """
         return encoding_of(self).apply(X, self.n_jobs)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Give the names of the features.
+
+        Parameters
+        ----------
+        input_features : array-like of str, default=None
+            Ignored.
+
+        Returns
+        -------
+        names : ndarray of str, of shape (132,)
+            Each names a zone and a feature, such as "top_left_surface".
+        """
         return np.array(encoding_of(self).feature_names, object)
 
 

@@ -27,56 +27,66 @@ from suresvm.runtime.arrays import Array, Floats, Mask
 
 
 class RejectClassifier(Skl2onnxHooks, MetaEstimatorMixin, ProbabilisticClassifier):
-    """Accept the sure predictions of a probabilistic classifier, and hand the rest to a person.
+    """A classifier that accepts its sure predictions, and hands the rest to a person.
 
     Give at most one of `threshold`, `max_error`, `max_reject` and `reject_cost`. A row of which far
     more is missing, unseen or out of range than in training is rejected with any of them.
+    Thresholds are chosen on held-out probabilities: what the estimator would say of a training row
+    had it not seen it.
 
     Parameters
     ----------
-    estimator : classifier with `predict_proba`
-        It is cloned and fitted, and thresholds are chosen on its (last step's) `held_out_proba_`,
-        or else by cross-validation. A `FrozenEstimator` stays as it is, and the rows given to
-        `fit` must then be new to it.
-    threshold : float, or one a class
+    estimator : classifier with predict_proba
+        It is cloned and fitted. The held-out probabilities are its (last step's) `held_out_proba_`,
+        or else come from cross-validation. A `FrozenEstimator` stays as it is, and the rows given
+        to `fit` must then be new to it.
+    threshold : float, array-like of shape (n_classes,) or dict by label, default=None
         Accept where the predicted class has at least this probability.
-    max_error : float
-        The error among accepted rows to aim for. Without `guarantee` it is met on the held-out
+    max_error : float, default=None
+        The error rate among accepted rows to aim for. Without `guarantee` it is met on the held-out
         rows, and exceeded on new ones about half the time.
-    max_reject : float
+    max_reject : float, default=None
         The share of rows that may be rejected.
-    reject_cost : float
+    reject_cost : float, default=None
         Reject where the expected cost of answering is higher. An error costs 1, or `costs`.
-    guarantee : float, optional
+    guarantee : float, default=None
         The probability, such as 0.95, with which `max_error` holds on new rows from the same
         source. If the data cannot certify that, it warns and accepts nothing. With `groups` it
         holds on the rows of new groups, and each group counts as at most one row.
     calibration_size : float, default=0.2
         The share of the rows that a guarantee keeps out of training.
     per_class : bool, default=False
-        Find one threshold for each predicted class.
-    novelty : float, optional
+        Whether `max_error` or `max_reject` finds one threshold for each predicted class (Fumera,
+        Roli and Giacinto, 2000).
+    novelty : float, default=None
         Also reject rows far from all support vectors, at the price of this share of ordinary ones.
-    costs : array of shape (n_classes, n_classes), optional
-        Of each true class (row) and prediction (column). Predictions minimise the expected cost.
-    priors : one probability a class, optional
-        The classes' shares where the model will be used.
-    random_state : int or RandomState, optional
+    costs : array-like of shape (n_classes, n_classes), default=None
+        The cost of each true class (row) and prediction (column). Predictions then minimise the
+        expected cost.
+    priors : array-like of shape (n_classes,) or dict by label, default=None
+        The classes' shares where the model will be used. None keeps those of training.
+    random_state : int or RandomState, default=None
         Seeds the choice of calibration rows and folds.
 
     Attributes
     ----------
     estimator_ : classifier
-    threshold_ : float, or array of shape (n_classes,)
+        The fitted estimator.
+    threshold_ : float or ndarray of shape (n_classes,)
+        The least probability at which a prediction is accepted, or one for each predicted class.
     estimate_ : Estimate or None
         The accepted share and its error on the held-out rows; with a guarantee, those of the
-        threshold that one would have chosen without it.
+        threshold that one would have chosen without it. None if the rule needs no held-out rows and
+        the estimator has none.
     certificate_ : Certificate or None
+        Whether the guarantee holds. None without `guarantee`.
+    classes_, n_features_in_, feature_names_in_
+        As in `SVC`.
 
     Examples
     --------
     >>> from sklearn.datasets import load_iris
-    >>> from suresvm import SVC
+    >>> from suresvm import SVC, RejectClassifier
     >>> gate = RejectClassifier(SVC(), max_error=0.01).fit(*load_iris(return_X_y=True))
     >>> gate.decide([[5.0, 3.4, 1.5, 0.2], [6.1, 2.9, 4.8, 1.7]]).accepted
     array([ True, False])
@@ -118,6 +128,13 @@ class RejectClassifier(Skl2onnxHooks, MetaEstimatorMixin, ProbabilisticClassifie
         return with_input_tags(super().__sklearn_tags__(), self.estimator)
 
     def get_metadata_routing(self) -> Any:
+        """Tell scikit-learn's metadata routing where the arguments of `fit` go.
+
+        Returns
+        -------
+        routing : MetadataRouter or MetadataRequest
+            A router if something inside `estimator` has requested metadata.
+        """
         own = super().get_metadata_routing()
         return routing.router(self, own) if routing.is_routed(self.estimator) else own
 
@@ -126,8 +143,24 @@ class RejectClassifier(Skl2onnxHooks, MetaEstimatorMixin, ProbabilisticClassifie
     ) -> Self:
         """Fit the estimator, unless it is frozen, and choose the rule.
 
-        Weights and groups go to its last step. With metadata routing, they and any other
-        `metadata` go to the steps that request them.
+        Weights and groups go to the estimator's last step. With metadata routing, they go to the
+        steps that request them.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows, in any form that `estimator` takes.
+        y : array-like of shape (n_samples,)
+            Their labels.
+        sample_weight, groups : array-like of shape (n_samples,), default=None
+            As in `SVC.fit`. With a guarantee, the weights that are not 0 must be equal.
+        **metadata : dict
+            With metadata routing, further arguments for the steps that request them.
+
+        Returns
+        -------
+        self : RejectClassifier
+            The fitted estimator.
         """
         self._forget()
         options = RejectOptions(
@@ -181,28 +214,78 @@ class RejectClassifier(Skl2onnxHooks, MetaEstimatorMixin, ProbabilisticClassifie
             progress.notice(remark)
 
     def decide(self, X: Any) -> Decision:
-        """Each row's `prediction`, `confidence`, whether `accepted`, and the `reason` if not."""
+        """Predict each row, and say whether the prediction is accepted.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            New rows, in a form that `fit` takes.
+
+        Returns
+        -------
+        decision : Decision
+            The arrays `prediction`, `confidence`, `accepted` and `reason`, of shape (n_samples,).
+        """
         rows, usual = self._new_rows(X), usual_of(self)
         return answers.answer(self.estimator_, rows, self.reject_rule_, usual).decision(
             self.classes_
         )
 
     def accept(self, X: Any) -> Mask:
-        """Which rows are accepted."""
+        """Say which rows are accepted.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            New rows, in a form that `fit` takes.
+
+        Returns
+        -------
+        accepted : ndarray of bool, of shape (n_samples,)
+            The same as `decide(X).accepted`.
+        """
         return self.decide(X).accepted
 
     def predict(self, X: Any) -> Array:
-        """A label for every row, accepted or not."""
+        """Give a label for every row, accepted or not.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            New rows, in a form that `fit` takes.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            The most probable class, or with `costs` the cheapest.
+        """
         rows = self._new_rows(X)
         return self.classes_[answers.answer(self.estimator_, rows, self.reject_rule_, None).chosen]
 
     def predict_proba(self, X: Any) -> Floats:
-        """The estimator's probabilities, under `priors` if there are any."""
+        """Give the estimator's probabilities, under `priors` if there are any.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            New rows, in a form that `fit` takes.
+
+        Returns
+        -------
+        proba : ndarray of shape (n_samples, n_classes)
+            The columns are in the order of `classes_`.
+        """
         rows = self._new_rows(X)
         return self.reject_rule_.adjust(np.asarray(self.estimator_.predict_proba(rows)))
 
     def for_serving(self) -> ServedClassifier:
-        """For MLflow and others that only call `predict`: a model that answers it by `decide`."""
+        """Wrap this model for MLflow and other servers that only call `predict`.
+
+        Returns
+        -------
+        served : estimator
+            Its `predict(X)` gives the fields of `decide(X)` as the columns of a pandas frame.
+        """
         check_is_fitted(self)
         return ServedClassifier(self)
 

@@ -30,41 +30,68 @@ _DEFAULT_OF_SCIKIT_LEARN: object = "deprecated"
 
 
 class SVC(Skl2onnxHooks, SupportAttributes, Calibrated, ModelClassifier):
-    """scikit-learn's `SVC`, with calibrated probabilities that agree with the labels.
+    """A kernel SVM with calibrated probabilities that agree with its labels.
+
+    It takes the arguments of scikit-learn's `SVC`, and like that one does not scale the features.
+    It trains several binary SVMs, and a decoder turns their raw outputs, the margins, into
+    probabilities. The decoder is fitted on held-out margins: those that each training row would get
+    from a model that had not seen it.
 
     Parameters
     ----------
-    C, kernel, degree, gamma, coef0, tol, class_weight, max_iter, break_ties
-        As in scikit-learn. `max_iter=-1` allows 100 steps a sample and at least ten million.
-        `gamma` may also be an array, with one value for each machine. Two more kernels are
-        "laplacian", exp(-gamma |x - z|_1), and "exponential", exp(-gamma |x - z|_2); for them,
-        `gamma="scale"` is one over the mean distance between rows.
-    probability : bool, default=True
-        If False, nothing is calibrated and the machines vote. scikit-learn's default,
-        "deprecated", means False.
-    cache_size : float, optional
-        Megabytes of kernel values for the whole fit. The default is half the free memory.
-    decision_function_shape : {"ovr", "ovo"}, default="ovr"
-        Whether `decision_function` gives log-probabilities or margins.
+    C : float, default=1.0
+        The penalty for training errors. A smaller value gives a smoother model.
+    kernel : str or callable, default="rbf"
+        "rbf", "linear", "poly", "sigmoid", "precomputed" or a function, as in scikit-learn; or
+        "laplacian", `exp(-gamma |x - z|_1)`; or "exponential", `exp(-gamma |x - z|_2)`.
+    degree : int, default=3
+        The degree of the "poly" kernel.
+    gamma : {"scale", "auto"}, float or array-like of shape (n_svms,), default="scale"
+        The kernel's coefficient, or one for each binary SVM. "auto" is `1 / n_features`. "scale" is
+        `1 / (n_features * X.var())`, or for "laplacian" and "exponential" one over the mean
+        distance between rows.
+    coef0 : float, default=0.0
+        The constant term of the "poly" and "sigmoid" kernels.
     shrinking : bool, default=True
         Has no effect: the solver always works on an active set.
+    probability : bool, default=True
+        If False, nothing is calibrated and the binary SVMs vote. scikit-learn's default,
+        "deprecated", means False.
+    tol : float, default=0.001
+        The solver's stopping tolerance.
+    cache_size : float, default=None
+        Megabytes of kernel values for the whole fit. None allows half the free memory.
+    class_weight : dict or "balanced", default=None
+        Multiplies the weights of each class's rows, in the probabilities too. "balanced" gives all
+        classes the same total.
     verbose : bool, default=False
-        Print the time of each stage to standard error.
-    random_state : int or RandomState, optional
+        Whether to print the time of each stage to standard error.
+    max_iter : int, default=-1
+        The most steps for a binary SVM. -1 allows 100 a row, and at least ten million.
+    decision_function_shape : {"ovr", "ovo"}, default="ovr"
+        Whether `decision_function` gives log-probabilities or margins.
+    break_ties : bool, default=False
+        With `probability=False`, whether the margins decide a tied vote. Otherwise the first class
+        wins it.
+    random_state : int or RandomState, default=None
         Seeds folds and random codes. With None a fit is reproducible too.
-    code : str or array of shape (n_classes, n_machines), default="auto"
-        Which machines to train; see `suresvm.codes`. "auto" is what the decoder needs.
+    code : str or array-like of shape (n_classes, n_svms), default="auto"
+        The table that says which classes each binary SVM separates: a name or a matrix, as for
+        `suresvm.codes.make_code`. "auto" is the code that the decoder needs.
     decoder : str or Decoder, default="auto"
-        How margins become probabilities; see `suresvm.decoders`. "auto" is the best for the
-        code, and "coupling" if that is "auto" too.
+        One of `suresvm.decoders`, or its name. "auto" is the best for the code, and "coupling" if
+        that is "auto" too.
     cv : {"auto", "span", "train"}, int or splitter, default="auto"
-        Where calibration gets its margins: the span estimate of leave-one-out, the training
-        rows themselves, or folds. "auto" takes the span where it can be trusted, else five folds.
+        Where the decoder gets its margins. "span" is the span estimate, a leave-one-out estimate
+        that needs no retraining (Vapnik and Chapelle, 2000). A number or a splitter gives folds,
+        and "train" holds nothing out. "auto" takes the span estimate where it can be trusted, and
+        otherwise five folds.
     bias : {"free", "kernel"}, default="free"
-        LIBSVM's machine, or Passerini's: the kernel plus 1, and no equality constraint.
-    n_jobs : int, optional
-        Threads. None and -1 mean all that the process may use.
-    max_time : float, optional
+        "free" fits an intercept, as LIBSVM does. "kernel" adds 1 to the kernel instead (Passerini,
+        Pontil and Frasconi, 2002).
+    n_jobs : int, default=None
+        The number of threads. None and -1 mean all that the process may use.
+    max_time : float, default=None
         Seconds after which the solver stops, with a warning.
     device : {"cpu", "cuda"}, default="cpu"
         Where to train and predict. "cuda" is an NVIDIA GPU, and needs the extra of that name.
@@ -72,25 +99,60 @@ class SVC(Skl2onnxHooks, SupportAttributes, Calibrated, ModelClassifier):
 
     Attributes
     ----------
-    code_ : array of shape (n_classes, n_machines)
-    decoder_ : Decoder
-        The fitted decoder.
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
+    code_ : ndarray of shape (n_classes, n_svms)
+        The code: +1 and -1 for the two sides of each binary SVM, and 0 for classes it ignores.
+    decoder_ : Decoder or None
+        The fitted decoder. With `probability=False` it is None, and the next six are absent.
     cv_ : {"span", "folds", "train"}
-        Where calibration got its margins.
+        Where the decoder got its margins.
     cv_reason_ : str
         Why it got them there, in words.
     beats_class_shares_ : bool
-        Whether the held-out log-loss is below that of the class shares alone, by more than
-        its own error. If not, the fit warns.
-    held_out_proba_ : array of shape (n_samples, n_classes)
-        Each training row's probabilities from its held-out margins. Not saved.
+        Whether the held-out log-loss is below that of the class shares alone, by more than its own
+        error. If not, the fit warns.
+    class_prior_ : ndarray of shape (n_classes,)
+        The classes' shares that the probabilities assume.
+    held_out_margins_ : ndarray of shape (n_samples, n_svms)
+        Each training row's held-out margins. A model file does not keep them.
+    held_out_proba_ : ndarray of shape (n_samples, n_classes)
+        The probabilities of those margins. A model file does not keep them.
     gamma_ : float
-    classes_, support_, support_vectors_, n_support_, dual_coef_, intercept_, coef_, n_iter_
-        As in scikit-learn. They describe `margins`.
+        The gamma in use. With several gammas, this, `support_vectors_` and `dual_coef_` are absent.
+    support_ : ndarray of shape (n_vectors,)
+        The positions of the support vectors among the training rows.
+    support_vectors_ : ndarray or sparse matrix of shape (n_vectors, n_features)
+        The support vectors. It is empty for a precomputed kernel.
+    n_support_ : ndarray of shape (n_classes,)
+        The number of support vectors of each class.
+    dual_coef_ : ndarray of shape (n_classes - 1, n_vectors) or (n_svms, n_vectors)
+        The support vectors' coefficients in `margins`. The first shape is scikit-learn's layout,
+        for the code "ovo".
+    intercept_ : ndarray of shape (n_svms,)
+        The constant terms of `margins`.
+    coef_ : ndarray of shape (n_svms, n_features)
+        The features' weights in `margins`, for the linear kernel only.
+    probA_, probB_ : ndarray of shape (n_svms,)
+        The +1 side of a binary SVM has the probability `1 / (1 + exp(probA_ * margin + probB_))`.
+        They are empty if the decoder has no `sigmoids`.
+    class_weight_ : ndarray of shape (n_classes,)
+        The factors that `class_weight` gave.
+    n_iter_ : ndarray of shape (n_svms,)
+        The solver's steps for each binary SVM.
+    fit_status_ : int
+        0 if the solver converged, and otherwise 1.
+    shape_fit_ : tuple of int
+        The shape of the training rows.
+    n_features_in_ : int
+        The number of features.
+    feature_names_in_ : ndarray of shape (n_features,)
+        Their names, if `X` had names that are all strings.
 
     Examples
     --------
     >>> from sklearn.datasets import load_iris
+    >>> from suresvm import SVC
     >>> X, y = load_iris(return_X_y=True)
     >>> SVC(C=10).fit(X, y).predict_proba(X[:1]).round(1)
     array([[1., 0., 0.]])
@@ -152,7 +214,24 @@ class SVC(Skl2onnxHooks, SupportAttributes, Calibrated, ModelClassifier):
         return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Train and calibrate. Rows of one group are held out together."""
+        """Train the binary SVMs and fit the decoder.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The training rows. A precomputed kernel has the shape (n_samples, n_samples).
+        y : array-like of shape (n_samples,)
+            Their labels.
+        sample_weight : array-like of shape (n_samples,), default=None
+            A whole number counts as that many copies of the row, and 0 leaves it out.
+        groups : array-like of shape (n_samples,), default=None
+            Rows of one group, such as one writer's, are held out together.
+
+        Returns
+        -------
+        self : SVC
+            The fitted estimator.
+        """
         self._forget()
         on_objects = None
         if callable(self.kernel) and holds_objects(X):
@@ -193,10 +272,19 @@ class SVC(Skl2onnxHooks, SupportAttributes, Calibrated, ModelClassifier):
         self.kernel_model_ = self.kernel_model_.with_machines(machines, decoder)
 
     def decision_function(self, X: Any) -> Floats:
-        """Log-probabilities, or log-odds for two classes.
+        """Give each row's log-probabilities, or its margins.
 
-        With `decision_function_shape="ovo"` it gives the margins, and with `probability=False`
-        the votes, as scikit-learn does.
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            New rows, in a form that `fit` takes.
+
+        Returns
+        -------
+        scores : ndarray of shape (n_samples, n_classes) or (n_samples, n_svms)
+            Log-probabilities; margins with `decision_function_shape="ovo"`; or else scikit-learn's
+            votes with `probability=False`. For two classes the shape is (n_samples,): the log-odds
+            of the second class, or in the last two cases the margin in its favour.
         """
         if self.decision_function_shape == "ovr" and self._is_calibrated():
             return super().decision_function(X)

@@ -25,46 +25,60 @@ _SCALES = ("minmax", "robust", "standard", "normal", "shared", "none")
 
 
 class TablePreparer(TransformerMixin, Estimator):
-    """A raw table to scaled numbers, as the command line does it.
+    """A transformer from a raw table to scaled numbers, the one that the commands use.
 
     Words become one 0/1 feature a category, missing numbers take the training median, and
     identifiers are left out. Later tables are matched by column name, so their columns may be in
-    another order, or more. A table may also be a dict for one row, a list of those, or a dict of
-    columns. What it decides is logged to the `suresvm` logger at level INFO.
+    another order, or more. What it decides is logged to the `suresvm` logger at level INFO.
 
     Parameters
     ----------
     scale : {"minmax", "robust", "standard", "normal", "shared", "none"}, default="minmax"
-        Each feature to [0, 1]; the same, but for stray values far outside the rest, which are
-        clipped; to mean 0 and variance 1; to normal scores; all by one range, as suits pixels; or
-        not at all. Sparse input is divided by its whole range, but not shifted.
-    identifiers : list of str
+        "minmax" takes each feature to [0, 1]. So does "robust", but it clips stray values far
+        outside the rest. "standard" gives mean 0 and variance 1, and "normal" gives normal scores.
+        "shared" scales all features by one range, as suits pixels. Sparse input is divided by its
+        whole range, but not shifted.
+    identifiers : list of str, default=()
         Columns that name a row, besides those that it recognises.
-    drop : list of str
+    drop : list of str, default=()
         Columns to ignore.
-    categorical : list of str
+    categorical : list of str, default=()
         Columns to read as categories even if they hold numbers.
-    target : str, optional
-        The label's column: never a feature, and where `suresvm evaluate` looks for labels.
+    target : str, default=None
+        The label's column: never a feature, and where `suresvm evaluate` looks for labels. None
+        takes the name of `y`, if it has one.
     zero_based : bool, default=False
-        Whether the command line is to count the indices of sparse text files from 0.
+        Whether the commands are to count the indices of sparse text files from 0.
     sparse : bool, default=False
         Whether a frame's sparse columns give a sparse matrix, as a sparse matrix always does.
     enrich : bool, default=False
         Whether to find dates and free text, pool rare categories, and make a feature of the gaps
         that tell something about the labels. Free text, or many categories, give a sparse matrix.
         Without it, that is done only for a table that could not be used otherwise.
-    dates, text : list of str
-        Columns to read as dates or time stamps, and as free text.
-    numeric : list of str
+    dates : list of str, default=()
+        Columns to read as dates or time stamps.
+    text : list of str, default=()
+        Columns to read as free text.
+    numeric : list of str, default=()
         Columns to read as plain numbers, whatever their name or their gaps suggest.
-    day_first : bool, optional
-        Whether 03/04/2024 is in April. By default the column's other dates must show it.
+    day_first : bool, default=None
+        Whether 03/04/2024 is in April. With None, the column's other dates must show it.
 
     Attributes
     ----------
     identifiers_ : list of str
         The identifier columns, named or recognised.
+    n_features_in_ : int
+        The number of columns that it reads.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if the table had names.
+
+    Examples
+    --------
+    >>> from suresvm.features import TablePreparer
+    >>> table = {"weight": [10, 20, None, 50], "colour": ["red", "blue", "green", "red"]}
+    >>> TablePreparer().fit_transform(table).tolist()
+    [[0.0, 0.0, 0.0, 1.0], [0.25, 1.0, 0.0, 0.0], [0.25, 0.0, 1.0, 0.0], [1.0, 0.0, 0.0, 1.0]]
     """
 
     table_encoding_: TableEncoding
@@ -106,6 +120,21 @@ class TablePreparer(TransformerMixin, Estimator):
         return tags
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn what each column holds, and how to scale it.
+
+        Parameters
+        ----------
+        X : table of shape (n_samples, n_columns)
+            A frame, an array, a sparse matrix, a list of dicts with one for each row, or a dict of
+            columns.
+        y : array-like of shape (n_samples,), default=None
+            The labels. With `enrich` they show which gaps are worth a feature.
+
+        Returns
+        -------
+        self : TablePreparer
+            The fitted transformer.
+        """
         if self.scale not in _SCALES:
             raise ValueError(f"scale must be one of {', '.join(_SCALES)}; got {self.scale!r}.")
         encoding = replace(infer_encoding(X, self._wishes(y), y), zero_based=bool(self.zero_based))
@@ -154,6 +183,18 @@ class TablePreparer(TransformerMixin, Estimator):
         return PartScaling(rows.shape[1], features, scaling)
 
     def transform(self, X: Any) -> Matrix:
+        """Turn a table into scaled features.
+
+        Parameters
+        ----------
+        X : table of shape (n_samples, n_columns)
+            In any form that `fit` takes, or a dict for one row.
+
+        Returns
+        -------
+        features : ndarray or sparse matrix of shape (n_samples, n_features)
+            The columns are in the order of `get_feature_names_out`.
+        """
         check_is_fitted(self)
         return self.table_scaling_.apply(self._encoded(self.table_encoding_, X))
 
@@ -162,6 +203,18 @@ class TablePreparer(TransformerMixin, Estimator):
         return rows if self.sparse or encoding.is_sparse or is_sparse(X) else to_dense(rows)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Give the names of the features.
+
+        Parameters
+        ----------
+        input_features : array-like of str, default=None
+            Ignored.
+
+        Returns
+        -------
+        names : ndarray of str, of shape (n_features,)
+            One for each column that `transform` gives.
+        """
         check_is_fitted(self)
         return np.array(self.table_encoding_.feature_names, object)
 

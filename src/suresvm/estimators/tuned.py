@@ -20,47 +20,65 @@ from suresvm.tuning.tune import SearchOptions, Tuning, tune
 
 
 class TunedSVC(Skl2onnxHooks, MetaEstimatorMixin, Searched):
-    """Search for C and gamma, then fit the best model on all rows.
+    """An `SVC` that searches for its own C and gamma.
+
+    It then fits the best model on all rows. It does not scale the features; `AutoSVC` does.
 
     Parameters
     ----------
-    estimator : SVC, optional
-        Gives every other setting. Its own C and gamma are ignored.
-    C, gamma : number, list or None
-        None searches a range that suits the data, coarse to fine, and widens it if need be.
+    estimator : SVC, default=None
+        Gives every other setting; its own C and gamma are ignored. None means `SVC()`.
+    C, gamma : float or list of float, default=None
+        The values to try. None searches a range that suits the data, coarse to fine, and widens it
+        if need be.
     cv : {"auto", "span", "validation", "bound"}, int or splitter, default="auto"
-        How a point is judged: by the span estimate of leave-one-out ("auto" takes folds where
-        that is unsafe); on a third of the rows; by Passerini's leave-one-out bound, which is only
-        an estimate unless `bias="kernel"`; or by folds.
+        How a pair of C and gamma is judged. "span" is the span estimate, a leave-one-out estimate
+        that needs no retraining, and "auto" takes folds where that is unsafe. "validation" tests on
+        a third of the rows. "bound" is the leave-one-out bound of Passerini, Pontil and Frasconi
+        (2002), which is only an estimate unless `bias="kernel"`. A number or a splitter gives
+        folds.
     scope : {"global", "local", "per-machine", "mixture"}, default="global"
-        One gamma, by the multi-class criterion or by the machines' mean binary one; a gamma for
-        each machine; or the global and the local model, mixed.
+        "global" chooses one gamma by the score of the whole model, and "local" by the mean score of
+        its binary SVMs. "per-machine" gives each binary SVM a gamma of its own. "mixture" mixes the
+        probabilities of the global and the local model.
     scoring : str, default="auto"
         "log_loss", "accuracy", "balanced_accuracy", "roc_auc", "average_precision" or
-        "area_under_error_reject_curve". "auto" is log-loss, or accuracy where only errors are
-        counted. ROC AUC and average precision are of the rarer of two classes; of more, the mean
-        of each against the rest.
-    max_time : float, optional
+        "area_under_error_reject_curve". "auto" is log-loss, or accuracy with `cv="bound"` or
+        `probability=False`. ROC AUC and average precision are of the rarer of two classes; of more,
+        the mean of each against the rest.
+    max_time : float, default=None
         Seconds for the search, after which it takes the best so far. The last fit comes on top.
-    n_jobs, random_state : optional
-        If given, they replace the estimator's.
+    n_jobs : int, default=None
+        The number of threads. None keeps the estimator's.
+    random_state : int or RandomState, default=None
+        Seeds folds and random codes. None keeps the estimator's.
     device : {"cpu", "cuda"}, default="cpu"
         As in `SVC`. The GPU is used if this or the estimator's asks for it.
 
     Attributes
     ----------
-    best_estimator_ : the fitted model that predicts
+    best_estimator_ : classifier
+        The fitted model that predicts: an `SVC`, unless the scope is "mixture".
     best_params_ : dict
-        C and gamma; gamma is an array where there are several widths.
-    best_score_, best_index_, cv_results_
-        As in scikit-learn's searches, with each point's "status", "method" and "n_samples".
+        "C" and "gamma". The gamma is an array for the scopes "per-machine" and "mixture".
+    best_score_ : float
+        The best pair's score. Higher is better, so a loss is negated.
+    best_index_ : int
+        That pair's position in `cv_results_`.
+    cv_results_ : dict of arrays of shape (n_pairs,)
+        As in scikit-learn's searches, with each pair's "status", the "method" that judged it and
+        the "n_samples" that it was judged on.
     scoring_ : str
-    held_out_proba_, code_, cv_, cv_reason_, beats_class_shares_
-        The best estimator's.
+        The name of the score, with "auto" resolved.
+    held_out_proba_, code_, cv_, cv_reason_, beats_class_shares_, class_prior_
+        The best estimator's; see `SVC`.
+    classes_, n_features_in_, feature_names_in_
+        As in `SVC`.
 
     Examples
     --------
     >>> from sklearn.datasets import load_iris
+    >>> from suresvm import TunedSVC
     >>> TunedSVC(C=[1e-3, 10], gamma=0.1).fit(*load_iris(return_X_y=True)).best_params_
     {'C': 10.0, 'gamma': 0.1}
     """
@@ -94,7 +112,22 @@ class TunedSVC(Skl2onnxHooks, MetaEstimatorMixin, Searched):
         return with_input_tags(super().__sklearn_tags__(), self.estimator or SVC())
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Search and fit. Rows of one group are held out together."""
+        """Search, and fit the best model on all rows.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The training rows.
+        y : array-like of shape (n_samples,)
+            Their labels.
+        sample_weight, groups : array-like of shape (n_samples,), default=None
+            The rows' weights, and groups to hold out together, as in `SVC.fit`.
+
+        Returns
+        -------
+        self : TunedSVC
+            The fitted estimator.
+        """
         self._forget()
         svc, rows = self._template(), inputs.check_training_rows(self, X, y)
         with Workers(check_n_jobs(svc.n_jobs)) as workers:
@@ -138,7 +171,18 @@ class TunedSVC(Skl2onnxHooks, MetaEstimatorMixin, Searched):
         return not isinstance(self.estimator, SVC) or gives_probabilities(self.estimator)
 
     def decision_function(self, X: Any) -> Floats:
-        """The best estimator's."""
+        """Give the best estimator's scores, which by default are log-probabilities.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            New rows, in a form that `fit` takes.
+
+        Returns
+        -------
+        scores : ndarray of shape (n_samples, n_classes), or (n_samples,) for two classes
+            As in `SVC.decision_function`, which also gives the shape for "ovo".
+        """
         rows, best = rows_for(self, X), copy.copy(self.best_estimator_)
         if not isinstance(best, SVC):
             return super().decision_function(X)

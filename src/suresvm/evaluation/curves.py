@@ -37,13 +37,38 @@ def interval(events: Any, trials: Any, level: float = 0.95) -> tuple[Any, Any]:
 
 @dataclass(frozen=True, eq=False)
 class ErrorRejectCurve:
-    """One point for each distinct score, from the strictest threshold to accepting every row.
+    """The error rate among accepted rows, from the strictest threshold to accepting every row.
 
-    Rows with equal scores move together. Counts are weights, if the rows have any.
+    There is one point for each distinct score, so rows with equal scores move together. Counts are
+    sums of weights, if the rows have any.
+
+    Attributes
+    ----------
+    scores : ndarray of shape (n_points,)
+        The lowest score that each point accepts. From `error_reject_curve`, these are log-odds.
+    accepted, errors : ndarray of shape (n_points,)
+        The number of accepted rows, and of the wrong ones among them.
+    total : float
+        The number of all rows.
+    thresholds : ndarray of shape (n_points,)
+        The `scores`, read as log-odds and turned into probabilities.
+    reject_rate : ndarray of shape (n_points,)
+        The share of all rows that is rejected.
+    error_rate : ndarray of shape (n_points,)
+        The share of the accepted rows that is wrong.
+    area : float
+        The mean of `error_rate` over all reject rates; each row counts the point that accepts it.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from suresvm.metrics import ErrorRejectCurve
+    >>> curve = ErrorRejectCurve.of(np.array([3.0, 2, 2, 1]), np.array([0, 0, 0, 1], bool))
+    >>> curve.accepted.tolist(), curve.reject_rate_at(0.1)
+    ([1.0, 3.0, 4.0], 0.25)
     """
 
     scores: Floats
-    """The lowest log-odds that each point accepts."""
     accepted: Floats
     errors: Floats
     total: float
@@ -52,7 +77,24 @@ class ErrorRejectCurve:
     def of(
         cls, scores: Floats, wrong: Mask, weights: Floats | None = None, total: float | None = None
     ) -> Self:
-        """`total` may count further rows, which are rejected at any threshold."""
+        """Build the curve from any scores.
+
+        Parameters
+        ----------
+        scores : ndarray of shape (n_samples,)
+            Rows with higher scores are accepted first.
+        wrong : ndarray of bool, of shape (n_samples,)
+            Whether each row's prediction is wrong.
+        weights : ndarray of shape (n_samples,), default=None
+            The rows' weights. None gives each the weight 1.
+        total : float, default=None
+            The weight of all rows, if there are further ones that every threshold rejects.
+
+        Returns
+        -------
+        curve : ErrorRejectCurve
+            One point for each distinct score.
+        """
         weights = np.ones(len(scores)) if weights is None else weights
         order = np.argsort(-scores, kind="stable")
         order = order[weights[order] > 0]
@@ -75,6 +117,18 @@ class ErrorRejectCurve:
         return self.errors / self.accepted
 
     def error_interval(self, level: float = 0.95) -> tuple[Floats, Floats]:
+        """Compute the exact (Clopper-Pearson) interval of `error_rate` at each point.
+
+        Parameters
+        ----------
+        level : float, default=0.95
+            The confidence level.
+
+        Returns
+        -------
+        low, high : ndarray of shape (n_points,)
+            The ends of the intervals.
+        """
         return interval(self.errors, self.accepted, level)
 
     def thinned(self, most: int) -> Integers:
@@ -89,6 +143,18 @@ class ErrorRejectCurve:
         return int(within[-1]) if len(within) else None
 
     def reject_rate_at(self, max_error: float) -> float:
+        """Give the smallest reject rate that reaches an error rate.
+
+        Parameters
+        ----------
+        max_error : float
+            The highest error rate allowed among the accepted rows.
+
+        Returns
+        -------
+        reject_rate : float
+            It is 1 if no point reaches `max_error`.
+        """
         point = self.last_within(max_error)
         return 1.0 if point is None else float(self.reject_rate[point])
 
@@ -100,7 +166,26 @@ class ErrorRejectCurve:
 
 @dataclass(frozen=True, eq=False)
 class ReliabilityBins:
-    """Rows grouped by the confidence of their prediction. Empty bins are left out."""
+    """Rows grouped by the confidence of their prediction. Empty bins are left out.
+
+    Attributes
+    ----------
+    confidence : ndarray of shape (n_bins,)
+        The mean probability of the predictions in each bin.
+    accuracy : ndarray of shape (n_bins,)
+        The share of them that is right.
+    count : ndarray of shape (n_bins,)
+        Their number, or the sum of their weights.
+    calibration_error : float
+        The mean gap between `confidence` and `accuracy`, weighted by `count`.
+
+    Examples
+    --------
+    >>> from suresvm.metrics import reliability_bins
+    >>> bins = reliability_bins([1, 1, 1, 0], [0.75, 0.75, 0.75, 0.75])
+    >>> bins.count.tolist(), bins.calibration_error
+    ([4.0], 0.0)
+    """
 
     confidence: Floats
     accuracy: Floats
@@ -108,6 +193,24 @@ class ReliabilityBins:
 
     @classmethod
     def of(cls, confidence: Floats, right: Mask, edges: Floats, weights: Floats | None) -> Self:
+        """Build the bins from any confidences.
+
+        Parameters
+        ----------
+        confidence : ndarray of shape (n_samples,)
+            The probability of each row's prediction.
+        right : ndarray of bool, of shape (n_samples,)
+            Whether that prediction is right.
+        edges : ndarray of shape (n_bins + 1,)
+            The bins' edges, ascending. A row on an edge goes into the lower bin.
+        weights : ndarray of shape (n_samples,) or None
+            The rows' weights. None gives each the weight 1.
+
+        Returns
+        -------
+        bins : ReliabilityBins
+            The bins that are not empty.
+        """
         weights = np.ones(len(right)) if weights is None else weights
         bins = np.searchsorted(edges[1:-1], confidence)
         count, stated, hits = (np.bincount(bins, weights * v) for v in (1, confidence, right))
@@ -115,6 +218,18 @@ class ReliabilityBins:
         return cls(stated[used] / count[used], hits[used] / count[used], count[used])
 
     def accuracy_interval(self, level: float = 0.95) -> tuple[Floats, Floats]:
+        """Compute the exact (Clopper-Pearson) interval of `accuracy` in each bin.
+
+        Parameters
+        ----------
+        level : float, default=0.95
+            The confidence level.
+
+        Returns
+        -------
+        low, high : ndarray of shape (n_bins,)
+            The ends of the intervals.
+        """
         return interval(self.accuracy * self.count, self.count, level)
 
     @property

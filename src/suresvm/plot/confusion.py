@@ -12,10 +12,29 @@ _MOST_CLASSES = 30
 
 
 class ConfusionDisplay(Display):
-    """`counts` is true class x predicted class, and one more column for rejections.
+    """A confusion matrix with a column for the rejected rows.
 
     Right answers are green, wrong ones red and rejections grey, each on a scale of its own so that
     a few mistakes stand out. Of more than 30 classes it shows those with the most mistakes.
+
+    Parameters
+    ----------
+    counts : ndarray of shape (n_classes, n_classes + 1)
+        The rows of each true class (row) and prediction (column). The last column is the rejected.
+    labels : ndarray of shape (n_classes,)
+        The classes.
+
+    Attributes
+    ----------
+    ax_, figure_ : matplotlib Axes and Figure
+        Where it was drawn.
+
+    Examples
+    --------
+    >>> from suresvm.plot import ConfusionDisplay
+    >>> display = ConfusionDisplay.from_predictions([0, 1, 1], [0, 1, 0], [True, True, False])
+    >>> display.counts.tolist()
+    [[1, 0, 0], [0, 1, 1]]
     """
 
     def __init__(self, counts: Integers, labels: Array) -> None:
@@ -26,6 +45,24 @@ class ConfusionDisplay(Display):
     def from_predictions(
         cls, y_true: Any, y_pred: Any, accepted: Any = None, *, labels: Any = None, ax: Any = None
     ) -> Self:
+        """Count the predictions, and draw the matrix.
+
+        Parameters
+        ----------
+        y_true, y_pred : array-like of shape (n_samples,)
+            The true and the predicted labels.
+        accepted : array-like of bool, of shape (n_samples,), default=None
+            Whether each prediction is accepted. None accepts all.
+        labels : array-like of shape (n_classes,), default=None
+            The classes to show, in order. None takes all that occur, sorted.
+        ax : matplotlib Axes, default=None
+            Where to draw. None makes a new figure.
+
+        Returns
+        -------
+        display : object
+            The display, with `ax_` and `figure_` set.
+        """
         y_true, y_pred = np.asarray(y_true), np.asarray(y_pred)
         classes = np.union1d(y_true, y_pred) if labels is None else np.asarray(labels)
         accepted = np.ones(len(y_true), bool) if accepted is None else np.asarray(accepted, bool)
@@ -34,6 +71,24 @@ class ConfusionDisplay(Display):
 
     @classmethod
     def from_estimator(cls, estimator: Any, X: Any, y: Any, *, ax: Any = None) -> Self:
+        """Count an estimator's predictions, and draw the matrix.
+
+        Parameters
+        ----------
+        estimator : fitted classifier
+            If it has `decide`, as a `RejectClassifier` does, its rejections are counted too.
+        X : array-like of shape (n_samples, n_features)
+            Rows that the estimator was not trained on.
+        y : array-like of shape (n_samples,)
+            Their labels.
+        ax : matplotlib Axes, default=None
+            Where to draw. None makes a new figure.
+
+        Returns
+        -------
+        display : object
+            The display, with `ax_` and `figure_` set.
+        """
         if hasattr(estimator, "decide"):
             predicted, _, accepted, _ = estimator.decide(X)
             return cls.from_predictions(y, predicted, accepted, ax=ax)
@@ -46,6 +101,18 @@ class ConfusionDisplay(Display):
         return side + 0.6, side
 
     def plot(self, ax: Any = None) -> Self:
+        """Draw the matrix.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, default=None
+            Where to draw. None makes a new figure.
+
+        Returns
+        -------
+        display : object
+            The display, with `ax_` and `figure_` set.
+        """
         from matplotlib import colormaps
 
         ax = self._axes(ax, self.size)

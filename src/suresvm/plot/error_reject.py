@@ -10,7 +10,28 @@ from suresvm.plot.base import ProbabilityDisplay, as_percent, literal
 
 
 class ErrorRejectDisplay(ProbabilityDisplay):
-    """Lower is better. A curve that is alone on its axes gets its 95% interval as a band."""
+    """A plot of the error rate among accepted rows, against the share that is rejected.
+
+    Lower is better. A curve that is alone on its axes gets its 95% interval as a band.
+
+    Parameters
+    ----------
+    curve : ErrorRejectCurve
+        From `suresvm.metrics.error_reject_curve`.
+    name : str, default=None
+        The line's name in the legend.
+
+    Attributes
+    ----------
+    ax_, figure_ : matplotlib Axes and Figure
+        Where it was drawn.
+
+    Examples
+    --------
+    >>> from suresvm.plot import ErrorRejectDisplay
+    >>> display = ErrorRejectDisplay.from_predictions([0, 1, 1, 0], [0.1, 0.8, 0.7, 0.6])
+    >>> display.figure_.savefig("error-reject.png")
+    """
 
     def __init__(self, curve: ErrorRejectCurve, name: str | None = None) -> None:
         self.curve = curve

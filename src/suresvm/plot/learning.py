@@ -7,12 +7,48 @@ from suresvm.plot.base import Display, as_percent, literal
 
 
 class LearningCurveDisplay(Display):
-    """Of `suresvm.model_selection.learning_curves`. A band is one standard error."""
+    """A plot of the mean test error, against the share of the training rows used.
+
+    The band around a line is one standard error.
+
+    Parameters
+    ----------
+    curves : LearningCurves
+        From `suresvm.model_selection.learning_curves`.
+
+    Attributes
+    ----------
+    ax_, figure_ : matplotlib Axes and Figure
+        Where it was drawn.
+
+    Examples
+    --------
+    >>> from suresvm.plot import LearningCurveDisplay
+    >>> from sklearn.datasets import load_iris
+    >>> from suresvm import SVC
+    >>> from suresvm.model_selection import learning_curves
+    >>> X, y = load_iris(return_X_y=True)
+    >>> halves = X[::2], y[::2], X[1::2], y[1::2]
+    >>> curves = learning_curves({"rbf": SVC()}, *halves, fractions=[0.5, 1])
+    >>> LearningCurveDisplay(curves).plot().figure_.savefig("learning.png")
+    """
 
     def __init__(self, curves: LearningCurves) -> None:
         self.curves = curves
 
     def plot(self, ax: Any = None) -> Self:
+        """Draw the curves.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, default=None
+            Where to draw. None makes a new figure.
+
+        Returns
+        -------
+        display : object
+            The display, with `ax_` and `figure_` set.
+        """
         ax, fractions = self._axes(ax), self.curves.fractions
         for name, errors in self.curves.errors.items():
             mean, repeats = errors.mean(axis=1), errors.shape[1]

@@ -11,8 +11,36 @@ from suresvm.runtime.arrays import Floats, Mask
 
 
 class MarginDisplay(Display):
-    """The bars are each side's histogram. The crosses are the share of positive rows in each bin,
-    which the sigmoid, 1 / (1 + exp(A f + B)), should pass through."""
+    """A plot of one binary SVM's margins, and of the sigmoid that was fitted to them.
+
+    The bars are each side's histogram. The crosses are the share of positive rows in each bin,
+    which the sigmoid should pass through.
+
+    Parameters
+    ----------
+    margins : ndarray of shape (n_samples,)
+        The binary SVM's raw outputs.
+    positive : ndarray of bool, of shape (n_samples,)
+        Whether each row belongs to the +1 side.
+    sigmoid : tuple of two floats, default=None
+        The slope and the offset of `1 / (1 + exp(slope * margin + offset))`. None draws no curve.
+    names : tuple of two str, default=("positive", "negative")
+        The names of the two sides.
+
+    Attributes
+    ----------
+    ax_, figure_ : matplotlib Axes and Figure
+        Where it was drawn.
+
+    Examples
+    --------
+    >>> from suresvm.plot import MarginDisplay
+    >>> from sklearn.datasets import load_iris
+    >>> from suresvm import SVC
+    >>> X, y = load_iris(return_X_y=True)
+    >>> MarginDisplay.from_estimator(SVC().fit(X, y), None, y, machine=2).names
+    ('1', '2')
+    """
 
     def __init__(
         self,
@@ -28,14 +56,50 @@ class MarginDisplay(Display):
 
     @classmethod
     def from_predictions(cls, positive: Any, margins: Any, *, ax: Any = None, **more: Any) -> Self:
+        """Draw margins that you have computed.
+
+        Parameters
+        ----------
+        positive : array-like of bool, of shape (n_samples,)
+            Whether each row belongs to the +1 side.
+        margins : array-like of shape (n_samples,)
+            The binary SVM's raw outputs.
+        ax : matplotlib Axes, default=None
+            Where to draw. None makes a new figure.
+        **more : dict
+            `sigmoid` and `names`, as for the class.
+
+        Returns
+        -------
+        display : object
+            The display, with `ax_` and `figure_` set.
+        """
         return cls(np.asarray(margins), np.asarray(positive, bool), **more).plot(ax)
 
     @classmethod
     def from_estimator(
         cls, estimator: Any, X: Any, y: Any, *, machine: int = 0, ax: Any = None
     ) -> Self:
-        """`machine` is a column of `code_`. If X is None, `y` are the training labels, and the
-        held-out margins that calibration saw are shown."""
+        """Draw the margins of one of an estimator's binary SVMs.
+
+        Parameters
+        ----------
+        estimator : SVC or CodedClassifier
+            A fitted estimator.
+        X : array-like of shape (n_samples, n_features) or None
+            The rows. None takes `held_out_margins_`, on which the decoder was fitted.
+        y : array-like of shape (n_samples,)
+            Their labels; if `X` is None, the training labels.
+        machine : int, default=0
+            Which binary SVM to show, as a column of `code_`.
+        ax : matplotlib Axes, default=None
+            Where to draw. None makes a new figure.
+
+        Returns
+        -------
+        display : object
+            The display, with `ax_` and `figure_` set.
+        """
         margins = estimator.held_out_margins_ if X is None else estimator.margins(X)
         column = estimator.code_[:, machine]
         signs = np.append(column, 0)[positions(np.asarray(y), estimator.classes_)]
@@ -49,6 +113,18 @@ class MarginDisplay(Display):
         ).plot(ax)
 
     def plot(self, ax: Any = None) -> Self:
+        """Draw the histograms and the sigmoid.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, default=None
+            Where to draw. None makes a new figure.
+
+        Returns
+        -------
+        display : object
+            The display, with `ax_` and `figure_` set.
+        """
         ax = self._axes(ax)
         width = 0.25 * max(1, np.ptp(self.margins) // 8)
         edges = width * np.arange(self.margins.min() // width, self.margins.max() // width + 2)

@@ -8,7 +8,28 @@ from suresvm.plot.base import ProbabilityDisplay, as_percent, literal
 
 
 class ReliabilityDisplay(ProbabilityDisplay):
-    """Calibrated probabilities lie on the diagonal. The bars are 95% intervals."""
+    """A plot of the share of predictions that is right, against their stated confidence.
+
+    Calibrated probabilities lie on the diagonal. The bars are 95% intervals.
+
+    Parameters
+    ----------
+    bins : ReliabilityBins
+        From `suresvm.metrics.reliability_bins`.
+    name : str, default=None
+        The line's name in the legend.
+
+    Attributes
+    ----------
+    ax_, figure_ : matplotlib Axes and Figure
+        Where it was drawn.
+
+    Examples
+    --------
+    >>> from suresvm.plot import ReliabilityDisplay
+    >>> display = ReliabilityDisplay.from_predictions([0, 1, 1, 0], [0.05, 0.95, 0.65, 0.65])
+    >>> display.figure_.savefig("reliability.png")
+    """
 
     def __init__(self, bins: ReliabilityBins, name: str | None = None) -> None:
         self.bins = bins

@@ -10,7 +10,31 @@ from suresvm.tuning.criteria import SHARES
 
 
 class SearchDisplay(Display):
-    """Cells are points judged on all rows, discs those on a subsample, and crosses failures."""
+    """A heat map of a search over C and gamma.
+
+    Cells are pairs that were judged on all rows, discs those on a subsample, and crosses failures.
+    A star marks the best.
+
+    Parameters
+    ----------
+    cv_results : dict
+        The search's `cv_results_`.
+    scoring : str
+        The search's `scoring_`.
+
+    Attributes
+    ----------
+    ax_, figure_ : matplotlib Axes and Figure
+        Where it was drawn.
+
+    Examples
+    --------
+    >>> from suresvm.plot import SearchDisplay
+    >>> from sklearn.datasets import load_iris
+    >>> from suresvm import TunedSVC
+    >>> search = TunedSVC(C=[1, 10], gamma=[0.1, 1]).fit(*load_iris(return_X_y=True))
+    >>> SearchDisplay.from_estimator(search).figure_.savefig("search.png")
+    """
 
     def __init__(self, cv_results: dict[str, Any], scoring: str) -> None:
         self.cv_results = cv_results
@@ -18,10 +42,35 @@ class SearchDisplay(Display):
 
     @classmethod
     def from_estimator(cls, search: Any, *, ax: Any = None) -> Self:
-        """From a fitted `TunedSVC`."""
+        """Draw an estimator's search.
+
+        Parameters
+        ----------
+        search : TunedSVC or AutoSVC
+            A fitted estimator.
+        ax : matplotlib Axes, default=None
+            Where to draw. None makes a new figure.
+
+        Returns
+        -------
+        display : object
+            The display, with `ax_` and `figure_` set.
+        """
         return cls(search.cv_results_, search.scoring_).plot(ax)
 
     def plot(self, ax: Any = None) -> Self:
+        """Draw the heat map.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, default=None
+            Where to draw. None makes a new figure.
+
+        Returns
+        -------
+        display : object
+            The display, with `ax_` and `figure_` set.
+        """
         from matplotlib.colors import LogNorm
 
         ax, results = self._axes(ax), self.cv_results

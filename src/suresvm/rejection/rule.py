@@ -14,18 +14,42 @@ ACCEPT_ALL, ACCEPT_NONE = -1e4, 1e4
 
 
 class Decision(NamedTuple):
-    """One entry a row in each field."""
+    """The answers of `RejectClassifier.decide`, as a named tuple of arrays.
+
+    Attributes
+    ----------
+    prediction : ndarray of shape (n_samples,)
+        A label for every row, accepted or not.
+    confidence : ndarray of shape (n_samples,)
+        The probability of the prediction.
+    accepted : ndarray of bool, of shape (n_samples,)
+        Whether the prediction is accepted.
+    reason : ndarray of str, of shape (n_samples,)
+        Empty for an accepted row. Otherwise "low confidence", "high expected cost", "not certified"
+        or "novel"; or for a broken row what is wrong with it, such as "out of range: 'amount'".
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from suresvm import SVC, RejectClassifier
+    >>> gate = RejectClassifier(SVC(), threshold=0.99).fit(*load_iris(return_X_y=True))
+    >>> gate.decide([[6.1, 2.9, 4.8, 1.7]]).to_records()[0]["reason"]
+    'low confidence'
+    """
 
     prediction: Array
     confidence: Floats
-    """The probability of the prediction."""
     accepted: Mask
     reason: Array
-    """Empty, or "low confidence", "high expected cost", "not certified" or "novel"; or for a broken
-    row what is wrong with it, such as "out of range: 'amount'"."""
 
     def to_records(self) -> list[dict[str, JsonValue]]:
-        """One dict a row, ready for `json.dumps`. A label of a type that JSON lacks is text."""
+        """Give one dict a row, ready for `json.dumps`.
+
+        Returns
+        -------
+        records : list of n_samples dicts
+            Each has the four fields as keys. A label of a type that JSON lacks becomes text.
+        """
         rows = zip(*map(json_values, self), strict=True)
         return [dict(zip(self._fields, row, strict=True)) for row in rows]
 
@@ -54,19 +78,64 @@ class Answers:
 
 @dataclass(frozen=True)
 class Estimate:
-    """What a rule did on the held-out rows that it was chosen on. It is no promise."""
+    """What a reject rule did on the held-out rows that it was chosen on. It is no promise.
+
+    Attributes
+    ----------
+    n_samples : int
+        The number of held-out rows.
+    accepted_share : float
+        The share of them that is accepted.
+    accepted_error_rate : float or None
+        The share of the accepted rows that is wrong. None if no row is accepted.
+    accepted_error_interval : tuple of two floats
+        The 95% interval of that rate.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from suresvm import SVC, RejectClassifier
+    >>> gate = RejectClassifier(SVC(), max_error=0.01).fit(*load_iris(return_X_y=True))
+    >>> gate.estimate_.n_samples, gate.estimate_.accepted_error_rate <= 0.01
+    (150, True)
+    """
 
     n_samples: int
     accepted_share: float
     accepted_error_rate: float | None
-    """None if no row is accepted."""
     accepted_error_interval: tuple[float, ...]
-    """At 95%."""
 
 
 @dataclass(frozen=True)
 class Certificate:
-    """With probability `guarantee`, the error among accepted rows is at most `max_error`."""
+    """The outcome of a `RejectClassifier`'s guarantee. `str` gives it in words.
+
+    Attributes
+    ----------
+    certified : bool
+        If True, then with probability `guarantee` the error rate among accepted rows is at most
+        `max_error`. If False, nothing is accepted.
+    max_error, guarantee : float
+        What was asked for.
+    n_samples : int
+        The number of calibration rows that were counted.
+    accepted_share : float
+        The share of them that is accepted.
+    fewest_rows : int
+        How many accepted rows it takes even if none is wrong.
+    rows_needed : int or None
+        About how many calibration rows it takes at the error seen; `n_samples` if certified. None
+        if more rows would not be enough.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> from suresvm import SVC, RejectClassifier
+    >>> gate = RejectClassifier(SVC(), max_error=0.05, guarantee=0.95)
+    >>> certificate = gate.fit(*load_digits(return_X_y=True)).certificate_
+    >>> certificate.certified, certificate.fewest_rows
+    (True, 59)
+    """
 
     certified: bool
     max_error: float
@@ -74,9 +143,7 @@ class Certificate:
     n_samples: int
     accepted_share: float
     fewest_rows: int
-    """How many accepted rows it takes even if none is wrong."""
     rows_needed: int | None
-    """About how many it takes at the error seen; None if that error is above the target."""
 
     def __str__(self) -> str:
         claim = f"at most {100 * self.max_error:g}% error with {100 * self.guarantee:g}% confidence"

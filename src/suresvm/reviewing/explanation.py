@@ -14,35 +14,72 @@ from suresvm.runtime.arrays import Floats, Integers, Mask, Matrix
 
 
 class Influence(NamedTuple):
-    """One support vector's part in an answer."""
+    """One support vector's part in an `Explanation`, as a named tuple.
+
+    Attributes
+    ----------
+    rows : tuple of int
+        Its position among the training rows. Identical rows of a class share one weight, and so
+        there may be several. There is none where the position is not known.
+    label : label or None
+        Its class, or None where that is not known.
+    weight : float
+        What it adds to the log-odds of the answer against the rival.
+
+    Examples
+    --------
+    >>> from suresvm import SVC, review
+    >>> svc = SVC(probability=False).fit([[0], [1], [4], [5]], ["low", "low", "high", "high"])
+    >>> rows, label, weight = review.explain(svc, [1.5]).supporting[0]
+    >>> rows, label, weight > 0
+    ((1,), 'low', True)
+    """
 
     rows: tuple[int, ...]
-    """Its position among the training rows. Identical rows of a class share one weight, and so
-    there may be several. There is none where the position is not known."""
     label: Any
-    """None where it is not known."""
     weight: float
-    """What it adds to the log-odds of the answer against the rival."""
 
 
 @dataclass(frozen=True)
 class Explanation:
+    """Why a model gave its answer to one row, as `explain` finds it.
+
+    Attributes
+    ----------
+    prediction, rival : label
+        The model's answer, and the class that it is weighed against.
+    probability, rival_probability : float or None
+        Their probabilities. None for a model with `probability=False`.
+    log_odds : float
+        Of the prediction against the rival, by the binary SVMs; if they only vote, its lead in
+        votes. It is `total_for + total_against`, plus what the intercepts and the far rows add.
+    supporting, opposing : list of Influence
+        The support vectors that weigh most for and against the answer, the heaviest first.
+    total_for, total_against : float
+        The sums of the positive and of the negative weights of all support vectors, listed or not.
+    notes : list of str
+        What a reader must know of the limits of this explanation.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from suresvm import SVC, review
+    >>> X, y = load_iris(return_X_y=True)
+    >>> why = review.explain(SVC().fit(X, y), X[52], top=2)
+    >>> why.prediction, why.rival, len(why.supporting)
+    (1, 2, 2)
+    """
+
     prediction: Any
     rival: Any
     probability: float | None
-    """Of the prediction. This and the next are None if the machines only vote."""
     rival_probability: float | None
     log_odds: float
-    """Of the prediction against the rival, by the machines; if they only vote, its lead in votes.
-    It is `total_for + total_against`, plus what the biases and the far rows add."""
     supporting: list[Influence]
-    """The heaviest first, as in the next."""
     opposing: list[Influence]
     total_for: float
-    """Over all support vectors, listed or not, as is the next."""
     total_against: float
     notes: list[str]
-    """What a reader must know of the limits of this explanation."""
 
 
 def explain_row(

@@ -27,19 +27,40 @@ _MOST_SLIPS = 10
 
 
 class Suspects(NamedTuple):
-    """One entry a listed row in each field, the worst first."""
+    """The rows that `audit` doubts, the worst first, as a named tuple of columns.
+
+    Attributes
+    ----------
+    row : ndarray of int, of shape (n_suspects,)
+        The row's position in the data.
+    given_label, suggested_label : ndarray of shape (n_suspects,)
+        Its label, and the likeliest one when it is held out. For a duplicate they may be the same.
+    given_probability, suggested_probability : ndarray of shape (n_suspects,)
+        The held-out probabilities of those two labels.
+    reason : ndarray of str, of shape (n_suspects,)
+        "unlikely label"; "conflicting duplicate", if an identical row has another label; or
+        "lone label", if no different row has this one.
+    conflicts_with : list of n_suspects tuples of int
+        The positions of up to five identical rows that have another label.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from sklearn.datasets import load_iris
+    >>> from suresvm import SVC, review
+    >>> X, y = load_iris(return_X_y=True)
+    >>> y[7] = 2
+    >>> pd.DataFrame(review.audit(X, y, SVC())._asdict()).loc[0, "reason"]
+    'unlikely label'
+    """
 
     row: Integers
-    """Its position in the data."""
     given_label: Array
     suggested_label: Array
-    """The likeliest one, held out. For a duplicate that may be the given one."""
     given_probability: Floats
     suggested_probability: Floats
     reason: Array
-    """One of "unlikely label", "conflicting duplicate" and "lone label"."""
     conflicts_with: list[tuple[int, ...]]
-    """The first few identical rows that have another label."""
 
 
 class HeldOutAnswers(NamedTuple):

@@ -49,10 +49,20 @@ class Calibrated:
         return self._require_held_out(AttributeError).proba(self._fitted_decoder(), self.n_jobs)
 
     def with_decoder(self, decoder: str | Decoder) -> Self:
-        """A copy with another decoder, fitted on the same held-out margins. Nothing is trained.
+        """Make a copy with another decoder, without training again.
 
-        The code must hold the machines that the decoder needs. The copy drops the others, so a
-        `blend` model can become a `coupling` or a `softmax` one.
+        It needs the held-out margins, which a model file does not keep.
+
+        Parameters
+        ----------
+        decoder : str or Decoder
+            The new decoder. `code_` must hold the binary SVMs that it needs. The copy drops the
+            others, so a "blend" model can become a "coupling" or a "softmax" one.
+
+        Returns
+        -------
+        other : estimator
+            A fitted estimator of the same class.
         """
         held_out = self._require_held_out(ValueError)
         with Workers(self.n_jobs) as workers:

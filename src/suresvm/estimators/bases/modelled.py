@@ -20,12 +20,34 @@ class ModelClassifier(ProbabilisticClassifier):
         return self.device
 
     def margins(self, X: Any) -> Floats:
-        """The raw outputs, of shape (n_samples, n_machines): positive where `code_` is +1."""
+        """Give the raw outputs of the binary SVMs.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            New rows, in a form that `fit` takes.
+
+        Returns
+        -------
+        margins : ndarray of shape (n_samples, n_svms)
+            A positive margin favours the classes that have +1 in that column of `code_`.
+        """
         rows = rows_for(self, X)
         return placed_model(self).margins(rows, self.n_jobs)
 
     def predict(self, X: Any) -> Array:
-        """The most probable class of each row; with `probability=False`, the most voted."""
+        """Give each row's most probable class; with `probability=False`, the most voted.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            New rows, in a form that `fit` takes.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            Values of `classes_`.
+        """
         rows = rows_for(self, X)
         return self.classes_[placed_model(self).answer(rows, self.n_jobs).chosen]
 

@@ -42,19 +42,52 @@ class ProbabilisticClassifier(ClassifierMixin, Estimator):
 
     @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
     def predict_log_proba(self, X: Any) -> Floats:
-        """Log-probabilities, of shape (n_samples, n_classes), in the order of `classes_`."""
+        """Give the logarithms of `predict_proba`.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            New rows, in a form that `fit` takes.
+
+        Returns
+        -------
+        log_proba : ndarray of shape (n_samples, n_classes)
+            The columns are in the order of `classes_`.
+        """
         return self._log_proba(X)
 
     @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Floats:
-        """Probabilities, of shape (n_samples, n_classes), in the order of `classes_`."""
+        """Give each row's probability of each class.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            New rows, in a form that `fit` takes.
+
+        Returns
+        -------
+        proba : ndarray of shape (n_samples, n_classes)
+            The columns are in the order of `classes_`, and each row sums to 1.
+        """
         return np.exp(self._log_proba(X))
 
     @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
     def candidates(self, X: Any, coverage: float = 0.99) -> list[list[Any]]:
-        """For each row a short list of labels, the likeliest first, and never empty.
+        """Give each row a short list of labels that is likely to hold the true one.
 
-        Of new rows like the training rows, the share `coverage` has its true label in its list.
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            New rows, in a form that `fit` takes.
+        coverage : float, default=0.99
+            The share of new rows, if they are like the training rows, whose list is to hold their
+            true label.
+
+        Returns
+        -------
+        lists : list of n_samples lists
+            Each has the likeliest label first, and is never empty.
         """
         proba = self.predict_proba(X)
         self.truth_ranks_ = truth_ranks_of(self)  # kept, since they take a pass over all rows
@@ -65,12 +98,34 @@ class ProbabilisticClassifier(ClassifierMixin, Estimator):
         ]
 
     def predict(self, X: Any) -> Array:
-        """The most probable class of each row."""
+        """Give each row's most probable class.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            New rows, in a form that `fit` takes.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            Values of `classes_`.
+        """
         best = np.exp(self._log_proba(X)).argmax(axis=1)
         return np.asarray(self.classes_[best])
 
     def decision_function(self, X: Any) -> Floats:
-        """Log-probabilities; for two classes, the log-odds of the second."""
+        """Give each row's log-probabilities, or for two classes the log-odds of the second.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            New rows, in a form that `fit` takes.
+
+        Returns
+        -------
+        scores : ndarray of shape (n_samples, n_classes), or (n_samples,) for two classes
+            The columns are in the order of `classes_`.
+        """
         log_proba = self._log_proba(X)
         return log_proba[:, 1] - log_proba[:, 0] if log_proba.shape[1] == 2 else log_proba
 

@@ -10,12 +10,26 @@ from suresvm.model.model import Model
 def export(estimator: Any, path: str | os.PathLike[str]) -> None:
     """Write a fitted estimator as an ONNX file, atomically. It needs the extra `onnx`.
 
-    It takes what `save` takes, except for columns of dates or text and `ConcavityContour`. A
-    pipeline with other transformers is for skl2onnx, which converts our classifiers too.
+    The file's inputs are a table's columns, each of shape (n_samples, 1) and of float64 or strings;
+    or for a model of plain arrays, one float64 matrix `X`. Its outputs are `label`, `probabilities`
+    unless `probability=False`, and with a reject rule `accepted`.
 
-    The file's inputs are a table's columns, each (n_samples, 1) of float64 or strings; or for a
-    model of plain arrays, one float64 matrix `X`. Its outputs are `label`, `probabilities` and,
-    with a reject rule, `accepted`.
+    Parameters
+    ----------
+    estimator : fitted estimator
+        What `save` takes, except for columns of dates or text and `ConcavityContour`. A pipeline
+        with other transformers is for skl2onnx, which converts our classifiers too.
+    path : str or path
+        The file to write.
+
+    Examples
+    --------
+    >>> import onnx
+    >>> from sklearn.datasets import load_iris
+    >>> from suresvm import SVC, export
+    >>> export(SVC().fit(*load_iris(return_X_y=True)), "iris.onnx")
+    >>> [output.name for output in onnx.load("iris.onnx").graph.output]
+    ['label', 'probabilities']
     """
     from suresvm.storage.onnx.file import write_onnx
 

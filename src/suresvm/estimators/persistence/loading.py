@@ -31,7 +31,32 @@ from suresvm.storage.recipe import Recipe, recipes_in
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """Read an estimator that `save` or `suresvm train` wrote. No code in the file is ever run."""
+    """Read an estimator from a model file. No code in the file is ever run.
+
+    Parameters
+    ----------
+    path : str or path
+        A file that `save` or `suresvm train` wrote, in this release or an earlier one.
+
+    Returns
+    -------
+    estimator : fitted estimator
+        It lacks `held_out_proba_` and `held_out_margins_`, so `with_decoder` does not work.
+
+    Raises
+    ------
+    ValueError
+        If the file is damaged, is no model file, or needs a later release.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from suresvm import SVC, load, save
+    >>> X, y = load_iris(return_X_y=True)
+    >>> save(SVC().fit(X, y), "iris.svm")
+    >>> load("iris.svm").predict(X[::50]).tolist()
+    [0, 1, 2]
+    """
     model, recipe = read_model(path)
     for part in recipes_in(recipe):
         if part.kind not in BY_NAME:

@@ -35,8 +35,27 @@ from suresvm.storage.recipe import Recipe
 def save(estimator: Any, path: str | os.PathLike[str]) -> None:
     """Write a fitted estimator to one file, atomically and without pickle.
 
-    It takes suresvm's estimators, alone or in a `Pipeline` after suresvm's transformers or
-    scikit-learn's standard, min-max and max-abs scalers.
+    The file holds the support vectors, which are training rows. Treat it as you treat the data.
+
+    Parameters
+    ----------
+    estimator : fitted estimator
+        An `SVC`, `TunedSVC` or `AutoSVC`, alone or in a `Pipeline` after suresvm's transformers or
+        scikit-learn's standard, min-max and max-abs scalers. A `CascadeClassifier` and a
+        `RejectClassifier` may be around it.
+    path : str or path
+        The file to write.
+
+    Raises
+    ------
+    TypeError
+        For anything else, such as a `CodedClassifier` or a callable kernel.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from suresvm import SVC, save
+    >>> save(SVC().fit(*load_iris(return_X_y=True)), "iris.svm")
     """
     write_model(path, model_to_save(estimator), recipe_of(estimator))
 
