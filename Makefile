@@ -4,7 +4,7 @@ BIN = $(VENV)/bin
 # EXTRAS=cuda also installs PyTorch and Triton, which can be gigabytes.
 MORE = $(EXTRAS:%=$(VENV)/.installed-%)
 
-.PHONY: demo test test-oldest lint benchmark
+.PHONY: demo test test-oldest lint docs benchmark
 
 demo: $(VENV)/.installed-core
 	@mkdir -p build
@@ -23,6 +23,11 @@ lint: $(VENV)/.installed-lint $(VENV)/.installed-test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# From scratch, since Sphinx would not check the links of a page that has not changed.
+docs: $(VENV)/.installed-docs
+	rm -rf build/docs
+	$(BIN)/sphinx-build --quiet --fail-on-warning docs build/docs
 
 benchmark: $(VENV)/.installed-benchmark $(MORE)
 	$(BIN)/python -m benchmarks $(ARGS)
