@@ -1,0 +1,83 @@
+"""The public docstrings against the code, since the reference is generated from them."""
+
+import ast
+import doctest
+import inspect
+
+import pytest
+from matplotlib import pyplot
+from public import PUBLIC, documented, members_of, methods_of, parameters_of
+from sklearn.base import BaseEstimator
+
+from suresvm import SVC
+
+METHODS = {f"{name}.{own}": method for name in PUBLIC for own, method in methods_of(name).items()}
+CALLABLES = PUBLIC | METHODS
+ESTIMATORS = [
+    name
+    for name, value in PUBLIC.items()
+    if inspect.isclass(value) and issubclass(value, BaseEstimator)
+]
+# Only a linear kernel has `coef_`.
+ARGUMENTS = {
+    "SVC": {"kernel": "linear"},
+    "CodedClassifier": {"estimator": SVC(probability=False)},
+    "RejectClassifier": {"estimator": SVC()},
+    "TunedSVC": {"C": 1, "gamma": 0.1},
+}
+INTERNAL_ATTRIBUTES = {
+    "first_stage_",
+    "held_out_rows_",
+    "kernel_model_",
+    "reject_rule_",
+    "table_encoding_",
+    "table_scaling_",
+    "truth_ranks_",
+    "usual_rows_",
+}
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize("name", PUBLIC)
+def test_it_has_an_example_that_runs_as_it_stands(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    pyplot.switch_backend("agg")
+    # No names are given to it, so it must import what it uses.
+    example = doctest.DocTestParser().get_doctest(PUBLIC[name].__doc__, {}, name, None, 0)
+    report = []
+    failed, attempted = doctest.DocTestRunner(verbose=False).run(example, out=report.append)
+    pyplot.close("all")
+    assert attempted > 0
+    assert failed == 0, "".join(report)
+
+
+@pytest.mark.parametrize("name", CALLABLES)
+def test_it_has_a_summary_and_describes_its_parameters_and_result(name):
+    value = CALLABLES[name]
+    summary = (inspect.getdoc(value) or "").partition("\n\n")[0]
+    assert summary.endswith(".")
+    assert "\n" not in summary
+
+    # The fields of a result, and a decoder's fitted values, are described as attributes.
+    fields = set(documented(value, "Attributes"))
+    parameters = [one for one in parameters_of(value) if one.name not in fields]
+    described = documented(value, "Parameters")
+    assert set(described) == {one.name for one in parameters}
+    stated = {own: kind.partition("default=")[2] for own, kind in described.items()}
+    assert {own: repr(ast.literal_eval(text)) for own, text in stated.items() if text} == {
+        one.name: repr(one.default) for one in parameters if one.default is not one.empty
+    }
+
+    if not inspect.isclass(value) and ".onnx_" not in name:  # only skl2onnx calls those
+        has_result = inspect.signature(value).return_annotation is not None
+        assert bool(documented(value, "Returns")) == has_result
+
+
+@pytest.mark.filterwarnings("ignore:A cascade would not pay")
+@pytest.mark.parametrize("name", ESTIMATORS)
+def test_the_fitted_attributes_are_those_described(name, iris):
+    estimator = PUBLIC[name](**ARGUMENTS.get(name, {}))
+    estimator.fit(iris.drop(columns="species"), iris["species"])
+    candidates = {*vars(estimator), *members_of(name)} - INTERNAL_ATTRIBUTES
+    fitted = {own for own in candidates if own.endswith("_") and not own.startswith("_")}
+    assert set(documented(PUBLIC[name], "Attributes")) == fitted
