@@ -19,8 +19,8 @@ extensions = [
 
 html_theme = "furo"
 html_show_copyright = False
-# Quotes and dashes are mostly parts of values and options, which readers copy.
-smartquotes = False
+# Convert dashes only. Quotes are mostly around values, which readers copy.
+smartquotes_action = "D"
 
 # Headings get GitHub's anchors, so that one link works in both places and is checked here.
 myst_heading_anchors = 6
