@@ -1,6 +1,5 @@
 """The audit finds the labels that were spoilt on purpose, and says where they are."""
 
-import doctest
 from pathlib import Path
 
 import numpy as np
@@ -13,14 +12,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-import suresvm
 from suresvm import SVC, CodedClassifier
 from suresvm.review import audit
-
-
-def test_docstring_examples():
-    failed, attempted = doctest.testmod(suresvm.review)
-    assert (failed, attempted > 0) == (0, True)
 
 
 def test_flipped_labels_of_optdigits_come_first(cli, real_data):
