@@ -121,7 +121,7 @@ class _CompilationNotice(event.Listener):  # type: ignore[misc]
         ours = compilation.data["dispatcher"].py_func.__module__.startswith("suresvm.")
         if ours and not self.told:
             self.told = True
-            progress.notice("Compiling for this processor. It takes a few seconds and is cached.")
+            progress.notice("Compiling for this computer. The first time can take a minute.")
 
     def on_end(self, compilation: Any) -> None:
         pass
