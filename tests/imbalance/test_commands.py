@@ -48,9 +48,11 @@ def test_evaluate_agrees_with_scikit_learn_in_text_and_json(cli, loans):
     out = cli("evaluate m.svm new.csv").out
     shown = {
         "baseline error": f"{is_bad.mean():.2%}, by always answering 'good'",
-        "balanced accuracy": f"{expected['balanced_accuracy']:.2%}",
-        "ROC AUC": f"{expected['roc_auc']:.4f}",
-        "average precision": f"{expected['average_precision']:.4f}, for 'bad'",
+        "balanced accuracy": f"{expected['balanced_accuracy']:.2%} "
+        "(the mean of the classes' recall)",
+        "ROC AUC": f"{expected['roc_auc']:.4f} (1 ranks the rows perfectly, 0.5 at random)",
+        "average precision": f"{expected['average_precision']:.4f}, for 'bad' "
+        "(1 ranks them all first)",
     }
     assert {name: facts(out)[name] for name in shown} == shown
     assert {name: trained[f"test {name}"] for name in shown} == shown
@@ -70,7 +72,7 @@ def test_without_a_test_train_gives_them_from_held_out_probabilities(cli, loans,
     p_bad, is_bad = svc.held_out_proba_[:, 0], train.loan == "bad"
     auc = metrics.roc_auc_score(is_bad, p_bad, sample_weight=weights)
     balanced = metrics.balanced_accuracy_score(is_bad, p_bad > 0.5, sample_weight=weights)
-    assert float(shown["held-out ROC AUC"]) == pytest.approx(auc, abs=1e-3)
+    assert numbers(shown["held-out ROC AUC"])[0] == pytest.approx(auc, abs=1e-3)
     assert numbers(shown["held-out balanced accuracy"])[0] == pytest.approx(100 * balanced, abs=0.5)
 
 

@@ -259,7 +259,9 @@ def commands(folder):
         varying += r"|columns? \d|Warning: None of"
         varying += r"|held-out |(test )?(baseline error|balanced accuracy|by class) |  '"
         added_keys = r'(?ms)^  "baseline_error_rate".*?(?=^  "reject_rate")'
-        lines = [*re.sub(added_keys, "", out.getvalue()).splitlines(), *err.getvalue().splitlines()]
+        added_closing = r"(?m)^\nIn plain words:\n(?:(?:  .*)?\n)+"
+        lines = re.sub(added_keys, "", out.getvalue()).splitlines()
+        lines += re.sub(added_closing, "", err.getvalue()).splitlines()
         found[command] = [status, *(line for line in lines if not re.match(varying, line))]
     return found
 

@@ -250,9 +250,8 @@ def test_the_plain_member_takes_the_same_rows(on_few_relevant, tmp_path):
 def test_plain_train_gives_a_pool_that_serves_as_a_search_did(cli, iris):
     iris.assign(species=iris.species.factorize()[0]).to_csv("iris.csv", index=False)
     trained = cli("train iris.csv -o m.svm").out
-    assert all(
-        f"\n{line}" in trained for line in ("gamma", "C ", "tuned", "member widths", "importance")
-    )
+    assert all(f"\n{line}" in trained for line in ("gamma", "C ", "tuned", "members", "importance"))
+    assert "\nmember widths" in cli("inspect m.svm").out
     cli("threshold m.svm iris.csv -o gate.svm --novelty 0.05")
     cli("evaluate gate.svm iris.csv --report report.html")
     pipeline = load("m.svm")

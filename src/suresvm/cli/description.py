@@ -21,9 +21,17 @@ from suresvm.storage.recipe import Recipe, recipes_in
 _MOST_LINES = 100
 _MOST_IMPORTANT, _LEAST_IMPORTANCE = 10, 0.005
 _MOST_STAKES = 12
+_WHY_LEFT_OUT = {
+    "does not pay": "it adds too little",
+    "does not pay on a subsample": "it added too little in a trial on some of the rows",
+    "widths take its place": "the member 'widths' is a finer form of it",
+    "did not converge": "its training did not settle",
+}
 
 
-def describe(model: Model, recipe: Recipe, most_stakes: int = _MOST_STAKES) -> Facts:
+def describe(
+    model: Model, recipe: Recipe, most_stakes: int = _MOST_STAKES, lists_members: bool = True
+) -> Facts:
     """Of a pool, the usual lines are about its plain member."""
     members = model.members[:1] if model.pools_logs else model.members
     kernels = [block.kernel for member in members for block in member.machines.blocks]
@@ -51,7 +59,9 @@ def describe(model: Model, recipe: Recipe, most_stakes: int = _MOST_STAKES) -> F
         facts["C"] = f"{search.attributes['best_params_']['C']:.4g}"
         facts["tuned"] = _describe_search(search, bias=facts.get("bias"))
         if "members_" in search.attributes:
-            facts |= map(_describe_member, search.attributes["members_"])
+            facts["members"] = _describe_mix(search.attributes["members_"])
+            if lists_members:
+                facts |= map(_describe_member, search.attributes["members_"])
             facts |= _describe_importances(model, search.attributes["feature_importances_"])
     for part in recipes_in(recipe):
         if "early_share_" in part.attributes:
@@ -69,10 +79,15 @@ def _describe_cascade(found: dict[str, Any]) -> Facts:
     ]
 
 
+def _describe_mix(members: list[dict[str, Any]]) -> str:
+    n_kept = sum(member["status"] == "kept" for member in members)
+    return f"it uses {n_kept} of the {len(members)} SVMs tried; the lines above describe the first"
+
+
 def _describe_member(member: dict[str, Any]) -> tuple[str, str]:
     title = f"member {member['name']}"
     if member["status"] != "kept":
-        return title, f"left out: {member['status']}"
+        return title, f"left out: {_WHY_LEFT_OUT.get(member['status'], member['status'])}"
     balanced = ", classes balanced" if member["balanced"] else ""
     return title, (
         f"weight {member['weight']:.2f}, with C {member['C']:.4g} and gamma {member['gamma']:.4g}"

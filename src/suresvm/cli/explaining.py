@@ -3,6 +3,7 @@
 import textwrap
 from typing import Any
 
+from suresvm.cli.closing import close
 from suresvm.cli.rows import identifiers_of, names_of
 from suresvm.cli.terminal import Facts, print_facts, print_table
 from suresvm.data.examples import Examples
@@ -42,6 +43,19 @@ def print_explanation(
         print_table(header, lines, left=len(header))
     for note in notes:
         print("\n" + textwrap.fill(note, 100, break_on_hyphens=False))
+    close(_terms(explanation))
+
+
+def _terms(explanation: Explanation) -> Facts:
+    terms = [("rival", "The class that the answer is weighed against.")]
+    if explanation.probability is not None:
+        scale = "0 is a tie, 2.3 is 10 times as likely, and 4.6 is 100 times"
+        terms.append(("log-odds", f"The answer's lead over the rival: {scale}."))
+    weight = (
+        "What a training row adds to the lead. All such rows sum to the figures for and against, "
+        "and the rest comes from distant rows and from the model's constants."
+    )
+    return [*terms, ("weight", weight)]
 
 
 def _facts(explanation: Explanation) -> Facts:

@@ -9,30 +9,71 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Context, Option
 
+from suresvm.cli import choices
 from suresvm.cli import options as o
+from suresvm.cli.choices import with_choices
 
 if TYPE_CHECKING:
     from suresvm.data.readers.base import ReadOptions
     from suresvm.rejection.options import RejectOptions
+
+COSTING = (
+    "Give the answer with the least expected cost. bad=5 is the cost of any "
+    "mistake on a row of class bad, and bad:good=5 that of taking bad for good. "
+    "Join them with commas, or give a CSV matrix: true classes down, predicted "
+    "ones across."
+)
+SHARING = (
+    "The classes' shares where the model will be used: bad=0.02,good=0.98, equal, "
+    "or a CSV file of labels and shares. Classes not named divide the rest."
+)
+SCALING = "How to bring the columns to like ranges."
+ENRICHING = (
+    "Look for dates, free text and gaps that tell something about the label, and merge rare "
+    "categories."
+)
 
 
 @dataclass(frozen=True)
 class Reading:
     separator: Annotated[
         str | None,
-        Option(metavar="CHAR", help="Between fields, or tab or space; detected if not given."),
+        Option(
+            metavar="CHAR",
+            help="The character between fields, or the word tab or space.",
+            show_default="detected",
+        ),
     ] = None
     decimal: Annotated[
-        str | None, Option(metavar="CHAR", help=". or , where numbers are ambiguous.")
+        str | None,
+        Option(
+            metavar="CHAR", help="The decimal mark: a point or a comma.", show_default="detected"
+        ),
     ] = None
     encoding: Annotated[
-        str | None, Option(metavar="NAME", help="Of the text; detected if not given.")
+        str | None,
+        Option(
+            metavar="NAME",
+            help="The text's encoding, such as utf-8 or cp1252.",
+            show_default="detected",
+        ),
     ] = None
     header: Annotated[
         bool | None,
-        Option("--header/--no-header", help="Whether columns have names.", show_default=False),
+        Option(
+            "--header/--no-header",
+            help="Whether the first row names the columns.",
+            show_default="detected",
+        ),
     ] = None
-    sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")] = None
+    sheet: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="The sheet of a workbook to read.",
+            show_default="the only one with data",
+        ),
+    ] = None
 
     def options(self, labels: Path | None = None) -> "ReadOptions":
         from suresvm.data.readers.base import ReadOptions
@@ -46,7 +87,10 @@ class Preparing:
     test: Annotated[
         str | None,
         Option(
-            metavar="FILE|FRACTION", help="Test on a file, or on a share of the rows kept aside."
+            metavar="FILE|FRACTION",
+            help="Measure the model on this file, or on this share of the rows, such as 0.2, "
+            "which is then not trained on.",
+            show_default="estimate from the training rows",
         ),
     ] = None
     identifiers: o.Identifiers = None
@@ -55,51 +99,93 @@ class Preparing:
     ] = None
     categorical: Annotated[
         list[str] | None,
-        Option(metavar="COLUMN", help="A column of codes, not numbers. Repeatable."),
+        Option(
+            metavar="COLUMN",
+            help="A column of categories, even if they look like numbers. Repeatable.",
+            show_default="detected",
+        ),
     ] = None
     numeric: Annotated[
         list[str] | None,
-        Option(metavar="COLUMN", help="A column of plain numbers, whatever it seems. Repeatable."),
+        Option(
+            metavar="COLUMN",
+            help="A column of plain numbers, whatever it looks like. Repeatable.",
+            show_default="detected",
+        ),
     ] = None
     dates: Annotated[
         list[str] | None,
-        Option("--date", metavar="COLUMN", help="A column of dates or time stamps. Repeatable."),
+        Option(
+            "--date",
+            metavar="COLUMN",
+            help="A column of dates or time stamps. Repeatable.",
+            show_default="detected with --enrich",
+        ),
     ] = None
     day_first: Annotated[
         bool | None,
-        Option("--day-first/--month-first", help="How to read 03/04/2024.", show_default=False),
+        Option(
+            "--day-first/--month-first",
+            help="Whether 03/04/2024 is in April or in March.",
+            show_default="detected",
+        ),
     ] = None
     text: Annotated[
-        list[str] | None, Option(metavar="COLUMN", help="A column of free text. Repeatable.")
+        list[str] | None,
+        Option(
+            metavar="COLUMN",
+            help="A column of free text. Repeatable.",
+            show_default="detected with --enrich",
+        ),
     ] = None
     enrich: Annotated[
         bool | None,
         Option(
             "--enrich/--no-enrich",
-            help="Find dates, text and telling gaps, and pool rare categories. [default: in "
-            "train, unless an option chooses the model]",
-            show_default=False,
+            help=ENRICHING,
+            show_default="on, unless an option chooses one SVM",
         ),
     ] = None
     group: Annotated[
-        str | None, Option(metavar="COLUMN", help="Rows of one group are held out together.")
+        str | None,
+        Option(
+            metavar="COLUMN",
+            help="A column, such as a patient's number, whose rows belong together. No group "
+            "is split between training and testing.",
+        ),
     ] = None
-    weight: Annotated[str | None, Option(metavar="COLUMN", help="Each row's weight.")] = None
+    weight: Annotated[
+        str | None,
+        Option(
+            metavar="COLUMN",
+            help="A column that says how much each row counts.",
+            show_default="all count alike",
+        ),
+    ] = None
     scale: Annotated[
         str | None,
         Option(
             metavar="NAME",
-            help="minmax, robust, standard, normal, shared or none. [default: robust; minmax with "
-            "--C, --gamma or another kernel; shared for images]",
+            help=with_choices(SCALING, choices.SCALES),
+            show_default="robust; minmax with --C, --gamma or a kernel other than rbf; shared for "
+            "images; none with --features",
         ),
     ] = None
     clean: Annotated[
         bool,
-        Option(help="With --features: take out shadows, specks and lines. Not for tight crops."),
+        Option(
+            help="With --features, take shadows, specks and lines out of the images. Turn it "
+            "off for tight crops."
+        ),
     ] = True
     features: Annotated[
         str | None,
-        Option(metavar="concavity-contour", help="Describe images by their shape, not pixels."),
+        Option(
+            metavar="NAME",
+            help="concavity-contour, the only choice, describes each image by its shape, as "
+            "suits handwriting.",
+            show_default="the pixels",
+        ),
     ] = None
     labels: o.Labels = None
 
@@ -109,34 +195,67 @@ class Fitting:
     C: Annotated[
         str | None,
         Option(
-            "--C", "-C", metavar="X[,X...]", help="The cost of a margin error. [default: tuned]"
+            "--C",
+            "-C",
+            metavar="X[,X...]",
+            help="How hard to try to fit every training row. The best of a list such as "
+            "1,10,100 is taken.",
+            show_default="tuned",
         ),
     ] = None
     gamma: Annotated[
         str | None,
         Option(
-            metavar="X[,X...]", help="The kernel's scale, for the scaled features. [default: tuned]"
+            metavar="X[,X...]",
+            help="How fast the likeness of two scaled rows falls with their distance. The best "
+            "of a list is taken.",
+            show_default="tuned",
         ),
     ] = None
     kernel: Annotated[
-        str, Option(metavar="NAME", help="rbf, laplacian, exponential, linear, poly or sigmoid.")
+        str,
+        Option(
+            metavar="NAME",
+            help=with_choices("How to measure the likeness of two rows.", choices.KERNELS),
+        ),
     ] = "rbf"
-    degree: Annotated[int, Option(metavar="N", help="Of the poly kernel.")] = 3
-    coef0: Annotated[float, Option(metavar="NUMBER", help="Of the poly and sigmoid kernels.")] = 0.0
+    degree: Annotated[int, Option(metavar="N", help="The power in the poly kernel.")] = 3
+    coef0: Annotated[
+        float, Option(metavar="NUMBER", help="The constant that the poly and sigmoid kernels add.")
+    ] = 0.0
     cv: Annotated[
         str,
         Option(
             metavar="NAME|N",
-            help="auto, span, train or a number of folds. To tune, also validation or bound.",
+            help=with_choices(
+                "How to learn what the model would say of a training row had it not seen it. "
+                "Tuning and the probabilities rest on that.",
+                choices.HOLDING_OUT,
+            ),
         ),
     ] = "auto"
-    bias: Annotated[str, Option(metavar="NAME", help="free or kernel.")] = "free"
+    bias: Annotated[
+        str,
+        Option(
+            metavar="NAME",
+            help=with_choices("How to fit the constant term of a binary SVM.", choices.BIASES),
+        ),
+    ] = "free"
     class_weight: Annotated[
-        str | None, Option(metavar="balanced", help="Give each class the same total weight.")
+        str | None,
+        Option(
+            metavar="NAME",
+            help="balanced, the only choice, gives each class the same total weight.",
+            show_default="each row counts alike",
+        ),
     ] = None
     cache_size: Annotated[
         float | None,
-        Option(metavar="MB", help="For kernel values. [default: half the free memory]"),
+        Option(
+            metavar="MB",
+            help="The memory for keeping computed likenesses of rows.",
+            show_default="half of what is free",
+        ),
     ] = None
     n_jobs: o.NJobs = None
     device: o.Device = "cpu"
@@ -146,29 +265,53 @@ class Fitting:
 @dataclass(frozen=True)
 class Rejecting:
     threshold: Annotated[
-        float | None, Option(metavar="P", help="Reject rows of lower confidence.")
+        float | None,
+        Option(metavar="P", help="Reject a row if its answer's probability is under P."),
     ] = None
     max_error: Annotated[
         float | None,
-        Option(metavar="RATE", help="Reject until the rest have this error, e.g. 0.01."),
+        Option(
+            metavar="RATE",
+            help="Reject the least sure rows, until about this share of the rest is wrong, "
+            "such as 0.01.",
+            show_default="answer every row",
+        ),
     ] = None
     max_reject: Annotated[
-        float | None, Option(metavar="RATE", help="Reject this share of the rows.")
+        float | None,
+        Option(metavar="RATE", help="Reject this share of the rows, the least sure first."),
     ] = None
     reject_cost: Annotated[
         float | None,
-        Option(metavar="COST", help="Of a rejection, where an error costs 1 or as in --costs."),
+        Option(
+            metavar="COST",
+            help="Reject a row if answering is expected to cost more than this. An error costs "
+            "1, or what --costs says.",
+        ),
     ] = None
     guarantee: Annotated[
         float | None,
-        Option(metavar="P", help="Certify --max-error with this confidence, e.g. 0.95."),
+        Option(
+            metavar="P",
+            help="Make --max-error a promise that holds with this probability, such as 0.95. "
+            "More rows are rejected.",
+            show_default="only an estimate",
+        ),
     ] = None
     per_class: Annotated[
-        bool, Option("--per-class", help="One threshold for each predicted class.")
+        bool,
+        Option(
+            "--per-class",
+            help="With --max-error or --max-reject, find a threshold for each predicted class.",
+        ),
     ] = False
     novelty: Annotated[
         float | None,
-        Option(metavar="RATE", help="Reject unfamiliar rows, and this share of ordinary ones."),
+        Option(
+            metavar="RATE",
+            help="Also reject rows unlike any in training, at the price of this share of "
+            "ordinary rows, such as 0.01.",
+        ),
     ] = None
 
     def options(self, **more: Any) -> "RejectOptions":
@@ -181,20 +324,10 @@ class Rejecting:
 class Stakes:
     costs: Annotated[
         list[str] | None,
-        Option(
-            metavar="LIST|FILE",
-            help="Answer at the least expected cost. bad=5 is for any mistake on a row of class "
-            "bad, bad:good=5 for taking bad for good, and other mistakes cost 1. Join with commas, "
-            "or give a CSV matrix: true classes down, predicted ones across.",
-        ),
+        Option(metavar="LIST|FILE", help=COSTING, show_default="each mistake costs 1"),
     ] = None
     priors: Annotated[
-        list[str] | None,
-        Option(
-            metavar="LIST|FILE",
-            help="The classes' shares where the model will be used: bad=0.02,good=0.98, equal, or "
-            "a CSV file of labels and shares. Classes not named divide the rest.",
-        ),
+        list[str] | None, Option(metavar="LIST|FILE", help=SHARING, show_default="as in training")
     ] = None
 
 

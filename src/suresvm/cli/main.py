@@ -22,35 +22,57 @@ from suresvm.cli.commands import (
     train,
 )
 from suresvm.cli.groups import flattened
+from suresvm.cli.help import Page, command_with, group_with
+from suresvm.cli.libsvm import predict as svm_predict
+from suresvm.cli.libsvm import scale as svm_scale
+from suresvm.cli.libsvm import train as svm_train
 from suresvm.cli.libsvm.flags import RAW_ARGUMENTS
-from suresvm.cli.libsvm.predict import svm_predict
-from suresvm.cli.libsvm.scale import svm_scale
-from suresvm.cli.libsvm.train import svm_train
 from suresvm.cli.terminal import TerminalReporter, say
 from suresvm.runtime import progress
 
+HELP = Page(
+    sections={
+        "Train and predict": "demo train predict",
+        "Check and adjust a model": "evaluate threshold explain inspect export",
+        "Study your data": "audit compare",
+        "In place of LIBSVM's programs": "svm-train svm-predict svm-scale",
+    },
+    examples=[
+        "suresvm demo",
+        "suresvm train data.csv -o model.svm --max-error 0.01",
+        "suresvm predict model.svm new.csv -o answers.csv",
+    ],
+)
+
 app = typer.Typer(
+    cls=group_with(HELP),
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (
-    demo.demo,
-    train.train,
-    predict.predict,
-    evaluate.evaluate,
-    threshold.threshold,
-    audit.audit,
-    explain.explain,
-    compare.compare,
-    inspect.inspect,
-    export.export,
+for command, page in (
+    (demo.demo, demo.HELP),
+    (train.train, train.HELP),
+    (predict.predict, predict.HELP),
+    (evaluate.evaluate, evaluate.HELP),
+    (threshold.threshold, threshold.HELP),
+    (audit.audit, audit.HELP),
+    (explain.explain, explain.HELP),
+    (compare.compare, compare.HELP),
+    (inspect.inspect, inspect.HELP),
+    (export.export, export.HELP),
 ):
-    app.command()(flattened(command))
-for libsvm_command in (svm_train, svm_predict, svm_scale):
-    app.command(context_settings=RAW_ARGUMENTS)(libsvm_command)
+    app.command(cls=command_with(page))(flattened(command))
+for libsvm_command, page, files in (
+    (svm_train.svm_train, svm_train.HELP, "DATA [MODEL]"),
+    (svm_predict.svm_predict, svm_predict.HELP, "DATA MODEL OUTPUT"),
+    (svm_scale.svm_scale, svm_scale.HELP, "DATA"),
+):
+    app.command(
+        cls=command_with(page), context_settings=RAW_ARGUMENTS, options_metavar=f"[OPTIONS] {files}"
+    )(libsvm_command)
 
 
 def _print_version(wanted: bool) -> None:
@@ -68,7 +90,11 @@ def _suresvm(
         ),
     ] = False,
 ) -> None:
-    """Multi-class kernel SVMs that say how sure they are."""
+    """Multi-class kernel SVMs that say how sure they are.
+
+    It learns to label rows from examples, gives each answer a probability, and can leave the
+    doubtful rows to a person. Each command has its own --help.
+    """
 
 
 def run(arguments: list[str]) -> int:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from suresvm.cli import terms
 from suresvm.cli.terminal import Facts, interval_text, print_facts, print_table
 from suresvm.data.examples import Examples
 from suresvm.evaluation.costs import NO_COSTS, Costs, amount
@@ -85,6 +86,11 @@ def print_held_out(
     _print_by_class(figures.values["by_class"], prefix)
 
 
+def terms_of(figures: Figures) -> Facts:
+    """What the figures that `print_figures` and `print_held_out` show mean."""
+    return [*terms.of_figures(describe_figures(figures)), *terms.BY_CLASS]
+
+
 def give_warnings(figures: Figures, remark: str = "") -> None:
     for warning in figures.values["warnings"]:
         progress.notice(f"Warning: {warning} {remark}".strip())
@@ -96,11 +102,13 @@ def _describe_balance(figures: Figures, prefix: str) -> Facts:
     if (baseline := values["baseline_error_rate"]) is not None:
         commonest = _quoted(values["commonest_class"])
         facts.append(("baseline error", f"{baseline:.2%}, by always answering {commonest}"))
-        facts.append(("balanced accuracy", f"{values['balanced_accuracy']:.2%}"))
+        accuracy = f"{values['balanced_accuracy']:.2%}"
+        facts.append(("balanced accuracy", f"{accuracy} (the mean of the classes' recall)"))
     if values["roc_auc"] is not None:
         positive = _quoted(values["positive_class"])
-        facts.append(("ROC AUC", f"{values['roc_auc']:.4f}"))
-        facts.append(("average precision", f"{values['average_precision']:.4f}, for {positive}"))
+        area, precision = f"{values['roc_auc']:.4f}", f"{values['average_precision']:.4f}"
+        facts.append(("ROC AUC", f"{area} (1 ranks the rows perfectly, 0.5 at random)"))
+        facts.append(("average precision", f"{precision}, for {positive} (1 ranks them all first)"))
     if values["mean_cost"] is not None:
         facts.append(("mean cost", f"{amount(values['mean_cost'])} {figures.costs.counting}"))
         if values["reject_rate"] and values["accepted_mean_cost"] is not None:

@@ -38,6 +38,8 @@ class Comparison:
     columns: Sequence[str]
     table: Sequence[Sequence[str]]
     results: dict[str, Results]
+    terms: Sequence[tuple[str, str]] = ()
+    """The table's terms, with their meanings."""
 
     @property
     def rows(self) -> list[tuple[str, Sequence[str]]]:
@@ -57,6 +59,8 @@ class Report:
     search: SearchDisplay | None = None
     comparison: Comparison | None = None
     costs: Costs = NO_COSTS
+    terms: Sequence[tuple[str, str]] = ()
+    """The terms in `facts`, with their meanings."""
 
 
 def write_report(path: Path, report: Report) -> None:
@@ -74,6 +78,7 @@ def write_report(path: Path, report: Report) -> None:
     page = templates.get_template("page.html").render(
         report=report,
         results=results,
+        meanings=dict(report.terms),
         overall=_errors(results.wrong),
         accepted=_errors(results.wrong[results.accepted]),
         reasons=_reasons(results),

@@ -146,5 +146,5 @@ def _notes_on_rows(model: Model, listed: list[Influence], training: Labelled | N
     elif model.support is None:
         cause = "This model does not record which rows its support vectors were"
     else:
-        cause = "A pool records the training rows of its plain member only"
+        cause = "This model mixes several kinds of SVM, and records the rows of only one"
     return [f"{cause}. Give the training data to have them found there."]

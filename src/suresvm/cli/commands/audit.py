@@ -7,7 +7,11 @@ from typing import TYPE_CHECKING, Annotated, ClassVar
 from typer import Option
 
 from suresvm.cli import options as o
-from suresvm.cli.groups import Fitting, Preparing, Reading
+from suresvm.cli import sections
+from suresvm.cli.choices import SCALES, with_choices
+from suresvm.cli.closing import close
+from suresvm.cli.groups import ENRICHING, SCALING, Fitting, Preparing, Reading
+from suresvm.cli.help import Entry, Page
 from suresvm.runtime import progress
 from suresvm.runtime.cluster import on_scheduler
 from suresvm.runtime.wording import counted
@@ -17,6 +21,22 @@ if TYPE_CHECKING:
 
 # With more of the rows than this in conflict, the columns are too coarse to tell them apart.
 _MANY_CONFLICTS = 0.1
+
+HELP = Page(
+    sections={
+        "Main options": "--output --target",
+        "Columns": f"{sections.COLUMNS['Columns']} --scale",
+        **sections.READING,
+        **sections.RUNNING,
+    },
+    reworded={
+        "--enrich": Entry(ENRICHING, "on"),
+        "--scale": Entry(
+            with_choices(SCALING, SCALES), "robust; shared for images; none with --features"
+        ),
+    },
+    examples=["suresvm audit data.csv -o suspects.csv"],
+)
 
 
 @dataclass(frozen=True)
@@ -28,13 +48,16 @@ class PreparingAllRows(Preparing):
 
 def audit(
     data: o.Data,
-    output: Annotated[
-        Path | None, Option("--output", "-o", metavar="FILE", help="[default: standard output]")
-    ] = None,
+    output: o.Output = None,
     *,
     preparing: PreparingAllRows,
     max_time: Annotated[
-        float | None, Option(metavar="SECONDS", help="Ends the choice of the model that judges.")
+        float | None,
+        Option(
+            metavar="SECONDS",
+            help="Stop the search for the model that judges the rows after about this long.",
+            show_default="no limit",
+        ),
     ] = None,
     n_jobs: o.NJobs = None,
     device: o.Device = "cpu",
@@ -42,10 +65,10 @@ def audit(
     reading: Reading,
     scheduler: o.Scheduler = None,
 ) -> None:
-    """List the rows whose label is likely wrong, worst first, as CSV.
+    """List the rows whose label is likely wrong.
 
-    Each row is judged by its held-out probabilities under the model that train would choose.
-    Identical rows with different labels are listed too.
+    It writes CSV, with the worst row first. Each is judged by what the model that train would
+    choose would say of it, had it not seen it. Identical rows with different labels are listed too.
     """
     from suresvm import review
     from suresvm.cli.rows import identifiers_of, names_of
@@ -78,7 +101,7 @@ def audit(
 def _summarise(suspects: "Suspects", n_rows: int) -> None:
     import numpy as np
 
-    from suresvm.reviewing.suspects import CONFLICTING
+    from suresvm.reviewing.suspects import ALONE, CONFLICTING, UNLIKELY
 
     reasons, counts = np.unique(suspects.reason, return_counts=True)
     by_reason = ", ".join(f"{reason}: {n:,}" for reason, n in zip(reasons, counts, strict=True))
@@ -89,3 +112,11 @@ def _summarise(suspects: "Suspects", n_rows: int) -> None:
             "With so many conflicts, the columns may just not tell the classes apart. "
             "A conflict is then no sign of a slip."
         )
+    meanings = {
+        UNLIKELY: "The other rows make another label far likelier.",
+        CONFLICTING: "An identical row has another label.",
+        ALONE: "No other row has this label. It may be misspelt.",
+    }
+    if len(reasons):
+        advice = "Check them from the top. A listed label is doubtful, and may still be right."
+        close([(reason, meanings[reason]) for reason in reasons], advice)

@@ -1,15 +1,38 @@
 """suresvm compare"""
 
 import json
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 from typer import Context, Option
 
 from suresvm.cli import options as o
-from suresvm.cli.groups import Fitting, Preparing, Reading
-from suresvm.cli.terminal import print_table
+from suresvm.cli import sections, terms
+from suresvm.cli.choices import CODES
+from suresvm.cli.closing import close, command
+from suresvm.cli.groups import ENRICHING, Fitting, Preparing, Reading
+from suresvm.cli.help import Entry, Page
+from suresvm.cli.terminal import Facts, print_table
 from suresvm.runtime import progress
 from suresvm.runtime.cluster import on_scheduler
+
+HELP = Page(
+    sections={
+        "Main options": "--target --test --max-error --report --json",
+        **sections.COLUMNS,
+        **sections.READING,
+        **sections.RUNNING,
+        "Settings that all the methods share": sections.SVM_SETTINGS,
+    },
+    reworded={
+        "--enrich": Entry(ENRICHING, "off"),
+        "--id": Entry(
+            "A column that names the rows, and is not learnt from. Repeatable.", "detected"
+        ),
+        "--scheduler": Entry("Tune on the workers of this Dask scheduler.", "on this computer"),
+    },
+    examples=["suresvm compare data.csv --test 0.25"],
+)
 
 
 def compare(
@@ -18,7 +41,11 @@ def compare(
     preparing: Preparing,
     fitting: Fitting,
     max_error: Annotated[
-        float, Option(metavar="RATE", help="The error at which to give the reject rate.")
+        float,
+        Option(
+            metavar="RATE",
+            help="Show how many rows each method must reject to get its error down to this.",
+        ),
     ] = 0.01,
     as_json: o.Json = False,
     report: o.Report = None,
@@ -26,9 +53,11 @@ def compare(
     *,
     reading: Reading,
 ) -> None:
-    """Try every code and decoder on your data.
+    """Compare the ways to combine binary SVMs, on your data.
 
-    Without --test the figures come from held-out margins.
+    A binary SVM separates two groups of classes. A code says which of them to train, and a decoder
+    turns their scores into probabilities. This tries them all, and saves no model: give the winner
+    to train as --code and --decoder.
     """
     import numpy as np
 
@@ -67,7 +96,7 @@ def compare(
     measured = testing or training
     truth = match_labels(measured.labels, classes)
     results = [Results(classes, truth, np.exp(trial.log_proba)) for trial in trials]
-    methods = [
+    methods: list[dict[str, Any]] = [
         {
             "code": trial.code,
             "decoder": trial.decoder,
@@ -88,16 +117,37 @@ def compare(
     columns += ["machines", "support vectors", "seconds"]
     formats = ("", "", ".2%", ".4f", ".2%", ",", ",", ".2f")
     table = [list(map(format, method.values(), formats)) for method in methods]
+    meanings = (
+        terms.OF_A_COMPARISON if testing else [terms.HELD_OUT_MARGINS, *terms.OF_A_COMPARISON]
+    )
     if as_json:
         summary = {"measured_on": basis, "n_samples": len(truth), "max_error": max_error}
         print(json.dumps({**summary, "methods": methods}, indent=2))
     else:
         print(note, end="\n\n")
         print_table(columns, table, left=2)
+        winner = min(methods, key=lambda method: method["log_loss"])
+        close(
+            meanings,
+            f"The decoder {winner['decoder']}, with the code {winner['code']}, gave the best "
+            "probabilities here. A small lead may be chance.",
+            _steps_to_use(winner, data),
+        )
     if report is not None:
         from suresvm.report.page import Comparison, Report, write_report
 
         named = {f"{t.decoder} ({t.code})": r for t, r in zip(trials, results, strict=True)}
-        comparison = Comparison(note, columns, table, named)
+        comparison = Comparison(note, columns, table, named, meanings)
         title, best = f"Methods compared on {data.name}", named[comparison.ranking[0]]
         write_report(report, Report(title, best, measured.row_names, comparison=comparison))
+
+
+def _steps_to_use(method: dict[str, Any], data: Path) -> Facts:
+    """A code that has no name of its own, such as ovo + ova, follows from the decoder."""
+    from suresvm.decoders import BY_NAME
+
+    if method["decoder"] not in BY_NAME:  # it has options, which only Python can set
+        return []
+    code = ["--code", method["code"]] if method["code"] in CODES else []
+    choosing = [*code, "--decoder", method["decoder"]]
+    return [("To use it", command("train", data, "-o", "model.svm", *choosing))]

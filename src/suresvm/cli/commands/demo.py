@@ -4,13 +4,21 @@ import tempfile
 from pathlib import Path
 
 from suresvm.cli import options as o
+from suresvm.cli import terms
+from suresvm.cli.closing import close, command, outcome
+from suresvm.cli.help import Entry, Page
 from suresvm.cli.terminal import print_facts, print_table
+
+HELP = Page(
+    reworded={"--report": Entry("Where to write the report, an HTML page.", "a temporary file")},
+    examples=["suresvm demo --report demo.html"],
+)
 
 
 def demo(report: o.Report = None) -> None:
-    """Train on scikit-learn's digits, and show the results.
+    """See it work on handwritten digits, with no data of your own.
 
-    The report goes to a temporary file, unless --report names another.
+    It trains on the digits that come with scikit-learn, tests on others, and writes a report.
     """
     import numpy as np
     from sklearn.datasets import load_digits
@@ -46,5 +54,11 @@ def demo(report: o.Report = None) -> None:
     assert figures.results is not None
     report = report or Path(tempfile.mkdtemp(prefix="suresvm-")) / "demo.html"
     facts = describe(model, recipe_of(gate))
-    write_report(report, Report("Handwritten digits", figures.results, testing.row_names, facts))
+    title, meanings = "Handwritten digits", terms.of_model(facts)
+    write_report(report, Report(title, figures.results, testing.row_names, facts, terms=meanings))
     print(f"\nThe full report is {report.resolve()}")
+    close(
+        terms.of_figures(describe_figures(figures)),
+        outcome(figures, "test digit"),
+        [("To train on your own table", command("train", "data.csv", "-o", "model.svm"))],
+    )

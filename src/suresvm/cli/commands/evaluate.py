@@ -5,8 +5,21 @@ import json
 from typer import Context
 
 from suresvm.cli import options as o
+from suresvm.cli import sections, terms
+from suresvm.cli.closing import close, outcome
 from suresvm.cli.groups import Reading
+from suresvm.cli.help import Page
 from suresvm.runtime.cluster import on_scheduler
+
+HELP = Page(
+    sections={
+        "Main options": "--report --json --target",
+        **sections.READING,
+        "Speed": "--n-jobs --device --scheduler",
+    },
+    reworded={"--target": sections.TARGET_OF_A_MODEL, "--scheduler": sections.SCHEDULER_TO_PREDICT},
+    examples=["suresvm evaluate model.svm test.csv --report report.html"],
+)
 
 
 def evaluate(
@@ -23,10 +36,14 @@ def evaluate(
     *,
     reading: Reading,
 ) -> None:
-    """Measure a model on labelled rows."""
+    """Measure how often a model is right.
+
+    DATA holds rows with their true labels. Use rows that the model was not trained on: on the
+    others it looks better than it is.
+    """
     from suresvm.cli import idle
     from suresvm.cli.description import costs_of, describe, search_in
-    from suresvm.cli.testing import give_warnings, measure, print_figures
+    from suresvm.cli.testing import give_warnings, measure, print_figures, terms_of
     from suresvm.data.examples import read_test
     from suresvm.data.expected import Expected
     from suresvm.data.readers import files_behind
@@ -48,6 +65,10 @@ def evaluate(
         print(json.dumps(figures.values, indent=2))
     else:
         print_figures(figures)
+        steps = []
+        if report is None and model.is_calibrated:
+            steps.append(("For plots and the worst mistakes", "add --report report.html"))
+        close(terms_of(figures), outcome(figures, "row"), steps)
     give_warnings(figures)
     if report is not None and figures.results is not None:
         from suresvm.plot import SearchDisplay
@@ -58,4 +79,6 @@ def evaluate(
         if tuned := search_in(recipe):
             search = SearchDisplay(tuned.attributes["cv_results_"], tuned.attributes["scoring_"])
         results, names = figures.results, examples.row_names
-        write_report(report, Report(title, results, names, facts, search, costs=figures.costs))
+        meanings = terms.of_model(facts)
+        page = Report(title, results, names, facts, search, costs=figures.costs, terms=meanings)
+        write_report(report, page)

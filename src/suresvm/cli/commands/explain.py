@@ -7,7 +7,23 @@ from typing import Annotated
 from typer import Option
 
 from suresvm.cli import options as o
+from suresvm.cli import sections
 from suresvm.cli.groups import Reading
+from suresvm.cli.help import Entry, Page
+
+HELP = Page(
+    sections={
+        "Main options": "--row --training --against --top --target",
+        **sections.READING,
+    },
+    reworded={
+        "--target": Entry(
+            "The column of --training that holds the labels, by name or by number from 1.",
+            "as in training",
+        )
+    },
+    examples=["suresvm explain model.svm new.csv --row 2 --training data.csv"],
+)
 
 
 def explain(
@@ -17,17 +33,27 @@ def explain(
         str | None,
         Option(
             metavar="N",
-            help="Its number in DATA as an editor shows it, or a picture's path in the folder. "
-            "[default: the only row]",
+            help="The row's number in DATA as an editor shows it, so 2 is the first under a "
+            "header. For a folder, a picture's path in it.",
+            show_default="the only row",
         ),
     ] = None,
     training: Annotated[
         Path | None,
-        Option(metavar="FILE", help="The training data, for the rows' numbers, names and cells."),
+        Option(
+            metavar="FILE",
+            help="The data that the model was trained on, to show the rows' numbers, names and "
+            "cells.",
+            show_default="show only their places",
+        ),
     ] = None,
     against: Annotated[
         str | None,
-        Option(metavar="LABEL", help="The class to weigh the answer against. [default: runner-up]"),
+        Option(
+            metavar="LABEL",
+            help="The class to weigh the answer against.",
+            show_default="the runner-up",
+        ),
     ] = None,
     top: Annotated[int, Option(metavar="N", help="How many rows to list on each side.")] = 5,
     target: o.Target = None,
@@ -35,7 +61,10 @@ def explain(
     *,
     reading: Reading,
 ) -> None:
-    """Show the training rows that weigh most for and against the answer to one row."""
+    """Show why one row got its answer.
+
+    It lists the training rows that weigh most for the answer, and against it.
+    """
     import numpy as np
 
     from suresvm.cli.explaining import print_explanation

@@ -6,16 +6,28 @@ from typing import Annotated
 from typer import Option
 
 from suresvm.cli import options as o
+from suresvm.cli.help import Page
+from suresvm.runtime import progress
+
+HELP = Page(examples=["suresvm export model.svm -o model.onnx"])
 
 
 def export(
     model_path: o.Model,
-    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The file to write.")],
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="FILE", help="The ONNX file to write.")
+    ],
 ) -> None:
-    """Write a model as ONNX, to run it without suresvm."""
+    """Write a model as ONNX, to run it without suresvm.
+
+    ONNX is a format for models that ONNX Runtime runs from many languages. The file includes the
+    preparation of the columns and the rule for rejecting rows. A model with a column of dates or of
+    free text cannot be exported.
+    """
     from suresvm.runtime.files import check_writable
     from suresvm.storage.model_file import read_model
     from suresvm.storage.onnx.file import write_onnx
 
     check_writable(output, inputs=[model_path])
     write_onnx(output, read_model(model_path)[0])
+    progress.notice(f"Wrote {output}. ONNX Runtime can run it without suresvm.")

@@ -1,11 +1,20 @@
 """suresvm inspect"""
 
 from suresvm.cli import options as o
+from suresvm.cli import terms
+from suresvm.cli.closing import close
+from suresvm.cli.help import Page
 from suresvm.cli.terminal import print_facts
+
+HELP = Page(examples=["suresvm inspect model.svm"])
 
 
 def inspect(model_path: o.Model) -> None:
-    """Say what a model file holds."""
+    """Say what a model file holds.
+
+    It prints the model's classes, its settings, its rule for rejecting rows and the columns that it
+    reads, and explains each term.
+    """
     from suresvm.cli.description import describe, describe_columns
     from suresvm.preparation.table import TableEncoding
     from suresvm.runtime.wording import listed
@@ -23,3 +32,4 @@ def inspect(model_path: o.Model) -> None:
         }
         facts += [(role, listed(names, 100)) for role, names in roles.items() if names]
     print_facts([*facts, *describe_columns(model)])
+    close(terms.of_model(facts))

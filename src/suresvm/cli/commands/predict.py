@@ -7,23 +7,49 @@ from typing import Annotated
 from typer import Option
 
 from suresvm.cli import options as o
+from suresvm.cli import sections
 from suresvm.cli.groups import Reading
+from suresvm.cli.help import Entry, Page
 from suresvm.runtime.cluster import on_scheduler
+from suresvm.runtime.wording import counted
+
+HELP = Page(
+    sections={
+        "Main options": "--output --id --jsonl --candidates",
+        **sections.READING,
+        "Speed": "--n-jobs --device --scheduler",
+    },
+    reworded={
+        "--id": Entry(
+            "A further column to copy to the output. Repeatable.",
+            "those that named the rows in training",
+        ),
+        "--scheduler": sections.SCHEDULER_TO_PREDICT,
+    },
+    examples=["suresvm predict model.svm new.csv -o answers.csv"],
+)
 
 
 def predict(
     model_path: o.Model,
     data: o.Data,
-    output: Annotated[
-        Path | None, Option("--output", "-o", metavar="FILE", help="[default: standard output]")
-    ] = None,
+    output: o.Output = None,
     jsonl: Annotated[
         bool,
-        Option("--jsonl", help="Write JSON Lines, as to a FILE that ends in .jsonl or .ndjson."),
+        Option(
+            "--jsonl",
+            help="Write JSON Lines in place of CSV.",
+            show_default="only if FILE ends in .jsonl or .ndjson",
+        ),
     ] = False,
     candidates: Annotated[
         float | None,
-        Option(metavar="RATE", help="Add short lists of labels that hold the truth at this rate."),
+        Option(
+            metavar="RATE",
+            help="Add to each row a short list of labels, which holds the true one for this "
+            "share of rows, such as 0.99.",
+            show_default="no lists",
+        ),
     ] = None,
     identifiers: o.Identifiers = None,
     n_jobs: o.NJobs = None,
@@ -32,7 +58,11 @@ def predict(
     *,
     reading: Reading,
 ) -> None:
-    """Write each row's prediction and probabilities as CSV or JSON Lines."""
+    """Label new rows, and say how sure each answer is.
+
+    It writes a line of CSV for each row: the prediction, its probability (confidence), whether the
+    model stands by it (accepted) and if not the reason, and each class's probability (p_CLASS).
+    """
     from suresvm.data.expected import Expected
     from suresvm.data.new_rows import read_new_rows
     from suresvm.data.predictions import CsvWriter, JsonLinesWriter, names_json_lines, text_output
@@ -48,10 +78,10 @@ def predict(
     jsonl = jsonl or (output is not None and names_json_lines(output))
     check_writable(output, inputs=[model_path, *files_behind(data)])
     check_device(device)
-    model = on_device(read_model(model_path)[0], device)
     if candidates is not None:
         check_number("--candidates", candidates, 0, 1)
-    drift = DriftWatch(model)
+    model = on_device(read_model(model_path)[0], device)
+    drift, n_rows, n_rejected = DriftWatch(model), 0, 0
     with (
         on_scheduler(scheduler),
         text_output(output) as file,
@@ -64,4 +94,15 @@ def predict(
                 answers = model.with_candidates(answers, candidates)
             writer.write(rows.identifiers, answers)
             drift.add(rows.table, answers.reason)
+            n_rows += len(answers.reason)
+            n_rejected += int((answers.reason != "").sum())
+    if output is not None:
+        progress.notice(_summary(n_rows, n_rejected, output))
     drift.report()
+
+
+def _summary(n_rows: int, n_rejected: int, output: Path) -> str:
+    written = f"Wrote {counted(n_rows, 'answer')} to {output}."
+    if n_rejected == 0:
+        return written
+    return f"{written} The model rejects {n_rejected:,}, for a person to decide."

@@ -6,8 +6,21 @@ from dataclasses import replace
 from typer import Context
 
 from suresvm.cli import options as o
-from suresvm.cli.groups import Reading, Rejecting, Stakes
+from suresvm.cli import sections, terms
+from suresvm.cli.closing import close, command, outcome
+from suresvm.cli.groups import COSTING, SHARING, Reading, Rejecting, Stakes
+from suresvm.cli.help import Entry, Page
 from suresvm.runtime import progress
+
+HELP = Page(
+    sections={"Main options": "--output --target", **sections.REJECTING, **sections.READING},
+    reworded={
+        "--target": sections.TARGET_OF_A_MODEL,
+        "--costs": Entry(COSTING, "the model's own"),
+        "--priors": Entry(SHARING, "the model's own"),
+    },
+    examples=["suresvm threshold model.svm fresh.csv -o strict.svm --max-error 0.01"],
+)
 
 
 def threshold(
@@ -23,7 +36,7 @@ def threshold(
     *,
     reading: Reading,
 ) -> None:
-    """Set the reject rule anew, without training.
+    """Change which rows a model rejects, without training again.
 
     DATA holds labelled rows that the model has never seen. The new rule replaces the old one,
     except for its costs and priors: give others to replace those, or `none` to drop them.
@@ -36,7 +49,7 @@ def threshold(
     from suresvm.cli.description import describe_rule, describe_stakes
     from suresvm.cli.held_out import figures_of_new_rows
     from suresvm.cli.stakes import files_named, with_stakes
-    from suresvm.cli.testing import check_some_labels_match, give_warnings, print_held_out
+    from suresvm.cli.testing import check_some_labels_match, give_warnings, print_held_out, terms_of
     from suresvm.data.examples import read_test
     from suresvm.data.expected import Expected
     from suresvm.data.readers import files_behind
@@ -90,4 +103,15 @@ def threshold(
     model, figures = model_of(gate), figures_of_new_rows(gate, table, truth)
     facts = [*describe_rule(model), *describe_stakes(model, recipe_of(gate))]
     print_held_out(figures, [*facts, ("saved to", str(output))], rule.priors is not None)
+    is_chosen_here = rule.target is not None and rule.guarantee is None
+    remarks = ["The rule was chosen on these rows, so on others it may do worse."]
+    close(
+        [
+            ("held-out", "Not trained on, as these rows must be."),
+            *terms.of_rule(facts),
+            *terms_of(figures),
+        ],
+        outcome(figures, "row", remarks if is_chosen_here else ()),
+        [("To label new rows", command("predict", output, "NEW_DATA"))],
+    )
     give_warnings(figures)

@@ -8,8 +8,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Context, Option
 
+from suresvm.cli import choices, sections, terms
 from suresvm.cli import options as o
+from suresvm.cli.choices import with_choices
+from suresvm.cli.closing import close, command, outcome
 from suresvm.cli.groups import Fitting, Preparing, Reading, Rejecting, Stakes, is_given
+from suresvm.cli.help import Page
 from suresvm.cli.terminal import Facts
 from suresvm.runtime import progress
 from suresvm.runtime.cluster import on_scheduler
@@ -24,6 +28,23 @@ _CHOOSING_A_MODEL = (
     *("code", "decoder", "scope", "scoring"),
 )
 
+HELP = Page(
+    sections={
+        "Main options": "--output --target --test",
+        **sections.REJECTING,
+        **sections.COLUMNS,
+        **sections.READING,
+        **sections.RUNNING,
+        "Choosing one SVM yourself (any of these ends the automatic choice)": (
+            f"{sections.SVM_SETTINGS} --code --decoder --scope --scoring"
+        ),
+    },
+    examples=[
+        "suresvm train data.csv -o model.svm",
+        "suresvm train data.csv -o model.svm --target kind --test 0.2 --max-error 0.01",
+    ],
+)
+
 
 def train(
     context: Context,
@@ -33,30 +54,58 @@ def train(
     fitting: Fitting,
     rejecting: Rejecting,
     stakes: Stakes,
-    code: Annotated[str, Option(metavar="NAME", help="Which machines to train.")] = "auto",
-    decoder: Annotated[str, Option(metavar="NAME", help="From margins to probabilities.")] = "auto",
+    code: Annotated[
+        str,
+        Option(
+            metavar="NAME",
+            help=with_choices(
+                "Which binary SVMs to train. Each separates two groups of classes.", choices.CODES
+            ),
+        ),
+    ] = "auto",
+    decoder: Annotated[
+        str,
+        Option(
+            metavar="NAME",
+            help=with_choices(
+                "How the binary SVMs' scores become probabilities.", choices.DECODERS
+            ),
+        ),
+    ] = "auto",
     scope: Annotated[
-        str, Option(metavar="NAME", help="To tune: global, local, per-machine or mixture.")
+        str, Option(metavar="NAME", help=with_choices("How to tune gamma.", choices.SCOPES))
     ] = "global",
     scoring: Annotated[
         str,
         Option(
-            metavar="NAME",
-            help="To tune: log_loss, accuracy, balanced_accuracy, roc_auc, average_precision or "
-            "area_under_error_reject_curve.",
+            metavar="NAME", help=with_choices("What to tune C and gamma for.", choices.SCORINGS)
         ),
     ] = "auto",
     calibration_size: Annotated[
-        float, Option(metavar="FRACTION", help="The rows that --guarantee keeps out of training.")
+        float,
+        Option(
+            metavar="FRACTION",
+            help="The share of the rows that --guarantee keeps out of training, to prove its "
+            "promise on.",
+        ),
     ] = 0.2,
     max_time: Annotated[
-        float | None, Option(metavar="SECONDS", help="Ends the choice of a model, or else its fit.")
+        float | None,
+        Option(
+            metavar="SECONDS",
+            help="Stop the search for a model after about this long, and take the best so far. "
+            "With no search, it limits the fit.",
+            show_default="no limit",
+        ),
     ] = None,
     cascade: Annotated[
-        bool, Option("--cascade", help="Predict faster: a small first stage answers the easy rows.")
+        bool,
+        Option(
+            "--cascade", help="Predict faster, by a small first stage that answers the easy rows."
+        ),
     ] = False,
     max_disagreement: Annotated[
-        float, Option(metavar="RATE", help="The share of labels that --cascade may change.")
+        float, Option(metavar="RATE", help="The share of the answers that --cascade may change.")
     ] = 0.001,
     *,
     reading: Reading,
@@ -64,9 +113,9 @@ def train(
 ) -> None:
     """Train a model on a data file, and save it.
 
-    The labels are in the last column, unless --target names another. Scalings, kernels and their
-    settings are chosen for the best probabilities. With --C, --kernel, --scale or another option
-    that chooses the model, it is one SVM, whose C and gamma are tuned unless they are given.
+    DATA has one example a row, with its label in the last column. Only -o is needed: train tries
+    several kinds of SVM (support vector machine), and mixes those that give the best probabilities.
+    With --max-error the model also rejects the rows that it is unsure of, for a person to decide.
     """
     from sklearn.pipeline import Pipeline
 
@@ -144,17 +193,17 @@ def train(
     is_drawn = not is_one_fit or has_split or source == "folds" or code in ("dense", "sparse")
     idle.report(context, idle.of_seed(is_drawn))
 
-    facts = [*describe(model, recipe), ("training time", f"{seconds:.2f} s")]
+    facts = [*describe(model, recipe, lists_members=False), ("training time", f"{seconds:.2f} s")]
     facts.append(("saved to", str(output)))
     tested = None
     if testing is not None:
         placed = on_device(model, fitting.device)
         tested = measure(placed, testing, fitting.n_jobs, costs_of(model, recipe))
-    _print_results(facts, estimator, training, tested)
+    _print_results(facts, estimator, training, tested, output)
 
 
 def _print_results(
-    facts: Facts, estimator: Any, training: "Examples", tested: "Figures | None"
+    facts: Facts, estimator: Any, training: "Examples", tested: "Figures | None", output: Path
 ) -> None:
     """The test figures, or else the held-out ones. Few test rows may hide a class given up."""
     from suresvm.cli.held_out import figures_of_training, plain_member
@@ -164,10 +213,27 @@ def _print_results(
     if tested is None:
         figures = figures_of_training(estimator, training)
         print_held_out(figures, facts, getattr(estimator, "priors", None) is not None, f"{kind} ")
+        _close(facts, figures, kind, output)
         give_warnings(figures)
         return
     print_figures(tested, "test ", facts)
+    _close(facts, tested, "test", output)
     if tested.values["warnings"]:
         give_warnings(tested)
     elif hasattr(estimator, "reject_rule_"):
         give_warnings(figures_of_training(estimator, training), f"The counts are of {kind} rows.")
+
+
+def _close(facts: Facts, figures: "Figures", kind: str, output: Path) -> None:
+    from suresvm.cli.testing import terms_of
+
+    remarks = ["It was trained on these rows, so expect worse."] if kind == "training" else []
+    close(
+        [*terms.of_calibration(facts), *terms.of_rule(facts), *terms_of(figures)],
+        outcome(figures, f"{kind} row", remarks),
+        [
+            ("To label new rows", command("predict", output, "NEW_DATA")),
+            ("To have each setting explained", command("inspect", output)),
+        ],
+        opening=terms.BUILD_IN_BRIEF,
+    )

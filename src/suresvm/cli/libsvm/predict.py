@@ -4,15 +4,33 @@ from pathlib import Path
 
 import typer
 
-from suresvm.cli.libsvm.flags import failing_as_libsvm, parse
+from suresvm.cli.help import Entry, Page
+from suresvm.cli.libsvm.flags import ABOUT_DATA, failing_as_libsvm, parse
+
+HELP = Page(
+    unparsed={
+        "Arguments": {
+            "DATA": Entry(ABOUT_DATA),
+            "MODEL": Entry("A model file in LIBSVM's format, as svm-train writes it."),
+            "OUTPUT": Entry("The file to write."),
+        },
+        "Main options": {
+            "-b 0|1": Entry(
+                "With 1, write probabilities too, and the likeliest label in place of the one with "
+                "the most votes.",
+                "0",
+            ),
+            "-q": Entry("Print nothing.", "off"),
+        },
+    },
+    examples=["suresvm svm-predict -b 1 test.txt train.model answers.txt"],
+)
 
 
 def svm_predict(context: typer.Context) -> None:
-    """LIBSVM's svm-predict: [options] DATA MODEL OUTPUT
+    """Predict as LIBSVM's svm-predict does.
 
-    \b
-    -b 0|1  write probabilities, and the most probable label instead of the most voted
-    -q      quiet
+    It writes a label for each row, and prints the share that agree with the labels in DATA.
     """
     with failing_as_libsvm():
         flags, files = parse(context, {"b": 1, "q": 0}, files=range(3, 4))

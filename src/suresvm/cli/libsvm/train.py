@@ -2,26 +2,54 @@
 
 import typer
 
-from suresvm.cli.libsvm.flags import failing_as_libsvm, parse
+from suresvm.cli.help import Entry, Page
+from suresvm.cli.libsvm.flags import ABOUT_DATA, failing_as_libsvm, parse
+
+HELP = Page(
+    unparsed={
+        "Arguments": {
+            "DATA": Entry(ABOUT_DATA),
+            "MODEL": Entry("The model file to write.", "DATA's name with .model added"),
+        },
+        "Main options": {
+            "-c COST": Entry("How hard to try to fit every training row.", "1"),
+            "-g GAMMA": Entry(
+                "How fast the likeness of two rows falls with their distance.",
+                "1 / the largest index",
+            ),
+            "-b 0|1": Entry("With 1, also fit probabilities.", "0"),
+            "-v N": Entry(
+                "Print the accuracy on N parts of the rows, each left out of training in turn, and "
+                "write no model.",
+                "off",
+            ),
+            "-wLABEL WEIGHT": Entry("Multiply the cost for this class, as in -w1 5.", "1"),
+            "-q": Entry("Print nothing about the training.", "off"),
+        },
+        "The kernel": {
+            "-t 0|1|2|3|4": Entry(
+                "How to measure the likeness of two rows.\n0: linear\n1: polynomial\n2: rbf, a "
+                "bell curve of their distance\n3: sigmoid\n4: precomputed, and given in DATA",
+                "2",
+            ),
+            "-d DEGREE": Entry("The power in the polynomial kernel.", "3"),
+            "-r COEF0": Entry("The constant that the polynomial and sigmoid kernels add.", "0"),
+        },
+        "The solver": {
+            "-m MB": Entry("The memory for keeping computed likenesses.", "half of what is free"),
+            "-e EPSILON": Entry("How near to the best fit training must come.", "0.001"),
+            "-s 0": Entry("The type of SVM. Only 0, a classifier (C-SVC), is offered.", "0"),
+            "-h 0|1": Entry("LIBSVM's shrinking. It is accepted, and has no effect.", "1"),
+        },
+    },
+    examples=["suresvm svm-train -c 10 -g 0.5 -b 1 train.txt train.model"],
+)
 
 
 def svm_train(context: typer.Context) -> None:
-    """LIBSVM's svm-train: [options] DATA [MODEL]
+    """Train as LIBSVM's svm-train does.
 
-    \b
-    -s 0        C-SVC, the only type (default 0)
-    -t kernel   0 linear, 1 polynomial, 2 rbf, 3 sigmoid, 4 precomputed (default 2)
-    -d degree   (default 3)
-    -g gamma    (default 1 / the largest index)
-    -r coef0    (default 0)
-    -c cost     (default 1)
-    -m MB       memory for kernel values (default half of what is free)
-    -e epsilon  tolerance (default 0.001)
-    -h 0|1      shrinking; has no effect
-    -b 0|1      fit probabilities (default 0)
-    -wi weight  multiply the cost of class i
-    -v n        print the n-fold cross-validation accuracy, and write no model
-    -q          quiet
+    It takes LIBSVM's flags and files, for scripts that already use them. For new work, use train.
     """
     from suresvm.cli.libsvm.training import run
 
