@@ -11,7 +11,9 @@ demo: $(VENV)/.installed-core
 	$(BIN)/suresvm demo --report build/demo.html
 
 test: $(VENV)/.installed-test $(MORE)
-	$(BIN)/pytest -n 2 $(ARGS)
+	@# Many tests start a process, which would compile the sources anew where Python writes no bytecode.
+	@$(BIN)/python -m compileall -q src
+	$(BIN)/pytest -n 2 --dist worksteal $(ARGS)
 
 test-oldest:
 	$(PYTHON) -m venv .venv-oldest

@@ -1,3 +1,4 @@
+import gc
 import io
 import os
 from dataclasses import dataclass
@@ -12,6 +13,8 @@ from suresvm.cli.main import run
 
 # MLflow reads these when it is imported, and its server inherits them.
 os.environ.update(MLFLOW_DISABLE_TELEMETRY="true", DO_NOT_TRACK="1")
+# For pytest's workers and their children: idle threads that spin would take the others' cores.
+os.environ.update(OPENBLAS_THREAD_TIMEOUT="4", OMP_WAIT_POLICY="passive")
 
 settings.register_profile(
     "quick",
@@ -22,6 +25,10 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
 settings.load_profile("quick")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection would walk all that the test modules import
 
 
 @pytest.hookimpl(wrapper=True)

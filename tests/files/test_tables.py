@@ -1,4 +1,5 @@
 import bz2
+import gc
 import gzip
 import io
 import lzma
@@ -307,3 +308,10 @@ def test_a_file_of_nothing_but_repeated_headers_has_no_rows(tmp_path):
     (tmp_path / "t.csv").write_text("a,b\na,b\na,b\n")
     with pytest.raises(ValueError, match="no rows"):
         read_table(tmp_path / "t.csv", header=True)
+
+
+def test_reading_closes_its_file(tmp_path, recwarn):
+    (tmp_path / "few.csv").write_text("a,b\n1,x\n2,y\n")
+    assert len(read_table(tmp_path / "few.csv")) == 2
+    gc.collect()
+    assert [str(w.message) for w in recwarn if "few.csv" in str(w.message)] == []

@@ -3,6 +3,8 @@
 import os
 import sys
 import warnings
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Annotated
 
@@ -97,6 +99,12 @@ def _suresvm(
     """
 
 
+@cache
+def _command_line() -> Callable[..., object]:
+    """Calling `app` would build all the commands again each time."""
+    return typer.main.get_command(app)
+
+
 def run(arguments: list[str]) -> int:
     """Run one command and return its exit status."""
     reporter = TerminalReporter()
@@ -105,7 +113,7 @@ def run(arguments: list[str]) -> int:
             warnings.showwarning = lambda message, *_, **__: reporter.notice(f"Warning: {message}")
             warnings.simplefilter("always", UserWarning)
             try:
-                app(arguments, prog_name="suresvm")
+                _command_line()(arguments, prog_name="suresvm")
             finally:
                 sys.stdout.flush()
     except SystemExit as end:

@@ -43,6 +43,7 @@ class Lines:
             self._text = io.TextIOWrapper(source.stream, self._encoding or _AS_BYTES, newline="")
         except LookupError:
             raise ValueError(f"{self._encoding!r} is not a known text encoding.") from None
+        source.closing.enter_context(self._text)
         self._ahead: deque[bytes] = deque()  # each is one or more lines that were read early
         self.n_taken = 0
 
