@@ -16,7 +16,7 @@ from suresvm import SVC, decoders, libsvm, load, save
 
 FOLDER = Path(__file__).with_name("models") / "format-1"
 KEPT = sorted(FOLDER.parent.rglob("*.svm"))
-PAGE = Path(__file__).parents[2] / "docs" / "model-file.md"
+PAGE = Path(__file__).parents[2] / "docs" / "reference" / "model-file.md"
 # By kind of estimator, as that page has them.
 OPTIONAL = {
     "SVC": {"device", "cv", "random_state", "cv_reason_", "beats_class_shares_"},
