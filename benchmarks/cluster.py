@@ -97,7 +97,7 @@ class Run:
 def run(options: Namespace) -> None:
     os.environ.update(MALLOC)  # for all the processes that follow, the local fit's too
     columns = ("data", "workers", "fit, s", "processor time", "kernel values", "rows of a task")
-    memory = ("rows held", "each worker's peak MB", "client's", "scheduler's")
+    memory = ("most rows held", "largest worker's peak MB", "client's", "scheduler's")
     header("One fit on workers of one thread", *columns, *memory, "margins differ by")
     for name in options.sets or ["letter"]:
         load = partial(load_task, options.data, name)
@@ -136,8 +136,8 @@ def _compare(
             spread.seconds,
             *(times(spread.total(of) / local.total(of)) for of in ("seconds", "kernel_values")),
             f"{max(own.rows_in_task for own in spread.workers) / spread.n_rows:.0%}",
-            ", ".join(f"{own.rows_held / spread.n_rows:.0%}" for own in spread.workers),
-            " / ".join(f"{own.megabytes:,.0f}" for own in spread.workers),
+            f"{max(own.rows_held for own in spread.workers) / spread.n_rows:.0%}",
+            round(max(own.megabytes for own in spread.workers)),
             round(spread.client.megabytes),
             round(spread.scheduler[0].megabytes),
             f"{np.abs(spread.margins - local.margins).max():.1e}",
