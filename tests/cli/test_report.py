@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -80,6 +81,24 @@ def test_the_page_in_a_browser(cli, files, command):
         assert page.evaluate("[...document.images].every((image) => image.naturalWidth > 0)")
         assert page.evaluate("document.documentElement.scrollWidth") <= 375
     assert trouble == []
+
+
+@pytest.mark.parametrize(
+    "command", ["evaluate m.svm fresh.csv", "compare train.csv --test fresh.csv --C 1 --gamma 5"]
+)
+@pytest.mark.parametrize(("heading", "name"), [("row", "2"), ("case_id", "c0")])
+def test_a_mistake_is_named_as_its_heading_says(cli, command, heading, name):
+    X, y = blobs(200, 2, spread=0.3)
+    frame = pd.DataFrame(X).add_prefix("x").assign(label=y)
+    if heading != "row":
+        frame.insert(0, heading, [f"c{k}" for k in range(200)])
+    frame.to_csv("train.csv", index=False)
+    frame.assign(label=[1 - y[0], *y[1:]]).to_csv("fresh.csv", index=False)
+    cli("train train.csv -o m.svm --C 1 --gamma 5")
+    cli(f"{command} --report page.html")
+    mistakes = Path("page.html").read_text("utf-8").partition("most confident mistakes")[2]
+    assert re.findall("<th>(.*?)<", mistakes)[0] == heading
+    assert re.findall("<td>(.*?)<", mistakes)[0] == name
 
 
 def test_the_page_stays_small(tmp_path):

@@ -15,8 +15,7 @@ def names_of(examples: Examples) -> tuple[str, Array]:
     """A heading, and under it each row's number in the file, or else each picture's path."""
     if hasattr(examples.table, "columns"):
         return "row", np.asarray(examples.table.index)
-    names = examples.row_names
-    return "file" if names.dtype == object else "row", names
+    return examples.name_heading, examples.row_names
 
 
 def identifiers_of(table: Any, first_step: Step, further: Sequence[str] = ()) -> dict[str, Array]:

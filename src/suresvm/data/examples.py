@@ -39,6 +39,8 @@ class Examples:
     groups: Integers | None = None
     names: Array | None = None
     file: TrainingFile = TrainingFile()
+    name_column: str | None = None
+    """Where `names` come from, if from a column."""
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -49,6 +51,11 @@ class Examples:
         if self.names is not None:
             return self.names
         return np.asarray(getattr(self.table, "index", np.arange(len(self)) + 1))
+
+    @property
+    def name_heading(self) -> str:
+        """What stands above `row_names`."""
+        return self.name_column or ("file" if self.row_names.dtype == object else "row")
 
     def take(self, rows: Integers) -> Self:
         return replace(
@@ -136,11 +143,11 @@ def _tested_from_table(frame: Frame, first_step: Step, places: Places) -> Exampl
     column_roles.report_absent_identifiers(first_step, places)
     labels = np.asarray(frame.iloc[:, places.target])
     roles = Roles(target=column_names(frame.columns)[places.target])
-    naming = list(places.identifiers.values())
-    names = np.asarray(frame.iloc[:, naming[0]]) if naming else None
+    name_column = next(iter(places.identifiers), None)
+    names = np.asarray(frame.iloc[:, places.identifiers[name_column]]) if name_column else None
     if isinstance(first_step, TableEncoding) and not first_step.layout:  # fitted on an array
         frame = frame.iloc[:, np.arange(frame.shape[1]) != places.target]
-    return Examples(frame, labels, roles, names=names)
+    return Examples(frame, labels, roles, names=names, name_column=name_column)
 
 
 def _skip_unlabelled(examples: Examples) -> Examples:

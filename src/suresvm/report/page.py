@@ -61,6 +61,7 @@ class Report:
     costs: Costs = NO_COSTS
     terms: Sequence[tuple[str, str]] = ()
     """The terms in `facts`, with their meanings."""
+    name_heading: str = "row"
 
 
 def write_report(path: Path, report: Report) -> None:

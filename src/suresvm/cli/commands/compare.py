@@ -139,7 +139,9 @@ def compare(
         named = {f"{t.decoder} ({t.code})": r for t, r in zip(trials, results, strict=True)}
         comparison = Comparison(note, columns, table, named, meanings)
         title, best = f"Methods compared on {data.name}", named[comparison.ranking[0]]
-        write_report(report, Report(title, best, measured.row_names, comparison=comparison))
+        names, heading = measured.row_names, measured.name_heading
+        page = Report(title, best, names, comparison=comparison, name_heading=heading)
+        write_report(report, page)
 
 
 def _steps_to_use(method: dict[str, Any], data: Path) -> Facts:

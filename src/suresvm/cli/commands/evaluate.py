@@ -78,7 +78,14 @@ def evaluate(
         search = None
         if tuned := search_in(recipe):
             search = SearchDisplay(tuned.attributes["cv_results_"], tuned.attributes["scoring_"])
-        results, names = figures.results, examples.row_names
-        meanings = terms.of_model(facts)
-        page = Report(title, results, names, facts, search, costs=figures.costs, terms=meanings)
+        page = Report(
+            title,
+            figures.results,
+            examples.row_names,
+            facts,
+            search,
+            costs=figures.costs,
+            terms=terms.of_model(facts),
+            name_heading=examples.name_heading,
+        )
         write_report(report, page)
