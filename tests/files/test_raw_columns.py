@@ -42,7 +42,7 @@ def test_a_time_stamp_gives_its_trend_and_three_circles():
     found = features(when)
     turns = {
         "hour": (when.dt.hour + when.dt.minute / 60) / 24,
-        "season": (when.dt.dayofyear - 1) / 365.25,
+        "season": (when.dt.day_of_year - 1) / 365.25,
     }
     turns["weekday"] = (when.dt.day_of_week - 3) / 7  # 1970 began on a Thursday
     for part, turn in turns.items():

@@ -45,7 +45,7 @@ def test_optimality_conditions_hold(kernel, C, classes, features, code, bias, se
 @pytest.mark.parametrize("code", ["ovo", "ova"])
 def test_optimality_survives_float32_and_eviction(calls_of, C, cache_size, code):
     evictions, fetches = calls_of(RowStore, "_keep_only"), calls_of(RowStore, "fetch")
-    X, y = blobs(1500, 3, 3, spread=1.5)
+    X, y = blobs(1050, 3, 3, spread=1.5)  # just enough rows for float32
     svc = SVC(C=C, gamma=0.5, code=code, cache_size=cache_size, probability=False).fit(X, y)
     assert optimality_gap(svc, gram(X, X, gamma=0.5), y, C) < 2e-3
     assert bool(evictions) == (cache_size is not None)

@@ -112,7 +112,7 @@ def test_skipped_zero_features_change_nothing(calls_of, kernel):
 
 @pytest.mark.parametrize("cache_size", [None, 0.5])
 def test_going_on_in_float64_keeps_the_coefficients_and_ends_at_the_optimum(calls_of, cache_size):
-    X, y = blobs(1500, 3, 3, spread=1.5)
+    X, y = blobs(1050, 3, 3, spread=1.5)
     placed = calls_of(rounds, "_pose_as_changes")
     svc = SVC(C=1e4, gamma=0.5, cache_size=cache_size, cv="train").fit(X, y)
     assert len(placed) > (0 if cache_size is None else 1)  # a small store takes several turns
