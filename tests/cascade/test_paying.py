@@ -29,7 +29,6 @@ def noise(n):
     return np.random.default_rng(0).normal(size=(n, 30)), np.arange(n) % 2
 
 
-@pytest.mark.filterwarnings("ignore:.*no better than")
 @pytest.mark.parametrize(
     ("svc", "data", "reason"),
     [

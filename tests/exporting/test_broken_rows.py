@@ -16,7 +16,6 @@ X, y = loans(400)
 
 
 @pytest.mark.parametrize("columns", [list(X), NUMBERS, CATEGORIES, ["age", "home"]])
-@pytest.mark.filterwarnings("ignore:.*no better than")
 def test_tables(columns, tmp_path):
     gate = RejectClassifier(make_pipeline(TablePreparer(), SVC()), 0).fit(X[columns], y)
     rows = spoilt_loans()[columns]

@@ -30,7 +30,6 @@ def test_a_large_c_takes_folds_because_the_span_flatters_it():
     assert delivered_over_claimed(span) > 1.3
 
 
-@pytest.mark.filterwarnings("ignore:The model is no better")
 @pytest.mark.parametrize(
     ("model", "groups", "way", "reason"),
     [
@@ -55,7 +54,6 @@ def test_a_model_and_its_file_say_which_way_it_took(model, groups, way, reason, 
     assert model.cv_reason_ in cli("inspect m.svm").out
 
 
-@pytest.mark.filterwarnings("ignore:The model is no better")
 def test_a_machine_that_gives_up_on_a_rare_class_takes_folds():
     random, claimed, delivered = np.random.default_rng(0), {}, {}
     X, y = random.normal(size=(8400, 4)), 1 * (random.random(8400) < 0.2)
@@ -69,7 +67,6 @@ def test_a_machine_that_gives_up_on_a_rare_class_takes_folds():
     assert delivered["auto"] < 1.01 * -(0.2 * np.log(0.2) + 0.8 * np.log(0.8))
 
 
-@pytest.mark.filterwarnings("ignore:The model is no better")
 def test_a_very_rare_class_is_not_found_in_noise():
     y = np.arange(1500) < 8
     noises = [np.random.default_rng(seed).normal(size=(1500, 5)) for seed in range(10)]

@@ -20,8 +20,6 @@ from suresvm.features import TablePreparer
 from suresvm.training.data import TrainingSet
 from suresvm.training.folds import make_splits
 
-pytestmark = pytest.mark.filterwarnings("ignore:The model is no better")
-
 COPIES = {
     "float32": lambda X: X.astype(np.float32),
     "four places": lambda X: X.round(4),

@@ -88,7 +88,6 @@ def wait_until(condition):
     ],
     ids=str,
 )
-@pytest.mark.filterwarnings("ignore:The model is no better")
 def test_the_model_is_the_local_one(on_workers, arguments, method):
     local = SVC(tol=1e-8, **arguments).fit(X, Y)
     with on_workers():

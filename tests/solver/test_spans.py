@@ -49,7 +49,6 @@ def test_both_ways_to_the_spans_equal_the_definition(n_free, dtype, error, phant
     np.testing.assert_allclose(bounded, expected[~is_free], rtol=error)
 
 
-@pytest.mark.filterwarnings("ignore:The model is no better")
 @pytest.mark.parametrize(("C", "gamma"), [(1, 30), (100, 3)])
 def test_hundreds_of_free_vectors_on_a_line_have_spans(C, gamma):
     random = np.random.default_rng(0)

@@ -86,7 +86,6 @@ def test_the_likelihood_and_its_slopes_match_the_definition():
     assert other - value == pytest.approx(slow(second) - slow(first), abs=1e-3)
 
 
-@pytest.mark.filterwarnings("ignore:The model is no better")
 @pytest.mark.parametrize("is_cross_fitted", [True, False])
 def test_widths_leak_labels_unless_they_are_cross_fitted(monkeypatch, calls_of, is_cross_fitted):
     monkeypatch.setattr(relevance, "_PRIOR_SCALE", 5)  # or the prior would hide a leak
@@ -118,7 +117,6 @@ def test_it_warns_that_it_knows_nothing():
         assert not AutoSVC().fit(X, np.arange(300) % 2).beats_class_shares_
 
 
-@pytest.mark.filterwarnings("ignore:The model is no better")
 def test_a_few_wide_rows_of_noise_do_not_fool_it():
     y = np.arange(40) % 2
     fits = [AutoSVC().fit(np.random.default_rng(k).normal(size=(40, 1000)), y) for k in (1, 3, 6)]
