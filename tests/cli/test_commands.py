@@ -135,6 +135,12 @@ def test_bad_training_data_leave_the_old_model(cli, content, message):
         ("train iris.csv -o out.csv --test 30", "between 0 and 1"),
         ("train iris.csv -o out.csv --C -1", "C must be"),
         ("evaluate m.svm short.csv", "--target"),
+        ("train iris.csv -o out.csv --max-reject 10", "--max-reject must be"),
+        ("train iris.csv -o out.csv --max-reject few", "not a share, such as 0.05 or 5%"),
+        ("train iris.csv -o out.csv --threshold 0.9 --max-error 1%", "--threshold and --max-error"),
+        ("train iris.csv -o out.csv --per-class", "needs --max-error or --max-reject."),
+        ("train iris.csv -o out.csv --max-time -1", "--max-time must be"),
+        ("train iris.csv -o out.csv --target max_time", "no column 'max_time'"),
     ],
 )
 def test_mistakes_get_one_message(cli, iris, command, message):
@@ -143,6 +149,14 @@ def test_mistakes_get_one_message(cli, iris, command, message):
     Path("out.csv").write_text("old")
     assert cli(command, check=False).fails_with(message)
     assert Path("out.csv").read_text() == "old"
+
+
+def test_a_share_may_be_a_percentage(cli, iris):
+    def answers(reject, test, candidates):
+        cli(f"train iris.csv -o m.svm {FIXED} --max-reject {reject} --test {test}")
+        return cli(f"predict m.svm iris.csv --candidates {candidates}").out
+
+    assert answers("20%", "12.5%", "99%") == answers(0.2, 0.125, 0.99) != answers(0.3, 0.125, 0.99)
 
 
 def test_a_full_disk_gives_no_traceback(cli, iris):

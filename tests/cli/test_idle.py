@@ -23,6 +23,7 @@ def idle_in(result):
         (FIXED, "--sheet x --labels iris.csv --month-first"),
         (FIXED, "--reject-cost 5"),
         (FIXED, "--threshold 0.3"),
+        (FIXED, "--max-error 1"),
         (f"{FIXED} --drop width", "--categorical width"),
         ("--kernel linear --C 1", "--gamma 3"),
         ("--kernel sigmoid --C 1 --gamma 0.1 --coef0 -1", "--degree 2"),

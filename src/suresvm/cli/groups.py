@@ -266,20 +266,27 @@ class Fitting:
 class Rejecting:
     threshold: Annotated[
         float | None,
-        Option(metavar="P", help="Reject a row if its answer's probability is under P."),
+        Option(
+            metavar="P", parser=o.share, help="Reject a row if its answer's probability is under P."
+        ),
     ] = None
     max_error: Annotated[
         float | None,
         Option(
             metavar="RATE",
+            parser=o.share,
             help="Reject the least sure rows, until about this share of the rest is wrong, "
-            "such as 0.01.",
+            "such as 0.01 or 1%.",
             show_default="answer every row",
         ),
     ] = None
     max_reject: Annotated[
         float | None,
-        Option(metavar="RATE", help="Reject this share of the rows, the least sure first."),
+        Option(
+            metavar="RATE",
+            parser=o.share,
+            help="Reject this share of the rows, the least sure first.",
+        ),
     ] = None
     reject_cost: Annotated[
         float | None,
@@ -293,6 +300,7 @@ class Rejecting:
         float | None,
         Option(
             metavar="P",
+            parser=o.share,
             help="Make --max-error a promise that holds with this probability, such as 0.95. "
             "More rows are rejected.",
             show_default="only an estimate",
@@ -309,6 +317,7 @@ class Rejecting:
         float | None,
         Option(
             metavar="RATE",
+            parser=o.share,
             help="Also reject rows unlike any in training, at the price of this share of "
             "ordinary rows, such as 0.01.",
         ),
@@ -317,7 +326,8 @@ class Rejecting:
     def options(self, **more: Any) -> "RejectOptions":
         from suresvm.rejection.options import RejectOptions
 
-        return RejectOptions(**vars(self), **more)
+        with o.errors_naming_flags([*vars(self), *more]):
+            return RejectOptions(**vars(self), **more)
 
 
 @dataclass(frozen=True)
@@ -347,12 +357,14 @@ def flattened(command: Callable[..., None]) -> Callable[..., None]:
             parameters += inspect.signature(groups[name]).parameters.values()
         else:
             parameters.append(parameter)
+    unlike_any_word = [parameter.name for parameter in parameters if "_" in parameter.name]
 
     @wraps(command)
     def call(**given: Any) -> None:
         for name, group in groups.items():
             given[name] = group(**{field.name: given.pop(field.name) for field in fields(group)})
-        command(**given)
+        with o.errors_naming_flags(unlike_any_word):
+            command(**given)
 
     signature = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in parameters])
     vars(call)["__signature__"] = signature

@@ -119,6 +119,8 @@ def of_rule(rule: RejectOptions, n_classes: int) -> Reasons:
     reasons: Reasons = {}
     if rule.guarantee is None:
         reasons["calibration_size"] = "only --guarantee keeps rows out of training"
+    if rule.max_error == 1:
+        reasons["max_error"] = "1 allows every answer to be wrong; one in a hundred is 0.01 or 1%"
     # No row's best answer is less sure than 1 / n_classes, or dearer than this.
     dearest = 1 - 1 / n_classes if rule.costs is None else np.max(rule.costs, axis=0).min()
     if rule.reject_cost is not None and rule.reject_cost >= dearest:

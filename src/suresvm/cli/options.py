@@ -1,11 +1,16 @@
 """Arguments and options that several commands share; see also `groups`."""
 
+import re
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 from suresvm.cli.choices import DEVICES, with_choices
+
+_QUOTE_OR_WORD = re.compile(r"'[^']*'|(?<!\S)\w+(?=[,;.]?(?:\s|$))")
 
 Model = Annotated[Path, Argument(metavar="MODEL", help="A model file, as train writes it.")]
 Data = Annotated[
@@ -71,6 +76,33 @@ RandomState = Annotated[int, Option(metavar="N", help="The seed of all that is d
 Report = Annotated[
     Path | None, Option(metavar="FILE", help="Also write a report with plots, as one HTML page.")
 ]
+
+
+def as_share(word: str) -> float | None:
+    try:
+        return float(word[:-1]) / 100 if word.endswith("%") else float(word)
+    except ValueError:
+        return None
+
+
+def share(given: str | float) -> float:
+    """An option's parser. Typer passes the default through it too."""
+    if (value := as_share(str(given))) is None:
+        raise BadParameter(f"{given!r} is not a share, such as 0.05 or 5%.")
+    return value
+
+
+@contextmanager
+def errors_naming_flags(parameters: Collection[str]) -> Iterator[None]:
+    """The library's errors name its parameters. Quoted text is the user's, and stays."""
+
+    def respelt(word: re.Match[str]) -> str:
+        return "--" + word[0].replace("_", "-") if word[0] in parameters else word[0]
+
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(_QUOTE_OR_WORD.sub(respelt, str(error))) from error
 
 
 def number_or_name(text: str | None) -> int | float | str | None:

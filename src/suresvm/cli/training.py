@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import make_pipeline
 
 from suresvm.cli.groups import Fitting, Preparing, Reading
-from suresvm.cli.options import number_or_name
+from suresvm.cli.options import as_share, number_or_name
 from suresvm.cli.testing import check_some_labels_match
 from suresvm.data.examples import Examples, read_test, read_training
 from suresvm.data.expected import Expected
@@ -53,8 +53,8 @@ def prepare(
     roles = Roles(given.target, group=given.group, weight=given.weight, **lists)
     if features not in (None, "concavity-contour"):
         raise ValueError(f"--features must be concavity-contour; got {features!r}.")
-    fraction = None if test is None or Path(test).exists() else number_or_name(test)
-    if isinstance(fraction, int | float) and not 0 < fraction < 1:
+    fraction = None if test is None or Path(test).exists() else as_share(test)
+    if fraction is not None and not 0 < fraction < 1:
         raise ValueError(f"--test takes a file or a fraction between 0 and 1; got {test}.")
     options = replace(reading.options(given.labels), uses_pixels=features is None)
     training, testing = read_training(data, roles, options), None
@@ -64,7 +64,7 @@ def prepare(
     if isinstance(preparer, TablePreparer):
         enrich = is_auto if given.enrich is None else given.enrich
         preparer.set_params(enrich=enrich, day_first=given.day_first)
-    if isinstance(fraction, float):
+    if fraction is not None:
         with progress.silenced():  # this fit only serves to find twins
             rows = clone(preparer).fit_transform(training.table, training.labels)
         training, testing = split(training, rows, fraction, fitting.random_state)

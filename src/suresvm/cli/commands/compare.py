@@ -44,6 +44,7 @@ def compare(
         float,
         Option(
             metavar="RATE",
+            parser=o.share,
             help="Show how many rows each method must reject to get its error down to this.",
         ),
     ] = 0.01,

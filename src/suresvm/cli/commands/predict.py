@@ -46,6 +46,7 @@ def predict(
         float | None,
         Option(
             metavar="RATE",
+            parser=o.share,
             help="Add to each row a short list of labels, which holds the true one for this "
             "share of rows, such as 0.99.",
             show_default="no lists",

@@ -85,6 +85,7 @@ def train(
         float,
         Option(
             metavar="FRACTION",
+            parser=o.share,
             help="The share of the rows that --guarantee keeps out of training, to prove its "
             "promise on.",
         ),
@@ -105,7 +106,12 @@ def train(
         ),
     ] = False,
     max_disagreement: Annotated[
-        float, Option(metavar="RATE", help="The share of the answers that --cascade may change.")
+        float,
+        Option(
+            metavar="RATE",
+            parser=o.share,
+            help="The share of the answers that --cascade may change.",
+        ),
     ] = 0.001,
     *,
     reading: Reading,
