@@ -54,6 +54,7 @@ def test_it_says_when_the_counts_could_mislead(cli, iris):
         TRAIN,
         f"{TRAIN} --test 0.3",
         f"{TRAIN} --test 0.3 --max-error 0.01 --novelty 0.01",
+        f"{TRAIN} --costs setosa=5 --reject-cost 0.3",
         "evaluate m.svm iris.csv",
         "threshold m.svm iris.csv -o t.svm --max-reject 0.1",
         "inspect m.svm",
@@ -68,6 +69,13 @@ def test_it_explains_only_terms_that_the_output_used(cli, iris, command):
     # The meanings of span and folds use that one.
     assert [term for term in terms(result) if term not in result.out] in ([], ["held-out"])
     assert max(map(len, closing(result).splitlines())) <= 80
+
+
+def test_it_says_what_decides_under_costs(cli, iris):
+    told = sentences(cli(f"{TRAIN} --costs setosa=5 --reject-cost 0.3"))
+    assert "not always the likeliest" in told
+    assert "At 0, no row is rejected for its probability" in told
+    assert "At 0" not in sentences(cli(f"{TRAIN} --threshold 0.9"))
 
 
 def test_inspect_explains_every_setting(cli, iris):

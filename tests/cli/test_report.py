@@ -11,6 +11,7 @@ from reference import blobs
 
 from suresvm import load
 from suresvm.evaluation.results import Results
+from suresvm.plot import SearchDisplay
 from suresvm.report.page import Report, write_report
 
 NAMES = np.array(["</script><img src=x onerror=alert(1)>", "=1+1", "-1", "a\x1b[31m $x^$"])
@@ -99,6 +100,23 @@ def test_a_mistake_is_named_as_its_heading_says(cli, command, heading, name):
     mistakes = Path("page.html").read_text("utf-8").partition("most confident mistakes")[2]
     assert re.findall("<th>(.*?)<", mistakes)[0] == heading
     assert re.findall("<td>(.*?)<", mistakes)[0] == name
+
+
+@pytest.mark.parametrize(
+    ("sizes", "scores", "marks"),
+    [
+        ([9, 9], [-1, -2], []),
+        ([9, 3], [-1, -2], ["Discs"]),
+        ([9, 9], [-1, np.nan], ["Crosses"]),
+    ],
+)
+def test_the_caption_of_a_search_names_the_marks_that_it_has(tmp_path, sizes, scores, marks):
+    points = {"param_C": [1, 10], "param_gamma": [1, 2], "rank_test_score": [1, 2]}
+    points |= {"n_samples": sizes, "mean_test_score": scores}
+    search = SearchDisplay({name: np.array(values) for name, values in points.items()}, "log_loss")
+    results = Results.of(np.array([0, 1]), np.array([[0.9, 0.1], [0.2, 0.8]]))
+    write_report(tmp_path / "page.html", Report("Title", results, np.arange(2), search=search))
+    assert re.findall("Discs|Crosses", (tmp_path / "page.html").read_text("utf-8")) == marks
 
 
 def test_the_page_stays_small(tmp_path):

@@ -117,6 +117,14 @@ def test_classes_of_one_row_stay_in_the_model_and_count_as_errors():
         assert len(gate.fit(X, y).classes_) == 63
 
 
+def test_too_few_rows_are_told_in_rows_to_give():
+    X, y = blobs(200, spread=0.3)
+    gate = RejectClassifier(SVC(), max_error=0.01, guarantee=0.95, calibration_size=0.25)
+    with pytest.warns(UserWarning, match="are 50 of the 200 given") as caught:
+        gate.fit(X, y)
+    assert f"about {4 * gate.certificate_.rows_needed:,} in all" in str(caught[0].message)
+
+
 def test_a_threshold_never_sits_on_a_recurring_score():
     random = np.random.default_rng(0)
 

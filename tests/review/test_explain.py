@@ -341,6 +341,19 @@ def test_the_command_gives_the_rows_numbers_in_the_training_file(cli, iris, opti
     assert [line[0] for line in table] == ["for"] * 4 + ["against"] * 4
 
 
+@pytest.mark.parametrize("is_terminal", [False, True])
+def test_a_wide_table_says_how_many_columns_it_leaves_out(cli, monkeypatch, is_terminal):
+    load_breast_cancer(as_frame=True).frame[:150].to_csv("wide.csv", index=False)
+    cli("train wide.csv -o model.svm --C 3 --gamma 1")
+    monkeypatch.setenv("COLUMNS", "90")
+    monkeypatch.setattr("sys.stdout.isatty", lambda: is_terminal)
+    result = cli("explain model.svm wide.csv --row 5 --training wide.csv")
+    n_shown = len(table_in(result)[0]) - 4
+    assert n_shown == (4 if is_terminal else 12)
+    assert f"leaves out {30 - n_shown} more columns." in result.out
+    assert (max(map(len, result.out.splitlines())) <= 90) == is_terminal
+
+
 def test_without_the_training_file_the_command_states_what_its_numbers_are(cli, iris):
     cli("train iris.csv -o model.svm --C 3 --gamma 1")
     result = cli("explain model.svm iris.csv --row 72 --against SETOSA")

@@ -1,6 +1,9 @@
 """An explanation, for the terminal."""
 
+import shutil
+import sys
 import textwrap
+from itertools import accumulate
 from typing import Any
 
 from suresvm.cli.closing import close
@@ -14,7 +17,7 @@ from suresvm.preparation.frames import has_sparse_columns
 from suresvm.preparation.table import TableEncoding
 from suresvm.reviewing.explanation import Explanation, Influence
 from suresvm.runtime.arrays import Array
-from suresvm.runtime.wording import joined, shortened
+from suresvm.runtime.wording import counted, joined, shortened
 
 Lines = list[list[str]]
 
@@ -38,7 +41,10 @@ def print_explanation(
         if training is None:
             (header, *lines), notes = _by_places(influences), [_ABOUT_PLACES, *notes]
         else:
-            header, *lines = _with_cells(influences, training, first_step, asked)
+            whole = _with_cells(influences, training, first_step, asked)
+            header, *lines = _fitted(whole)
+            if n_hidden := len(whole[0]) - len(header):
+                notes = [f"The table leaves out {counted(n_hidden, 'more column')}.", *notes]
         print()
         print_table(header, lines, left=len(header))
     for note in notes:
@@ -100,15 +106,25 @@ def _with_cells(
 
 
 def _shown(table: Any, first_step: Step) -> dict[str, Array]:
-    """Its identifiers, and the first few columns that the model reads."""
+    """Its identifiers, and the columns that the model reads."""
     columns = identifiers_of(table, first_step)
     is_table = hasattr(table, "columns") and not has_sparse_columns(table)
     if is_table and isinstance(first_step, TableEncoding):
-        for column, at in zip(
-            first_step.columns[:_MOST_COLUMNS], first_step.positions(table), strict=False
-        ):
+        for column, at in zip(first_step.columns, first_step.positions(table), strict=True):
             columns[column.name] = table.iloc[:, at].to_numpy()
     return columns
+
+
+def _fitted(lines: Lines) -> Lines:
+    """The first columns: few enough to read, and on a terminal too few for a line to wrap."""
+    n_fixed = len(_WEIGHED) + 1
+    n_shown = n_fixed + _MOST_COLUMNS
+    if sys.stdout.isatty():
+        widths = [max(map(len, column)) + 2 for column in zip(*lines, strict=True)]
+        room = shutil.get_terminal_size().columns
+        n_fitting = sum(end - 2 <= room for end in accumulate(widths))
+        n_shown = min(n_shown, max(n_fitting, n_fixed + 1))
+    return [line[:n_shown] for line in lines]
 
 
 def _joined(names: list[object]) -> str:

@@ -25,9 +25,12 @@ _OF_THE_BUILD = {
 _OF_THE_RULE = {
     "threshold": "An answer with a lower probability is rejected.",
     "novelty": "A kernel value is a row's likeness to a training row.",
+    "costs": "The answer is the cheapest on average, not always the likeliest.",
+    "reject cost": "A row is rejected if answering it is expected to cost more.",
     "priors": "The classes' shares where the model will be used.",
     "cascade": "A small, quick model answers the easy rows first.",
 }
+_OF_NO_THRESHOLD = {"threshold": "At 0, no row is rejected for its probability alone."}
 _OF_FIGURES = {
     "log-loss": "Scores the probabilities: lower is better, 0 is perfect.",
     "calibration error": "The mean gap between how sure it is and how often right.",
@@ -83,7 +86,8 @@ def of_calibration(facts: Facts) -> Facts:
 
 
 def of_rule(facts: Facts) -> Facts:
-    return _among(facts, _OF_THE_RULE)
+    is_unused = ("threshold", "0") in facts
+    return _among(facts, _OF_THE_RULE | _OF_NO_THRESHOLD if is_unused else _OF_THE_RULE)
 
 
 def of_figures(facts: Facts) -> Facts:

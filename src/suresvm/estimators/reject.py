@@ -189,7 +189,8 @@ class RejectClassifier(Skl2onnxHooks, MetaEstimatorMixin, ProbabilisticClassifie
         self.reject_rule_ = choose_rule(options, found)
         self.usual_rows_ = found.usual
         self.estimator_, self.classes_ = fitted, found.classes
-        self._report(options, "" if found.reserved is None else found.reserved.remark)
+        remark = "" if found.reserved is None else found.reserved.remark
+        self._report(options, remark, int((weights > 0).sum()))
         if (rows := rows_under_priors(options, found)) is not None:
             self.truth_ranks_ = rows.truth_ranks(self.reject_rule_)
             given = rows.answers(self.reject_rule_)
@@ -197,7 +198,7 @@ class RejectClassifier(Skl2onnxHooks, MetaEstimatorMixin, ProbabilisticClassifie
             warn_of_giving_up(rows.truth, given.chosen, accepted, rows.weights, self.classes_)
         return self
 
-    def _report(self, options: RejectOptions, remark: str) -> None:
+    def _report(self, options: RejectOptions, remark: str, n_rows: int) -> None:
         has_first_stage = getattr(last_step(self.estimator_), "first_stage_", None) is not None
         if has_first_stage and (options.costs is not None or options.priors is not None):
             warnings.warn(
@@ -207,7 +208,8 @@ class RejectClassifier(Skl2onnxHooks, MetaEstimatorMixin, ProbabilisticClassifie
             )
         accepts_nothing = self.estimate_ is not None and self.estimate_.accepted_share == 0
         if self.certificate_ is not None and not self.certificate_.certified:
-            warnings.warn(f"{self.certificate_} {remark}".strip(), stacklevel=3)
+            sentences = [str(self.certificate_), _in_rows_given(self.certificate_, n_rows), remark]
+            warnings.warn(" ".join(filter(None, sentences)), stacklevel=3)
         elif accepts_nothing and options.target is not None:
             warnings.warn("No threshold meets the target, so nothing is accepted.", stacklevel=3)
         elif remark:
@@ -309,3 +311,14 @@ class RejectClassifier(Skl2onnxHooks, MetaEstimatorMixin, ProbabilisticClassifie
     @property
     def certificate_(self) -> Certificate | None:
         return self.reject_rule_.certificate
+
+
+def _in_rows_given(certificate: Certificate, n_rows: int) -> str:
+    """A certificate speaks of calibration rows, but the user can only add rows of any kind."""
+    counted = certificate.n_samples
+    if not 0 < counted < n_rows:
+        return ""
+    text = f"The calibration rows are {counted:,} of the {n_rows:,} given"
+    if certificate.rows_needed is None:
+        return f"{text}."
+    return f"{text}, so that means about {certificate.rows_needed * n_rows // counted:,} in all."

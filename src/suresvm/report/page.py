@@ -96,6 +96,7 @@ def write_report(path: Path, report: Report) -> None:
         ranking=_ranking(results, sizes),
         search=report.search and _picture(report.search.plot),
         matrix_inches=matrix.size[0],
+        **_marks(report.search),
     )
     with replacing(path, text=True) as file:
         file.write(page)
@@ -188,6 +189,14 @@ def _mistakes(results: Results, row_names: Array) -> list[dict[str, Any]]:
         }
         for row in wrong[np.argsort(-results.scores[wrong])[:_MISTAKES]]
     ]
+
+
+def _marks(search: SearchDisplay | None) -> dict[str, bool]:
+    """So that the caption explains no mark that the picture lacks."""
+    if search is None:
+        return {}
+    sizes, scores = search.cv_results["n_samples"], search.cv_results["mean_test_score"]
+    return {"has_discs": sizes.min() < sizes.max(), "has_crosses": not np.isfinite(scores).all()}
 
 
 def _draw_curves(report: Report, ax: Any) -> None:
