@@ -146,6 +146,8 @@ def test_a_duration_is_seconds(gate):
         ([*[RECORD] * 60, RECORD | {"amount": "?!"}], "Row 60, column 'amount'"),
         (RECORD | {"amount": np.inf}, "Row 0, column 'amount': the value is infinite"),
         (RECORD | {"amount": 10**400}, "Row 0, column 'amount': the value is infinite"),
+        ([*[RECORD] * 60, RECORD | {"amount": -(10**400)}], "Row 60, .*the value is infinite"),
+        (ORDERS[:1].to_dict("list") | {"amount": [10**400]}, "Row 0, .*the value is infinite"),
         (RECORD | {"country": ["DE"]}, "'country' holds lists or records, as in row 0"),
         (RECORD | {"amount": {"net": 1}}, "'amount' holds lists or records, as in row 0"),
         (ORDERS.to_dict("list") | {"amount": [1]}, "'price1' has 240 values, and 'amount' has 1"),

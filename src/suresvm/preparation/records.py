@@ -1,5 +1,7 @@
 """Tables made of dicts: one record, a list of records, or a dict of columns."""
 
+import math
+import sys
 from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import Any, TypeAlias
@@ -37,7 +39,7 @@ def keys_of(records: Sequence[Record]) -> list[Any]:
 
 def values_of(records: Sequence[Record], key: Any) -> list[Any]:
     """None where the key is absent."""
-    return [_unwrapped(record.get(key)) for record in records]
+    return [_as_cell(record.get(key)) for record in records]
 
 
 def columns_of(table: Any) -> dict[Any, Any]:
@@ -51,14 +53,17 @@ def columns_of(table: Any) -> dict[Any, Any]:
                 f"Column {name!r} has {counted(length, 'value')}, and {first!r} has {n_rows}."
             )
     return {
-        name: list(map(_unwrapped, cells)) if _is_array_of_objects(cells) else cells
+        name: list(map(_as_cell, cells)) if _holds_objects(cells) else cells
         for name, cells in table.items()
     }
 
 
-def _unwrapped(value: Any) -> Any:
-    """MLflow's server gives each value as an array of no dimensions."""
-    return value[()] if isinstance(value, np.ndarray) else value
+def _as_cell(value: Any) -> Any:
+    if isinstance(value, np.ndarray):  # MLflow's server gives arrays of no dimensions
+        return value[()]
+    if isinstance(value, int) and abs(value) > sys.float_info.max:  # pandas 2 fails on it
+        return math.inf if value > 0 else -math.inf
+    return value
 
 
 def _is_dict(value: Any) -> bool:
@@ -67,6 +72,10 @@ def _is_dict(value: Any) -> bool:
 
 def _is_array_of_objects(table: Any) -> bool:
     return isinstance(table, np.ndarray) and table.ndim == 1 and table.dtype == object
+
+
+def _holds_objects(cells: Any) -> bool:
+    return isinstance(cells, list | tuple) or _is_array_of_objects(cells)
 
 
 def _is_dict_of_columns(table: Mapping[Any, Any]) -> bool:

@@ -97,4 +97,5 @@ def _column(values: list[Any], types: set[type]) -> Array:
 
     holds_fractions = types == {float} or (types == {float, int} and all(map(_fits_float, values)))
     is_whole = types in ({int}, {bool}) and None not in values
+    is_whole = is_whole and max(map(abs, values)) < 2**64  # pandas 2 can fail on larger ones
     return pd.Series(values, dtype=None if holds_fractions or is_whole else object).to_numpy()
