@@ -22,6 +22,8 @@ def examples_in(page):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_examples_print_what_the_page_shows(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    if "import onnxruntime" in page.read_text("utf-8"):
+        pytest.importorskip("onnxruntime")
     steps = run_page(page)
     for step in steps:
         assert shows(step.shown, step.printed), f"{step.source}\nprints:\n{step.printed}"
@@ -57,6 +59,7 @@ def test_links_outside_the_site_lead_somewhere(page):
 
 
 def test_an_exported_model_runs_in_a_process_without_suresvm(tmp_path, monkeypatch):
+    pytest.importorskip("onnxruntime")
     monkeypatch.chdir(tmp_path)
     examples = [example for page in PAGES for example in examples_in(page)]
     (exporting,) = [one for one in examples if 'export(gate, "orders.onnx")' in one]

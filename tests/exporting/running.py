@@ -4,8 +4,8 @@ import json
 
 import numpy as np
 import onnx
-import onnxruntime
 import pandas as pd
+import pytest
 
 import suresvm
 from suresvm.runtime.arrays import to_dense
@@ -19,6 +19,7 @@ class Exported:
         onnx.checker.check_model(model, full_check=True)
         self.nodes = list(all_nodes(model.graph))
         assert {node.domain for node in self.nodes} <= {"", "ai.onnx.ml"}
+        onnxruntime = pytest.importorskip("onnxruntime")
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         self.session = onnxruntime.InferenceSession(model.SerializeToString(), options)

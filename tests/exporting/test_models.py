@@ -219,6 +219,7 @@ print(psutil.Process().memory_info().rss - before)  # the runtime keeps all that
 
 
 def test_a_large_batch_takes_less_memory_than_its_kernel_values(tmp_path):
+    pytest.importorskip("onnxruntime")
     rows, labels = blobs(1000)
     svc = SVC(kernel="laplacian", gamma=1).fit(np.tile(rows, 2), labels)
     suresvm.export(svc, tmp_path / "model.onnx")

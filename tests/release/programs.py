@@ -11,8 +11,8 @@ from contextlib import chdir, redirect_stderr, redirect_stdout
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 import pandas as pd
+import pytest
 from PIL import Image
 from scipy import sparse
 from sklearn.datasets import dump_svmlight_file, load_digits
@@ -150,6 +150,7 @@ def tools(folder):
 
 
 def deployments(folder):
+    onnxruntime = pytest.importorskip("onnxruntime")
     frame, new = table(), table(6, seed=1)
     pipeline = make_pipeline(TablePreparer(), SVC(**EXACT))
     gate = RejectClassifier(pipeline, 0.8).fit(frame, frame["kind"])
