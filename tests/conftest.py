@@ -35,7 +35,16 @@ def pytest_collection_finish():
 def pytest_runtest_makereport(item, call):
     report = yield
     may_skip = hasattr(report, "wasxfail") or item.get_closest_marker("gpu")
-    if report.skipped and not may_skip and os.environ.get("SURESVM_NO_SKIPS"):
+    return report if may_skip else _failed_if_skipped(report)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _failed_if_skipped((yield))
+
+
+def _failed_if_skipped(report):
+    if report.skipped and os.environ.get("SURESVM_NO_SKIPS"):
         report.outcome = "failed"
         report.longrepr = f"Skipped, which CI does not allow: {report.longrepr}"
     return report

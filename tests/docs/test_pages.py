@@ -22,8 +22,8 @@ def examples_in(page):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_examples_print_what_the_page_shows(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    if "import onnxruntime" in page.read_text("utf-8"):
-        pytest.importorskip("onnxruntime")
+    for tool in re.findall(r"(?m)^(?:import|from) (onnxruntime|skl2onnx)", page.read_text("utf-8")):
+        pytest.importorskip(tool, exc_type=ImportError)
     steps = run_page(page)
     for step in steps:
         assert shows(step.shown, step.printed), f"{step.source}\nprints:\n{step.printed}"

@@ -14,6 +14,11 @@ from suresvm.runtime.arrays import to_dense
 TOLERANCE = 1e-5
 
 
+def import_skl2onnx():
+    """Version 1.20 fails to import beside scikit-learn 1.10."""
+    return pytest.importorskip("skl2onnx", exc_type=ImportError)
+
+
 class Exported:
     def __init__(self, model):
         onnx.checker.check_model(model, full_check=True)

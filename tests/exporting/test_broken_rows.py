@@ -2,10 +2,9 @@
 
 import numpy as np
 import pytest
-from exporting.running import Exported, check_answers
+from exporting.running import Exported, check_answers, import_skl2onnx
 from rejection.loans import CATEGORIES, NUMBERS, loans, spoilt_loans
 from scipy import sparse
-from skl2onnx import to_onnx
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -35,6 +34,8 @@ def test_blank_rows(form, digits, tmp_path):
 def test_through_skl2onnx_the_rows_are_judged_before_the_scaler():
     numbers, rows = X[NUMBERS].to_numpy(), spoilt_loans()[NUMBERS].dropna().to_numpy()
     gate = RejectClassifier(make_pipeline(StandardScaler(), SVC()), 0).fit(numbers, y)
-    found = Exported(to_onnx(gate, numbers[:1], options={"zipmap": False})).answers(rows)
+    found = Exported(
+        import_skl2onnx().to_onnx(gate, numbers[:1], options={"zipmap": False})
+    ).answers(rows)
     check_answers(found, gate, rows)
     assert 0 < found["accepted"].mean() < 1

@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
-from exporting.running import Exported, check_answers
-from skl2onnx import to_onnx
+from exporting.running import Exported, check_answers, import_skl2onnx
 from sklearn.decomposition import PCA
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -48,5 +47,5 @@ def test_a_batch_may_pass_on_no_row_or_all_and_infinity_is_not_answered(digits, 
 def test_skl2onnx_converts_the_transformers_around_it_and_within(digits):
     X, y, rows, _ = digits
     estimator = make_pipeline(StandardScaler(), cascade(make_pipeline(PCA(55), SVC(gamma=0.04))))
-    converted = to_onnx(estimator.fit(X, y), X[:1], options={"zipmap": False})
+    converted = import_skl2onnx().to_onnx(estimator.fit(X, y), X[:1], options={"zipmap": False})
     check_answers(Exported(converted).run({"X": rows}), estimator, rows, tolerance=1e-4)

@@ -6,9 +6,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from exporting.running import Exported, blobs, check_answers
-from skl2onnx import convert_sklearn, to_onnx
-from skl2onnx.common.data_types import DoubleTensorType
+from exporting.running import Exported, blobs, check_answers, import_skl2onnx
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.exceptions import NotFittedError
@@ -16,6 +14,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from suresvm import SVC, AutoSVC, RejectClassifier, TunedSVC
+
+skl2onnx = import_skl2onnx()
+convert_sklearn, to_onnx = skl2onnx.convert_sklearn, skl2onnx.to_onnx
+DoubleTensorType = skl2onnx.common.data_types.DoubleTensorType
 
 X, y = blobs()
 NEW = blobs(100, seed=1)[0]
