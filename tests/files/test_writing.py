@@ -112,7 +112,8 @@ from suresvm.runtime.files import replacing
 with replacing("old", text=True) as file:
     print("half", file=file, flush=True)
     print("writing", flush=True)
-    time.sleep(600)
+    for _ in range(600):  # a signal that comes just before a sleep is handled only after it
+        time.sleep(0.1)
 """
 
 
