@@ -2,7 +2,6 @@ import gc
 import io
 import os
 from dataclasses import dataclass
-from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -50,9 +49,15 @@ def _failed_if_skipped(report):
     return report
 
 
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    """So that a file written by a relative name stays out of the checkout."""
+    monkeypatch.chdir(tmp_path)
+
+
 @pytest.fixture(scope="session")
-def real_data():
-    folder = Path(os.environ.get("SURESVM_DATA", "no data"))
+def real_data(pytestconfig):
+    folder = pytestconfig.invocation_params.dir / os.environ.get("SURESVM_DATA", "no data")
     if not folder.is_dir():
         pytest.skip("needs the data folder: set SURESVM_DATA (see docs/evidence/data.md)")
     return folder
@@ -116,9 +121,8 @@ class Result:
 
 
 @pytest.fixture
-def cli(capsys, tmp_path, monkeypatch):
-    """Run a command in this process, in an empty folder. It must succeed unless `check=False`."""
-    monkeypatch.chdir(tmp_path)
+def cli(capsys):
+    """Run a command in this process. It must succeed unless `check=False`."""
 
     def call(command, *more, check=True):
         capsys.readouterr()

@@ -39,8 +39,7 @@ INTERNAL_ATTRIBUTES = {
 
 @pytest.mark.filterwarnings("error::UserWarning")
 @pytest.mark.parametrize("name", PUBLIC)
-def test_it_has_an_example_that_runs_as_it_stands(name, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def test_it_has_an_example_that_runs_as_it_stands(name):
     pyplot.switch_backend("agg")
     # No names are given to it, so it must import what it uses.
     example = doctest.DocTestParser().get_doctest(PUBLIC[name].__doc__, {}, name, None, 0)

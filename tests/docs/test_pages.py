@@ -20,8 +20,7 @@ def examples_in(page):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
-def test_examples_print_what_the_page_shows(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def test_examples_print_what_the_page_shows(page):
     for tool in re.findall(r"(?m)^(?:import|from) (onnxruntime|skl2onnx)", page.read_text("utf-8")):
         pytest.importorskip(tool, exc_type=ImportError)
     steps = run_page(page)
@@ -58,9 +57,8 @@ def test_links_outside_the_site_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
 
 
-def test_an_exported_model_runs_in_a_process_without_suresvm(tmp_path, monkeypatch):
+def test_an_exported_model_runs_in_a_process_without_suresvm():
     pytest.importorskip("onnxruntime")
-    monkeypatch.chdir(tmp_path)
     examples = [example for page in PAGES for example in examples_in(page)]
     (exporting,) = [one for one in examples if 'export(gate, "orders.onnx")' in one]
     (running,) = [one for one in examples if "needs only NumPy and onnxruntime" in one]
