@@ -60,7 +60,7 @@ def test_each_side_reads_the_others_models(cli, kernel, labels):
 
 
 @pytest.mark.parametrize("labels", [[5, 2], [7, 30, -2, 4]])
-def test_import_and_export_from_python(cli, labels):
+def test_import_and_export_from_python(labels):
     X, y = write_data(labels)
     theirs("svm-train -b 1 train theirs")
     save(libsvm.read_model("theirs", n_features=4), "imported.svm")

@@ -18,7 +18,7 @@ NAMES = np.array(["</script><img src=x onerror=alert(1)>", "=1+1", "-1", "a\x1b[
 
 
 @pytest.fixture
-def files(cli):
+def files():
     for name, seed in [("train", 0), ("fresh", 1)]:
         X, y = blobs(1200, 4, spread=1.3, seed=seed)
         frame = pd.DataFrame(X, columns=["<i>a", "b", "c", "d"]).assign(label=NAMES[y])

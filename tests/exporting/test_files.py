@@ -40,7 +40,7 @@ def table(n_rows=240, seed=0):
     return pd.DataFrame(columns), np.array(["a|b", 'say "c"', "Ünï", "d,e"])[labels]
 
 
-def test_what_plain_train_gives(cli, tmp_path):
+def test_what_plain_train_gives(cli):
     (frame, labels), (new, _) = table(), table(120, seed=1)
     frame.assign(kind=labels).to_csv("train.csv", index=False)
     new.loc[:5, ["time", "depth"]] = np.nan
@@ -125,7 +125,7 @@ def test_labels_keep_their_kind(classes, dtype, tmp_path):
     assert exported.metadata["classes"] == classes.tolist()
 
 
-def test_the_same_model_gives_the_same_bytes(cli, tmp_path):
+def test_the_same_model_gives_the_same_bytes():
     path = MODELS / "format-1" / "table.svm"
     suresvm.export(suresvm.load(path), "python.onnx")
     script = (

@@ -131,7 +131,7 @@ def fuzz(name, seed):
 
 
 @pytest.mark.parametrize("name", SEEDS)
-def test_damaged_files(cli, name):
+def test_damaged_files(name):
     prepare()
     for seed in range(60):
         fuzz(name, seed)

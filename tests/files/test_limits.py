@@ -59,31 +59,31 @@ PACKINGS = {
 
 
 @pytest.mark.parametrize("packing", PACKINGS)
-def test_a_small_file_that_expands_is_refused_unread(cli, monkeypatch, packing):
+def test_a_small_file_that_expands_is_refused_unread(monkeypatch, packing):
     monkeypatch.setattr("suresvm.data.source._ANY_EXPANSION_UP_TO", 2**20)
     content = PACKINGS[packing](b"1,2,a\n" * (4 << 20))
     assert peak_of_refusal(content, "expands past the limit") < 8 << 20
 
 
 @pytest.mark.parametrize("start", [b"", b"1 1:", b"@relation r\n"])
-def test_an_endless_line_is_refused(cli, monkeypatch, start):
+def test_an_endless_line_is_refused(monkeypatch, start):
     monkeypatch.setattr("suresvm.data.text._LONGEST_LINE", 100_000)
     assert peak_of_refusal(start + b"1" * (20 << 20), "limit of 100,000 characters") < 2 << 20
 
 
 @pytest.mark.parametrize("separator", [b",", b" "])
-def test_millions_of_columns_are_refused_unsplit(cli, separator):
+def test_millions_of_columns_are_refused_unsplit(separator):
     line = (b"10" + separator) * 3_000_000
     assert peak_of_refusal(line, "columns; the limit is 1 to 2,000,000") < 3 * len(line)
 
 
 @pytest.mark.parametrize("pack", [bytes, lambda content: zipped(content, ["X.npy"])])
-def test_an_npy_header_that_overstates_is_refused(cli, pack):
+def test_an_npy_header_that_overstates_is_refused(pack):
     assert peak_of_refusal(pack(npy_header((10**8, 3)) + bytes(80)), "the 80 that follow") < 2**20
 
 
 @pytest.mark.parametrize("sizes", [[2**32 - 1, 28, 28], [5, 2**31, 2**31], [10**6, 28, 28]])
-def test_an_idx_header_that_lies_is_refused(cli, sizes):
+def test_an_idx_header_that_lies_is_refused(sizes):
     content = b"\0\0\x08\x03" + np.array(sizes, ">u4").tobytes() + bytes(99)
     assert peak_of_refusal(content, "IDX") < 4 << 20
 

@@ -69,7 +69,7 @@ def test_any_saving_gives_the_plain_pixels_everywhere(cli, saving):
             np.testing.assert_allclose(estimator.predict_proba(images), expected, atol=1e-3)
 
 
-def test_linked_folders_are_followed_but_not_in_circles(cli):
+def test_linked_folders_are_followed_but_not_in_circles():
     for folder in ("t/a", "elsewhere/b"):
         Path(folder).mkdir(parents=True)
         Image.new("L", (2, 2)).save(f"{folder}/1.png")
@@ -82,7 +82,7 @@ def test_linked_folders_are_followed_but_not_in_circles(cli):
     assert read_table("t").label.tolist() == ["a", "b"]
 
 
-def test_further_pages_and_other_files_are_counted(cli, caplog):
+def test_further_pages_and_other_files_are_counted(caplog):
     caplog.set_level("INFO", "suresvm")
     Path("t").mkdir()
     Path("t/notes.txt").touch()

@@ -31,7 +31,7 @@ def values(path, **options):
 
 
 @pytest.mark.parametrize("decimal", [None, ",", "."])
-def test_no_decimal_mark_applies_to_a_sheets_numbers(cli, decimal):
+def test_no_decimal_mark_applies_to_a_sheets_numbers(decimal):
     rows = [["a", "b", "y"], [1.234, "1,5", 1.234], [2, 1.234, "x"], [12.125, "2,5", "z"]]
     expected = [["a", "b", "y"], [1.234, 1.5, "1.234"], [2, 1.234, "x"], [12.125, 2.5, "z"]]
     assert values(sheet(rows), decimal=decimal) == expected
@@ -45,14 +45,14 @@ def test_a_comma_in_a_sheets_text_never_marks_thousands_in_silence(cli):
     assert read_table("t.xlsx").a.tolist() == [900, 1500, 2500, 3500, 4500, 5500]
 
 
-def test_merged_cells_repeat_but_a_title_does_not(cli):
+def test_merged_cells_repeat_but_a_title_does_not():
     rows = [["Sales"], ["Size", None, "kind"], ["a", "b"], [1, None, "x"], [2, 3], [4, 5, "z"], [6]]
     merged = ["A1:C1", "A2:B2", "C2:C3", "A4:B4", "C4:C5", "B6:B7", "C6:C9"]
     expected = [["a", "b", "kind"], [1, 1, "x"], [2, 3, "x"], [4, 5, "z"], [6, 5, "z"]]
     assert values(sheet(rows, merged)) == expected
 
 
-def test_a_column_that_is_two_cells_wide_is_one_column(cli):
+def test_a_column_that_is_two_cells_wide_is_one_column():
     rows = [["a", None, "y"], [1, None, "x"], [2, None, "z"]]
     frame = read_table(sheet(rows, ["A1:B1", "A2:B2", "A3:B3"]))
     assert (frame.a.tolist(), set(frame.iloc[:, 1])) == ([1, 2], {""})
@@ -71,13 +71,13 @@ def test_a_row_of_errors_is_still_predicted(cli):
     assert len(cli(f"predict m.svm {sheet([['a'], [1], ['#REF!'], [9]])}").frame()) == 3
 
 
-def test_a_full_column_far_from_the_others_is_kept(cli):
+def test_a_full_column_far_from_the_others_is_kept():
     rows = [[k, *[None] * 120, "xz"[k % 2]] for k in range(4)]
     assert read_table(sheet(rows)).iloc[:, -1].tolist() == list("xzxz")
 
 
 @pytest.mark.parametrize("stray", ["XFD1", "XFD3", "ZZ900"])
-def test_a_cell_far_from_the_table_is_skipped_by_name(cli, caplog, stray):
+def test_a_cell_far_from_the_table_is_skipped_by_name(caplog, stray):
     caplog.set_level("INFO", "suresvm")
     rows = [["a", "y"], [1, "x"], [2, "z"]]
     assert values(sheet(rows, **{stray: "note"})) == rows

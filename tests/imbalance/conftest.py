@@ -4,7 +4,7 @@ import pytest
 
 
 @pytest.fixture
-def loans(cli):
+def loans():
     """train.csv and new.csv, in which a seventh of the loans are bad and hard to tell."""
     random, frames = np.random.default_rng(0), {}
     for name, n_rows in (("train", 700), ("new", 1500)):

@@ -76,7 +76,7 @@ def test_labels_may_hold_any_character(tmp_path):
         ("priors.csv", [0.2, 0.3, 0.5]),
     ],
 )
-def test_priors(cli, given, expected):
+def test_priors(given, expected):
     Path("priors.csv").write_text("class,share\nc,0.5\nb,0.3\n")
     assert read(ABC, priors=[given]).priors == pytest.approx(expected)
 
