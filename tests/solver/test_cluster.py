@@ -245,6 +245,15 @@ def test_each_bar_fills_in_steps(on_workers):
         assert sum(bars.amounts[title]) == pytest.approx(bars.totals[title])
 
 
+@pytest.fixture
+def ctrl_c_is_heard():
+    """A shell's background job starts with the signal ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("ctrl_c_is_heard")
 def test_a_running_task_shows_progress_and_ctrl_c_stops_it(client, on_workers, monkeypatch):
     def without_end(*_):
         with progress.task("Training machines", 10**6) as advance:
