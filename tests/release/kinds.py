@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.datasets import load_digits, load_iris
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, StandardScaler
@@ -127,6 +128,59 @@ def in_format_1():
             digits[:40],
             images[-9:],
         ),
+    }
+
+
+def since_0_2():
+    """Like `in_format_1`, for the combinations that only version 0.2 has kept."""
+    (X, y), random = flowers(), np.random.default_rng(0)
+    # Two features of many decide, so the member that takes them all alike gets no weight.
+    wide = random.normal(size=(170, 30)).round(1)
+    sides = (abs(wide[:, 0]) + wide[:, 1] > 0.8).astype(int)
+    strange = wide[150:] * np.linspace(0.5, 2, 20)[:, None]
+    kinds = np.arange(900) % 3
+    spots = np.eye(3)[kinds] + random.normal(0, 0.25, (900, 3)).round(2)
+    spots *= [1, 10, 100]
+    words = sparse.csr_array((random.random((120, 60)) < 0.1 + 0.2 * np.eye(60)[y[:120]]) * 0.5)
+    table = flower_table()
+    logistic = make_pipeline(TablePreparer(), LogisticRegression())
+    return {
+        "unweighted-first-member": (AutoSVC(), wide[:150], sides[:150], strange),
+        "unweighted-first-member-novelty": (
+            RejectClassifier(AutoSVC(), 0.6, novelty=0.1),
+            *(wide[:150], sides[:150], strange),
+        ),
+        "auto-cascade": (
+            CascadeClassifier(AutoSVC(), max_disagreement=0.05),
+            *(spots, kinds, spots[:12] * 0.6 + spots[1:13] * 0.4),
+        ),
+        "auto-sparse": (AutoSVC(), words, y[:120], words[1::12]),
+        "sparse-rule": (RejectClassifier(SVC(), 0.5), words, y[:120], words[1::12] * 20),
+        "priors-by-label": (
+            RejectClassifier(SVC(), reject_cost=0.3, priors={0: 0.1, 1: 0.2, 2: 0.3, 3: 0.4}),
+            *(X[::2], y[::2], X[1::12]),
+        ),
+        "around-another": (
+            RejectClassifier(logistic, max_reject=0.2),
+            *(table[::2], y[::2], table[1::12].assign(b=[3.0] * 12 + [999])),
+        ),
+    }
+
+
+def from_the_command():
+    """By name: a table with its labels, the options of `suresvm train`, and rows to predict."""
+    table, y = raw_table(), np.array(["setosa", "007", "Zürich", "d"])[flowers()[1]]
+    labelled, rows = table.assign(kind=y)[::2], table[1::12].assign(b=[3.0] * 12 + [999])
+    pixels = pd.DataFrame(load_digits().data[:70]).add_prefix("p")
+    digits = pixels.assign(digit=load_digits().target[:70])[:60]
+    return {
+        "train-plain": (labelled, "", rows),
+        "train-text": (labelled[["note", "kind"]], "--max-error 0.05", rows[["note"]]),
+        "train-dates": (labelled[["when", "c", "kind"]], "--C 3 --enrich --threshold 0.8", rows),
+        "train-guarantee": (labelled, "--max-error 0.4 --guarantee 0.7 --test 0.1", rows),
+        "train-costs": (labelled, "--C 1 --gamma 1 --costs d=5 --priors equal --reject-cost 1", rows),
+        "train-groups": (labelled, "--group site --drop note --scale standard --novelty 0.1", rows),
+        "train-scans": (digits, "--features concavity-contour --C 3 --threshold 0.2", pixels[60:]),
     }
 
 
