@@ -178,7 +178,11 @@ def from_the_command():
         "train-text": (labelled[["note", "kind"]], "--max-error 0.05", rows[["note"]]),
         "train-dates": (labelled[["when", "c", "kind"]], "--C 3 --enrich --threshold 0.8", rows),
         "train-guarantee": (labelled, "--max-error 0.4 --guarantee 0.7 --test 0.1", rows),
-        "train-costs": (labelled, "--C 1 --gamma 1 --costs d=5 --priors equal --reject-cost 1", rows),
+        "train-costs": (
+            labelled,
+            "--C 1 --gamma 1 --costs d=5 --priors equal --reject-cost 1",
+            rows,
+        ),
         "train-groups": (labelled, "--group site --drop note --scale standard --novelty 0.1", rows),
         "train-scans": (digits, "--features concavity-contour --C 3 --threshold 0.2", pixels[60:]),
     }

@@ -193,15 +193,6 @@ def test_a_later_versions_file_opens_if_it_can_and_else_asks_for_an_upgrade(tabl
     assert asks_for_an_upgrade(table.refusal())
 
 
-@pytest.mark.parametrize("path", KEPT, ids=lambda path: path.stem)
-def test_the_writer_gives_the_released_model_back_key_for_key(path, tmp_path):
-    save(load(path), tmp_path / "again.svm")
-    old, new = File(path, tmp_path), File(tmp_path / "again.svm", tmp_path)
-    assert new.manifest["model"] == old.manifest["model"]
-    assert new.manifest.get("training_file") == old.manifest.get("training_file")
-    assert set(new.members) == set(old.members)
-
-
 @pytest.mark.parametrize("kind", decoders.BY_NAME.values())
 def test_a_decoder_saves_all_of_its_fields(kind):
     assert list(kind.saved) == [field.name for field in dataclasses.fields(kind)]

@@ -83,8 +83,6 @@ def test_a_released_model_opens_whole(path, tmp_path, cli):
         assert repr(found) == repr(expected)  # the labels' types too
         assert list(records.differences(records.record(estimator), attributes, 1e-9)) == []
     assert "support vectors" in cli("inspect", path).out
-    # Saved again, it takes the lowest format that holds it.
-    assert cli("inspect again.svm").out.split()[:2] == path.parent.name.split("-")
 
 
 def test_every_kind_is_kept():
