@@ -10,9 +10,9 @@ from sklearn.pipeline import make_pipeline
 from benchmarks.data import TABLES, raw_tables, read_pair
 from benchmarks.markdown import header, row
 from suresvm import SVC, RejectClassifier
-from suresvm.estimators.persistence.saving import model_of
+from suresvm.estimators.saving import model_of
 from suresvm.features import TablePreparer
-from suresvm.model.drift import DriftWatch
+from suresvm.input_checks.drift import DriftWatch
 
 _MOST_ROWS = 15_000
 _FACTORS = (1000, 100, 10, 2, 0.01)

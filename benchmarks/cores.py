@@ -17,7 +17,7 @@ from benchmarks.markdown import header, row, times
 from benchmarks.measure import isolated, seconds
 from benchmarks.shapes import SHAPES
 from suresvm import SVC
-from suresvm.runtime.threads import Workers
+from suresvm.parallel.threads import Workers
 from suresvm.solver.cpu.solver import CpuSolver
 from suresvm.training import fit
 from suresvm.training.data import TrainingSet

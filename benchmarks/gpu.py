@@ -16,7 +16,7 @@ from benchmarks.augmented import load_augmented
 from benchmarks.data import Task, load_task
 from benchmarks.markdown import header, row, times
 from benchmarks.measure import isolated, measure, seconds
-from suresvm.runtime import cuda
+from suresvm.parallel import cuda
 
 _THREADS = (1, 4, 16)
 _VALUES_A_TILE = 2**28

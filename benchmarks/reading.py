@@ -15,15 +15,15 @@ import pandas as pd
 from benchmarks.markdown import header, row, times
 from benchmarks.measure import seconds
 from suresvm import read_table
-from suresvm.data.examples import read_training
-from suresvm.data.expected import Expected
-from suresvm.data.new_rows import read_new_rows
-from suresvm.data.predictions import CsvWriter, JsonLinesWriter
-from suresvm.data.readers.base import ReadOptions
-from suresvm.data.roles import Roles
-from suresvm.preparation.columns import Column
-from suresvm.preparation.table import TableEncoding
+from suresvm.io.examples import read_training
+from suresvm.io.expected import Expected
+from suresvm.io.new_rows import read_new_rows
+from suresvm.io.output import CsvWriter, JsonLinesWriter
+from suresvm.io.readers.base import ReadOptions
+from suresvm.io.roles import Roles
 from suresvm.rejection.rule import Answers
+from suresvm.tables.columns.base import Column
+from suresvm.tables.encoding import TableEncoding
 
 _ROWS, _COLUMNS, _TURNS = 40_000, 60, 3
 

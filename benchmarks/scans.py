@@ -10,8 +10,8 @@ from benchmarks.data import mnist
 from benchmarks.markdown import header, row
 from benchmarks.paper import DIRT, scans, side_by_side
 from suresvm import SVC, RejectClassifier
-from suresvm.preparation.images import ImageEncoding
-from suresvm.preparation.usual_ink import UsualInk
+from suresvm.images.encoding import ImageEncoding
+from suresvm.input_checks.characters import UsualInk
 
 N_TRAINING, N_TEST, N_BLANKS, N_PAIRS = 10_000, 1000, 300, 1000
 SEED = 2

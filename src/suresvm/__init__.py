@@ -3,19 +3,19 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from suresvm.storage import old_pickles
+from suresvm.modelfile import old_pickles
 
 if TYPE_CHECKING:
-    from suresvm.data.frames import read_table
-    from suresvm.estimators.auto import AutoSVC
+    from suresvm.estimators.auto_svc import AutoSVC
     from suresvm.estimators.cascade import CascadeClassifier
     from suresvm.estimators.coded import CodedClassifier
-    from suresvm.estimators.exporting.export import export
-    from suresvm.estimators.persistence.loading import load
-    from suresvm.estimators.persistence.saving import save
-    from suresvm.estimators.reject import RejectClassifier
+    from suresvm.estimators.export import export
+    from suresvm.estimators.loading import load
+    from suresvm.estimators.reject_classifier import RejectClassifier
+    from suresvm.estimators.saving import save
     from suresvm.estimators.svc import SVC
     from suresvm.estimators.tuned import TunedSVC
+    from suresvm.io.frames import read_table
 
 __version__ = "0.2.0"
 __all__ = [
@@ -34,15 +34,15 @@ __all__ = [
 # Exports are lazy because scikit-learn and Numba take longer to import than a prediction takes.
 _HOMES = {
     "SVC": "estimators.svc",
-    "AutoSVC": "estimators.auto",
+    "AutoSVC": "estimators.auto_svc",
     "CascadeClassifier": "estimators.cascade",
     "CodedClassifier": "estimators.coded",
-    "RejectClassifier": "estimators.reject",
+    "RejectClassifier": "estimators.reject_classifier",
     "TunedSVC": "estimators.tuned",
-    "export": "estimators.exporting.export",
-    "load": "estimators.persistence.loading",
-    "read_table": "data.frames",
-    "save": "estimators.persistence.saving",
+    "export": "estimators.export",
+    "load": "estimators.loading",
+    "read_table": "io.frames",
+    "save": "estimators.saving",
 }
 _MODULES = (
     "codes",

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from suresvm.estimators.auto import AutoSVC
+from suresvm.converters.libsvm_model import LibsvmModel
+from suresvm.estimators.auto_svc import AutoSVC
 from suresvm.estimators.cascade import CascadeClassifier
 from suresvm.estimators.svc import SVC
 from suresvm.estimators.tuned import TunedSVC
-from suresvm.storage.libsvm.model import LibsvmModel
 
 __all__ = ["read_model", "write_model"]
 

@@ -15,14 +15,14 @@ from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from suresvm.decoders import Hamming, Hinge, Linear
+from suresvm.estimators.rows import take
 from suresvm.estimators.svc import SVC
-from suresvm.estimators.wrapping.rows import take
 from suresvm.evaluation.results import positions
 from suresvm.runtime.arguments import check_choice, check_integer, check_number
 from suresvm.runtime.arrays import Floats, Integers
-from suresvm.training.aside import set_aside
+from suresvm.search.criteria import multiclass_margins
 from suresvm.training.held_out import bound_factor
-from suresvm.tuning.criteria import multiclass_margins
+from suresvm.training.test_split import set_aside
 
 __all__ = [
     "LearningCurves",

@@ -9,16 +9,15 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils import column_or_1d
 from sklearn.utils.validation import check_is_fitted
 
-from suresvm.estimators import inputs
-from suresvm.estimators.auto import AutoSVC
-from suresvm.estimators.bases.modelled import ModelClassifier
+from suresvm.estimators import inputs, pipelines
+from suresvm.estimators.auto_svc import AutoSVC
+from suresvm.estimators.base import ModelClassifier
 from suresvm.estimators.cascade import CascadeClassifier
 from suresvm.estimators.coded import CodedClassifier
-from suresvm.estimators.reject import RejectClassifier
+from suresvm.estimators.reject_classifier import RejectClassifier
+from suresvm.estimators.route import Route, route_of
+from suresvm.estimators.rows import comparable, readable_by
 from suresvm.estimators.table_preparer import TablePreparer
-from suresvm.estimators.wrapping import pipelines
-from suresvm.estimators.wrapping.route import Route, route_of
-from suresvm.estimators.wrapping.rows import comparable, readable_by
 from suresvm.evaluation.results import positions
 from suresvm.reviewing.explanation import Explanation, Influence, explain_row
 from suresvm.reviewing.origins import Labelled

@@ -10,13 +10,12 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from suresvm import SVC
+from suresvm.cascade import exits, weights
+from suresvm.cascade.network import MOST_AXES, fit_network, principal_subspace
 from suresvm.decoders.base import HeldOut
 from suresvm.model.first_stage import FirstStage, Projection, Units
 from suresvm.model.machines import _doubling_samples
-from suresvm.runtime.threads import Workers
-from suresvm.training.cascade import exits, weights
-from suresvm.training.cascade.network import fit_network
-from suresvm.training.cascade.units import MOST_AXES, principal_subspace
+from suresvm.parallel.threads import Workers
 from suresvm.training.data import TrainingSet
 from suresvm.training.folds import make_splits
 

@@ -12,8 +12,8 @@ from suresvm import codes, decoders, kernels, solver
 from suresvm.cli import choices
 from suresvm.cli.main import app
 from suresvm.estimators.table_preparer import _SCALES
-from suresvm.tuning.criteria import SCORINGS
-from suresvm.tuning.tune import _SCOPES
+from suresvm.search.criteria import SCORINGS
+from suresvm.search.tune import _SCOPES
 
 COMMANDS = typer.main.get_command(app).commands
 OURS = [name for name in COMMANDS if not name.startswith("svm-")]

@@ -3,7 +3,7 @@ import pytest
 from reference import gram
 
 from suresvm import kernels
-from suresvm.runtime import cuda
+from suresvm.parallel import cuda
 
 SETTINGS = [
     {"kernel": "rbf", "gamma": 0.05},

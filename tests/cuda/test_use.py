@@ -10,7 +10,7 @@ from reference import blobs, gram
 from scipy import sparse
 
 from suresvm import SVC, AutoSVC, RejectClassifier, TunedSVC, load, save
-from suresvm.runtime import cuda
+from suresvm.parallel import cuda
 
 UNINSTALL = """
 import sys

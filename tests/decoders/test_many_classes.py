@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from suresvm.decoders import conjugate_gradients
+from suresvm.decoders import linear_systems
 from suresvm.decoders.wu_lin_weng import couple
 
 N_CLASSES = 70
@@ -31,7 +31,7 @@ def test_many_classes_are_coupled_exactly(calls_of, spread, noise):
     scores = spread * random.normal(size=(6, N_CLASSES))
     scores[0, :5] = scores[0].max()  # a tie for the lead
     logits = scores[:, first] - scores[:, second] + noise * random.normal(size=(6, len(first)))
-    solved, before = calls_of(conjugate_gradients, "solve_rows"), logits.copy()
+    solved, before = calls_of(linear_systems, "solve_rows"), logits.copy()
     proba = np.exp(couple(logits, N_CLASSES))
     assert solved
     np.testing.assert_array_equal(logits, before)

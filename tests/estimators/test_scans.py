@@ -16,8 +16,8 @@ from sklearn.pipeline import make_pipeline
 from benchmarks import paper
 from suresvm import SVC, load, save
 from suresvm.features import ConcavityContour
-from suresvm.preparation.images import ImageEncoding
-from suresvm.preparation.usual_ink import UsualInk
+from suresvm.images.encoding import ImageEncoding
+from suresvm.input_checks.characters import UsualInk
 
 MODELS = Path(__file__).parents[1] / "release/models"
 CLEANING, PLAIN = ConcavityContour(), ConcavityContour(clean=False)

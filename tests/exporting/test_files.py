@@ -18,9 +18,9 @@ from sklearn.preprocessing import StandardScaler
 
 import suresvm
 from suresvm import SVC, CodedClassifier, RejectClassifier, decoders
+from suresvm.converters.onnx import graph
 from suresvm.features import TablePreparer
-from suresvm.preparation.parts import PartScaling
-from suresvm.storage.onnx import graph
+from suresvm.tables.scaling import PartScaling
 
 X, y = blobs()
 MODELS = Path(kinds.__file__).with_name("models")

@@ -14,13 +14,13 @@ from sklearn.pipeline import make_pipeline
 
 import suresvm
 from suresvm import SVC, AutoSVC, RejectClassifier, decoders, kernels
+from suresvm.converters.onnx import kernels as onnx_kernels
+from suresvm.converters.onnx import members
 from suresvm.features import TablePreparer
-from suresvm.model.model import Member
-from suresvm.preparation.parts import PartScaling
-from suresvm.preparation.scores import NormalScores
+from suresvm.model.predictor import Member
 from suresvm.rejection.rule import ACCEPT_NONE
-from suresvm.storage.onnx import members, sums
-from suresvm.tuning.mixture import mixed
+from suresvm.search.mixture import mixed
+from suresvm.tables.scaling import NormalScores, PartScaling
 
 X, y = blobs()
 NEW = blobs(300, seed=1)[0] * np.linspace(0.5, 3, 300)[:, None]
@@ -87,7 +87,7 @@ def test_unscaled_features_with_large_offsets(kernel, tmp_path):
 
 @pytest.mark.parametrize("kernel", ["rbf", "exponential"])
 def test_clusters_too_far_apart_for_inner_products(kernel, tmp_path, calls_of):
-    subtractions = calls_of(sums, "_sum_over_features")
+    subtractions = calls_of(onnx_kernels, "_sum_over_features")
     apart = X + 1e8 * (np.arange(len(X)) % 3)[:, None]
     svc = SVC(kernel=kernel, gamma=0.2).fit(apart[:180], y[:180])
     Exported.of(svc, tmp_path).check_agrees(svc, apart)

@@ -95,7 +95,7 @@ def test_columns_with_different_marks_are_no_guide_to_each_other(cli):
 
 
 def test_a_mark_that_later_rows_contradict_is_an_error(tmp_path, monkeypatch):
-    monkeypatch.setattr("suresvm.data.readers.grid.CELLS_PER_BATCH", 40)
+    monkeypatch.setattr("suresvm.io.readers.grid.CELLS_PER_BATCH", 40)
     write(tmp_path / "t", "a,y", *['"1,234",x'] * 40, '"1,5",z')
     with pytest.raises(ValueError, match="'a' seems to change its decimal mark"):
         read_table(tmp_path / "t")

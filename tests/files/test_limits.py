@@ -14,8 +14,9 @@ import pytest
 from PIL import Image
 
 from suresvm import load, read_table
-from suresvm.preparation import frames, table
-from suresvm.runtime import memory
+from suresvm.parallel import memory
+from suresvm.tables import encoding as table
+from suresvm.tables import frames
 
 TRAIN = "-o m.svm --C 10 --gamma scale"
 
@@ -60,14 +61,14 @@ PACKINGS = {
 
 @pytest.mark.parametrize("packing", PACKINGS)
 def test_a_small_file_that_expands_is_refused_unread(monkeypatch, packing):
-    monkeypatch.setattr("suresvm.data.source._ANY_EXPANSION_UP_TO", 2**20)
+    monkeypatch.setattr("suresvm.io.source._ANY_EXPANSION_UP_TO", 2**20)
     content = PACKINGS[packing](b"1,2,a\n" * (4 << 20))
     assert peak_of_refusal(content, "expands past the limit") < 8 << 20
 
 
 @pytest.mark.parametrize("start", [b"", b"1 1:", b"@relation r\n"])
 def test_an_endless_line_is_refused(monkeypatch, start):
-    monkeypatch.setattr("suresvm.data.text._LONGEST_LINE", 100_000)
+    monkeypatch.setattr("suresvm.io.text._LONGEST_LINE", 100_000)
     assert peak_of_refusal(start + b"1" * (20 << 20), "limit of 100,000 characters") < 2 << 20
 
 

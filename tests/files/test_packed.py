@@ -9,11 +9,11 @@ import pandas as pd
 import pytest
 
 from suresvm import read_table
-from suresvm.data import batches, conversion, text
-from suresvm.data.batches import whole
-from suresvm.data.readers import grid, open_rows
-from suresvm.data.readers.base import ReadOptions
-from suresvm.data.roles import Places
+from suresvm.io import batches, conversion, text
+from suresvm.io.batches import whole
+from suresvm.io.readers import grid, open_rows
+from suresvm.io.readers.base import ReadOptions
+from suresvm.io.roles import Places
 
 KINDS = [
     lambda draw: repr(draw.gauss(0, 1) * 10 ** draw.randint(-9, 9)),
@@ -106,11 +106,11 @@ def test_awkward_tables_read_the_same_either_way(
     caplog.set_level(logging.INFO, "suresvm")
     monkeypatch.setattr(grid, "CELLS_PER_BATCH", 1)
     monkeypatch.setattr(grid, "_SAMPLE_ROWS", 20)
-    monkeypatch.setattr("suresvm.data.readers.delimited._SAMPLE_LINES", 10)
+    monkeypatch.setattr("suresvm.io.readers.delimited._SAMPLE_LINES", 10)
     monkeypatch.setattr(text, "_PART_BYTES", 150)
     taken, parsed = calls_of(text.Lines, "take"), calls_of(conversion, "PlainColumns")
     at_once = calls_of(batches, "read_at_once")
-    monkeypatch.setattr("suresvm.data.at_once._PART_BYTES", 200)
+    monkeypatch.setattr("suresvm.io.at_once._PART_BYTES", 200)
     draw, path = random.Random(seed), tmp_path / "table.csv"
     for _ in range(100):
         path.write_bytes((mild_table if is_mild else awkward_table)(draw))

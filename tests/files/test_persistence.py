@@ -19,7 +19,7 @@ from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, StandardScaler
 
 from suresvm import SVC, load, save
 from suresvm.decoders import BY_NAME
-from suresvm.storage.model_file import read_model
+from suresvm.modelfile import read_model
 
 
 @pytest.fixture

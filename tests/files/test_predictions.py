@@ -6,7 +6,7 @@ import json
 
 import numpy as np
 
-from suresvm.data.predictions import CsvWriter, JsonLinesWriter
+from suresvm.io.output import CsvWriter, JsonLinesWriter
 from suresvm.rejection.rule import Answers
 
 CLASSES = np.array(['a, "b"', "=sum", "50%s"], object)

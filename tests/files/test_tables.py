@@ -213,8 +213,8 @@ def test_standard_input_and_flat_memory(cli, iris):
     header, body = Path("iris.csv").read_bytes().split(b"\n", 1)
     script = (
         "import tracemalloc as t, pandas; from suresvm.cli.main import run; "
-        "import suresvm.data.readers.base as base; base.CELLS_PER_BATCH = 2000; "
-        "import suresvm.data.readers.grid as grid; grid.CELLS_PER_BATCH = 2000; t.start(); "
+        "import suresvm.io.readers.base as base; base.CELLS_PER_BATCH = 2000; "
+        "import suresvm.io.readers.grid as grid; grid.CELLS_PER_BATCH = 2000; t.start(); "
         "assert run('predict m.svm - -o out.csv'.split()) == 0; print(t.get_traced_memory()[1])"
     )
     small, large = (

@@ -109,7 +109,7 @@ def test_nor_is_arffs(cli, codes, kind):
 
 @pytest.mark.parametrize("index", [pd.RangeIndex(900, 450, -3), pd.Index(range(150)) ** 2])
 def test_parquet_keeps_a_named_index(cli, iris, index, monkeypatch):
-    monkeypatch.setattr("suresvm.data.readers.parquet.CELLS_PER_BATCH", 200)
+    monkeypatch.setattr("suresvm.io.readers.parquet.CELLS_PER_BATCH", 200)
     iris.set_axis(index.rename("plant id")).to_parquet("t")
     assert values("t")[0] == ["plant id", *iris]
     cli(f"train t {TRAIN}")
@@ -205,7 +205,7 @@ def test_arff_weights_weigh_the_rows(cli, iris):
 
 @pytest.mark.parametrize("kind", ["numeric", "{0,1}"])
 def test_a_sparse_arff_stays_sparse(cli, kind, monkeypatch):
-    monkeypatch.setattr("suresvm.data.readers.grid.CELLS_PER_BATCH", 16)
+    monkeypatch.setattr("suresvm.io.readers.grid.CELLS_PER_BATCH", 16)
     random, y = np.random.default_rng(0), np.arange(60) % 2
     X = (random.random((60, 300)) < 0.02) + 0.0
     X[:, 0] = y

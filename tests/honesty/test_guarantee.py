@@ -11,10 +11,10 @@ from sklearn.preprocessing import FunctionTransformer
 
 from benchmarks.awkward import CONTROLS, SCENARIOS, simulate
 from suresvm import SVC, RejectClassifier
-from suresvm.rejection.evidence import Evidence
+from suresvm.rejection.calibration_data import Evidence
 from suresvm.rejection.guarantee import certify
-from suresvm.rejection.sampling import drawn_by_priors, one_row_a_group
-from suresvm.training.twins import times_entered
+from suresvm.training.calibration_split import drawn_by_priors, one_row_a_group
+from suresvm.training.duplicates import times_entered
 
 
 @pytest.mark.parametrize("name", SCENARIOS)

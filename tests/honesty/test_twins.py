@@ -14,9 +14,9 @@ from sklearn.pipeline import make_pipeline
 
 from suresvm import SVC, CodedClassifier, RejectClassifier, TunedSVC, load
 from suresvm.cli.training import split
-from suresvm.data.examples import Examples
-from suresvm.data.roles import Roles
 from suresvm.features import TablePreparer
+from suresvm.io.examples import Examples
+from suresvm.io.roles import Roles
 from suresvm.training.data import TrainingSet
 from suresvm.training.folds import make_splits
 

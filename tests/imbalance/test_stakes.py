@@ -9,8 +9,8 @@ import pytest
 from sklearn.metrics import confusion_matrix
 
 from suresvm import SVC, RejectClassifier, load, save
+from suresvm.cli.costs import with_stakes
 from suresvm.cli.groups import Stakes
-from suresvm.cli.stakes import with_stakes
 from suresvm.rejection.options import RejectOptions
 
 TRAIN = "train train.csv -o m.svm --C 1 --gamma 2"

@@ -21,7 +21,7 @@ from suresvm import (
     save,
 )
 from suresvm.features import TablePreparer
-from suresvm.rejection.candidates import TruthRanks
+from suresvm.rejection.conformal import TruthRanks
 
 SHARES = np.array([0.55, 0.25, 0.15, 0.05])
 CENTRES = np.diag([2.5, 1.5, 1.5, 1.0])

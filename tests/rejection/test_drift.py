@@ -8,9 +8,9 @@ from sklearn.pipeline import make_pipeline
 
 from benchmarks.data import raw_tables, read_pair
 from suresvm import SVC, RejectClassifier, save
-from suresvm.estimators.persistence.saving import model_of
+from suresvm.estimators.saving import model_of
 from suresvm.features import TablePreparer
-from suresvm.model.drift import DriftWatch
+from suresvm.input_checks.drift import DriftWatch
 
 X, y = loans(800)
 NEW, TRUTH = loans(300, seed=1)

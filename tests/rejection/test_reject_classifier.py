@@ -11,8 +11,8 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from benchmarks.data import load_task
 from suresvm import SVC, RejectClassifier, TunedSVC, load, save
-from suresvm.runtime.threads import Workers
-from suresvm.storage.model_file import read_model
+from suresvm.modelfile import read_model
+from suresvm.parallel.threads import Workers
 
 
 class Echo(ClassifierMixin, BaseEstimator):

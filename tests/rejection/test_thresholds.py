@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import stats
 from scipy.special import logit
 
-from suresvm.rejection.evidence import Evidence
+from suresvm.rejection.calibration_data import Evidence
 from suresvm.rejection.guarantee import certify, fewest_rows
 from suresvm.rejection.thresholds import Target, class_thresholds, common_threshold
 

@@ -19,10 +19,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import minmax_scale
 
 from suresvm import SVC, AutoSVC, CascadeClassifier, RejectClassifier, decoders, libsvm, load, save
-from suresvm.estimators.mixture import Mixture
-from suresvm.estimators.wrapping.rows import take
-from suresvm.preparation.parts import rescaled
+from suresvm.estimators.rows import take
+from suresvm.estimators.tuned import Mixture
 from suresvm.review import explain
+from suresvm.tables.scaling import rescaled
 
 ALL = 10**6
 SAVABLE = kinds.in_format_1() | kinds.in_format_2()

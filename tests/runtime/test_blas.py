@@ -10,8 +10,8 @@ from types import SimpleNamespace
 import pytest
 from threadpoolctl import ThreadpoolController, threadpool_info, threadpool_limits
 
-from suresvm.runtime import blas
-from suresvm.runtime.threads import Workers
+from suresvm.parallel import blas
+from suresvm.parallel.threads import Workers
 
 
 def blas_threads():
@@ -96,7 +96,7 @@ FORK = """
 import os, signal, threading, time, numpy as np, suresvm
 from numba.core.compiler_lock import global_compiler_lock
 from threadpoolctl import threadpool_info, threadpool_limits
-from suresvm.runtime.threads import Workers
+from suresvm.parallel.threads import Workers
 from suresvm.training.data import TrainingSet
 
 X, y = np.random.default_rng(0).normal(size=(90, 3)), np.arange(90) % 3

@@ -10,7 +10,7 @@ import suresvm
 
 LOOP = """
 from suresvm.constant import VALUE
-from suresvm.runtime.jit import jit
+from suresvm.numerics.jit import jit
 
 @jit
 def value():

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from suresvm.runtime import indexing_loops
-from suresvm.runtime.indexing import add_to_rows, take_columns
+from suresvm.numerics import indexing_loops
+from suresvm.numerics.indexing import add_to_rows, take_columns
 
 
 @pytest.mark.parametrize("order", ["C", "F"])

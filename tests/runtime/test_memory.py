@@ -7,9 +7,9 @@ import pytest
 from reference import blobs
 
 from suresvm import SVC, load, save
-from suresvm.runtime import memory
-from suresvm.runtime.memory import free_memory
-from suresvm.storage import archive, consistency
+from suresvm.modelfile import archive, consistency
+from suresvm.parallel import memory
+from suresvm.parallel.memory import free_memory
 
 FIT = """
 import pathlib, numpy as np, suresvm
@@ -68,7 +68,7 @@ def test_a_limit_on_any_cgroup_above_holds_and_cached_files_are_free(tmp_path, m
 
 UNDER_ULIMIT = """
 import resource, numpy as np, psutil, suresvm
-from suresvm.runtime.memory import free_memory
+from suresvm.parallel.memory import free_memory
 y = np.arange(60000) % 2
 X = np.random.default_rng(0).normal(size=(len(y), 2)) + 8 * y[:, None]
 suresvm.SVC(n_jobs=2).fit(X[:1100], y[:1100])

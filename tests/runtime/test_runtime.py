@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from suresvm.runtime.threads import Workers, thread_count
+from suresvm.parallel.threads import Workers, thread_count
 
 
 def test_a_workers_error_reaches_the_caller():

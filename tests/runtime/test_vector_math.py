@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.special import expit, log_expit
 
-from suresvm.runtime.exponential import clipped_exp
-from suresvm.runtime.vector_math import logistic_terms
+from suresvm.numerics.exponential import clipped_exp
+from suresvm.numerics.vector_math import logistic_terms
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

@@ -10,7 +10,7 @@ import pytest
 from xopen import xopen
 
 from suresvm import SVC, load, read_table, save
-from suresvm.data.readers import grid
+from suresvm.io.readers import grid
 
 QUICK = "--C 10 --gamma 1"
 

@@ -20,8 +20,8 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from suresvm import SVC, RejectClassifier, load, save
 from suresvm.features import TablePreparer
-from suresvm.preparation.columns import Column
 from suresvm.rejection.rule import Decision
+from suresvm.tables.columns.base import Column
 
 RELEASED = Path(__file__).parents[1] / "release" / "models"
 K = np.arange(240)

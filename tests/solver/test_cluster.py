@@ -17,14 +17,13 @@ from sklearn.exceptions import ConvergenceWarning
 
 from suresvm import SVC, TunedSVC, codes, load
 from suresvm.kernels.gaussian import GaussianKernel
+from suresvm.parallel.dispatch import megabytes_for_a_call
+from suresvm.parallel.memory import Budget
+from suresvm.parallel.threads import Workers
 from suresvm.runtime import progress
-from suresvm.runtime.dispatch import megabytes_for_a_call
-from suresvm.runtime.memory import Budget
-from suresvm.runtime.threads import Workers
 from suresvm.solver import cluster, make_solver
 from suresvm.solver.cluster import tasks
-from suresvm.solver.cluster.groups import class_blocks, machine_groups
-from suresvm.solver.cluster.solver import ClusterSolver
+from suresvm.solver.cluster.solver import ClusterSolver, class_blocks, machine_groups
 from suresvm.solver.interface import Settings, Setup
 
 MEGABYTES_A_WORKER = 2000

@@ -10,7 +10,7 @@ from sklearn import svm
 
 from suresvm import SVC, RejectClassifier, TunedSVC, kernels, libsvm, save
 from suresvm.model_selection import leave_one_out_margins
-from suresvm.runtime.differences import DifferenceSums
+from suresvm.numerics.differences import DifferenceSums
 
 pytestmark = pytest.mark.parametrize("kernel", ["laplacian", "exponential"])
 
@@ -83,7 +83,7 @@ def test_a_small_prediction_does_without_numba(kernel, tmp_path):
     svc = SVC(kernel=kernel).fit(X, y)
     save(svc, tmp_path / "m.svm")
     code = (
-        "import sys, numpy; from suresvm.storage.model_file import read_model\n"
+        "import sys, numpy; from suresvm.modelfile import read_model\n"
         "model, _ = read_model(sys.argv[1]); print(model.log_proba(numpy.ones((1, 4)))[0, 0])\n"
         "assert not {'numba', 'sklearn'} & set(sys.modules)"
     )

@@ -157,7 +157,7 @@ def test_training_needs_no_scikit_learn():
 import sys
 sys.modules["sklearn"] = None
 import numpy as np
-from suresvm.runtime.threads import Workers
+from suresvm.parallel.threads import Workers
 from suresvm.training.fit import fit_model
 from suresvm.training.problem import Options, Problem
 from suresvm.training.targets import Targets

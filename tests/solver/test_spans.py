@@ -6,8 +6,8 @@ from reference import blobs, gram
 
 from suresvm import SVC
 from suresvm.kernels.gaussian import GaussianKernel
-from suresvm.runtime.memory import Budget
-from suresvm.runtime.threads import Workers
+from suresvm.parallel.memory import Budget
+from suresvm.parallel.threads import Workers
 from suresvm.solver.cpu import rounds, solver
 from suresvm.solver.cpu.small_spans import small_spans
 from suresvm.solver.cpu.span import squared_spans

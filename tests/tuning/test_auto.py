@@ -13,8 +13,10 @@ from sklearn.metrics import roc_auc_score
 from sklearn.utils.estimator_checks import check_estimator
 
 from suresvm import AutoSVC, RejectClassifier, TunedSVC, libsvm, load, save
-from suresvm.preparation.parts import rescaled
-from suresvm.tuning import contest, members, relevance
+from suresvm.ensemble import ard as relevance
+from suresvm.ensemble import members
+from suresvm.ensemble import selection as contest
+from suresvm.tables.scaling import rescaled
 
 
 def few_relevant(n, seed=0, n_features=30):

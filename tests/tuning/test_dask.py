@@ -14,8 +14,8 @@ from joblib import parallel_config
 from reference import blobs
 
 from suresvm import AutoSVC, TunedSVC, load
-from suresvm.runtime import cluster
-from suresvm.runtime.cluster import on_scheduler, run_tasks
+from suresvm.parallel import cluster
+from suresvm.parallel.cluster import on_scheduler, run_tasks
 
 OPTIONS = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
 

@@ -5,8 +5,8 @@ import pytest
 from reference import blobs, log_loss
 
 from suresvm import SVC, TunedSVC
-from suresvm.tuning import search
-from suresvm.tuning.study import Point
+from suresvm.search import strategy as search
+from suresvm.search.study import Point
 
 
 def chequerboard(n):

@@ -10,7 +10,7 @@ from sklearn.model_selection import GridSearchCV, ShuffleSplit
 from sklearn.utils.estimator_checks import check_estimator
 
 from suresvm import SVC, RejectClassifier, TunedSVC, load, plot, save
-from suresvm.estimators.mixture import Mixture
+from suresvm.estimators.tuned import Mixture
 from suresvm.solver.cpu import distances
 from suresvm.solver.cpu.solver import CpuSolver
 

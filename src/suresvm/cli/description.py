@@ -8,14 +8,14 @@ import numpy as np
 from suresvm.cli.terminal import Facts, interval_text
 from suresvm.evaluation.costs import NO_COSTS, Costs, amount
 from suresvm.evaluation.ranking import RANKINGS
-from suresvm.model.model import Model
-from suresvm.model.training_file import TrainingFile
-from suresvm.preparation.images import ImageEncoding
-from suresvm.preparation.table import TableEncoding
+from suresvm.images.encoding import ImageEncoding
+from suresvm.model.predictor import Model
+from suresvm.modelfile.recipe import Recipe, recipes_in
 from suresvm.rejection.options import RejectOptions
 from suresvm.runtime.arrays import Floats
 from suresvm.runtime.wording import joined, listed
-from suresvm.storage.recipe import Recipe, recipes_in
+from suresvm.tables.encoding import TableEncoding
+from suresvm.tables.training_file import TrainingFile
 
 # In a wider table, neighbours with one role share a line.
 _MOST_LINES = 100

@@ -9,15 +9,15 @@ from typing import Any
 from suresvm.cli.closing import close
 from suresvm.cli.rows import identifiers_of, names_of
 from suresvm.cli.terminal import Facts, print_facts, print_table
-from suresvm.data.examples import Examples
-from suresvm.data.one_row import OneRow
-from suresvm.model.model import Step
-from suresvm.preparation.cells import spell
-from suresvm.preparation.frames import has_sparse_columns
-from suresvm.preparation.table import TableEncoding
+from suresvm.io.examples import Examples
+from suresvm.io.new_rows import OneRow
+from suresvm.model.predictor import Step
 from suresvm.reviewing.explanation import Explanation, Influence
 from suresvm.runtime.arrays import Array
 from suresvm.runtime.wording import counted, joined, shortened
+from suresvm.tables.cells import spell
+from suresvm.tables.encoding import TableEncoding
+from suresvm.tables.frames import has_sparse_columns
 
 Lines = list[list[str]]
 

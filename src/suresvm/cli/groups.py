@@ -14,7 +14,7 @@ from suresvm.cli import options as o
 from suresvm.cli.choices import with_choices
 
 if TYPE_CHECKING:
-    from suresvm.data.readers.base import ReadOptions
+    from suresvm.io.readers.base import ReadOptions
     from suresvm.rejection.options import RejectOptions
 
 COSTING = (
@@ -76,7 +76,7 @@ class Reading:
     ] = None
 
     def options(self, labels: Path | None = None) -> "ReadOptions":
-        from suresvm.data.readers.base import ReadOptions
+        from suresvm.io.readers.base import ReadOptions
 
         return ReadOptions(**vars(self), labels=labels)
 

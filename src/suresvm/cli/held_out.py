@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 from sklearn.pipeline import Pipeline
 
-from suresvm.data.examples import Examples
-from suresvm.estimators.bases.searched import Searched
+from suresvm.estimators import answers
 from suresvm.estimators.cascade import CascadeClassifier
-from suresvm.estimators.reject import RejectClassifier
-from suresvm.estimators.wrapping import answers
+from suresvm.estimators.reject_classifier import RejectClassifier
+from suresvm.estimators.searched import Searched
 from suresvm.evaluation.costs import Costs
 from suresvm.evaluation.figures import Figures
-from suresvm.rejection.evidence import Rows
+from suresvm.io.examples import Examples
+from suresvm.rejection.calibration_data import Rows
 from suresvm.rejection.options import RejectOptions
 from suresvm.runtime.arrays import Integers
 

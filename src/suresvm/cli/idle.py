@@ -10,16 +10,16 @@ from typer import Context
 
 from suresvm import kernels
 from suresvm.cli.groups import Fitting, Preparing, Reading, is_given
-from suresvm.data.examples import Examples
-from suresvm.data.readers.formats import options_used
 from suresvm.decoders.matching import match
-from suresvm.model.model import Step
-from suresvm.preparation.dates import DateColumn
-from suresvm.preparation.table import TableEncoding
+from suresvm.io.examples import Examples
+from suresvm.io.readers import options_used
+from suresvm.model.predictor import Step
 from suresvm.rejection.options import RejectOptions
 from suresvm.runtime import progress
 from suresvm.runtime.arrays import is_sparse
 from suresvm.solver.cluster import reason_to_stay
+from suresvm.tables.columns.dates import DateColumn
+from suresvm.tables.encoding import TableEncoding
 
 Reasons = dict[str, str]
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from suresvm.data import roles
-from suresvm.data.examples import Examples
-from suresvm.model.model import Step
+from suresvm.io import roles
+from suresvm.io.examples import Examples
+from suresvm.model.predictor import Step
 from suresvm.runtime.arrays import Array
 
 

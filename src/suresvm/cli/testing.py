@@ -6,15 +6,15 @@ import numpy as np
 
 from suresvm.cli import terms
 from suresvm.cli.terminal import Facts, interval_text, print_facts, print_table
-from suresvm.data.examples import Examples
 from suresvm.evaluation.costs import NO_COSTS, Costs, amount
 from suresvm.evaluation.figures import Figures
-from suresvm.model.drift import DriftWatch
-from suresvm.model.model import Model
-from suresvm.preparation.labels import match_labels
+from suresvm.input_checks.drift import DriftWatch
+from suresvm.io.examples import Examples
+from suresvm.model.predictor import Model
 from suresvm.runtime import progress
 from suresvm.runtime.arrays import Array
 from suresvm.runtime.wording import listed, shortened
+from suresvm.tables.labels import match_labels
 
 # By key: its name, its format, and the key of its interval.
 _SHOWN = {

@@ -11,26 +11,26 @@ from sklearn.pipeline import make_pipeline
 from suresvm.cli.groups import Fitting, Preparing, Reading
 from suresvm.cli.options import as_share, number_or_name
 from suresvm.cli.testing import check_some_labels_match
-from suresvm.data.examples import Examples, read_test, read_training
-from suresvm.data.expected import Expected
-from suresvm.data.readers import files_behind
-from suresvm.data.roles import Roles
-from suresvm.estimators.auto import AutoSVC
-from suresvm.estimators.convergence import warn_unless_converged
+from suresvm.estimators.auto_svc import AutoSVC
+from suresvm.estimators.fit_warnings import warn_unless_converged
 from suresvm.estimators.inputs import check_training_rows
-from suresvm.estimators.persistence.saving import steps_of
+from suresvm.estimators.saving import steps_of
 from suresvm.estimators.svc import SVC, kernel_kind, problem_of
 from suresvm.estimators.tuned import TunedSVC
 from suresvm.features import ConcavityContour, TablePreparer
+from suresvm.io.examples import Examples, read_test, read_training
+from suresvm.io.expected import Expected
+from suresvm.io.readers import files_behind
+from suresvm.io.roles import Roles
 from suresvm.model.devices import check_device
-from suresvm.preparation.frames import has_sparse_columns
-from suresvm.preparation.inference import LISTS
+from suresvm.parallel.threads import Workers
 from suresvm.runtime import progress
 from suresvm.runtime.arguments import check_n_jobs
 from suresvm.runtime.arrays import Array, Floats, Matrix
-from suresvm.runtime.threads import Workers
-from suresvm.training.aside import split_for_testing
-from suresvm.tuning.comparison import Trial, compare_methods
+from suresvm.search.comparison import Trial, compare_methods
+from suresvm.tables.frames import has_sparse_columns
+from suresvm.tables.inference import LISTS
+from suresvm.training.test_split import split_for_testing
 
 
 def files_read(data: Path, given: Preparing) -> list[Path | None]:

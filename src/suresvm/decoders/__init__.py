@@ -17,7 +17,7 @@ from suresvm.decoders.sigmoid import Sigmoid
 from suresvm.decoders.sigmoids import Sigmoids
 from suresvm.decoders.softmax import Softmax
 from suresvm.decoders.wu_lin_weng import WuLinWeng
-from suresvm.runtime.tables import load_entry
+from suresvm.runtime.imports import load_entry
 
 __all__ = [
     "Blend",

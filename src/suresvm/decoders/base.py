@@ -9,9 +9,9 @@ import numpy as np
 
 from suresvm.codes import make_code
 from suresvm.codes.matrix import join, locate
+from suresvm.parallel.threads import Workers
 from suresvm.runtime.arrays import Floats, Integers, blocks
 from suresvm.runtime.lazy import cached_property
-from suresvm.runtime.threads import Workers
 
 CodeMaker = Callable[[int], Integers]
 

@@ -8,8 +8,8 @@ from suresvm.decoders.base import Decoder, HeldOut, by_blocks, fitted, log_softm
 from suresvm.decoders.coupling import coupled, fit_shrunken_sigmoids
 from suresvm.decoders.scales import fit_scales
 from suresvm.decoders.sigmoids import Sigmoids
+from suresvm.parallel.threads import Workers
 from suresvm.runtime.arrays import Floats
-from suresvm.runtime.threads import Workers
 
 # Weaker than `coupling`'s: the two scores are nearly collinear, so any pull shifts their balance.
 _PULL = 0.2

@@ -10,8 +10,8 @@ from suresvm.decoders.base import Decoder, HeldOut, by_blocks, fitted, log_softm
 from suresvm.decoders.scales import fit_scales
 from suresvm.decoders.sigmoids import Outputs, Prior, Sigmoids, fit_sigmoids
 from suresvm.decoders.wu_lin_weng import couple
+from suresvm.parallel.threads import Workers
 from suresvm.runtime.arrays import Floats
-from suresvm.runtime.threads import Workers
 
 # Precisions of Gaussian priors, each worth a few rows: they decide only where data are scarce.
 _SLOPE_PULL = 0.2

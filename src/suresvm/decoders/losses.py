@@ -8,8 +8,8 @@ import numpy as np
 
 from suresvm.decoders.base import Decoder, HeldOut, by_blocks, fitted, log_softmax
 from suresvm.decoders.scales import fit_scales
+from suresvm.parallel.threads import Workers
 from suresvm.runtime.arrays import Floats, Integers
-from suresvm.runtime.threads import Workers
 
 
 @dataclass(frozen=True)

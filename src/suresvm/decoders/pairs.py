@@ -3,8 +3,8 @@
 import numpy as np
 
 from suresvm.codes.regular import pairs
+from suresvm.numerics.exponential import clipped_exp
 from suresvm.runtime.arrays import Floats
-from suresvm.runtime.exponential import clipped_exp
 
 LARGEST_LOGIT = float(np.log(1e7 - 1))
 

@@ -1,14 +1,18 @@
-"""Platt's own optimiser for the sigmoid (1999): Levenberg-Marquardt on the naive objective.
+"""The base of the decoders that begin with one sigmoid a machine, and Platt's own optimiser (1999).
 
 It is here because Milgram et al. compare it with Lin, Lin and Weng's. Its flaws are kept: 1 - p
 cancels, the damping is ad hoc, and when it gives up it keeps the last point that it tried.
 """
 
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self
+
 import numpy as np
 
-from suresvm.decoders.sigmoids import Outputs, Prior, Sigmoids, limit_slopes
+from suresvm.decoders.base import Decoder, HeldOut, fitted
+from suresvm.decoders.sigmoids import Outputs, Prior, Sigmoids, fit_sigmoids, limit_slopes
+from suresvm.parallel.threads import Workers
 from suresvm.runtime.arrays import Floats
-from suresvm.runtime.threads import Workers
 
 
 def fit_sigmoids_as_platt(outputs: Outputs, workers: Workers) -> Sigmoids:
@@ -58,3 +62,20 @@ def _levenberg_marquardt(machine: Outputs) -> Floats:
         if calm_steps == 3:
             break
     return point
+
+
+@dataclass(frozen=True)
+class SigmoidDecoder(Decoder):
+    saved = Decoder.saved | {"optimizer": str, "sigmoids": Sigmoids}
+
+    optimizer: Literal["newton", "platt"] = field(default="newton", kw_only=True)
+    """Lin, Lin and Weng's Newton method, or Platt's Levenberg-Marquardt."""
+    sigmoids: Sigmoids = fitted(Sigmoids)
+
+    def __post_init__(self) -> None:
+        if self.optimizer not in ("newton", "platt"):
+            raise ValueError(f"optimizer must be 'newton' or 'platt'; got {self.optimizer!r}.")
+
+    def _fit(self, held_out: HeldOut, workers: Workers) -> Self:
+        fit = fit_sigmoids if self.optimizer == "newton" else fit_sigmoids_as_platt
+        return replace(self, sigmoids=fit(Outputs.of(held_out), workers))

@@ -8,10 +8,10 @@ import numpy as np
 from suresvm.codes import ovo
 from suresvm.codes.regular import pairs
 from suresvm.decoders.base import HeldOut, fitted, log_sigmoid, log_softmax
-from suresvm.decoders.calibrated import SigmoidDecoder
 from suresvm.decoders.pairs import by_class
+from suresvm.decoders.platt import SigmoidDecoder
+from suresvm.parallel.threads import Workers
 from suresvm.runtime.arrays import Floats
-from suresvm.runtime.threads import Workers
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 
 from suresvm.decoders.base import HeldOut
+from suresvm.numerics.exponential import clipped_exp
+from suresvm.parallel.threads import Workers
 from suresvm.runtime.arrays import Floats, blocks
-from suresvm.runtime.exponential import clipped_exp
-from suresvm.runtime.threads import Workers
 
 # Short of 0, so that the scores still decide the label when they carry no information.
 SMALLEST = 1e-3

@@ -11,9 +11,9 @@ import numpy as np
 
 from suresvm.codes.matrix import memberships, sizes_of_sides
 from suresvm.decoders.base import HeldOut
+from suresvm.parallel.threads import Workers
 from suresvm.runtime.arrays import Floats, Integers
 from suresvm.runtime.lazy import cached_property
-from suresvm.runtime.threads import Workers
 
 # A larger margin must never mean a smaller probability, although the held-out margins of a tiny
 # class suggest just that. The limit is short of 0 so that margins still break ties.
@@ -106,7 +106,7 @@ class Outputs:
 
     def evaluate(self, point: Floats) -> Floats:
         """At `point` (A and B, by machine): the loss, its gradient, the Hessian's AA, AB, BB."""
-        from suresvm.runtime.vector_math import logistic_terms  # prediction does without Numba
+        from suresvm.numerics.vector_math import logistic_terms  # prediction does without Numba
 
         terms = np.empty((6, len(self.sizes)))
         logistic_terms(self.first, self.margins, self.targets, self.weights, point.copy(), terms)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from suresvm.decoders.base import HeldOut, by_blocks
+from suresvm.parallel.threads import Workers
 from suresvm.runtime.arrays import Floats
-from suresvm.runtime.threads import Workers
 
 Decode = Callable[[Floats], Floats]
 """Margins to log-probabilities."""

@@ -6,8 +6,8 @@ from typing import Self
 from suresvm.codes import ova
 from suresvm.decoders.base import Decoder, HeldOut, fitted, log_softmax
 from suresvm.decoders.scales import fit_scales
+from suresvm.parallel.threads import Workers
 from suresvm.runtime.arrays import Floats
-from suresvm.runtime.threads import Workers
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from suresvm.codes import ovo
-from suresvm.decoders.calibrated import SigmoidDecoder
 from suresvm.decoders.pairs import as_odds, pair_probabilities
+from suresvm.decoders.platt import SigmoidDecoder
 from suresvm.runtime.arrays import Floats
 
 _MANY_CLASSES = 64
@@ -89,7 +89,7 @@ def couple(logits: Floats, n_classes: int) -> Floats:
     # Importing Numba takes longer than a small prediction.
     is_compiled = "numba" in sys.modules
     if is_compiled and n_classes >= _MANY_CLASSES:
-        from suresvm.decoders.conjugate_gradients import solve_rows
+        from suresvm.decoders.linear_systems import solve_rows
 
         p = np.empty((len(logits), n_classes))
         solve_rows(as_odds(np.array(logits, np.float64, order="C")), p)
@@ -107,7 +107,7 @@ def _by_elimination(r: Floats, is_compiled: bool) -> Floats:
     q.reshape(size**2, -1)[:: size + 1] = 1 + np.einsum("kjn,kjn->jn", r, r)
     if count < 32 or not is_compiled:
         return np.linalg.solve(q.transpose(2, 0, 1), np.ones(size)).T
-    from suresvm.decoders.elimination import eliminate
+    from suresvm.decoders.linear_systems import eliminate
 
     x = np.ones((size, count))
     eliminate(q, x)

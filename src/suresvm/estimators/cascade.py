@@ -8,20 +8,18 @@ import numpy as np
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
-from suresvm.estimators import inputs
-from suresvm.estimators.auto import AutoSVC
-from suresvm.estimators.bases.probabilistic import ProbabilisticClassifier
-from suresvm.estimators.exporting.hooks import Skl2onnxHooks
+from suresvm.cascade.fit import Trained, fit_cascade
+from suresvm.estimators import inputs, pipelines
+from suresvm.estimators.auto_svc import AutoSVC
+from suresvm.estimators.base import ProbabilisticClassifier, Skl2onnxHooks
+from suresvm.estimators.route import Route, route_of
 from suresvm.estimators.svc import SVC
 from suresvm.estimators.tuned import TunedSVC
-from suresvm.estimators.wrapping import pipelines
-from suresvm.estimators.wrapping.route import Route, route_of
 from suresvm.model.first_stage import FirstStage
+from suresvm.parallel.threads import Workers
 from suresvm.runtime.arguments import check_number
 from suresvm.runtime.arrays import Floats
-from suresvm.runtime.threads import Workers
 from suresvm.training.calibration import HeldOutRows
-from suresvm.training.cascade.fit import Trained, fit_cascade
 from suresvm.training.targets import Targets
 
 

@@ -13,15 +13,14 @@ from sklearn.utils.validation import check_is_fitted
 from suresvm.decoders import Decoder
 from suresvm.decoders.base import by_blocks
 from suresvm.decoders.matching import match
-from suresvm.estimators import inputs
-from suresvm.estimators.bases.calibrated import Calibrated
-from suresvm.estimators.bases.probabilistic import ProbabilisticClassifier
-from suresvm.estimators.convergence import warn_of_shortfall
-from suresvm.estimators.wrapping import pipelines
-from suresvm.estimators.wrapping.rows import indexable, length, take, training_set
+from suresvm.estimators import inputs, pipelines
+from suresvm.estimators.base import ProbabilisticClassifier
+from suresvm.estimators.calibrated import Calibrated
+from suresvm.estimators.fit_warnings import warn_of_shortfall
+from suresvm.estimators.rows import indexable, length, take, training_set
+from suresvm.parallel.threads import Workers
 from suresvm.runtime.arguments import check_n_jobs
 from suresvm.runtime.arrays import Floats, Integers
-from suresvm.runtime.threads import Workers
 from suresvm.training.calibration import HeldOutRows, Selection, calibrate
 from suresvm.training.folds import Fold, cross_validate, gathered
 from suresvm.training.splits import calibration_scheme, check_cv

@@ -6,8 +6,8 @@ from typing import Any, Literal, Self
 import numpy as np
 from sklearn.base import TransformerMixin
 
-from suresvm.estimators.bases.estimator import Estimator
-from suresvm.preparation.images import ImageEncoding
+from suresvm.estimators.base import Estimator
+from suresvm.images.encoding import ImageEncoding
 from suresvm.runtime.arrays import Array, Floats
 
 

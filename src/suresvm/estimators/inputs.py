@@ -8,10 +8,10 @@ from sklearn.utils import check_array, check_random_state, column_or_1d, get_tag
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from suresvm.preparation.cells import to_numbers
-from suresvm.preparation.records import is_made_of_dicts
-from suresvm.preparation.table import TableEncoding
 from suresvm.runtime.arrays import Array, Floats, Integers, Matrix, is_sparse
+from suresvm.tables.cells import to_numbers
+from suresvm.tables.encoding import TableEncoding
+from suresvm.tables.records import is_made_of_dicts
 from suresvm.training.targets import Targets
 
 _FLOATS = (np.float64, np.float32)

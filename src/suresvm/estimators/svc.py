@@ -11,17 +11,16 @@ from numpy.typing import ArrayLike
 from suresvm import kernels
 from suresvm.decoders import Decoder
 from suresvm.estimators import inputs
-from suresvm.estimators.bases.calibrated import Calibrated
-from suresvm.estimators.bases.modelled import ModelClassifier, placed_model, rows_for
-from suresvm.estimators.bases.support import SupportAttributes
-from suresvm.estimators.convergence import warn_of_shortfall, warn_unless_converged
-from suresvm.estimators.exporting.hooks import Skl2onnxHooks
+from suresvm.estimators.base import ModelClassifier, Skl2onnxHooks, placed_model, rows_for
+from suresvm.estimators.calibrated import Calibrated
+from suresvm.estimators.fit_warnings import warn_of_shortfall, warn_unless_converged
+from suresvm.estimators.support_attributes import SupportAttributes
 from suresvm.kernels.base import Kernel
 from suresvm.kernels.function import OnObjects, as_objects, holds_objects
+from suresvm.parallel.threads import Workers
 from suresvm.runtime import progress
 from suresvm.runtime.arguments import check_choice, check_n_jobs
 from suresvm.runtime.arrays import Floats, Matrix
-from suresvm.runtime.threads import Workers
 from suresvm.training.calibration import Selection
 from suresvm.training.fit import Fit, fit_model
 from suresvm.training.problem import Options, Problem

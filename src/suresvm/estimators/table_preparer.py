@@ -8,18 +8,16 @@ import numpy as np
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from suresvm.estimators.bases.estimator import Estimator
-from suresvm.preparation.frames import has_sparse_columns
-from suresvm.preparation.inference import LISTS, Wishes, infer_encoding
-from suresvm.preparation.parts import PartScaling, Rescaling
-from suresvm.preparation.profiling import usual_rows
-from suresvm.preparation.scaling import Scaling, report_strays
-from suresvm.preparation.scores import NormalScores
-from suresvm.preparation.table import TableEncoding
-from suresvm.preparation.usual import Usual
+from suresvm.estimators.base import Estimator
+from suresvm.input_checks.profile import Usual
+from suresvm.input_checks.profiling import usual_rows
 from suresvm.runtime import progress
 from suresvm.runtime.arguments import check_choice
 from suresvm.runtime.arrays import Array, Floats, Matrix, is_sparse, to_dense
+from suresvm.tables.encoding import TableEncoding
+from suresvm.tables.frames import has_sparse_columns
+from suresvm.tables.inference import LISTS, Wishes, infer_encoding
+from suresvm.tables.scaling import NormalScores, PartScaling, Rescaling, Scaling, report_strays
 
 _SCALES = ("minmax", "robust", "standard", "normal", "shared", "none")
 

@@ -7,16 +7,52 @@ import numpy as np
 from sklearn.base import MetaEstimatorMixin, clone
 
 from suresvm.estimators import inputs
-from suresvm.estimators.bases.modelled import rows_for
-from suresvm.estimators.bases.searched import Searched
-from suresvm.estimators.exporting.hooks import Skl2onnxHooks
-from suresvm.estimators.mixture import Mixture
+from suresvm.estimators.base import ModelClassifier, Skl2onnxHooks, rows_for
+from suresvm.estimators.inputs import check_training_rows
+from suresvm.estimators.pipelines import with_input_tags
+from suresvm.estimators.searched import Searched
 from suresvm.estimators.svc import SVC, gives_probabilities, problem_of
-from suresvm.estimators.wrapping.pipelines import with_input_tags
+from suresvm.parallel.threads import Workers
 from suresvm.runtime.arguments import check_n_jobs
-from suresvm.runtime.arrays import Floats
-from suresvm.runtime.threads import Workers
-from suresvm.tuning.tune import SearchOptions, Tuning, tune
+from suresvm.runtime.arrays import Floats, Integers
+from suresvm.search.mixture import best_weights, mixed
+from suresvm.search.tune import SearchOptions, Tuning, tune
+from suresvm.training.held_out import Method
+
+
+class Mixture(ModelClassifier):
+    """`weights_` minimise the held-out log-loss. `margins` are those of the first model in use."""
+
+    def __init__(self, first: SVC, second: SVC, n_jobs: int | None = None) -> None:
+        self.first = first
+        self.second = second
+        self.n_jobs = n_jobs
+
+    def _device(self) -> str:
+        return self.first.device
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        self._forget()
+        rows = check_training_rows(self, X, y)
+        first = second = clone(self.first).fit(rows, y, sample_weight, groups)
+        if self.second.gamma != self.first.gamma:
+            second = clone(self.second).fit(rows, y, sample_weight, groups)
+        proba = np.array([first.held_out_proba_, second.held_out_proba_])
+        self.held_out_rows_ = first.held_out_rows_
+        self.weights_ = np.array([1.0, 0.0])
+        if second is not first:
+            self.weights_ = best_weights(proba, first.held_out_rows_)
+        self.held_out_proba_ = np.tensordot(self.weights_, proba, 1)
+        method = Method.joined([Method(svc.cv_, svc.cv_reason_) for svc in (first, second)])
+        self.cv_, self.cv_reason_ = method.name, method.reason
+        self.beats_class_shares_ = first.beats_class_shares_ or second.beats_class_shares_
+        self.class_prior_, self.classes_ = first.class_prior_, first.classes_
+        self.kernel_model_ = mixed([first.kernel_model_, second.kernel_model_], self.weights_)
+        return self
+
+    @property
+    def code_(self) -> Integers:
+        return self.kernel_model_.machines.code
 
 
 class TunedSVC(Skl2onnxHooks, MetaEstimatorMixin, Searched):

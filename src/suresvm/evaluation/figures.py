@@ -5,10 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from suresvm.evaluation.by_class import Tally
+from suresvm.evaluation.by_class import Tally, classes_given_up, warning_about
 from suresvm.evaluation.costs import NO_COSTS, Costs
 from suresvm.evaluation.curves import interval
-from suresvm.evaluation.giving_up import classes_given_up, warning_about
 from suresvm.evaluation.ranking import rarer_of_two
 from suresvm.evaluation.results import Results
 from suresvm.runtime.arrays import Array, Floats, Integers, Mask, effective_size

@@ -1,7 +1,7 @@
 """Kernel functions, one class each, and their values a tile at a time."""
 
 from suresvm.kernels.base import Kernel
-from suresvm.runtime.tables import load_entry
+from suresvm.runtime.imports import load_entry
 
 _TABLE = (
     "gaussian:GaussianKernel",

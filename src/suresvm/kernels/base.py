@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from suresvm.kernels.basis import Basis
+from suresvm.parallel.threads import Workers
 from suresvm.runtime.arrays import Integers, Matrix
-from suresvm.runtime.threads import Workers
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 
 from suresvm.kernels.basis import Basis, Probe
+from suresvm.numerics.indexing import add_to_rows
 from suresvm.runtime.arrays import Floats, Integers, Mask, blocks
-from suresvm.runtime.indexing import add_to_rows
 from suresvm.runtime.lazy import cached_property
 
 # Group by group, the products skip the zeros. But one product with the zeros is faster if there are

@@ -13,9 +13,9 @@ from suresvm.kernels.base import Kernel
 from suresvm.kernels.basis import Basis, Columns, Probe
 from suresvm.kernels.gaussian import LOWEST_EXPONENT, DecayingBasis
 from suresvm.kernels.inner import DenseBasis, SparseBasis
+from suresvm.numerics.differences import DifferenceSums
+from suresvm.numerics.exponential import clipped_exp
 from suresvm.runtime.arrays import Floats, Integers, Matrix, is_sparse, to_dense
-from suresvm.runtime.differences import DifferenceSums
-from suresvm.runtime.exponential import clipped_exp
 
 _PAIRS_MEASURED = 1000
 # Of two sparse rows' lengths. A smaller difference is what their terms failed to cancel.
@@ -117,7 +117,7 @@ class _Sparse(DecayingBasis, SparseBasis):
     def _in_common(self, rows: Matrix, columns: Columns) -> Floats:
         if self.kernel.power == 2:
             return self.products(rows, columns, None)
-        from suresvm.runtime.difference_loops import add_overlaps
+        from suresvm.numerics.difference_loops import add_overlaps
 
         points = self.points[columns].tocsc()
         overlaps = np.zeros((rows.shape[0], points.shape[0]))

@@ -8,10 +8,10 @@ from numpy.typing import DTypeLike
 from suresvm.kernels.base import Kernel
 from suresvm.kernels.basis import Basis, Columns, Probe
 from suresvm.kernels.inner import DenseBasis, SparseBasis
+from suresvm.numerics.exponential import clipped_exp
+from suresvm.parallel.threads import Workers
 from suresvm.runtime.arrays import Floats, Integers, Matrix, blocks, is_sparse, to_dense
-from suresvm.runtime.exponential import clipped_exp
 from suresvm.runtime.lazy import cached_property
-from suresvm.runtime.threads import Workers
 
 # exp(-60) is as good as zero, and anything much smaller becomes a subnormal float32, which slows
 # every product that meets it. In float64 that happens far later.

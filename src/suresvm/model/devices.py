@@ -5,8 +5,8 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from suresvm.kernels.cuda import obstacle
-from suresvm.model.model import Model
-from suresvm.runtime import cuda
+from suresvm.model.predictor import Model
+from suresvm.parallel import cuda
 from suresvm.runtime.arguments import check_choice
 
 

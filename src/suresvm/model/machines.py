@@ -1,4 +1,4 @@
-"""Trained machines: rows in, margins out."""
+"""Trained binary SVMs: rows in, margins out; and which training rows their support vectors were."""
 
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal, Self
@@ -8,10 +8,10 @@ import numpy as np
 from suresvm.kernels.base import Kernel, KernelOverflowError
 from suresvm.kernels.basis import Basis
 from suresvm.kernels.coefficients import Coefficients
-from suresvm.runtime import cuda
+from suresvm.parallel import cuda
+from suresvm.parallel.threads import Workers
 from suresvm.runtime.arrays import Floats, Integers, Matrix, blocks
 from suresvm.runtime.lazy import cached_property
-from suresvm.runtime.threads import Workers
 
 if TYPE_CHECKING:
     from suresvm.kernels.cuda.margins import Predictor
@@ -24,6 +24,28 @@ _MOST_ROWS_IF_COSTLY, _MOST_MARGINS_IF_COSTLY = 1024, 2**20
 _MOST_ROWS_ON_GPU, _MOST_MARGINS_ON_GPU = 8192, 2**20
 _CLOSENESS_TILE = (256, 1024)
 _FIRST_SAMPLE = 256
+
+
+@dataclass(frozen=True, eq=False)
+class SupportRows:
+    """By class, then by row. Identical rows are one sample, and share its coefficients."""
+
+    rows: Integers
+    labels: Integers
+    samples: Integers
+    shares: Floats
+
+    def __post_init__(self) -> None:
+        numbers = (self.rows, self.labels, self.samples)
+        is_whole = all(values.dtype.kind == "i" for values in numbers)
+        shapes = {values.shape for values in (*numbers, self.shares)}
+        if not (is_whole and self.shares.dtype.kind == "f" and shapes == {(self.rows.size,)}):
+            raise ValueError("The support rows do not match their labels, samples and shares.")
+
+    def among(self, samples: Integers) -> Self:
+        """The rows of these samples."""
+        kept = np.isin(self.samples, samples)
+        return type(self)(self.rows[kept], self.labels[kept], self.samples[kept], self.shares[kept])
 
 
 @dataclass(frozen=True, eq=False)

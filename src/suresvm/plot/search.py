@@ -6,7 +6,7 @@ import numpy as np
 
 from suresvm.evaluation.ranking import RANKINGS
 from suresvm.plot.base import Display
-from suresvm.tuning.criteria import SHARES
+from suresvm.search.criteria import SHARES
 
 
 class SearchDisplay(Display):

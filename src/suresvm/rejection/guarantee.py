@@ -14,7 +14,7 @@ from scipy import stats
 from scipy.special import betaincinv
 
 from suresvm.evaluation.curves import probability
-from suresvm.rejection.evidence import Evidence
+from suresvm.rejection.calibration_data import Evidence
 from suresvm.rejection.rule import ACCEPT_ALL, ACCEPT_NONE, Certificate
 from suresvm.runtime.arrays import Floats
 

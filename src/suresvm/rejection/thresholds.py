@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from suresvm.evaluation.curves import ErrorRejectCurve
-from suresvm.rejection.evidence import Evidence
+from suresvm.rejection.calibration_data import Evidence
 from suresvm.rejection.rule import ACCEPT_ALL, ACCEPT_NONE
 from suresvm.runtime.arrays import Floats, Integers
 

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from suresvm.kernels.function import FunctionKernel
-from suresvm.model.model import Model
-from suresvm.preparation.parts import rescaled
+from suresvm.model.predictor import Model
 from suresvm.reviewing.origins import Labelled, found_rows, possible_labels, recorded_rows
 from suresvm.reviewing.weights import Weights, weigh
 from suresvm.runtime.arrays import Floats, Integers, Mask, Matrix
+from suresvm.tables.scaling import rescaled
 
 
 class Influence(NamedTuple):

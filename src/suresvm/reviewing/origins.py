@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from suresvm.model.machines import KernelBlock
-from suresvm.model.model import Model
-from suresvm.preparation.parts import rescaled
+from suresvm.model.predictor import Model
 from suresvm.runtime.arrays import Floats, Integers, Mask, Matrix, is_sparse, to_dense
+from suresvm.tables.scaling import rescaled
 
 # Of the vectors' largest value. Rows prepared by scikit-learn, or in float32, round otherwise.
 _ROUNDING = 1e-5

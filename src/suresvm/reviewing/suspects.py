@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from suresvm.parallel.threads import Workers
 from suresvm.runtime.arrays import Array, Floats, Integers, Mask, Matrix
-from suresvm.runtime.threads import Workers
 from suresvm.training.data import TrainingSet
+from suresvm.training.duplicates import recur_by_themselves
 from suresvm.training.targets import Targets
-from suresvm.training.twins import recur_by_themselves
 
 UNLIKELY, CONFLICTING, ALONE = "unlikely label", "conflicting duplicate", "lone label"
 

@@ -17,9 +17,9 @@ import numpy as np
 from suresvm.decoders import Decoder, Hamming
 from suresvm.decoders.base import log_sum_exp
 from suresvm.model.machines import KernelBlock
-from suresvm.model.model import Member, Model
-from suresvm.preparation.parts import rescaled
+from suresvm.model.predictor import Member, Model
 from suresvm.runtime.arrays import Floats, Integers, Matrix, blocks
+from suresvm.tables.scaling import rescaled
 
 # Powers of 2, so that the first step begins at exactly 0, where a vote changes sides.
 _STEPS, _STEPS_IF_COSTLY = 32, 4

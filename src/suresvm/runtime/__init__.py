@@ -1,1 +1,1 @@
-"""What computing needs from the machine: compilation, threads, memory and progress."""
+"""What every layer needs: arrays, argument checks, files and messages."""

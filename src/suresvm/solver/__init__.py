@@ -12,8 +12,8 @@ With the bias in the kernel, K + 1 takes the place of K and of the equality cons
 then sum(b).
 """
 
-from suresvm.runtime.tables import load_entry
-from suresvm.runtime.threads import Workers
+from suresvm.parallel.threads import Workers
+from suresvm.runtime.imports import load_entry
 from suresvm.solver.cluster import goes_to_cluster
 from suresvm.solver.interface import Setup, Solver
 

@@ -4,9 +4,9 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 
 from suresvm.kernels.base import Kernel
+from suresvm.parallel.memory import Budget
+from suresvm.parallel.threads import Workers
 from suresvm.runtime.arrays import Floats, Integers, Matrix
-from suresvm.runtime.memory import Budget
-from suresvm.runtime.threads import Workers
 from suresvm.solver.solution import Solution
 from suresvm.solver.stopping import Stopping
 

@@ -11,10 +11,10 @@ from suresvm.decoders import Decoder
 from suresvm.decoders.base import HeldOut, by_blocks
 from suresvm.decoders.matching import match, named
 from suresvm.decoders.skill import Losses, shortfall
-from suresvm.rejection.candidates import TruthRanks
+from suresvm.parallel.threads import Workers
+from suresvm.rejection.conformal import TruthRanks
 from suresvm.runtime import progress
 from suresvm.runtime.arrays import Floats, Integers
-from suresvm.runtime.threads import Workers
 from suresvm.training.data import TrainingSet
 
 Selection = tuple[Integers, Integers]

@@ -6,17 +6,17 @@ from typing import Self
 import numpy as np
 
 from suresvm.decoders.base import HeldOut
-from suresvm.model.support import SupportRows
+from suresvm.model.machines import SupportRows
+from suresvm.parallel.threads import Workers
 from suresvm.runtime.arrays import Floats, Integers, Mask, Matrix, blocks, is_sparse
 from suresvm.runtime.lazy import cached_property
-from suresvm.runtime.threads import Workers
-from suresvm.training.fingerprints import fingerprints
-from suresvm.training.twins import (
+from suresvm.training.duplicates import (
     near_twin_leaders,
     observations_across_groups,
     recur_by_themselves,
     row_of_home_group,
 )
+from suresvm.training.fingerprints import fingerprints
 
 # A subsample keeps this many of a rare class, so that its machines can be judged.
 _FEWEST_A_CLASS = 30

@@ -6,9 +6,9 @@ different ones collide with probability 3e-8.
 
 import numpy as np
 
+from suresvm.numerics.jit import jit
+from suresvm.parallel.threads import Workers
 from suresvm.runtime.arrays import Floats, Integers, Matrix, blocks, is_sparse
-from suresvm.runtime.jit import jit
-from suresvm.runtime.threads import Workers
 
 
 def fingerprints(matrix: Matrix, workers: Workers) -> Integers:

@@ -7,9 +7,9 @@ import numpy as np
 from suresvm.codes.matrix import is_all_pairs
 from suresvm.kernels.base import Kernel
 from suresvm.model.machines import Machines
-from suresvm.model.model import Member, Model
+from suresvm.model.predictor import Member, Model
+from suresvm.parallel.threads import Workers
 from suresvm.runtime.arrays import Floats, Integers
-from suresvm.runtime.threads import Workers
 from suresvm.solver.solution import Outcome
 from suresvm.training.calibration import Calibration, HeldOutRows, calibrate
 from suresvm.training.held_out import Method, held_out_margins

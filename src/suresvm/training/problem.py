@@ -16,10 +16,10 @@ from suresvm.kernels.base import Kernel
 from suresvm.kernels.cuda import obstacle
 from suresvm.kernels.function import Function, FunctionKernel
 from suresvm.model.devices import check_device
+from suresvm.parallel.memory import SURELY_FREE, Budget, free_memory
+from suresvm.parallel.threads import Workers
 from suresvm.runtime.arguments import check_choice, check_integer, check_number
 from suresvm.runtime.arrays import Integers, Matrix
-from suresvm.runtime.memory import SURELY_FREE, Budget, free_memory
-from suresvm.runtime.threads import Workers
 from suresvm.solver.interface import Settings
 from suresvm.solver.stopping import Stopping
 from suresvm.training.data import TrainingSet

@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 
 from suresvm.codes.matrix import check_size
+from suresvm.parallel.threads import Workers
 from suresvm.runtime.arguments import check_number
 from suresvm.runtime.arrays import Array, Floats, Integers, Mask, Matrix
-from suresvm.runtime.threads import Workers
 from suresvm.training.data import TrainingSet
 
 

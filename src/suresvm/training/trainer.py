@@ -5,9 +5,9 @@ from typing import Self
 
 from suresvm.kernels.base import Kernel
 from suresvm.model.machines import KernelBlock, Machines
+from suresvm.parallel.threads import Workers
 from suresvm.runtime.arrays import Integers, Mask
 from suresvm.runtime.lazy import cached_property
-from suresvm.runtime.threads import Workers
 from suresvm.solver import make_solver
 from suresvm.solver.interface import Settings, Setup
 from suresvm.solver.solution import Outcome, Solution

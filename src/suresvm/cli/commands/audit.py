@@ -12,8 +12,8 @@ from suresvm.cli.choices import SCALES, with_choices
 from suresvm.cli.closing import close
 from suresvm.cli.groups import ENRICHING, SCALING, Fitting, Preparing, Reading
 from suresvm.cli.help import Entry, Page
+from suresvm.parallel.cluster import on_scheduler
 from suresvm.runtime import progress
-from suresvm.runtime.cluster import on_scheduler
 from suresvm.runtime.wording import counted
 
 if TYPE_CHECKING:
@@ -73,9 +73,8 @@ def audit(
     from suresvm import review
     from suresvm.cli.rows import identifiers_of, names_of
     from suresvm.cli.training import automatic, files_read, prepare
-    from suresvm.data.predictions import text_output
-    from suresvm.data.suspects import write_suspects
-    from suresvm.estimators.persistence.saving import steps_of
+    from suresvm.estimators.saving import steps_of
+    from suresvm.io.output import text_output, write_suspects
     from suresvm.model.devices import check_device
     from suresvm.runtime.files import check_writable
 

@@ -13,8 +13,8 @@ from suresvm.cli.closing import close, command
 from suresvm.cli.groups import ENRICHING, Fitting, Preparing, Reading
 from suresvm.cli.help import Entry, Page
 from suresvm.cli.terminal import Facts, print_table
+from suresvm.parallel.cluster import on_scheduler
 from suresvm.runtime import progress
-from suresvm.runtime.cluster import on_scheduler
 
 HELP = Page(
     sections={
@@ -64,11 +64,11 @@ def compare(
 
     from suresvm.cli import idle
     from suresvm.cli.training import classifier, compared, files_read, prepare, untuned
-    from suresvm.estimators.persistence.saving import steps_of
+    from suresvm.estimators.saving import steps_of
     from suresvm.evaluation.results import Results
-    from suresvm.preparation.labels import match_labels
     from suresvm.runtime.arguments import check_number
     from suresvm.runtime.files import check_writable
+    from suresvm.tables.labels import match_labels
 
     check_number("--max-error", max_error, 0, 1, closed=True)
     if report is not None:

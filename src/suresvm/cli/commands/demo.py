@@ -27,9 +27,9 @@ def demo(report: o.Report = None) -> None:
     from suresvm.cli.description import describe
     from suresvm.cli.testing import describe_figures, measure
     from suresvm.cli.training import split
-    from suresvm.data.examples import Examples
-    from suresvm.data.roles import Roles
-    from suresvm.estimators.persistence.saving import model_of, recipe_of
+    from suresvm.estimators.saving import model_of, recipe_of
+    from suresvm.io.examples import Examples
+    from suresvm.io.roles import Roles
     from suresvm.report.page import Report, write_report
 
     pixels, digits = load_digits(return_X_y=True)

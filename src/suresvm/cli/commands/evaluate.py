@@ -9,7 +9,7 @@ from suresvm.cli import sections, terms
 from suresvm.cli.closing import close, outcome
 from suresvm.cli.groups import Reading
 from suresvm.cli.help import Page
-from suresvm.runtime.cluster import on_scheduler
+from suresvm.parallel.cluster import on_scheduler
 
 HELP = Page(
     sections={
@@ -44,12 +44,12 @@ def evaluate(
     from suresvm.cli import idle
     from suresvm.cli.description import costs_of, describe, search_in
     from suresvm.cli.testing import give_warnings, measure, print_figures, terms_of
-    from suresvm.data.examples import read_test
-    from suresvm.data.expected import Expected
-    from suresvm.data.readers import files_behind
+    from suresvm.io.examples import read_test
+    from suresvm.io.expected import Expected
+    from suresvm.io.readers import files_behind
     from suresvm.model.devices import check_device, on_device
+    from suresvm.modelfile import read_model
     from suresvm.runtime.files import check_writable
-    from suresvm.storage.model_file import read_model
 
     check_device(device)
     model, recipe = read_model(model_path)

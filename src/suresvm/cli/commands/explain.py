@@ -69,17 +69,17 @@ def explain(
 
     from suresvm.cli.explaining import print_explanation
     from suresvm.cli.testing import check_some_labels_match
-    from suresvm.data.examples import read_test
-    from suresvm.data.expected import Expected
-    from suresvm.data.one_row import read_one_row
-    from suresvm.preparation.labels import match_labels
+    from suresvm.io.examples import read_test
+    from suresvm.io.expected import Expected
+    from suresvm.io.new_rows import read_one_row
+    from suresvm.modelfile import read_model
+    from suresvm.modelfile.recipe import recipes_in
     from suresvm.reviewing.explanation import explain_row
     from suresvm.reviewing.origins import Labelled
     from suresvm.runtime import progress
     from suresvm.runtime.arguments import check_integer
     from suresvm.runtime.wording import listed
-    from suresvm.storage.model_file import read_model
-    from suresvm.storage.recipe import recipes_in
+    from suresvm.tables.labels import match_labels
 
     check_integer("--top", top, 1)
     if training is None and (target or labels):

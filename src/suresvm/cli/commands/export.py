@@ -24,9 +24,9 @@ def export(
     preparation of the columns and the rule for rejecting rows. A model with a column of dates or of
     free text cannot be exported.
     """
+    from suresvm.converters.onnx.file import write_onnx
+    from suresvm.modelfile import read_model
     from suresvm.runtime.files import check_writable
-    from suresvm.storage.model_file import read_model
-    from suresvm.storage.onnx.file import write_onnx
 
     check_writable(output, inputs=[model_path])
     write_onnx(output, read_model(model_path)[0])

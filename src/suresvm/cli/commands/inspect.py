@@ -16,9 +16,9 @@ def inspect(model_path: o.Model) -> None:
     reads, and explains each term.
     """
     from suresvm.cli.description import describe, describe_columns
-    from suresvm.preparation.table import TableEncoding
+    from suresvm.modelfile import format_of, read_model
     from suresvm.runtime.wording import listed
-    from suresvm.storage.model_file import format_of, read_model
+    from suresvm.tables.encoding import TableEncoding
 
     model, recipe = read_model(model_path)
     facts = [("format", str(format_of(model_path))), *describe(model, recipe, most_stakes=1000)]

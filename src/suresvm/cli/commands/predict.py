@@ -10,7 +10,7 @@ from suresvm.cli import options as o
 from suresvm.cli import sections
 from suresvm.cli.groups import Reading
 from suresvm.cli.help import Entry, Page
-from suresvm.runtime.cluster import on_scheduler
+from suresvm.parallel.cluster import on_scheduler
 from suresvm.runtime.wording import counted
 
 HELP = Page(
@@ -64,16 +64,16 @@ def predict(
     It writes a line of CSV for each row: the prediction, its probability (confidence), whether the
     model stands by it (accepted) and if not the reason, and each class's probability (p_CLASS).
     """
-    from suresvm.data.expected import Expected
-    from suresvm.data.new_rows import read_new_rows
-    from suresvm.data.predictions import CsvWriter, JsonLinesWriter, names_json_lines, text_output
-    from suresvm.data.readers import files_behind
+    from suresvm.input_checks.drift import DriftWatch
+    from suresvm.io.expected import Expected
+    from suresvm.io.new_rows import read_new_rows
+    from suresvm.io.output import CsvWriter, JsonLinesWriter, names_json_lines, text_output
+    from suresvm.io.readers import files_behind
     from suresvm.model.devices import check_device, on_device
-    from suresvm.model.drift import DriftWatch
+    from suresvm.modelfile import read_model
     from suresvm.runtime import progress
     from suresvm.runtime.arguments import check_number
     from suresvm.runtime.files import check_writable
-    from suresvm.storage.model_file import read_model
 
     output = None if output == Path("-") else output
     jsonl = jsonl or (output is not None and names_json_lines(output))

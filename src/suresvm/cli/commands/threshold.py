@@ -46,19 +46,19 @@ def threshold(
 
     from suresvm import RejectClassifier, load, save
     from suresvm.cli import idle
+    from suresvm.cli.costs import files_named, with_stakes
     from suresvm.cli.description import describe_rule, describe_stakes
     from suresvm.cli.held_out import figures_of_new_rows
-    from suresvm.cli.stakes import files_named, with_stakes
     from suresvm.cli.testing import check_some_labels_match, give_warnings, print_held_out, terms_of
-    from suresvm.data.examples import read_test
-    from suresvm.data.expected import Expected
-    from suresvm.data.readers import files_behind
-    from suresvm.estimators.persistence.saving import model_of, recipe_of
-    from suresvm.estimators.wrapping.pipelines import last_step
-    from suresvm.evaluation.giving_up import GivingUpWarning
-    from suresvm.preparation.labels import match_labels
+    from suresvm.estimators.pipelines import last_step
+    from suresvm.estimators.saving import model_of, recipe_of
+    from suresvm.evaluation.by_class import GivingUpWarning
+    from suresvm.io.examples import read_test
+    from suresvm.io.expected import Expected
+    from suresvm.io.readers import files_behind
     from suresvm.rejection.options import AIMS
     from suresvm.runtime.files import check_writable
+    from suresvm.tables.labels import match_labels
 
     check_writable(output, inputs=[*files_behind(data), labels, *files_named(stakes)])
     rule = rejecting.options()

@@ -15,12 +15,12 @@ from suresvm.cli.closing import close, command, outcome
 from suresvm.cli.groups import Fitting, Preparing, Reading, Rejecting, Stakes, is_given
 from suresvm.cli.help import Page
 from suresvm.cli.terminal import Facts
+from suresvm.parallel.cluster import on_scheduler
 from suresvm.runtime import progress
-from suresvm.runtime.cluster import on_scheduler
 
 if TYPE_CHECKING:
-    from suresvm.data.examples import Examples
     from suresvm.evaluation.figures import Figures
+    from suresvm.io.examples import Examples
 
 # Given any of these, even at its default, the user has chosen one SVM.
 _CHOOSING_A_MODEL = (
@@ -127,9 +127,9 @@ def train(
 
     from suresvm import CascadeClassifier, RejectClassifier
     from suresvm.cli import idle
+    from suresvm.cli.costs import files_named, with_stakes
     from suresvm.cli.description import costs_of, describe
     from suresvm.cli.held_out import plain_member
-    from suresvm.cli.stakes import files_named, with_stakes
     from suresvm.cli.testing import measure
     from suresvm.cli.training import (
         automatic,
@@ -139,11 +139,11 @@ def train(
         prepare,
         untuned,
     )
-    from suresvm.estimators.persistence.saving import model_to_save, recipe_of, steps_of
-    from suresvm.evaluation.giving_up import GivingUpWarning
+    from suresvm.estimators.saving import model_to_save, recipe_of, steps_of
+    from suresvm.evaluation.by_class import GivingUpWarning
     from suresvm.model.devices import on_device
+    from suresvm.modelfile import write_model
     from suresvm.runtime.files import check_writable
-    from suresvm.storage.model_file import write_model
 
     check_writable(output, inputs=[*files_read(data, preparing), *files_named(stakes)])
     rule = rejecting.options(calibration_size=calibration_size)

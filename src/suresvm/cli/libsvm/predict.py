@@ -43,10 +43,10 @@ def svm_predict(context: typer.Context) -> None:
 def _predict(files: list[str], probability: bool, quiet: bool) -> None:
     import numpy as np
 
-    from suresvm.data.libsvm_data import read_data
+    from suresvm.converters.libsvm_model import LibsvmModel
+    from suresvm.io.libsvm_data import read_data
     from suresvm.runtime.arrays import dense_if_full
     from suresvm.runtime.files import check_writable, replacing
-    from suresvm.storage.libsvm.model import LibsvmModel
 
     check_writable(Path(files[2]), inputs=files[:2])
     file, (truth, rows) = LibsvmModel.read(files[1]), read_data(files[0])

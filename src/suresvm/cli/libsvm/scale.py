@@ -40,10 +40,10 @@ def svm_scale(context: typer.Context) -> None:
 def _scale(options: dict[str, list[str]], data: str) -> None:
     import numpy as np
 
-    from suresvm.data.libsvm_data import read_data
-    from suresvm.data.readers.sparse_text import format_pairs
+    from suresvm.converters.libsvm_ranges import Ranges
+    from suresvm.io.libsvm_data import read_data
+    from suresvm.io.readers.sparse_text import format_pairs
     from suresvm.runtime.files import check_writable
-    from suresvm.storage.libsvm.ranges import Ranges
 
     lower, upper = (
         number(f, options.get(f, [default])[0]) for f, default in (("l", "-1"), ("u", "1"))

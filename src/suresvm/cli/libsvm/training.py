@@ -11,12 +11,12 @@ from suresvm import kernels
 from suresvm.cli.libsvm.flags import number
 from suresvm.cli.terminal import say
 from suresvm.codes.regular import pairs
-from suresvm.data.libsvm_data import read_data
-from suresvm.data.readers.sparse_text import wrong_format
+from suresvm.converters.libsvm_model import KERNELS, LibsvmModel
 from suresvm.estimators.svc import SVC, kernel_kind
+from suresvm.io.libsvm_data import read_data
+from suresvm.io.readers.sparse_text import wrong_format
 from suresvm.runtime.arrays import Floats, Integers, Matrix, dense_if_full
 from suresvm.runtime.files import check_writable
-from suresvm.storage.libsvm.model import KERNELS, LibsvmModel
 
 _DEFAULTS = {"s": 0, "t": 2, "d": 3, "g": 0, "r": 0, "c": 1, "e": 1e-3, "h": 1, "b": 0}
 _OTHER_TYPES = {1: "nu-SVC", 2: "one-class SVM", 3: "epsilon-SVR", 4: "nu-SVR"}

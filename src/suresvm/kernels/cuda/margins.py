@@ -9,9 +9,9 @@ from suresvm.kernels.base import Kernel
 from suresvm.kernels.coefficients import Coefficients
 from suresvm.kernels.cuda import tiles
 from suresvm.kernels.cuda.points import Points
-from suresvm.runtime import cuda
+from suresvm.parallel import cuda
+from suresvm.parallel.cuda import Tensor
 from suresvm.runtime.arrays import Floats, Matrix, blocks, to_dense
-from suresvm.runtime.cuda import Tensor
 
 # Beyond this, larger tiles are no faster.
 _MOST_BYTES = 2**30

@@ -18,9 +18,9 @@ import torch
 from suresvm.kernels.base import Kernel
 from suresvm.kernels.cuda import FORMULAS
 from suresvm.kernels.products import LinearKernel, PolynomialKernel, ProductKernel
-from suresvm.runtime import cuda
+from suresvm.parallel import cuda
+from suresvm.parallel.cuda import Tensor
 from suresvm.runtime.arrays import Floats, blocks
-from suresvm.runtime.cuda import Tensor
 from suresvm.runtime.lazy import cached_property
 
 FEATURES_A_STEP = 32

@@ -7,7 +7,7 @@ import triton
 
 from suresvm.kernels.cuda import programs
 from suresvm.kernels.cuda.points import FEATURES_A_STEP, Points
-from suresvm.runtime.cuda import Tensor
+from suresvm.parallel.cuda import Tensor
 
 # Each is the largest whose sums stay in an H100's registers. Neither has been timed.
 _OF_SPLIT = {"STEP": FEATURES_A_STEP, "DOWN": 128, "ACROSS": 128, "num_warps": 8, "num_stages": 3}

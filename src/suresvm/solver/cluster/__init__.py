@@ -5,7 +5,7 @@ workers keep rows between calls, but no kernel values: any call can run anywhere
 """
 
 from suresvm import kernels
-from suresvm.runtime.cluster import dask_client
+from suresvm.parallel.cluster import dask_client
 from suresvm.solver.interface import Setup
 
 # With fewer, a whole fit takes about as long as its messages would.

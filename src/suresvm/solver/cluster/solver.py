@@ -1,5 +1,6 @@
 """The solver's interface, served by calls to the workers."""
 
+import math
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -13,19 +14,55 @@ from numpy.typing import DTypeLike
 
 from suresvm.kernels.basis import Basis
 from suresvm.model.machines import KernelBlock, Machines
+from suresvm.parallel.dispatch import Call, Dispatcher, Parcel
+from suresvm.parallel.threads import Workers
 from suresvm.runtime.arrays import Floats, Integers, Mask, blocks
-from suresvm.runtime.dispatch import Call, Dispatcher, Parcel
 from suresvm.runtime.lazy import cached_property
-from suresvm.runtime.threads import Workers
 from suresvm.solver.cluster import tasks
-from suresvm.solver.cluster.groups import CALLS_A_THREAD, class_blocks, machine_groups
 from suresvm.solver.interface import Setup, Solver
 from suresvm.solver.parts import unsolved, worst_of
 from suresvm.solver.precision import LARGEST_ROUNDING, largest_norm, predicts_well
 from suresvm.solver.solution import Solution, empty_margins
 
+CALLS_A_THREAD = 2
+"""So that unequal ones even out. With more, more kernel values would be computed twice."""
+
 # The client lays out so many values of the samples at a time, and gets so many margins a piece.
 _VALUES_A_PIECE = 2**22
+
+
+def class_blocks(class_starts: Integers, n_threads: int) -> Integers:
+    """The first class of each block, and the end. The blocks have about equally many samples."""
+    n_blocks = 2
+    while math.comb(n_blocks, 2) < CALLS_A_THREAD * n_threads:
+        n_blocks += 1
+    middles = (class_starts[:-1] + class_starts[1:]) / 2
+    cuts = np.searchsorted(middles, np.linspace(0, class_starts[-1], n_blocks + 1)[1:-1])
+    return np.unique([0, *cuts, len(middles)])
+
+
+def machine_groups(
+    code: Integers, class_starts: Integers, block_starts: Integers, n_threads: int
+) -> list[Integers]:
+    """Each group's machines, ascending. The largest groups come first.
+
+    The machines between two blocks are a group, and those within a block join the group of it and
+    the next. All that need more blocks are one group. A group with more than one thread's share of
+    the work is then cut up.
+    """
+    needs = np.logical_or.reduceat(code != 0, block_starts[:-1])  # blocks x machines
+    n_needed = needs.sum(axis=0)
+    needs[:, n_needed == 1] |= np.roll(needs[:, n_needed == 1], 1, axis=0)
+    needs[:, n_needed > 2] = True
+    group_of_machine = np.unique(needs, axis=1, return_inverse=True)[1].ravel()
+
+    work = np.diff(class_starts) @ (code != 0)
+    groups = []
+    for group in range(group_of_machine.max() + 1):
+        machines = np.flatnonzero(group_of_machine == group)
+        n_parts = math.ceil(n_threads * work[machines].sum() / work.sum())
+        groups += np.array_split(machines, min(n_parts, len(machines)))
+    return sorted(groups, key=lambda machines: -work[machines].sum())
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,11 +10,11 @@ from numpy.typing import DTypeLike
 
 from suresvm.kernels.base import Kernel
 from suresvm.model.machines import Machines
-from suresvm.model.spreading import Job, spread
+from suresvm.parallel.blocks import Job, spread
+from suresvm.parallel.dispatch import megabytes_for_a_call
+from suresvm.parallel.memory import Budget
+from suresvm.parallel.threads import Workers
 from suresvm.runtime.arrays import Floats, Integers, Matrix, is_sparse
-from suresvm.runtime.dispatch import megabytes_for_a_call
-from suresvm.runtime.memory import Budget
-from suresvm.runtime.threads import Workers
 from suresvm.solver import make_solver
 from suresvm.solver.interface import Settings, Setup, Solver
 from suresvm.solver.solution import Solution

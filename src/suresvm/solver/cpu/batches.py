@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from suresvm.parallel.threads import Workers
 from suresvm.runtime.arrays import Floats, Integers
-from suresvm.runtime.threads import Workers
 
 WORK_PER_CALL = 4e8
 """One compiled call does at most about this much, so that Ctrl-C is heard."""

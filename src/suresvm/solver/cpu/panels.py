@@ -8,8 +8,8 @@ share of one matrix.
 
 import numpy as np
 
+from suresvm.numerics.jit import jit, jit_inlined, not_literal, use_widest_vectors
 from suresvm.runtime.arrays import Floats
-from suresvm.runtime.jit import jit, jit_inlined, not_literal, use_widest_vectors
 
 
 @jit

@@ -6,8 +6,8 @@ dimensions take hundreds of rounds) and a batch of the worst violators on either
 
 import numpy as np
 
+from suresvm.numerics.jit import jit, jit_inner
 from suresvm.runtime.arrays import Floats, Integers, Mask
-from suresvm.runtime.jit import jit, jit_inner
 from suresvm.solver.cpu.duals import FALL, RISE, Duals
 
 # The bits of `Duals.history`.

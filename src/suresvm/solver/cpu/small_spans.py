@@ -5,8 +5,8 @@ It takes the same steps as `span`, whose calls from Python would cost more than 
 
 import numpy as np
 
+from suresvm.numerics.jit import jit, jit_inlined, not_literal
 from suresvm.runtime.arrays import Floats, Integers, Mask
-from suresvm.runtime.jit import jit, jit_inlined, not_literal
 from suresvm.solver.cpu import panels
 from suresvm.solver.cpu.batches import batches
 from suresvm.solver.cpu.store import Pieces, RowStore, gather

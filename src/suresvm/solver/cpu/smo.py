@@ -8,8 +8,8 @@ pair; the step itself, and the test of optimality, use the exact values.
 
 import numpy as np
 
+from suresvm.numerics.jit import jit, jit_inner, not_literal, use_widest_vectors
 from suresvm.runtime.arrays import Floats, Integers, Mask
-from suresvm.runtime.jit import jit, jit_inner, not_literal, use_widest_vectors
 from suresvm.solver.cpu.duals import FALL, RISE, Duals
 from suresvm.solver.cpu.store import Pieces
 

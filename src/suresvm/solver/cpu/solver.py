@@ -6,13 +6,13 @@ import numpy as np
 
 from suresvm.kernels.base import KernelOverflowError
 from suresvm.kernels.basis import Basis
+from suresvm.parallel.memory import Budget
+from suresvm.parallel.threads import Workers
 from suresvm.runtime import progress
 from suresvm.runtime.arrays import Floats, Integers
-from suresvm.runtime.memory import Budget
-from suresvm.runtime.threads import Workers
 from suresvm.solver.cpu import distances
 from suresvm.solver.cpu.duals import start_duals
-from suresvm.solver.cpu.margins import margins
+from suresvm.solver.cpu.products import margins
 from suresvm.solver.cpu.screening import solve_screened
 from suresvm.solver.cpu.small_spans import small_spans
 from suresvm.solver.cpu.span import squared_spans

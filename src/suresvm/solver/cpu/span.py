@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
+from suresvm.parallel.threads import Workers
 from suresvm.runtime.arrays import Floats, Integers, blocks
-from suresvm.runtime.threads import Workers
 from suresvm.solver.cpu import panels
 from suresvm.solver.cpu.store import RowStore
 from suresvm.solver.interface import SingularSpanError

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from suresvm.kernels.basis import Basis
+from suresvm.numerics.jit import jit
+from suresvm.parallel.memory import Budget
+from suresvm.parallel.threads import Workers
 from suresvm.runtime.arrays import Floats, Integers, Mask, blocks
-from suresvm.runtime.jit import jit
-from suresvm.runtime.memory import Budget
-from suresvm.runtime.threads import Workers
 
 FEWEST_ROWS = 64
 """The store holds this many whole rows whatever the budget: with fewer, no fit would end."""

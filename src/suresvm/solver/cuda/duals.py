@@ -8,7 +8,7 @@ import torch
 
 from suresvm.kernels.cuda import tiles
 from suresvm.kernels.cuda.points import Points
-from suresvm.runtime import cuda
+from suresvm.parallel import cuda
 from suresvm.runtime.arrays import Floats, Integers
 from suresvm.solver.cuda.batches import padded
 from suresvm.solver.solution import Solution

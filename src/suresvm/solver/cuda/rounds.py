@@ -1,4 +1,11 @@
-"""The main loop: the CPU decides who goes on, and the device does the rest."""
+"""The main loop: the CPU decides who goes on, and the device does the rest.
+
+A set has the same width for all machines of a round, so each entry gets a priority:
+
+    3 to 4   the worst violators on either side, an eighth of the width each
+    2 to 3   free entries and those that have just moved, the farther from the bias the higher
+    1 to 2   further violators, by their rank
+"""
 
 import math
 import time
@@ -9,15 +16,16 @@ import torch
 from suresvm.kernels.base import KernelOverflowError
 from suresvm.kernels.cuda import tiles
 from suresvm.kernels.cuda.points import Points
-from suresvm.runtime import cuda
+from suresvm.parallel import cuda
+from suresvm.parallel.cuda import Tensor
 from suresvm.runtime.arrays import Floats, Integers, Mask, blocks
-from suresvm.runtime.cuda import Tensor
 from suresvm.runtime.progress import Advance
 from suresvm.solver.cuda import smo
 from suresvm.solver.cuda.duals import Duals
-from suresvm.solver.cuda.selection import working_sets
 from suresvm.solver.solution import Outcome
 from suresvm.solver.stopping import SHARE_OF_GAP, SHARE_OF_TOL, Stopping
+
+_SURE_SHARE = 1 / 8
 
 _NARROWEST, _FIRST_WIDTH = 32, 512
 # The width doubles when a machine's active entries fill this share of it.
@@ -27,6 +35,25 @@ _STEPS_A_ROUND = 20_000
 # Float32's error in a margin may be this share of `tol`. Both ends of a gap have it, so it is taken
 # off `tol` twice, and the criterion then holds for the exact kernel too.
 _SHARE_OF_ROUNDING = 0.25
+
+
+def working_sets(
+    centred: Tensor, rises: Tensor, falls: Tensor, moved: Tensor, width: int
+) -> Tensor:
+    """Machines x `width` entries. `centred` is the residual less the bias."""
+    n_machines, n_entries = centred.shape
+    if width >= n_entries:
+        return cuda.count_to(n_entries).expand(n_machines, -1)
+    distance = centred.abs()
+    priority = torch.where((rises & falls) | moved, 2 + distance / (1 + distance), 0.0)
+
+    ranks = cuda.count_to(width)
+    by_rank = torch.where(ranks < _SURE_SHARE * width, 4, 2) - ranks / width
+    for can_move, key in ((rises, centred), (falls, -centred)):
+        keys, worst = torch.where(can_move, key, -math.inf).topk(width)
+        offered = torch.where(keys > -math.inf, by_rank, 0.0).to(priority.dtype)
+        priority.scatter_(1, worst, torch.maximum(priority.gather(1, worst), offered))
+    return priority.topk(width, sorted=False).indices
 
 
 def solve(

@@ -7,8 +7,8 @@ import torch
 import triton
 import triton.language as tl
 
-from suresvm.runtime import cuda
-from suresvm.runtime.cuda import Tensor
+from suresvm.parallel import cuda
+from suresvm.parallel.cuda import Tensor
 
 WIDEST = {torch.float32: 4096, torch.float64: 2048}
 """By the kernel values' type. A wider set would not fit one program's registers."""

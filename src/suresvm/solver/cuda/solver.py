@@ -8,10 +8,11 @@ import torch
 from suresvm.kernels.base import KernelOverflowError
 from suresvm.kernels.cuda.margins import Expansion
 from suresvm.kernels.cuda.points import Points
-from suresvm.runtime import cuda, progress
+from suresvm.parallel import cuda
+from suresvm.parallel.cuda import Tensor
+from suresvm.parallel.threads import Workers
+from suresvm.runtime import progress
 from suresvm.runtime.arrays import Floats, Integers
-from suresvm.runtime.cuda import Tensor
-from suresvm.runtime.threads import Workers
 from suresvm.solver.cuda import rounds
 from suresvm.solver.cuda.batches import batches
 from suresvm.solver.cuda.duals import BYTES_AN_ENTRY, Duals

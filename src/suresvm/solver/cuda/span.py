@@ -8,9 +8,9 @@ import torch
 
 from suresvm.kernels.cuda import tiles
 from suresvm.kernels.cuda.points import Points
-from suresvm.runtime import cuda
+from suresvm.parallel import cuda
+from suresvm.parallel.cuda import Tensor
 from suresvm.runtime.arrays import Floats, Integers, Mask, blocks
-from suresvm.runtime.cuda import Tensor
 from suresvm.runtime.progress import Advance
 from suresvm.solver.cuda.batches import batches, padded
 from suresvm.solver.solution import Vectors

@@ -1,0 +1,191 @@
+"""A file's inputs: their encoding as rows of features, and which rows pass the input checks.
+
+Standard operators can look a string up, but cannot trim it, and fold its case only by the system's
+locale. So the graph lists each category's likely spellings, and `Column` says what they mean.
+"""
+
+import unicodedata
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+
+from suresvm.converters.onnx.graph import ML_DOMAIN, Graph, refusal
+from suresvm.converters.onnx.tensor import Tensor, concatenate, full_for, where
+from suresvm.input_checks.profile import Usual, UsualImages, UsualSparseRows
+from suresvm.model.predictor import Model
+from suresvm.tables.cells import MISSING_WORDS
+from suresvm.tables.columns.base import Cell, Column
+from suresvm.tables.encoding import NumberedColumns, TableEncoding
+
+_MOST_ZEROS = 8  # before a whole number, or after a decimal one
+
+_NUMBERS, _STRINGS = np.dtype(np.float64), np.dtype(object)
+
+
+def one_hot(column: Column, cells: Tensor) -> Tensor:
+    """Rows x features, from rows x 1."""
+    positions = {word: at for word in _known(column) if (at := column.position_of(word)) >= 0}
+    found = _looked_up(cells, positions, len(column.categories))  # the others' feature, if any
+    return found.equals(np.arange(len(column.feature_names))).astype(np.float64)
+
+
+def judged(column: Column, cells: Tensor) -> Tensor:
+    """Each one's `Cell`."""
+    verdicts = {word: int(column.judge(word.strip())) for word in _known(column)}
+    return _looked_up(cells, verdicts, int(Cell.UNSEEN))
+
+
+def _looked_up(cells: Tensor, values: dict[str, int], default: int) -> Tensor:
+    return cells.apply(
+        "LabelEncoder",
+        gives=np.int64,
+        domain=ML_DOMAIN,
+        keys_strings=list(values),
+        values_int64s=list(values.values()),
+        default_int64=default,
+    )
+
+
+def _known(column: Column) -> list[str]:
+    words = {"NaN", *MISSING_WORDS, *column.categories}
+    return sorted({spelling for word in words for spelling in _spellings(word)})
+
+
+def _spellings(word: str) -> set[str]:
+    forms = {word, word.lower(), word.upper(), word.title(), word.capitalize()}
+    forms |= {unicodedata.normalize("NFD", word), *_with_zeros(word)}
+    return {spaced for form in forms for spaced in (form, f" {form}", f"{form} ", f" {form} ")}
+
+
+def _with_zeros(word: str) -> list[str]:
+    """Training keeps 007 as 7, and 1.50 as 1.5."""
+    whole, point, decimals = word.removeprefix("-").partition(".")
+    if not (whole + decimals).isdecimal():
+        return []
+    runs = ["0" * count for count in range(1, _MOST_ZEROS + 1)]
+    if point:
+        return [word + zeros for zeros in runs]
+    return [form for zeros in runs for form in (zeros + word, f"{word}.{zeros}")]
+
+
+@dataclass(frozen=True)
+class Inputs:
+    tensors: list[Tensor]
+    width: int
+    """Of each of them."""
+    rows: Tensor
+    """Encoded, and not yet scaled."""
+
+
+def table_of(model: Model) -> TableEncoding:
+    """The model's first step, if a graph can take it."""
+    table = model.steps[0]
+    if not isinstance(table, TableEncoding):
+        raise refusal(
+            "the concavity-contour features of images",
+            "Train on the pixels, or on features that are computed outside the model.",
+        )
+    unfit = [column for column in table.spelt if not isinstance(column, Column)]
+    if unfit:
+        raise refusal(
+            " and ".join(f"the column {column.name!r} ({column.role})" for column in unfit),
+            "It takes numbers and categories; train without the others (--drop).",
+        )
+    return table
+
+
+def read_inputs(graph: Graph, table: TableEncoding, reserved: Collection[str]) -> Inputs:
+    """One matrix for plain arrays, and else one input a column. None has a `reserved` name."""
+    matrix = Tensor(graph, "X", _NUMBERS)
+    if isinstance(table.columns, NumberedColumns):
+        return Inputs([matrix], len(table.columns), matrix)
+    columns = [column for column in table.columns if isinstance(column, Column)]
+    if not table.named and not table.categorical:
+        return Inputs([matrix], len(columns), _encoded_numbers(columns, matrix))
+    names = _input_names(columns, reserved, graph.prefix)
+    tensors = [
+        Tensor(graph, name, _NUMBERS if column.holds_numbers else _STRINGS)
+        for column, name in zip(columns, names, strict=True)
+    ]
+    return Inputs(tensors, 1, _encoded(columns, tensors))
+
+
+def _input_names(columns: Sequence[Column], reserved: Collection[str], prefix: str) -> list[str]:
+    """A column's own, unless an output or a node may have it: ONNX has one space of names."""
+    taken = {*reserved, *(column.name for column in columns)}
+    names = []
+    for column in columns:
+        name = column.name
+        if not name or name in reserved or name.startswith(prefix):
+            while name in taken:
+                name = f"input_{name}"
+            taken.add(name)
+        names.append(name)
+    return names
+
+
+def _encoded(columns: Sequence[Column], tensors: Sequence[Tensor]) -> Tensor:
+    """Neighbouring columns of numbers are encoded together, since there may be thousands."""
+    parts = []
+    pairs = zip(columns, tensors, strict=True)
+    for hold_numbers, run in groupby(pairs, key=lambda pair: pair[0].holds_numbers):
+        if hold_numbers:
+            own_columns, cells = zip(*run, strict=True)
+            parts.append(_encoded_numbers(own_columns, concatenate(cells, axis=1)))
+        else:
+            parts += [one_hot(column, cells) for column, cells in run]
+    return concatenate(parts, axis=1)
+
+
+def _encoded_numbers(columns: Sequence[Column], numbers: Tensor) -> Tensor:
+    """A missing number that has no fill stays NaN."""
+    if all(column.fill is None and not column.marks_others for column in columns):
+        return numbers
+    fills = [np.nan if column.fill is None else column.fill for column in columns]
+    is_missing = numbers.apply("IsNaN", gives=bool)
+    filled = where(is_missing, numbers.alike(fills), numbers)
+    if not any(column.marks_others for column in columns):
+        return filled
+    order = []
+    for position, column in enumerate(columns):
+        order.append(position)
+        if column.marks_others:
+            order.append(len(columns) + position)
+    return concatenate([filled, is_missing.astype(np.float64)], axis=1).take(order, axis=1)
+
+
+def is_usual(usual: Usual, inputs: Sequence[Tensor]) -> Tensor:
+    """Rows x 1. The inputs are the columns in their order, or one matrix of numbers."""
+    numbers = [one for one in inputs if one.dtype == np.float64]
+    assert not isinstance(usual, UsualImages)  # their features are refused before
+    if isinstance(usual, UsualSparseRows):
+        peaks = abs(concatenate(numbers, axis=1)).max(axis=1)
+        return (
+            peaks <= usual.highest if usual.takes_blank else (peaks <= usual.highest) & (peaks > 0)
+        )
+
+    n_missing = n_unseen = n_faults = full_for(inputs[0], 1, 0.0)
+    words = [one for one in inputs if one.dtype != np.float64]
+    if words:
+        columns = zip(usual.encoding.categorical, words, strict=True)
+        cells = concatenate([judged(column, own) for column, own in columns], axis=1)
+        n_missing, n_unseen = _count(cells.equals(Cell.MISSING)), _count(cells.equals(Cell.UNSEEN))
+    if numbers:
+        matrix = concatenate(numbers, axis=1)
+        n_gaps = _count(matrix.apply("IsNaN", gives=bool))
+        n_missing += n_gaps
+        n_faults = _count(matrix > usual.highest) + _count(-matrix > -usual.lowest)
+        if usual.least_contrast is not None:
+            contrast = matrix.max(axis=1) + (-matrix).max(axis=1)
+            n_faults += _count((contrast <= usual.least_contrast) & (n_gaps <= 0))
+
+    most_missing, most_unseen = usual.most_flaws[:2]
+    most_unusable = len(usual.encoding.columns) - (not usual.takes_unusable)
+    is_sound = (n_faults <= 0) & (n_missing <= most_missing) & (n_unseen <= most_unseen)
+    return is_sound & (n_missing + n_unseen <= most_unusable)
+
+
+def _count(mask: Tensor) -> Tensor:
+    return mask.astype(np.float64).sum(axis=1)

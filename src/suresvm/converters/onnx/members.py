@@ -1,0 +1,180 @@
+"""Prepared rows to what a model's members, and a cascade's first stage, say of them.
+
+The functions take any number of rows, even none, and work on a block of them at a time.
+"""
+
+import math
+from itertools import pairwise
+
+import numpy as np
+
+from suresvm.converters.onnx.decoders import count_votes, decode
+from suresvm.converters.onnx.kernels import kernel_values, sums_of_differences
+from suresvm.converters.onnx.loops import by_blocks
+from suresvm.converters.onnx.scalings import rescaled
+from suresvm.converters.onnx.tensor import (
+    Tensor,
+    concatenate,
+    full_for,
+    log_softmax,
+    log_sum_exp,
+    nan_unless_finite,
+    where,
+)
+from suresvm.kernels.coefficients import Coefficients
+from suresvm.kernels.gaussian import LOWEST_EXPONENT
+from suresvm.model.first_stage import FirstStage
+from suresvm.model.machines import Machines
+from suresvm.model.predictor import Member, Model
+from suresvm.runtime.arrays import Integers
+
+# A block's widest tensor has about so many values, unless that leaves too few rows for a fast
+# matrix product.
+_VALUES_A_BLOCK, _FEWEST_ROWS = 2**17, 32
+
+_ROWS_A_BLOCK = 128
+
+
+def margins_and_closeness(
+    machines: Machines, rows: Tensor, with_closeness: bool
+) -> tuple[Tensor, Tensor | None]:
+    """Rows x machines; and if it is wanted, each row's largest kernel value, as rows x 1."""
+    zeros = full_for(rows, 1, 0)
+    closeness = zeros if with_closeness else None
+    shares: list[Tensor] = []
+    machine_of_share: list[int] = []
+    for block in machines.blocks:
+        if len(block.samples) == 0:
+            continue
+        values = kernel_values(block, rows)
+        if closeness is not None:
+            closeness = closeness.at_least(values.max(axis=1))
+        for share, fed in _shares(block.coefficients, values):
+            shares.append(share)
+            machine_of_share += fed.tolist()
+    positions = _positions_by_machine(machine_of_share, len(machines.bias))
+    sums = concatenate([*shares, zeros], axis=1).take(positions, axis=1).sum(axis=1)
+    return sums.without_axis(1) + machines.bias, closeness
+
+
+def _shares(coefficients: Coefficients, values: Tensor) -> list[tuple[Tensor, Integers]]:
+    """What each group of vectors adds to the margins, and of which machines.
+
+    One matrix for all groups would be simpler, but for c classes about c / 2 times as large.
+    """
+    groups = zip(pairwise(coefficients.starts.tolist()), coefficients.feeds, strict=True)
+    return [
+        (values.between([start], [stop], axis=1) @ coefficients.values[start:stop], fed)
+        for (start, stop), fed in groups
+        if stop > start
+    ]
+
+
+def _positions_by_machine(machine_of_share: list[int], n_machines: int) -> Integers:
+    """Column m lists machine m's shares, and then the position after the last, which holds 0."""
+    depth = np.bincount(machine_of_share, minlength=n_machines).max(initial=1)
+    positions = np.full((depth, n_machines), len(machine_of_share))
+    n_listed = np.zeros(n_machines, np.int64)
+    for position, machine in enumerate(machine_of_share):
+        positions[n_listed[machine], machine] = position
+        n_listed[machine] += 1
+    return positions
+
+
+def _of_members(model: Model, rows: Tensor, with_closeness: bool) -> tuple[Tensor, Tensor | None]:
+    """Rows x classes; and if it is wanted, each row's largest kernel value, as rows x 1."""
+
+    def of_block(block: Tensor) -> Tensor:
+        log_proba, closeness = _pooled(model, block, with_closeness)
+        return log_proba if closeness is None else concatenate([log_proba, closeness], axis=1)
+
+    columns, n_classes = by_blocks(of_block, rows, _rows_a_block(model)), len(model.classes)
+    if not with_closeness:
+        return columns, None
+    return columns.between([0], [n_classes], axis=1), columns.take([n_classes], axis=1)
+
+
+def votes(model: Model, rows: Tensor) -> Tensor:
+    """Rows x classes, for a model without probabilities."""
+
+    def of_block(block: Tensor) -> Tensor:
+        margins, _ = _margins(model.members[0], block, with_closeness=False)
+        return count_votes(margins, model.machines.code, model.break_ties)
+
+    return by_blocks(of_block, rows, _rows_a_block(model))
+
+
+def _pooled(model: Model, rows: Tensor, with_closeness: bool) -> tuple[Tensor, Tensor | None]:
+    first, *others = model.members
+    weighted, closeness = [], None
+    if first.weight > 0 or with_closeness:
+        margins, closeness = _margins(first, rows, with_closeness)
+        weighted.append((first.weight, _log_proba(first, margins)))
+    for member in others:
+        if member.weight > 0:
+            margins, _ = _margins(member, rows, with_closeness=False)
+            weighted.append((member.weight, _log_proba(member, margins)))
+
+    if model.pools_logs:
+        terms = [weight * log_proba for weight, log_proba in weighted]
+        return log_softmax(sum(terms[1:], start=terms[0])), closeness
+    if len(weighted) == 1:
+        return weighted[0][1], closeness
+    terms = [(log_proba + math.log(weight)).with_axis(0) for weight, log_proba in weighted]
+    return log_sum_exp(concatenate(terms, axis=0), axis=0).without_axis(0), closeness
+
+
+def _margins(member: Member, rows: Tensor, with_closeness: bool) -> tuple[Tensor, Tensor | None]:
+    own_rows = rescaled(rows, member.preparation)
+    return margins_and_closeness(member.machines, own_rows, with_closeness)
+
+
+def _log_proba(member: Member, margins: Tensor) -> Tensor:
+    """NaN where the kernel overflows, which a decoder's clipping would hide."""
+    assert member.decoder is not None
+    return decode(member.decoder, margins) + nan_unless_finite(margins)
+
+
+def _rows_a_block(model: Model) -> int:
+    widths = [model.n_features, len(model.classes) ** 2]
+    for member in model.members:
+        widths.append(len(member.machines.bias))
+        widths += [len(block.samples) for block in member.machines.blocks]
+    return max(_VALUES_A_BLOCK // max(widths), _FEWEST_ROWS)
+
+
+def log_proba_and_closeness(
+    model: Model, rows: Tensor, with_closeness: bool
+) -> tuple[Tensor, Tensor | None]:
+    """Like `_of_members`, after any first stage. That saves no time if a closeness is wanted."""
+    stage = model.first_stage
+    if stage is None:
+        return _of_members(model, rows, with_closeness)
+
+    def of_block(block: Tensor) -> Tensor:
+        return _scores(stage, rescaled(block, model.members[0].preparation))
+
+    scores = by_blocks(of_block, rows, _ROWS_A_BLOCK)
+    early = log_softmax(scores * stage.scale + stage.offsets)
+    is_early = _lead(scores, len(model.classes)) >= stage.least_lead
+    if with_closeness:
+        full, closeness = _of_members(model, rows, with_closeness)
+        return where(is_early, early, full), closeness
+
+    passed = is_early.without_axis(1).apply("Not").apply("NonZero", gives=np.int64).take(0)
+    full, _ = _of_members(model, rows.take(passed), with_closeness)
+    return early.apply("ScatterND", passed.with_axis(1), full), None
+
+
+def _scores(stage: FirstStage, rows: Tensor) -> Tensor:
+    units = stage.units
+    centred = rows - units.projection.origin
+    inside = centred @ units.projection.axes
+    outside = (centred.square().sum(axis=1) - inside.square().sum(axis=1)).at_least(0)
+    within = sums_of_differences(inside, units.centres, 2, math.sqrt(units.gamma))
+    return (-(within + outside * units.gamma)).at_least(LOWEST_EXPONENT).exp() @ stage.weights
+
+
+def _lead(scores: Tensor, n_classes: int) -> Tensor:
+    is_best = scores.argmax(axis=1).equals(np.arange(n_classes))
+    return scores.max(axis=1) - where(is_best, scores.alike(-np.inf), scores).max(axis=1)

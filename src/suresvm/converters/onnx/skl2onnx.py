@@ -1,0 +1,154 @@
+"""Our classifiers for skl2onnx, with the names and types that it gives any classifier's outputs.
+
+It first *parses* a pipeline into operators joined by variables, and then *converts* each operator
+into nodes. A scope makes the names, and a container collects the nodes.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from onnx import helper
+from skl2onnx import update_registered_converter
+from skl2onnx._parse import _parse_sklearn
+from skl2onnx.common import data_types
+from skl2onnx.common._container import ModelComponentContainer
+from skl2onnx.common._topology import Operator, Scope, Variable
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from suresvm.converters.onnx.answers import answer, labels_of
+from suresvm.converters.onnx.graph import ML_DOMAIN, Graph
+from suresvm.converters.onnx.inputs import is_usual
+from suresvm.converters.onnx.tensor import Tensor, concatenate
+from suresvm.estimators.cascade import CascadeClassifier
+from suresvm.estimators.export import exportable_model
+from suresvm.estimators.pipelines import all_steps
+from suresvm.estimators.reject_classifier import RejectClassifier
+from suresvm.estimators.usual import usual_of
+from suresvm.model.predictor import Model
+from suresvm.runtime.arrays import Array
+
+_ALIAS = "SuresvmClassifier"
+
+
+def register(kind: type) -> None:
+    """skl2onnx allows options only for the classes that it knows."""
+    options = {"zipmap": [True, False]}
+    update_registered_converter(kind, _ALIAS, check_inputs, convert, parser=_parse, options=options)
+
+
+def declare_outputs(
+    estimator: BaseEstimator, scope: Scope, inputs: list[Variable]
+) -> list[Variable]:
+    """The label; then the probabilities and whether a row is accepted, if the model has them."""
+    _, model = _split(estimator)
+    are_strings = _labels(model).dtype == object
+    label_type = data_types.StringTensorType if are_strings else data_types.Int64TensorType
+    types = {"label": label_type([None])}
+    if model.is_calibrated and scope.get_options(estimator, {"zipmap": True})["zipmap"]:
+        by_label = data_types.DictionaryType(label_type([]), data_types.FloatTensorType([]))
+        types = {
+            "output_label": label_type([None]),
+            "output_probability": data_types.SequenceType(by_label),
+        }
+    elif model.is_calibrated:
+        is_double = isinstance(inputs[0].type, data_types.DoubleTensorType)
+        number_type = data_types.DoubleTensorType if is_double else data_types.FloatTensorType
+        types["probabilities"] = number_type([None, len(model.classes)])
+    if model.reject is not None:
+        types["accepted"] = data_types.BooleanTensorType([None])
+    return [scope.declare_local_variable(name, kind) for name, kind in types.items()]
+
+
+def check_inputs(operator: Operator) -> None:
+    """In place of a shape calculator, since the outputs are declared with their shapes."""
+    transformers, model = _split(operator.raw_operator)
+    shapes = [variable.type.shape for variable in operator.inputs]
+    if transformers or not all(len(shape) == 2 and shape[1] for shape in shapes):
+        return
+    width = sum(shape[1] for shape in shapes)
+    if width != model.n_features:
+        raise ValueError(f"The input has {width} features, but the model takes {model.n_features}.")
+
+
+def convert(scope: Scope, operator: Operator, container: ModelComponentContainer) -> None:
+    transformers, model = _split(operator.raw_operator)
+    inputs = list(operator.inputs)
+    for transformer in transformers:
+        inputs = _parse_sklearn(scope, transformer, inputs)
+
+    graph = Graph(container.target_opset_onnx, f"{scope.get_unique_operator_name('suresvm')}/")
+    features = concatenate([_in_float64(graph, variable) for variable in inputs], axis=1)
+    labels = _labels(model)
+    is_sound = None
+    if model.usual is not None:  # it is of the numbers before any scaler
+        raw = concatenate([_in_float64(graph, variable) for variable in operator.inputs], axis=1)
+        is_sound = is_usual(model.usual, [raw])
+    outputs = answer(model, features, labels, is_sound)
+    outputs.label.store_as(operator.outputs[0].full_name)
+    if outputs.probabilities is not None:
+        _store_probabilities(outputs.probabilities, labels, operator.outputs[1])
+    if outputs.accepted is not None:
+        outputs.accepted.store_as(operator.outputs[2].full_name)
+    _hand_over(graph, container)
+
+
+def _parse(
+    scope: Scope, estimator: BaseEstimator, inputs: list[Variable], custom_parsers: object = None
+) -> list[Variable]:
+    """Once a class is registered, skl2onnx calls this instead of its `onnx_parser`."""
+    operator = scope.declare_local_operator(_ALIAS, estimator)
+    operator.inputs = inputs
+    operator.outputs.extend(declare_outputs(estimator, scope, inputs))
+    return operator.outputs
+
+
+def _split(estimator: BaseEstimator) -> tuple[list[BaseEstimator], Model]:
+    """The transformers within our wrappers, which are left to skl2onnx; and the rest."""
+    check_is_fitted(estimator)
+    rule, usual, first_stage = None, None, None
+    if isinstance(estimator, RejectClassifier):
+        rule, usual = estimator.reject_rule_, usual_of(estimator)
+        estimator = estimator.estimator_
+    *transformers, estimator = all_steps(estimator)
+    if isinstance(estimator, CascadeClassifier):
+        first_stage = estimator.first_stage_
+        *inner, estimator = all_steps(estimator.estimator_)
+        transformers += inner
+    model = exportable_model(estimator)
+    if model.reject is not None:
+        raise TypeError("Cannot export one RejectClassifier inside another to ONNX.")
+    return transformers, replace(model, reject=rule, usual=usual, first_stage=first_stage)
+
+
+def _labels(model: Model) -> Array:
+    """skl2onnx has only integers and strings."""
+    labels = labels_of(model.classes)
+    if labels.dtype != object and (labels % 1 == 0).all():
+        return labels.astype(np.int64)
+    return labels.astype(str).astype(object)
+
+
+def _in_float64(graph: Graph, variable: Variable) -> Tensor:
+    """Whatever its type is, which for a transformer's result may not be known yet."""
+    return Tensor(graph, variable.full_name, np.dtype(np.float64)).astype(np.float64)
+
+
+def _store_probabilities(proba: Tensor, labels: Array, output: Variable) -> None:
+    if isinstance(output.type, data_types.SequenceType):
+        key = "classlabels_strings" if labels.dtype == object else "classlabels_int64s"
+        inputs, keys = [proba.astype(np.float32).name], {key: labels.tolist()}
+        proba.graph.add("ZipMap", inputs, [output.full_name], domain=ML_DOMAIN, **keys)
+    else:
+        proba.astype(data_types.guess_numpy_type(output.type)).store_as(output.full_name)
+
+
+def _hand_over(graph: Graph, container: ModelComponentContainer) -> None:
+    for node in graph.nodes:
+        # It takes the file's opset from the nodes' versions, and does not look into loops.
+        version = None if node.domain else graph.opset
+        attributes = {one.name: helper.get_attribute_value(one) for one in node.attribute}
+        inputs, outputs = list(node.input), list(node.output)
+        container.add_node(
+            node.op_type, inputs, outputs, node.domain, version, node.name, **attributes
+        )

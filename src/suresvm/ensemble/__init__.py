@@ -1,0 +1,1 @@
+"""`AutoSVC`'s ensemble: its members, their selection and their weights."""

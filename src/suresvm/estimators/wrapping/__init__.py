@@ -1,1 +1,0 @@
-"""For the estimators that wrap another, which may be anyone's."""

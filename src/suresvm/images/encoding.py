@@ -1,0 +1,109 @@
+"""Images in any common form, to the concavity and contour features."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+
+from suresvm.images.pixels import pixels_of, to_grey
+from suresvm.parallel.threads import Workers
+from suresvm.runtime.arrays import Array, Floats, Integers, blocks, is_sparse
+
+_ZONES = [f"{row}_{side}" for row in ("top", "middle", "bottom") for side in ("left", "right")]
+_FEATURES = (
+    *(f"hits_{sides}" for sides in ("ne", "se", "sw", "nw")),
+    *(f"open_{side}" for side in "nesw"),
+    "closed",
+    *(f"escapes_{diagonal}" for diagonal in ("ne", "se", "sw", "nw")),
+    *(f"contour_{way}" for way in ("e", "ne", "n", "nw", "w", "sw", "s", "se")),
+    "surface",
+)
+_POLARITY = {"auto": 0, "light": 1, "dark": -1}
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class ImageEncoding:
+    ink: Literal["auto", "light", "dark"] = "auto"
+    image_shape: tuple[int, ...] | None = None
+    """Of images that come as flat rows; by default they are square."""
+    clean: bool = False
+    """Whether to take out shadows, specks, lines and noise. The first release's never do."""
+
+    def __post_init__(self) -> None:
+        if self.ink not in _POLARITY:
+            raise ValueError(f"ink must be one of {', '.join(_POLARITY)}; got {self.ink!r}.")
+        if not isinstance(self.clean, bool | np.bool_):
+            raise ValueError(f"clean must be True or False; got {self.clean!r}.")
+
+    @property
+    def feature_names(self) -> list[str]:
+        return [f"{zone}_{feature}" for zone in _ZONES for feature in _FEATURES]
+
+    @property
+    def n_features(self) -> int:
+        return len(_ZONES) * len(_FEATURES)
+
+    def apply(self, images: Any, n_jobs: int | None = None) -> Floats:
+        from suresvm.images.concavity import describe  # tables must not pay for Numba
+
+        def features(greys: Floats, polarities: Integers) -> Floats:
+            out = np.zeros((len(greys), len(_ZONES), len(_FEATURES)))
+            describe(greys, polarities, out)
+            return out.reshape(len(out), -1)
+
+        return np.concatenate(self.map(features, images, n_jobs))
+
+    def map(
+        self, function: Callable[[Floats, Integers], Result], images: Any, n_jobs: int | None = None
+    ) -> list[Result]:
+        """Call `function` on each run of images: in grey, cleaned, and with their polarities."""
+
+        def work(stack: Array) -> Result:
+            greys, polarities = to_grey(stack), np.full(len(stack), _POLARITY[self.ink])
+            if self.clean:
+                _clean(greys, polarities)
+            return function(greys, polarities)
+
+        with Workers(n_jobs) as workers:
+            return workers.map(work, self._stacks(images))
+
+    def _stacks(self, images: Any) -> list[Array]:
+        """Runs of images of one shape."""
+        images = np.asarray(images) if hasattr(images, "columns") else images
+        if is_sparse(images):
+            raise ValueError("Images must be dense arrays, not a sparse matrix.")
+        if isinstance(images, np.ndarray) and images.ndim > 1:
+            stacks = [
+                images[part] for part in blocks(len(images), 2**18 // max(images[:1].size, 1) + 1)
+            ]
+        else:
+            stacks = [pixels_of(image)[None] for image in images]
+        if not stacks:
+            raise ValueError("There are no images.")
+        return [self._unflatten(stack) if stack.ndim == 2 else stack for stack in stacks]
+
+    def _unflatten(self, rows: Array) -> Array:
+        shape = self.image_shape or (math.isqrt(rows.shape[1]),) * 2
+        if math.prod(shape) != rows.shape[1]:
+            wanted = (
+                f"of shape {shape}" if self.image_shape else "that are square; give image_shape"
+            )
+            raise ValueError(f"Rows of {rows.shape[1]} values are not images {wanted}.")
+        return rows.reshape(-1, *shape)
+
+
+def _clean(greys: Floats, polarities: Integers) -> None:
+    """In place: a dirty image becomes its character, light on dark."""
+    from suresvm.images.cleaning.signs import find_signs
+
+    is_uneven, is_marked = find_signs(greys)
+    for k in np.flatnonzero(is_uneven | is_marked):
+        from suresvm.images.cleaning.steps import cleaned  # clean images need no SciPy
+
+        character = cleaned(greys[k], int(polarities[k]), is_uneven[k])
+        if character is not None:
+            greys[k], polarities[k] = character, 1

@@ -1,0 +1,106 @@
+"""What a table's cells hold before anything is filled in, clipped or ignored."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from suresvm.runtime.arrays import Integers, Matrix, blocks, is_sparse, to_dense
+from suresvm.tables.cells import in_seconds, number_of, spell, to_numbers, to_words
+from suresvm.tables.columns.base import PLAIN_TYPES, BaseColumn, Cell, Column
+from suresvm.tables.encoding import FEW_RECORDS, TableEncoding
+from suresvm.tables.enrichment import FEWEST_OF_CATEGORY
+from suresvm.tables.frames import as_frame, is_plain_numbers
+from suresvm.tables.records import as_records, keys_of, values_of
+
+_CELLS_A_BLOCK = 2**20
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    numbers: Matrix
+    """Rows x the columns of numbers. NaN where one is missing."""
+    cells: Integers
+    """Rows x the other columns: each is a `Cell`."""
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    def take(self, rows: slice | Integers) -> "Survey":
+        """With dense numbers in float64."""
+        return Survey(to_dense(self.numbers[rows]).astype(np.float64, copy=False), self.cells[rows])
+
+    @property
+    def rows_a_block(self) -> int:
+        return _CELLS_A_BLOCK // (self.numbers.shape[1] + self.cells.shape[1]) + 1
+
+    def blocks(self) -> Iterator["Survey"]:
+        return map(self.take, blocks(len(self), self.rows_a_block))
+
+
+def survey_of(encoding: TableEncoding, table: Any, is_training: bool = False) -> Survey:
+    """Of a table that the encoding takes. A training row is judged as if it were new."""
+    if (records := as_records(table)) is not None:
+        values = [values_of(records, key) for key in encoding.keys_among(keys_of(records)).keys]
+        are_few = len(records) <= FEW_RECORDS and not is_training
+        if are_few and PLAIN_TYPES.issuperset(map(type, chain.from_iterable(values))):
+            return _of_values(encoding.columns, values)
+        table = {column.name: own for column, own in zip(encoding.columns, values, strict=True)}
+    if (matrix := _as_numbers(encoding, table)) is not None:
+        return Survey(matrix, np.empty((matrix.shape[0], 0), np.int8))
+
+    frame = as_frame(to_dense(table) if is_sparse(table) else table)
+    chosen = frame.iloc[:, encoding.positions(frame)]
+    if not encoding.spelt and is_plain_numbers(chosen):
+        return Survey(chosen.to_numpy(np.float64), np.empty((len(frame), 0), np.int8))
+    numbers, cells = [], []
+    for column, (_, own) in zip(encoding.columns, chosen.items(), strict=True):
+        if column.holds_numbers:
+            numbers.append(to_numbers(in_seconds(own))[0])
+        else:
+            cells.append(_judged(column, own, is_training))
+    return _of_columns(numbers, cells, len(frame))
+
+
+def _judged(column: BaseColumn, cells: Any, is_training: bool) -> Integers:
+    words, positions = to_words(cells)
+    by_word = np.array([column.judge(word) for word in words], np.int8)
+    if is_training and isinstance(column, Column):
+        # Without the row, such a category would be pooled, or would not be there.
+        is_scarce = np.bincount(positions) <= (FEWEST_OF_CATEGORY if column.marks_others else 1)
+        by_word[(by_word == Cell.KNOWN) & is_scarce] = Cell.UNSEEN
+    return by_word[positions]
+
+
+def _as_numbers(encoding: TableEncoding, table: Any) -> Matrix | None:
+    """The table itself, if it is a matrix of just the encoding's numbers."""
+    if encoding.spelt:
+        return None
+    width = len(encoding.columns)
+    if is_sparse(table):
+        matrix = table.tocsr(copy=True)
+        matrix.resize(table.shape[0], width)  # sparse files do not state their width
+        return matrix
+    is_numbers = type(table) is np.ndarray and table.dtype.kind in "biuf" and table.ndim > 1
+    return table.reshape(-1, width) if is_numbers and table[:1].size == width else None
+
+
+def _of_values(columns: Sequence[BaseColumn], values: list[list[Any]]) -> Survey:
+    """Without a frame, which would take longer than the answer to a few records."""
+    numbers: list[list[float]] = []
+    cells: list[list[Cell]] = []
+    for column, own in zip(columns, values, strict=True):
+        if column.holds_numbers:
+            numbers.append([number_of(spell(value)) for value in own])
+        else:
+            cells.append([column.judge(spell(value)) for value in own])
+    return _of_columns(numbers, cells, len(values[0]))
+
+
+def _of_columns(numbers: list[Any], cells: list[Any], n_rows: int) -> Survey:
+    return Survey(
+        np.array(numbers, np.float64).reshape(len(numbers), n_rows).T,
+        np.array(cells, np.int8).reshape(len(cells), n_rows).T,
+    )

@@ -1,0 +1,170 @@
+"""Labelled rows from a file, to train or to test on."""
+
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from suresvm.io import roles as column_roles
+from suresvm.io.batches import whole, without_unused_zero
+from suresvm.io.expected import Expected
+from suresvm.io.numbers import is_number
+from suresvm.io.readers import open_rows
+from suresvm.io.readers.base import Batch, ReadOptions
+from suresvm.io.roles import Places, Roles
+from suresvm.model.predictor import Step
+from suresvm.runtime import progress
+from suresvm.runtime.arrays import Array, Floats, Integers, dense_if_full, is_sparse
+from suresvm.runtime.wording import counted
+from suresvm.tables.cells import to_words
+from suresvm.tables.columns.base import Column
+from suresvm.tables.encoding import TableEncoding
+from suresvm.tables.frames import Frame, column_names
+from suresvm.tables.labels import labelled, read_labels
+from suresvm.tables.training_file import TrainingFile
+
+# Text with more different numbers than this holds measurements that were stored as text.
+_MOST_CODES = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    table: Any
+    labels: Array
+    roles: Roles
+    """Under the table's own spelling of the names."""
+    weights: Floats | None = None
+    groups: Integers | None = None
+    names: Array | None = None
+    file: TrainingFile = TrainingFile()
+    name_column: str | None = None
+    """Where `names` come from, if from a column."""
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @property
+    def row_names(self) -> Array:
+        """What to call each row in a report: its name, or else its number in the file."""
+        if self.names is not None:
+            return self.names
+        return np.asarray(getattr(self.table, "index", np.arange(len(self)) + 1))
+
+    @property
+    def name_heading(self) -> str:
+        """What stands above `row_names`."""
+        return self.name_column or ("file" if self.row_names.dtype == object else "row")
+
+    def take(self, rows: Integers) -> Self:
+        return replace(
+            self,
+            table=getattr(self.table, "iloc", self.table)[rows],
+            labels=self.labels[rows],
+            weights=None if self.weights is None else self.weights[rows],
+            groups=None if self.groups is None else self.groups[rows],
+            names=self.row_names[rows],
+        )
+
+
+def read_training(path: Path, roles: Roles, options: ReadOptions) -> Examples:
+    with progress.task(f"Reading {path.name}"), open_rows(path, options) as rows:
+        places = Places()
+        if rows.columns is not None:
+            roles, places = column_roles.for_training(roles, rows.columns)
+        batch = whole(rows, places, options)
+    if rows.columns is not None:
+        examples = _from_table(batch, roles, places)
+    elif any(vars(roles).values()):
+        raise ValueError(f"{path} has no named columns, so no option can name one.")
+    else:
+        examples = _from_arrays(batch, path)
+    examples = _skip_unlabelled(examples)
+    return replace(examples, labels=read_labels(examples.labels))
+
+
+def read_test(path: Path, expected: Expected, target: str | None, options: ReadOptions) -> Examples:
+    """The labels stay as they are spelt."""
+    first_step, options = expected.first_step, options.expecting(expected)
+    with progress.task(f"Reading {path.name}"), open_rows(path, options) as rows:
+        places = Places()
+        if rows.columns is not None:
+            places = column_roles.for_testing(first_step, rows.columns, target)
+        batch = whole(rows, places, options)
+    if rows.columns is not None:
+        return _skip_unlabelled(_tested_from_table(batch.table, first_step, places))
+    labels = _own_labels(batch, path)
+    return _skip_unlabelled(Examples(batch.table, labels, Roles(target), names=batch.names))
+
+
+def _from_table(batch: Batch, roles: Roles, places: Places) -> Examples:
+    frame: Frame = batch.table
+    weights, groups = None, None
+    if roles.weight:
+        weights = Column(roles.weight).encode(frame.iloc[:, places.weight], frame.index)[:, 0]
+    if batch.weights is not None and (batch.weights != 1).any():
+        progress.notice("The rows have weights of their own, which are used in training.")
+        weights = batch.weights if weights is None else batch.weights * weights
+    if roles.group:
+        _, groups = to_words(frame.iloc[:, places.group])
+    if batch.index_name is not None and not roles.names(batch.index_name):
+        roles = replace(roles, identifiers=[batch.index_name, *roles.identifiers])
+    for name in batch.text_columns:
+        is_one_column = name in frame and frame[name].ndim == 1
+        if is_one_column and not roles.names(name) and not _holds_measurements(frame[name]):
+            frame[name] = frame[name].astype("category")  # and so is never parsed
+    file = replace(batch.file, group=roles.group, weight=roles.weight)
+    labels = np.asarray(frame.iloc[:, places.target])
+    examples = Examples(frame, labels, roles, weights, groups, file=file)
+    if weights is not None and weights.any() and not weights.all():
+        # A row of weight 0 is absent from the scaling too.
+        progress.notice(f"Skipped {counted(int((weights == 0).sum()), 'row')} of weight 0.")
+        return examples.take(np.flatnonzero(weights))
+    return examples
+
+
+def _holds_measurements(cells: Any) -> bool:
+    numbers = [word for word in to_words(cells)[0] if is_number(word)]
+    return len(numbers) > _MOST_CODES and not any(re.match(r"0\d", word) for word in numbers)
+
+
+def _from_arrays(batch: Batch, path: Path) -> Examples:
+    table, zero_based = batch.table, False
+    if is_sparse(table):
+        table, zero_based = without_unused_zero(table)
+        table = dense_if_full(table)  # and then it is scaled like any other table
+    roles = Roles(zero_based=zero_based)
+    return Examples(table, _own_labels(batch, path), roles, names=batch.names)
+
+
+def _tested_from_table(frame: Frame, first_step: Step, places: Places) -> Examples:
+    assert places.target is not None
+    column_roles.report_absent_identifiers(first_step, places)
+    labels = np.asarray(frame.iloc[:, places.target])
+    roles = Roles(target=column_names(frame.columns)[places.target])
+    name_column = next(iter(places.identifiers), None)
+    names = np.asarray(frame.iloc[:, places.identifiers[name_column]]) if name_column else None
+    if isinstance(first_step, TableEncoding) and not first_step.layout:  # fitted on an array
+        frame = frame.iloc[:, np.arange(frame.shape[1]) != places.target]
+    return Examples(frame, labels, roles, names=names, name_column=name_column)
+
+
+def _skip_unlabelled(examples: Examples) -> Examples:
+    present = labelled(examples.labels)
+    if not present.any():
+        raise ValueError(
+            f"No row has a label in column {target!r}."
+            if (target := examples.roles.target)
+            else "No image has a label. Put each class's images in a subfolder of its own."
+        )
+    if present.all():
+        return examples
+    progress.notice(f"Skipped {counted(int((~present).sum()), 'row')} with no label.")
+    return examples.take(np.flatnonzero(present))
+
+
+def _own_labels(batch: Batch, path: Path) -> Array:
+    if batch.labels is None:
+        raise ValueError(f"Found no labels for {path}. For an IDX file, name them with --labels.")
+    return batch.labels

@@ -1,0 +1,80 @@
+"""The rows to predict, a batch at a time; or the one row to explain."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from suresvm.io import roles
+from suresvm.io.batches import converted
+from suresvm.io.expected import Expected
+from suresvm.io.readers import open_rows
+from suresvm.io.readers.base import Batch, ReadOptions
+from suresvm.runtime.arrays import Array
+from suresvm.tables.frames import Frame
+
+
+@dataclass(frozen=True, eq=False)
+class NewRows:
+    table: Any
+    identifiers: dict[str, Array]
+    """The columns to carry to the predictions."""
+
+
+def read_new_rows(
+    path: Path, expected: Expected, identifiers: Sequence[str], options: ReadOptions
+) -> Iterator[NewRows]:
+    first_step, options = expected.first_step, replace(options.expecting(expected), is_kept=False)
+    with open_rows(path, options) as rows:
+        places = roles.Places()
+        if rows.columns is not None:
+            places = roles.for_prediction(first_step, rows.columns, identifiers)
+            roles.report_absent_identifiers(first_step, places)
+        for batch in converted(rows, places, options):
+            yield NewRows(batch.table, _carried(batch.table, batch.names, places))
+
+
+def _carried(table: Frame, file_names: Array | None, places: roles.Places) -> dict[str, Array]:
+    if file_names is not None:
+        return {"file": file_names}
+    return {name: np.asarray(table.iloc[:, at]) for name, at in places.identifiers.items()}
+
+
+@dataclass(frozen=True, eq=False)
+class OneRow:
+    table: Any
+    name: str
+    """Its number in the file, or a picture's path in the folder."""
+
+
+def read_one_row(path: Path, expected: Expected, name: str | None, options: ReadOptions) -> OneRow:
+    """Without a `name`, the file must have just one."""
+    options = replace(options.expecting(expected), is_kept=False)
+    n_rows, first, last = 0, None, None
+    with open_rows(path, options) as rows:
+        places = roles.Places()
+        if rows.columns is not None:
+            places = roles.for_prediction(expected.first_step, rows.columns)
+        for batch in converted(rows, places, options):
+            names = _names(batch, n_rows).astype(str)
+            table: Any = getattr(batch.table, "iloc", batch.table)
+            if name is not None and name in names:
+                return OneRow(table[np.flatnonzero(names == name)], name)
+            n_rows, last = n_rows + len(names), names[-1]
+            first = first or OneRow(table[[0]], str(names[0]))
+    assert first is not None
+    if name is None and n_rows == 1:
+        return first
+    trouble = f"has {n_rows:,} rows; name one with --row" if name is None else f"has no row {name}"
+    raise ValueError(f"{path} {trouble}. The first is {first.name}, and the last is {last}.")
+
+
+def _names(batch: Batch, n_before: int) -> Array:
+    table: Any = batch.table
+    if batch.names is not None:
+        return batch.names
+    if hasattr(table, "columns"):
+        return np.asarray(table.index)
+    return n_before + 1 + np.arange(table.shape[0])

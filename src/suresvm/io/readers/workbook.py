@@ -1,0 +1,134 @@
+"""Excel workbooks."""
+
+import math
+import warnings
+from collections import Counter
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any, NamedTuple
+from xml.etree.ElementTree import iterparse
+
+from suresvm.io.readers.base import Batch, ReadOptions, TypedNumber
+from suresvm.io.readers.grid import NumberedRow, read_grid
+from suresvm.io.source import ZIP, Source, clear_errors
+from suresvm.runtime import progress
+from suresvm.runtime.wording import listed
+from suresvm.tables.cells import spell
+
+# Columns so far to the right of the others, and mostly empty, are no part of the table.
+_WIDEST_GAP = 100
+
+_Filled = dict[int, str]
+"""A row's cells that hold something, by column from 1."""
+
+
+class _Layout(NamedTuple):
+    merged: list[Any]
+    n_cells: dict[int, int]
+    """By column."""
+
+
+def recognises(source: Source) -> bool:
+    return source.head.startswith(ZIP) and b".npy" not in source.head[:300]
+
+
+def read(source: Source, options: ReadOptions) -> Iterator[Batch]:
+    import openpyxl
+
+    with clear_errors("an xlsx workbook, or a zip of one data file"), warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # about styles and extensions, which do not matter here
+        book = openpyxl.load_workbook(source.on_disk()[0], read_only=True, data_only=True)
+    sheets = {sheet.title: sheet for sheet in book.worksheets}
+    names = [name for name, sheet in sheets.items() if sheet.sheet_state == "visible"]
+    if options.sheet is not None and options.sheet not in sheets:
+        raise ValueError(f"There is no sheet {options.sheet!r}. The sheets are {listed(names)}.")
+    if options.sheet is None:
+        names = [name for name in names if _holds_data(sheets[name])]
+        if len(names) != 1:
+            found = f"Several sheets hold data: {listed(names)}. Name one with --sheet."
+            raise ValueError(found if names else "There are no rows.")
+        progress.notice(f"Reading the sheet {names[0]!r}.")
+    sheet = sheets[options.sheet or names[0]]
+    layout = _layout_of(sheet)
+    rows = _filled_rows(sheet, _last_column(layout.n_cells))
+    yield from read_grid(_unmerged(rows, layout.merged), options, None)
+
+
+def _rows(sheet: Any) -> Iterator[Any]:
+    sheet.reset_dimensions()  # some programs state them wrongly
+    with clear_errors("an xlsx workbook"):
+        yield from sheet.iter_rows()
+
+
+def _holds_data(sheet: Any) -> bool:
+    return any(spell(cell.value) for row in _rows(sheet) for cell in row)
+
+
+def _layout_of(sheet: Any) -> _Layout:
+    """Also refuses a formula that has no value. openpyxl's stream of rows shows none of this."""
+    from openpyxl.utils import column_index_from_string
+    from openpyxl.worksheet.cell_range import CellRange
+
+    ranges, uncalculated = [], ""
+    letters: Counter[str] = Counter()
+    with clear_errors("an xlsx workbook"), sheet._get_source() as xml:  # noqa: SLF001
+        for _, element in iterparse(xml):
+            if element.tag.endswith("}mergeCell"):
+                ranges.append(CellRange(element.get("ref")))
+            elif element.tag.endswith("}row"):
+                for cell in element.iterfind("{*}c/{*}f/.."):
+                    if cell.get("t", "n") == "n" and not cell.findtext("{*}v"):
+                        uncalculated = uncalculated or cell.get("r", "?")
+                letters.update(c.get("r", "A").rstrip("0123456789") for c in element if len(c))
+                element.clear()
+        n_cells = {column_index_from_string(name): count for name, count in letters.items()}
+    if uncalculated:
+        raise ValueError(
+            f"Cell {uncalculated} holds a formula that has never been calculated. "
+            "Open the workbook in a spreadsheet program, and save it."
+        )
+    return _Layout(ranges, n_cells)
+
+
+def _last_column(n_cells: dict[int, int]) -> float:
+    fullest = max(n_cells.values(), default=0)
+    last_full = max((column for column, n in n_cells.items() if n > fullest / 2), default=0)
+    further = sorted(column for column in n_cells if column >= last_full)
+    return next((a for a, b in pairwise(further) if b - a > _WIDEST_GAP), math.inf)
+
+
+def _filled_rows(sheet: Any, last_column: float) -> Iterator[_Filled]:
+    errors, strays = [], []
+    for row in _rows(sheet):
+        cells = [cell for cell in row if cell.value is not None and spell(cell.value)]
+        strays += [cell.coordinate for cell in cells if cell.column > last_column]
+        cells = [cell for cell in cells if cell.column <= last_column]
+        errors += [f"{cell.coordinate}: {cell.value}" for cell in cells if cell.data_type == "e"]
+        values = {cell.column: _spelt(cell) for cell in cells if cell.data_type != "e"}
+        yield values or {cell.column: "#N/A" for cell in cells}  # a row of errors is still a row
+    if errors:
+        progress.notice(f"Warning: cells with errors are read as empty: {listed(errors, 3)}.")
+    if strays:
+        progress.notice(f"Cells far to the right of the table are skipped: {listed(strays, 3)}.")
+
+
+def _spelt(cell: Any) -> str:
+    return TypedNumber(spell(cell.value)) if cell.data_type == "n" else spell(cell.value)
+
+
+def _unmerged(rows: Iterator[_Filled], ranges: list[Any]) -> Iterator[NumberedRow]:
+    """A merged cell repeats in the columns that are in use, so a title stays one cell."""
+    waiting = sorted(ranges, key=lambda merged: -merged.min_row)
+    values: list[tuple[Any, str]] = []
+    in_use: set[int] = set()
+    for number, cells in enumerate(rows, 1):
+        values = [(merged, value) for merged, value in values if merged.max_row >= number]
+        is_heading = len(cells) == 1 and not values
+        while waiting and waiting[-1].min_row <= number:
+            merged = waiting.pop()
+            values.append((merged, cells.get(merged.min_col, "")))
+        in_use.update(cells)
+        for merged, value in values if cells and not is_heading else ():
+            columns = in_use.intersection(range(merged.min_col, merged.max_col + 1))
+            cells |= dict.fromkeys(columns, value)
+        yield number, [cells.get(column + 1, "") for column in range(max(cells, default=0))]

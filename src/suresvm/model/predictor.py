@@ -1,0 +1,260 @@
+"""The whole fitted model, and the one route from raw rows to answers."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from suresvm.decoders.base import Decoder, log_softmax, log_sum_exp
+from suresvm.decoders.votes import count_votes
+from suresvm.images.encoding import ImageEncoding
+from suresvm.input_checks.profile import Usual
+from suresvm.kernels.base import Kernel
+from suresvm.model.first_stage import ROWS_A_TILE, FirstStage
+from suresvm.model.machines import Machines, SupportRows
+from suresvm.parallel.blocks import Job, spread
+from suresvm.rejection.conformal import NO_RANKS, TruthRanks
+from suresvm.rejection.rule import Answers, RejectRule
+from suresvm.runtime.arrays import Array, Floats, Integers, Matrix
+from suresvm.runtime.lazy import cached_property
+from suresvm.tables.encoding import TableEncoding
+from suresvm.tables.scaling import Rescaling, rescaled
+from suresvm.tables.training_file import TrainingFile
+
+Step = TableEncoding | ImageEncoding | Rescaling
+
+# For so few rows, setting up threads would take as long as the answer.
+_FEW_ROWS, _FEW_ROWS_FOR_FIRST_STAGE = 4, 64
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    """Machines and their decoder. With no decoder they only vote."""
+
+    machines: Machines
+    decoder: Decoder | None
+    weight: float = 1.0
+    preparation: tuple[Rescaling, ...] = ()
+    """From the model's prepared rows to those that its machines take."""
+
+    def __post_init__(self) -> None:
+        if self.decoder is not None and not np.array_equal(self.decoder.code, self.machines.code):
+            raise ValueError("The decoder was fitted for another code.")
+        if not 0 <= self.weight < math.inf:
+            raise ValueError("A member's weight must be finite and not negative.")
+
+    def margins(self, rows: Matrix, closeness: Floats | None = None) -> Floats:
+        return self.machines.margins(rescaled(rows, self.preparation), closeness)
+
+    def check_takes(self, n_features: int) -> int:
+        """Returns how many features its machines take."""
+        for step in self.preparation:
+            if step.n_inputs != n_features:
+                raise ValueError("A member's scaling does not match the number of features.")
+            n_features = step.n_features
+        for block in self.machines.blocks:
+            if not block.kernel.accepts_vectors(block.vectors, n_features):
+                raise ValueError("The support vectors do not match the number of features.")
+        return n_features
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """The route is `decide`. The other methods that take rows are its stages."""
+
+    classes: Array
+    n_features: int
+    members: tuple[Member, ...]
+    """The first gives the margins, the votes and the closeness."""
+    columns: tuple[str, ...] | None = None
+    """Names of the raw features, if no step of the preparation knows them."""
+    preparation: tuple[Step, ...] = ()
+    reject: RejectRule | None = None
+    break_ties: bool = False
+    support: SupportRows | None = None
+    """Prediction does not need it, and a mixture has none."""
+    training_file: TrainingFile | None = None
+    """If it was trained on a table in a file."""
+    pools_logs: bool = False
+    """Whether the weights are of the members' log-probabilities, or else of their probabilities."""
+    first_stage: FirstStage | None = None
+    """Of a cascade. It takes rows as the first member's machines do, and answers the easy ones."""
+    usual: Usual | None = None
+    """What training showed of the raw rows. A reject rule turns away those that are broken."""
+    truth_ranks: TruthRanks | None = None
+    """For lists of candidates. Only a model on its way to or from a file has them here."""
+
+    def __post_init__(self) -> None:
+        weights = [member.weight for member in self.members]
+        if self.pools_logs:
+            if not (any(weights) and self.is_calibrated):
+                raise ValueError("A pool needs members with probabilities and weights.")
+        elif not all(weights) or abs(sum(weights) - 1) > 1e-9:
+            raise ValueError("The members' weights must be above 0, and sum to 1.")
+        if self.reject and not (
+            self.is_calibrated and len(self.reject.thresholds) == len(self.classes)
+        ):
+            raise ValueError("The reject rule does not match the model.")
+        for member in self.members:
+            if self.classes.shape != member.machines.code.shape[:1]:
+                raise ValueError("The classes do not match the code.")
+            member.check_takes(self.n_features)
+        if self.first_stage is not None:
+            if not self.is_calibrated:
+                raise ValueError("A cascade needs a model with probabilities.")
+            width = self.members[0].check_takes(self.n_features)
+            self.first_stage.check_takes(width, len(self.classes))
+
+    @property
+    def machines(self) -> Machines:
+        return self.members[0].machines
+
+    @property
+    def decoder(self) -> Decoder | None:
+        return self.members[0].decoder
+
+    @property
+    def kernel(self) -> Kernel:
+        """The first member's. If that has several, they differ only in gamma."""
+        return self.machines.blocks[0].kernel
+
+    @property
+    def is_calibrated(self) -> bool:
+        return all(member.decoder is not None for member in self.members)
+
+    @property
+    def reads_raw_rows(self) -> bool:
+        """Whether its own preparation begins with a step for tables or for images."""
+        return bool(self.preparation) and not isinstance(self.preparation[0], Rescaling)
+
+    @cached_property
+    def steps(self) -> tuple[Step, ...]:
+        """The preparation, beginning with a step that can read a raw table."""
+        if self.reads_raw_rows:
+            return self.preparation
+        return (TableEncoding.of_numbers(self.columns or self.n_features), *self.preparation)
+
+    def with_machines(self, machines: Machines, decoder: Decoder | None) -> Self:
+        member = Member(machines, decoder, preparation=self.members[0].preparation)
+        return replace(self, members=(member,), pools_logs=False, first_stage=None)
+
+    def first_alone(self) -> Self:
+        return self.with_machines(self.machines, self.decoder)
+
+    def decide(self, raw: Any, n_jobs: int | None = None) -> Answers:
+        rows = self.prepare(raw)
+        if self.reject is None or self.usual is None:
+            return self.answer(rows, n_jobs)
+        return self.answer(rows, n_jobs, faults=self.usual.reasons(raw))
+
+    def with_candidates(self, answers: Answers, coverage: float) -> Answers:
+        if self.truth_ranks is None or answers.proba is None:
+            raise ValueError(NO_RANKS)
+        return replace(answers, candidates=self.truth_ranks.candidates(answers.proba, coverage))
+
+    def prepare(self, raw: Any) -> Matrix:
+        for step in self.steps:
+            raw = step.apply(raw)
+        return raw
+
+    def answer(
+        self,
+        rows: Matrix,
+        n_jobs: int | None = None,
+        rule: RejectRule | None = None,
+        faults: Array | None = None,
+    ) -> Answers:
+        """Prepared rows to decisions, in one pass over the kernel. `rule` replaces its own."""
+        rule = rule or self.reject
+        if not self.is_calibrated:
+            votes = self.votes(rows, self.break_ties, n_jobs)
+            return Answers.all_accepted(None, votes.argmax(axis=1))
+        least_closeness = None if rule is None else rule.least_closeness
+        if least_closeness is None:
+            proba, closeness = self.outputs(rows, False, n_jobs)
+        else:
+            proba, closeness = self._outputs_with_closeness(rows, least_closeness, n_jobs)
+        if rule is None:
+            return Answers.all_accepted(proba, proba.argmax(axis=1))
+        return rule.apply(proba, closeness, faults)
+
+    def outputs(
+        self, rows: Matrix, with_closeness: bool, n_jobs: int | None = None
+    ) -> tuple[Floats, Floats | None]:
+        """What a rule decides on: probabilities, and each row's largest kernel value."""
+        if not with_closeness:
+            return np.exp(self.log_proba(rows, n_jobs)), None
+        return self._outputs_with_closeness(rows, math.inf, n_jobs)
+
+    def log_proba(self, rows: Matrix, n_jobs: int | None = None) -> Floats:
+        if self.first_stage is None:
+            return self._by_blocks(Model._log_proba, rows, n_jobs)
+        log_proba, passed = self._early_answers(rows, n_jobs)
+        if len(passed):  # gathered from all blocks, since the machines are slow on a few rows
+            log_proba[passed] = self._by_blocks(Model._log_proba, rows[passed], n_jobs)
+        return log_proba
+
+    def votes(self, rows: Matrix, break_ties: bool, n_jobs: int | None = None) -> Floats:
+        return self._by_blocks(partial(Model._votes, break_ties=break_ties), rows, n_jobs)
+
+    def margins(self, rows: Matrix, n_jobs: int | None = None) -> Floats:
+        return self._by_blocks(Model._margins, rows, n_jobs)
+
+    def _outputs_with_closeness(
+        self, rows: Matrix, enough: float, n_jobs: int | None
+    ) -> tuple[Floats, Floats]:
+        """A closeness is exact if it is below `enough`."""
+        if self.first_stage is None:
+            columns = self._by_blocks(Model._proba_and_closeness, rows, n_jobs)
+            return columns[:, :-1], columns[:, -1]
+        closeness = self._by_blocks(partial(Model._closeness, enough=enough), rows, n_jobs)
+        return np.exp(self.log_proba(rows, n_jobs)), closeness
+
+    def _early_answers(self, rows: Matrix, n_jobs: int | None) -> tuple[Floats, Integers]:
+        """The first stage's log-probabilities, and the rows for which it has none."""
+        if rows.shape[0] <= _FEW_ROWS_FOR_FIRST_STAGE:
+            log_proba = self._early(rows)
+        else:
+            log_proba = spread(self, Job(Model._early, rows, n_jobs, ROWS_A_TILE))
+        return log_proba, np.flatnonzero(np.isnan(log_proba[:, 0]))
+
+    def _early(self, rows: Matrix) -> Floats:
+        assert self.first_stage is not None
+        return self.first_stage.log_proba(rescaled(rows, self.members[0].preparation))
+
+    def _closeness(self, rows: Matrix, enough: float) -> Floats:
+        return self.machines.closeness(rescaled(rows, self.members[0].preparation), enough)
+
+    def _margins(self, rows: Matrix) -> Floats:
+        return self.members[0].margins(rows)
+
+    def _votes(self, rows: Matrix, break_ties: bool) -> Floats:
+        return count_votes(self._margins(rows), self.machines.code, break_ties)
+
+    def _proba_and_closeness(self, rows: Matrix) -> Floats:
+        closeness = np.zeros(rows.shape[0])
+        return np.column_stack([np.exp(self._log_proba(rows, closeness)), closeness])
+
+    def _log_proba(self, rows: Matrix, closeness: Floats | None = None) -> Floats:
+        terms, weights = [], []
+        for member in self.members:
+            assert member.decoder is not None
+            if member.weight > 0 or closeness is not None:
+                terms.append(member.decoder.log_proba(member.margins(rows, closeness)))
+                weights.append(member.weight)
+            closeness = None
+        if self.pools_logs:
+            return log_softmax(np.tensordot(weights, terms, 1))
+        if len(terms) == 1:
+            return terms[0]
+        return log_sum_exp(np.stack(terms, axis=-1) + np.log(weights))[..., 0]
+
+    def _by_blocks(
+        self, stage: Callable[["Model", Matrix], Floats], rows: Matrix, n_jobs: int | None
+    ) -> Floats:
+        if rows.shape[0] <= _FEW_ROWS:
+            return np.ascontiguousarray(stage(self, rows))
+        return spread(self, Job(stage, rows, n_jobs, self.machines.rows_per_block))

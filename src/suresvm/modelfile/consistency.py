@@ -1,0 +1,55 @@
+"""A model's parts check themselves. One from a file is also checked as a whole."""
+
+import numpy as np
+
+from suresvm import codes
+from suresvm.model.predictor import Member, Model
+from suresvm.parallel.memory import require_memory
+from suresvm.runtime.arrays import is_sparse
+from suresvm.tables.scaling import Rescaling
+
+_MOST_FEATURES = 2**31
+# Bytes for each entry of a code, beyond the file's own. A decoder that needs one code compares it
+# with that; the others, and votes, multiply by it in float64.
+_TO_COMPARE, _TO_MULTIPLY = 4, 11
+
+
+def check_consistency(model: Model) -> None:
+    n_classes = len(model.classes)
+    if not 0 < model.n_features <= _MOST_FEATURES or len(set(model.classes.tolist())) != n_classes:
+        raise ValueError("its features or classes are impossible")
+    _check_widths(model)
+    for member in model.members:
+        _check_member(member, n_classes)
+    if model.support is not None:
+        has_all_vectors = np.isin(model.machines.samples, model.support.samples).all()
+        if not (has_all_vectors and np.isin(model.support.labels, range(n_classes)).all()):
+            raise ValueError("its support rows do not match its support vectors")
+
+
+def _check_widths(model: Model) -> None:
+    width = len(model.columns) if model.columns else None
+    for step in model.preparation:
+        if isinstance(step, Rescaling) and width not in (None, step.n_inputs):
+            raise ValueError("its scaling does not match its columns")
+        width = step.n_features
+    if width not in (None, model.n_features):
+        raise ValueError("its columns do not match its support vectors")
+
+
+def _check_member(member: Member, n_classes: int) -> None:
+    code = member.machines.code
+    each = _TO_COMPARE if member.decoder and member.decoder.needs else _TO_MULTIPLY
+    require_memory(each * code.size, f"A model of {n_classes:,} classes")
+    codes.validate(code, n_classes)
+    for block in member.machines.blocks:
+        numbers = (block.kernel.gamma, block.kernel.coef0)
+        if not np.isfinite(numbers).all() or block.coefficients.values.dtype.kind != "f":
+            raise ValueError("its kernel is impossible")
+        if not is_sparse(block.vectors) and block.vectors.dtype.itemsize < 4:
+            raise ValueError("its support vectors are of the wrong type")
+    if member.decoder is not None:
+        with np.errstate(all="ignore"):
+            log_proba = member.decoder.log_proba(np.zeros((1, code.shape[1])))
+        if log_proba.shape != (1, len(code)) or not np.isfinite(log_proba).all():
+            raise ValueError("its decoder does not match its code")

@@ -1,0 +1,1 @@
+"""Compiled loops and fast arithmetic."""

@@ -1,0 +1,1 @@
+"""Where work runs: threads, memory, a Dask cluster and the GPU."""

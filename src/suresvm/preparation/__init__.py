@@ -1,1 +1,0 @@
-"""Raw tables and images to numbers."""

@@ -1,0 +1,96 @@
+"""Held-out rows, reduced to what choosing a threshold needs."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from suresvm.evaluation.curves import ErrorRejectCurve, interval, log_odds
+from suresvm.rejection.conformal import TruthRanks
+from suresvm.rejection.rule import Answers, Estimate, RejectRule
+from suresvm.runtime.arrays import Array, Floats, Integers, Mask, effective_size
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Held-out rows. `truth` is -1 for a label that the model lacks."""
+
+    proba: Floats
+    truth: Integers
+    weights: Floats
+    closeness: Floats | None = None
+    faults: Array | None = None
+
+    def take(self, rows: Mask | Integers) -> Self:
+        closeness = None if self.closeness is None else self.closeness[rows]
+        faults = None if self.faults is None else self.faults[rows]
+        return type(self)(self.proba[rows], self.truth[rows], self.weights[rows], closeness, faults)
+
+    def unweighted(self) -> Self:
+        return replace(self, weights=np.ones(len(self.truth)))
+
+    def with_sure_errors(self, rows: Mask) -> Self:
+        """With these rows at their worst: wrong, and accepted by any rule."""
+        proba = np.where(rows[:, None], np.eye(1, self.proba.shape[1]), self.proba)
+        closeness = None if self.closeness is None else np.where(rows, 1.0, self.closeness)
+        faults = None if self.faults is None else np.where(rows, "", self.faults)
+        return type(self)(proba, np.where(rows, -1, self.truth), self.weights, closeness, faults)
+
+    def with_priors(self, priors: Floats) -> Self:
+        """Weighted so that the classes have these shares."""
+        weights = under_priors(priors, self.truth, self.weights)
+        return replace(self, weights=weights).take(weights > 0)
+
+    def answers(self, rule: RejectRule) -> Answers:
+        return rule.apply(self.proba, self.closeness, self.faults)
+
+    def truth_ranks(self, rule: RejectRule) -> TruthRanks:
+        return TruthRanks.of(rule.adjust(self.proba), self.truth, self.weights)
+
+    def estimate(self, rule: RejectRule) -> Estimate:
+        answers = self.answers(rule)
+        accepted = answers.reason == ""
+        weights = self.weights[accepted]
+        if not accepted.any():
+            return Estimate(len(accepted), 0.0, None, (0.0, 1.0))
+        error = float(np.average((answers.chosen != self.truth)[accepted], weights=weights))
+        size = effective_size(weights)
+        share = float(weights.sum() / self.weights.sum())
+        return Estimate(
+            len(accepted), share, error, tuple(map(float, interval(error * size, size)))
+        )
+
+
+def under_priors(priors: Floats, truth: Integers, weights: Floats) -> Floats:
+    known = truth >= 0
+    totals = np.bincount(truth[known], weights[known], len(priors))
+    return weights * np.append(priors * totals.sum() / totals.clip(min=1e-300), 1)[truth]
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """The rows that a threshold could accept. `total` also counts the novel and the broken."""
+
+    scores: Floats
+    chosen: Integers
+    wrong: Mask
+    weights: Floats
+    total: float
+
+    @classmethod
+    def of(cls, rows: Rows, rule: RejectRule) -> Self:
+        total = float(rows.weights.sum())
+        rows = rows.take(~rule.is_novel(rows.closeness, len(rows.truth)))
+        if rows.faults is not None:
+            rows = rows.take(rows.faults == "")
+        proba = rule.adjust(rows.proba)
+        chosen = rule.choose(proba)
+        return cls(log_odds(proba, chosen), chosen, chosen != rows.truth, rows.weights, total)
+
+    def above(self, thresholds: Floats) -> Self:
+        """With each score measured from its class's threshold."""
+        return replace(self, scores=self.scores - thresholds[self.chosen])
+
+    def curve(self, predicted: int | None = None) -> ErrorRejectCurve:
+        own = slice(None) if predicted is None else self.chosen == predicted
+        return ErrorRejectCurve.of(self.scores[own], self.wrong[own], self.weights[own], self.total)

@@ -1,1 +1,0 @@
-"""Saved models: our own file, LIBSVM's files, and earlier releases' pickles."""

@@ -1,1 +1,0 @@
-"""LIBSVM's files of models and of ranges."""

@@ -1,0 +1,1 @@
+"""Raw tables to numbers: column types and scalings."""

@@ -1,0 +1,108 @@
+"""A column of free text, as TF-IDF: (1 + log count) x rarity for each term, scaled to length 1."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+
+from suresvm.runtime import progress
+from suresvm.runtime.arrays import Floats, Integers, Matrix
+from suresvm.runtime.lazy import cached_property
+from suresvm.runtime.wording import listed
+from suresvm.tables.cells import MISSING_WORDS, fold, to_words
+from suresvm.tables.columns.base import BaseColumn, Cell
+
+# Thai, Lao, Burmese, Khmer, kana and Chinese, which put no spaces between words.
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
+# Python counts no mark as a letter: accents, and the vowels of Hebrew, Arabic and Indic scripts.
+_MARKS = "\u0300-\u036f\u05b0-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
+_PIECE = re.compile(rf"([{_UNSPACED}]+)|((?:[^\W{_UNSPACED}]|[{_MARKS}])+)")
+# A term of one row is left out, just as a new row's new terms are. So held-out rows fare alike.
+_FEWEST_ROWS = 2
+_MOST_TERMS = 100_000
+_SHOWN = 40  # characters of a text, in a message
+
+
+def terms_of(text: str) -> list[str]:
+    """Its words; where a script does not show them, its characters and their pairs."""
+    if text.casefold() in MISSING_WORDS:
+        return []
+    terms = []
+    for unspaced, word in _PIECE.findall(fold(text)):
+        terms += [word] if word else [*unspaced, *map("".join, pairwise(unspaced))]
+    return terms
+
+
+def count_words(text: str) -> float:
+    """Roughly. A code with dashes or dots in it is one word, and a number is none."""
+    n_unspaced = sum(len(unspaced) for unspaced, _ in _PIECE.findall(text))
+    return max(sum(any(map(str.isalpha, word)) for word in text.split()), n_unspaced / 2)
+
+
+@dataclass(frozen=True, eq=False)
+class TextColumn(BaseColumn):
+    terms: tuple[str, ...]
+    rarities: Floats
+    """1 + log((1 + rows) / (1 + rows with the term))"""
+
+    def __post_init__(self) -> None:
+        if not self.terms or self.rarities.shape != (len(self.terms),) or self.rarities.min() <= 0:
+            raise ValueError(f"The text column {self.name!r} needs a rarity for each term.")
+
+    @classmethod
+    def of(cls, name: str, cells: Any) -> Self | None:
+        """None if no two of the texts share a term."""
+        n_rows_with: Counter[str] = Counter()
+        texts, positions = to_words(cells)
+        for text, n_copies in zip(texts, np.bincount(positions).tolist(), strict=True):
+            n_rows_with.update(dict.fromkeys(terms_of(text), n_copies))
+        usual = [term for term, n_rows in n_rows_with.items() if n_rows >= _FEWEST_ROWS]
+        usual.sort(key=lambda term: (-n_rows_with[term], term))
+        terms = tuple(sorted(usual[:_MOST_TERMS]))
+        counts = np.array([n_rows_with[term] for term in terms])
+        return cls(name, terms, 1 + np.log((1 + len(cells)) / (1 + counts))) if terms else None
+
+    @property
+    def feature_names(self) -> list[str]:
+        return [f"{self.name}: {term}" for term in self.terms]
+
+    @property
+    def role(self) -> str:
+        return f"free text of {len(self.terms):,} words"
+
+    def known_terms(self, text: str) -> list[int]:
+        return [self._positions[term] for term in terms_of(text) if term in self._positions]
+
+    def judge(self, word: str) -> Cell:
+        if word.casefold() in MISSING_WORDS:
+            return Cell.MISSING
+        return Cell.KNOWN if self.known_terms(word) else Cell.NO_KNOWN_WORD
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {term: k for k, term in enumerate(self.terms)}
+
+    def encode(self, cells: Any, rows: Any) -> Floats:
+        return self.encode_sparsely(cells, rows).toarray()
+
+    def encode_sparsely(self, cells: Any, rows: Any) -> Matrix:
+        from scipy.sparse import csr_array
+
+        texts, positions = to_words(cells)
+        found = [self.known_terms(text) for text in texts]
+        unknown = [text for text, terms in zip(texts, found, strict=True) if not terms]
+        if strange := [text for text in unknown if terms_of(text)]:
+            progress.notice(
+                f"Column {self.name!r}: a text with no word that the model knows counts as empty: "
+                f"{listed((text[:_SHOWN] for text in strange), 3)}."
+            )
+        starts = np.cumsum([0, *map(len, found)])
+        features: Integers = np.array([term for terms in found for term in terms], np.int64)
+        matrix = csr_array((np.ones(starts[-1]), features, starts), (len(texts), len(self.terms)))
+        matrix.sum_duplicates()
+        matrix.data = (1 + np.log(matrix.data)) * self.rarities[matrix.indices]
+        matrix.data /= np.sqrt(matrix.power(2).sum(axis=1)).repeat(np.diff(matrix.indptr))
+        return matrix[positions]

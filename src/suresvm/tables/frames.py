@@ -1,0 +1,91 @@
+"""Any table as a pandas frame, and its columns by name."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from suresvm.images.pixels import from_pillow
+from suresvm.tables.cells import fold
+from suresvm.tables.records import columns_of, is_made_of_dicts
+
+Frame: TypeAlias = Any
+ColumnIndex: TypeAlias = Any
+"""A frame's `columns`. They are numbers if it has no names."""
+
+
+def as_frame(table: Any) -> Frame:
+    """A pandas frame of any frame, array or dicts; each image of a stack becomes a row."""
+    import pandas as pd
+
+    if isinstance(table, pd.DataFrame):
+        return table
+    if hasattr(table, "columns"):  # polars, without needing pyarrow
+        return pd.DataFrame({name: table[name].to_numpy() for name in table.columns})
+    if is_made_of_dicts(table):
+        return pd.DataFrame(columns_of(table))
+    table = from_pillow(table)
+    array = np.asarray(table, dtype=None if hasattr(table, "shape") else object)
+    if array.ndim == 1 and len(array) and isinstance(array[0], np.ndarray):
+        if len(sizes := sorted({image.shape for image in array})) > 1:
+            raise ValueError(
+                f"The images differ in size, from {sizes[0]} to {sizes[-1]}. A model of pixels "
+                "takes one size; train with --features concavity-contour to take any."
+            )
+        array = np.stack(list(array))
+    if array.ndim < 2 or array.dtype.kind == "c":
+        given = f"shape {array.shape}" if array.ndim else f"a {type(table).__name__}"
+        given = given if array.size else "no rows"
+        raise ValueError(f"Expected a table of rows and columns; got {given}.")
+    return pd.DataFrame(array.reshape(len(array), np.prod(array.shape[1:])), copy=False)
+
+
+def has_names(columns: ColumnIndex) -> bool:
+    return any(isinstance(name, str) for name in columns)
+
+
+def is_plain_numbers(frame: Frame) -> bool:
+    return all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in frame.dtypes)
+
+
+def is_sparse_column(cells: Any) -> bool:
+    """Whether it is of numbers, and stores only those that are not 0."""
+    return (
+        hasattr(cells.array, "sp_values")
+        and cells.dtype.kind == "f"
+        and cells.array.fill_value == 0
+    )
+
+
+def has_sparse_columns(table: Any) -> bool:
+    return any(hasattr(dtype, "fill_value") for dtype in getattr(table, "dtypes", ()))
+
+
+def find_column(names: ColumnIndex, wanted: str) -> int | None:
+    return find_columns(names, [wanted])[0]
+
+
+def find_columns(names: ColumnIndex, wanted: Iterable[str]) -> list[int | None]:
+    """Each one's position, forgiving case and spacing where that leaves just one column."""
+    alike: defaultdict[str, list[int]] = defaultdict(list)
+
+    def find(name: str) -> int | None:
+        if name in names and isinstance(exact := names.get_loc(name), int):
+            return exact
+        if not alike:
+            for position, own in enumerate(names):
+                alike[fold(own)].append(position)
+        matches = alike.get(fold(name), [])
+        if len(matches) > 1:
+            raise ValueError(f"{len(matches)} columns are named {name!r}; rename or remove one.")
+        return matches[0] if matches else None
+
+    return list(map(find, wanted))
+
+
+def column_names(columns: ColumnIndex) -> list[str]:
+    """The frame's own, or x1, x2 ... if it has none."""
+    if has_names(columns):
+        return [str(name) for name in columns]
+    return [f"x{k + 1}" for k in range(len(columns))]

@@ -1,0 +1,189 @@
+"""Scalings: the steps from numbers to numbers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+
+from suresvm.runtime import progress
+from suresvm.runtime.arrays import Floats, Integers, Matrix, is_sparse, to_dense
+from suresvm.tables.outliers import range_without_strays
+
+# Strays are brought to within one range of the rest, where they cannot sway a variance.
+_LIMITS_OF_STRAYS = (-1.0, 2.0)
+
+# Between so many knots a line errs by about a thousandth of a standard deviation, on smooth data.
+_MOST_KNOTS = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    offset: Floats
+    spread: Floats
+    limits: tuple[float, ...] | None = None
+    """The lowest and highest result, if results are clipped."""
+
+    def __post_init__(self) -> None:
+        if self.offset.ndim != 1 or self.offset.shape != self.spread.shape or not self.spread.all():
+            raise ValueError("The scaling needs one offset and one nonzero spread a feature.")
+        if self.limits is not None and len(self.limits) != 2:
+            raise ValueError("The scaling's limits must be a lowest and a highest value.")
+
+    @classmethod
+    def fit(cls, rows: Matrix, method: str) -> Self:
+        """By "minmax", "robust", "standard", "shared" or "none". Sparse rows keep their zeros."""
+        zeros, limits = np.zeros(rows.shape[1]), None
+        if method == "none":
+            return cls(zeros, zeros + 1)
+        if is_sparse(rows):
+            offset, spread = zeros, (rows.max(axis=0) - rows.min(axis=0)).toarray().ravel()
+            spread = zeros + spread.max() if method == "shared" else spread
+        elif method == "shared":
+            offset, spread = zeros + rows.min(), zeros + rows.max() - rows.min()
+        else:
+            offset, spread = zeros + rows.min(axis=0), zeros + rows.max(axis=0) - rows.min(axis=0)
+            if method == "standard":
+                ordered = np.sort(rows, axis=0)  # a sum's rounding depends on its order
+                offset, spread = zeros + ordered.mean(axis=0), (spread > 0) * ordered.std(axis=0)
+            elif method == "robust":
+                low, high = range_without_strays(rows)
+                if (high - low < spread).any():
+                    offset, spread, limits = low, high - low, _LIMITS_OF_STRAYS
+        return cls(offset, np.where(spread > 0, spread, 1.0), limits)
+
+    @property
+    def n_features(self) -> int:
+        return len(self.offset)
+
+    n_inputs = n_features
+
+    def apply(self, rows: Matrix) -> Matrix:
+        if is_sparse(rows) and not self.offset.any():
+            scaled = rows.astype(np.float64)
+            scaled.data /= self.spread[scaled.indices]
+            values = scaled.data
+        else:
+            values = scaled = (rows.toarray() if is_sparse(rows) else rows) - self.offset
+            scaled /= self.spread
+        if self.limits is not None:
+            values.clip(*self.limits, out=values)
+        return scaled
+
+
+def report_strays(rows: Floats, scaling: Scaling, names: Sequence[str]) -> None:
+    for name, values, scaled in zip(names, rows.T, scaling.apply(rows).T, strict=True):
+        strays = values[(scaled < 0) | (scaled > 1)]
+        if len(strays):
+            progress.notice(
+                f"Column {name!r}: values far outside the rest are clipped, such as {strays[0]:g} "
+                f"({len(strays):,} of {len(values):,} rows)."
+            )
+
+
+@dataclass(frozen=True, eq=False)
+class NormalScores:
+    """Each value's rank among the training rows, through the normal quantile.
+
+    They undo any skew and any outlier, and are the same in every unit, even a logarithmic one.
+    Feature k has the knots `starts[k]:starts[k + 1]`.
+
+    A value between two knots is interpolated, and one outside them takes the nearest one's score.
+    """
+
+    starts: Integers
+    values: Floats
+    scores: Floats
+
+    def __post_init__(self) -> None:
+        if not (
+            self.starts.dtype.kind == "i"
+            and self.starts.ndim == self.values.ndim == 1
+            and self.values.shape == self.scores.shape
+            and (self.starts[0], self.starts[-1]) == (0, len(self.values))
+            and (np.diff(self.starts) > 0).all()
+        ):
+            raise ValueError("The normal scores do not match their features.")
+
+    @classmethod
+    def fit(cls, rows: Floats, weights: Floats | None = None) -> Self:
+        """To mean 0 and variance 1. But a feature of two values becomes 0 and 1."""
+        weights = np.ones(len(rows)) if weights is None else weights
+        values, scores = zip(*(_knots(column, weights) for column in rows.T), strict=True)
+        return cls(
+            np.cumsum([0, *map(len, values)]), np.concatenate(values), np.concatenate(scores)
+        )
+
+    @property
+    def n_features(self) -> int:
+        return len(self.starts) - 1
+
+    n_inputs = n_features
+
+    def apply(self, rows: Matrix) -> Floats:
+        result = np.array(to_dense(rows), np.float64)
+        for column, (start, stop) in zip(result.T, pairwise(self.starts.tolist()), strict=True):
+            column[:] = np.interp(column, self.values[start:stop], self.scores[start:stop])
+        return result
+
+
+def _knots(column: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    from scipy.special import ndtri
+
+    values, positions = np.unique(column.astype(np.float64), return_inverse=True)
+    if len(values) <= 2:
+        return values, np.arange(len(values), dtype=np.float64)
+    shares = np.bincount(positions, weights) / weights.sum()
+    mid_ranks = shares.cumsum() - shares / 2
+    scores = ndtri(mid_ranks.clip(1e-15, 1 - 1e-15))
+    scores -= shares @ scores
+    scores /= np.sqrt(shares @ scores**2)
+    if len(values) <= _MOST_KNOTS:
+        return values, scores
+    # The values on both sides of each step, so that a frequent one keeps its own score.
+    above = np.searchsorted(scores, np.linspace(scores[0], scores[-1], _MOST_KNOTS // 2))
+    kept = np.unique(np.append(above, above - 1).clip(0, len(values) - 1))
+    return values[kept], scores[kept]
+
+
+@dataclass(frozen=True, eq=False)
+class PartScaling:
+    n_inputs: int
+    features: Integers
+    """Ascending. These alone are made dense, and scaled."""
+    scaling: Scaling | NormalScores
+    keeps_rest: bool = True
+    """If so, the result is sparse, and the other features are in it as they were."""
+
+    def __post_init__(self) -> None:
+        if not (
+            self.features.dtype.kind == "i"
+            and self.features.shape == (self.scaling.n_features,)
+            and (np.diff(self.features, prepend=-1, append=self.n_inputs) > 0).all()
+        ):
+            raise ValueError("The scaling does not match the features that it is for.")
+
+    @property
+    def n_features(self) -> int:
+        return self.n_inputs if self.keeps_rest else len(self.features)
+
+    def apply(self, rows: Matrix) -> Matrix:
+        from scipy.sparse import coo_array, csr_array
+
+        scaled = self.scaling.apply(to_dense(rows[:, self.features]))
+        if not self.keeps_rest:
+            return scaled
+        own, rest = coo_array(scaled), csr_array(rows, dtype=np.float64, copy=True)
+        rest.data[np.isin(rest.indices, self.features)] = 0
+        return rest + csr_array((own.data, (own.row, self.features[own.col])), rest.shape)
+
+
+Rescaling = Scaling | NormalScores | PartScaling
+"""A step from numbers to numbers. Each takes `n_inputs` features, and gives `n_features`."""
+
+
+def rescaled(rows: Matrix, steps: tuple[Rescaling, ...]) -> Matrix:
+    for step in steps:
+        rows = step.apply(rows)
+    return rows

@@ -1,0 +1,209 @@
+"""Which rows a guarantee keeps for itself, and which of those it may count.
+
+Its proof needs a plain random sample. So a record that recurs is counted as often as it occurs,
+even if training has seen it: new rows will repeat it too. Only rows that are not independent go
+together, as one *unit*: the rows of a group, and those that were plainly copied.
+"""
+
+import hashlib
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import stats
+
+from suresvm.rejection.calibration_data import Rows
+from suresvm.rejection.choice import GuaranteeRows
+from suresvm.runtime.arrays import Floats, Integers, Mask, Matrix
+from suresvm.training.data import TrainingSet
+from suresvm.training.duplicates import times_entered
+
+# The chance that a draw by priors needs more rows of some class than there are.
+_RUNS_OUT = 1e-3
+
+# With more of its rows than this in training too, a guarantee leans on their recurring.
+_MANY_SEEN = 0.25
+# Of rows that are all new, planning the tests takes this share. But it leaves so many times the
+# rows that passing a test is sure to need.
+_PLANNING_SHARE, _TIMES_THE_FEWEST = 0.15, 1.5
+
+
+def one_row_a_group(groups: Integers, largest: int, random: np.random.Generator) -> Integers:
+    """Positions of rows: each has the chance 1 / `largest`, and no two are of one group.
+
+    Rows of a group may all fail together, so only one can count. But a large group sends more of
+    the rows that will come, so a group gives its row with a chance in proportion to its size.
+    """
+    by_group = np.argsort(groups, kind="stable")
+    _, starts, sizes = np.unique(groups[by_group], return_index=True, return_counts=True)
+    drawn = random.integers(largest, size=len(sizes))
+    return np.sort(by_group[(starts + drawn)[drawn < sizes]])
+
+
+def drawn_by_priors(truth: Integers, priors: Floats, random: np.random.Generator) -> Integers:
+    """Positions of as many rows as can be drawn with the classes in these shares.
+
+    Rows of a label that the model lacks keep the share that they have.
+    """
+    if len(truth) == 0:
+        return np.empty(0, np.int64)
+    kinds = truth + 1  # the labels that the model lacks come first
+    sizes = np.bincount(kinds, minlength=len(priors) + 1)
+    unknown = sizes[0] / len(truth)
+    shares = np.append(unknown, (1 - unknown) * priors)
+    wanted = shares > 0
+    # A class of n rows runs out at its draw n + 1. The number of other draws before that one is
+    # negative binomial, so its low quantile gives a length of draw that the class will last.
+    others = stats.nbinom.ppf(_RUNS_OUT / wanted.sum(), sizes[wanted] + 1, shares[wanted])
+    counts = random.multinomial(int((sizes[wanted] + others).min()), shares)
+    if (counts > sizes).any():
+        return np.empty(0, np.int64)
+    by_kind = np.lexsort((random.random(len(truth)), kinds))
+    rank = np.arange(len(truth)) - (sizes.cumsum() - sizes)[kinds[by_kind]]
+    return np.sort(by_kind[rank < counts[kinds[by_kind]]])
+
+
+@dataclass(frozen=True, eq=False)
+class Lottery:
+    """The units in a random order that depends on the data and the seed, not on the rows' order.
+
+    Its arrays, and the masks that it takes, have an entry for each of the caller's rows.
+    """
+
+    places: Integers
+    """Of each row's unit in that order; -1 for a row that is absent."""
+    twins: Integers
+    """A number that twins share."""
+    ordered_rows: Integers
+    """The rows present, in an order that does not depend on the caller's."""
+    random: np.random.Generator
+    has_groups: bool
+
+    @classmethod
+    def of(
+        cls,
+        rows: Matrix,
+        features: Matrix,
+        labels: Integers,
+        present: Mask,
+        groups: Integers | None,
+        seed: int | None,
+    ) -> Self:
+        """`features` are the rows as the classifier sees them, which is where copies show."""
+        raw = seen = TrainingSet.unweighted(rows, labels, None, present)
+        if features is not rows:
+            seen = TrainingSet.unweighted(features, labels, None, present)
+        twins = seen.leaders[seen.sample_of_row]
+        keys = [raw.sample_of_row] if groups is None else [groups, raw.sample_of_row]
+        ordered = np.lexsort(keys)[np.count_nonzero(~present) :]  # the absent sort first
+        # Sorted rows are no random sample at fixed positions, so the data seed the draw too.
+        digest = hashlib.sha256(raw.records[raw.sample_of_row[ordered]].tobytes()).digest()
+        random = np.random.default_rng([seed or 0, *digest])
+
+        first_copies = _first_copies(twins[ordered])
+        names = first_copies if groups is None else groups[ordered[first_copies]]
+        distinct, units = np.unique(names, return_inverse=True)
+        places = np.full(len(labels), -1)
+        places[ordered] = random.permutation(len(distinct))[units]
+        return cls(places, twins, ordered, random, groups is not None)
+
+    @property
+    def present(self) -> Mask:
+        return self.places >= 0
+
+    @property
+    def n_units(self) -> int:
+        return int(self.places.max()) + 1
+
+    @property
+    def largest_unit(self) -> int:
+        return int(np.bincount(self.places[self.ordered_rows]).max())
+
+    def first(self, n_units: float) -> Mask:
+        return self.present & (self.places < n_units)
+
+    def counted(self, reserved: Mask) -> Integers:
+        """The reserved rows that count: independent draws of the rows that will come."""
+        rows = self.ordered_rows[reserved[self.ordered_rows]]
+        return rows[one_row_a_group(self.places[rows], self.largest_unit, self.random)]
+
+    def spared(self, reserved: Mask, labels: Integers) -> Mask:
+        """The reserved rows that training must have, or it would lose a class."""
+        present, spared = self.present, np.zeros(len(labels), bool)
+        for label in np.setdiff1d(labels[present], labels[present & ~reserved]):
+            if label not in labels[spared]:
+                spared |= self.places == self.places[present & (labels == label)].min()
+        return spared
+
+    def remark(self, counted: Integers, reserved: Mask, trained: Mask | None = None) -> str:
+        """What a user should know about the rows counted, if anything."""
+        if len(counted) < reserved.sum():
+            cause = "The classes must have the shares in priors"
+            if self.largest_unit > 1:
+                cause = "The rows come in groups" if self.has_groups else "Many rows are copies"
+            return (
+                f"{cause}, so the guarantee can count only {len(counted):,} of its "
+                f"{reserved.sum():,} rows."
+            )
+        n_seen = 0 if trained is None else np.isin(self.twins[counted], self.twins[trained]).sum()
+        if n_seen > _MANY_SEEN * len(counted):
+            return (
+                f"{n_seen:,} of the guarantee's {len(counted):,} rows occur in training too. It "
+                "holds only if new rows repeat them as often. If they are copies, remove them."
+            )
+        return ""
+
+
+@dataclass(frozen=True, eq=False)
+class Reserve:
+    """What becomes of each of the caller's rows under a guarantee."""
+
+    untrained: Mask
+    planning: Mask
+    counted: Integers
+    remark: str
+
+    def divide(self, rows: Rows) -> GuaranteeRows:
+        # A reserved row that training had to have proves nothing. To drop it would hide an error.
+        was_trained_on = ~self.untrained[self.counted]
+        calibration = rows.take(self.counted).with_sure_errors(was_trained_on)
+        return GuaranteeRows(rows.take(self.planning), calibration, self.remark)
+
+
+def reserve_from_training(lottery: Lottery, labels: Integers, share: float) -> Reserve:
+    """Keep a share of the units out of training. The others' held-out values plan the tests."""
+    reserved = lottery.first(share * lottery.n_units - 1e-9)
+    untrained = reserved & ~lottery.spared(reserved, labels)
+    if not untrained.any():
+        unit = "groups" if lottery.has_groups else "rows"
+        raise ValueError(f"There are too few {unit} to set {share:.0%} aside.")
+    trained, counted = lottery.present & ~untrained, lottery.counted(reserved)
+    return Reserve(untrained, trained, counted, lottery.remark(counted, reserved, trained))
+
+
+def reserve_from_new_rows(
+    lottery: Lottery, truth: Integers, fewest_rows: int, priors: Floats | None
+) -> Reserve:
+    """For a model that has seen none of the rows."""
+    spare_units = lottery.n_units - _TIMES_THE_FEWEST * fewest_rows
+    planning = lottery.first(min(_PLANNING_SHARE * lottery.n_units, spare_units))
+    reserved = lottery.present & ~planning
+    counted = lottery.counted(reserved)
+    if priors is not None:
+        counted = counted[drawn_by_priors(truth[counted], priors, lottery.random)]
+    return Reserve(lottery.present, planning, counted, lottery.remark(counted, reserved))
+
+
+def _first_copies(twins: Integers) -> Integers:
+    """For each row, the position of the first row that is the same observation.
+
+    If rows were entered k times, each run of k twins is one observation. A record that recurs
+    besides has several such runs.
+    """
+    by_record = np.argsort(twins, kind="stable")
+    _, starts, sizes = np.unique(twins[by_record], return_index=True, return_counts=True)
+    positions = np.arange(len(twins))
+    place_in_run = (positions - starts.repeat(sizes)) % times_entered(sizes)
+    first = np.empty_like(positions)
+    first[by_record] = by_record[positions - place_in_run]
+    return first

@@ -1,1 +1,0 @@
-"""Choosing among models: the search for C and gamma, mixtures, and the comparison of methods."""
