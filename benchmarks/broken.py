@@ -12,7 +12,7 @@ from benchmarks.markdown import header, row
 from suresvm import SVC, RejectClassifier
 from suresvm.estimators.saving import model_of
 from suresvm.features import TablePreparer
-from suresvm.input_checks.drift import DriftWatch
+from suresvm.input_checks.drift import DriftMonitor
 
 _MOST_ROWS = 15_000
 _FACTORS = (1000, 100, 10, 2, 0.01)
@@ -52,7 +52,7 @@ def _versions(rows: pd.DataFrame) -> list[pd.DataFrame | None]:
 def _verdict(model, rows: pd.DataFrame | None) -> str:
     if rows is None:
         return ""
-    reasons, drift = model.decide(rows).reason, DriftWatch(model)
+    reasons, drift = model.decide(rows).reason, DriftMonitor(model)
     drift.add(rows, reasons)
     is_broken = (reasons != "") & (reasons != "low confidence")
     return f"{is_broken.mean():.2%}{' *' if drift.findings() else ''}"

@@ -11,7 +11,7 @@ from benchmarks.markdown import header, row
 from benchmarks.paper import DIRT, scans, side_by_side
 from suresvm import SVC, RejectClassifier
 from suresvm.images.encoding import ImageEncoding
-from suresvm.input_checks.characters import UsualInk
+from suresvm.input_checks.characters import CharacterProfile
 
 N_TRAINING, N_TEST, N_BLANKS, N_PAIRS = 10_000, 1000, 300, 1000
 SEED = 2
@@ -26,7 +26,7 @@ def run(options: Namespace) -> None:
     images, digits = images[:N_TRAINING], digits[:N_TRAINING]
     gate = RejectClassifier(SVC(C=10), max_error=0.005).fit(CLEANING.apply(scans(images)), digits)
     of_mnist = SVC(C=10).fit(CLEANING.apply(images), digits)
-    usual = UsualInk.fit(CLEANING, scans(images))
+    usual = CharacterProfile.fit(CLEANING, scans(images))
     dirty_digits(gate, of_mnist, usual, test[-N_TEST:], truth[-N_TEST:])
     no_single_digit(gate, usual, test)
 
@@ -49,7 +49,9 @@ def clean_images(images: np.ndarray, test: np.ndarray) -> None:
         row(name, len(own), int(changed.sum()), f"{seconds[0] / seconds[1]:.1f}x")
 
 
-def dirty_digits(gate, of_mnist, usual: UsualInk, test: np.ndarray, truth: np.ndarray) -> None:
+def dirty_digits(
+    gate, of_mnist, usual: CharacterProfile, test: np.ndarray, truth: np.ndarray
+) -> None:
     columns = "clean=False", "trained on paper", "trained on MNIST", "called blank or crowded"
     header(f"Error on {len(test):,} digits", "", *columns)
     for name, dirt in DIRT.items():
@@ -65,7 +67,7 @@ def dirty_digits(gate, of_mnist, usual: UsualInk, test: np.ndarray, truth: np.nd
         row(name, *(f"{share:.1%}" for share in (*errors, lost)))
 
 
-def no_single_digit(gate, usual: UsualInk, test: np.ndarray) -> None:
+def no_single_digit(gate, usual: CharacterProfile, test: np.ndarray) -> None:
     header("Accepted", "", "boxes", "by the check alone", "with max_error=0.005")
     random, blanks = np.random.default_rng(SEED), np.zeros((N_BLANKS, 28, 28), np.uint8)
     boxes = {f"blank: {name}": scans(blanks, dirt, SEED) for name, dirt in DIRT.items()}

@@ -22,7 +22,7 @@ from suresvm.runtime.arguments import check_choice, check_integer, check_number
 from suresvm.runtime.arrays import Floats, Integers
 from suresvm.search.criteria import multiclass_margins
 from suresvm.training.held_out import bound_factor
-from suresvm.training.test_split import set_aside
+from suresvm.training.test_split import hold_out
 
 __all__ = [
     "LearningCurves",
@@ -337,7 +337,7 @@ def learning_curves(
         share = check_number("A fraction", fractions[k], 0, 1, closed=True)
         rows = np.arange(len(y))
         if share < 1:
-            rows = rows[~set_aside(labels, None, 1 - share, random_state * repeats + repeat)]
+            rows = rows[~hold_out(labels, None, 1 - share, random_state * repeats + repeat)]
         fitted = [clone(one).fit(take(X, rows), y[rows]) for one in estimators.values()]
         predictions = [estimator.predict(X_test) for estimator in fitted]
         errors[-1, k, repeat] = oracle_error(y_test, *predictions)

@@ -134,12 +134,12 @@ def test_the_doubling_samples_take_each_vector_once(count):
 
 @pytest.mark.parametrize("kernel", ["rbf", "laplacian"])
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
-def test_a_closeness_is_exact_unless_it_is_enough(kernel, form):
+def test_a_similarity_is_exact_unless_it_is_enough(kernel, form):
     (X, y), (T, _) = blobs(1500, spread=3), blobs(700, spread=4, seed=1)
     svc = SVC(kernel=kernel, gamma=0.3, probability=False).fit(form(X), y)
     exact = gram(T, X[svc.support_], kernel, 0.3).max(axis=1)
     enough = np.quantile(exact, 0.2)
-    found, far = svc.kernel_model_.machines.closeness(form(T), enough), exact < enough
+    found, far = svc.kernel_model_.machines.similarity(form(T), enough), exact < enough
     assert found[far] == pytest.approx(exact[far], abs=1e-5)
     assert ((enough <= found + 1e-5) & (found <= exact + 1e-5))[~far].all()
     assert (found < exact - 1e-3).mean() > 0.2  # so it did stop early

@@ -32,7 +32,7 @@ INTERNAL_ATTRIBUTES = {
     "reject_rule_",
     "table_encoding_",
     "table_scaling_",
-    "truth_ranks_",
+    "conformal_scores_",
     "usual_rows_",
 }
 

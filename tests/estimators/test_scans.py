@@ -17,7 +17,7 @@ from benchmarks import paper
 from suresvm import SVC, load, save
 from suresvm.features import ConcavityContour
 from suresvm.images.encoding import ImageEncoding
-from suresvm.input_checks.characters import UsualInk
+from suresvm.input_checks.characters import CharacterProfile
 
 MODELS = Path(__file__).parents[1] / "release/models"
 CLEANING, PLAIN = ConcavityContour(), ConcavityContour(clean=False)
@@ -49,7 +49,7 @@ def reader():
 
 @cache
 def usual():
-    return UsualInk.fit(ENCODING, digits(300, 0)[0])
+    return CharacterProfile.fit(ENCODING, digits(300, 0)[0])
 
 
 def specked():
@@ -167,13 +167,13 @@ def test_what_training_showed_is_usual():
     random = np.random.default_rng(0)
     numbers = [written(str(number), random) for number in random.integers(10, 100, 220)]
     blank = np.zeros_like(numbers[0])
-    fitted = UsualInk.fit(ENCODING, numbers[:200] + [blank] * 10)
+    fitted = CharacterProfile.fit(ENCODING, numbers[:200] + [blank] * 10)
     assert set(fitted.reasons(ENCODING, [*numbers[200:], blank])) == {""}
     assert fitted.reasons(ENCODING, [written("2468", random)]).tolist() == [CROWDED]
 
 
 @pytest.mark.parametrize("images", [np.zeros((3, 8, 8)), load_digits().images[:1]])
 def test_a_fit_to_next_to_nothing_holds_floats_and_passes_digits(images):
-    fitted = UsualInk.fit(ENCODING, images)
+    fitted = CharacterProfile.fit(ENCODING, images)
     assert all(np.asarray(value).dtype.kind == "f" for value in astuple(fitted))
     assert set(fitted.reasons(ENCODING, load_digits().images[:50])) == {""}

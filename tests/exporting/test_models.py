@@ -114,7 +114,7 @@ def test_normal_scores_on_between_and_beyond_their_knots(tmp_path):
 
 
 @pytest.mark.parametrize("weights", [(0.5, 0, 0.9), (0, 0.7, 0.4)])
-def test_a_pool_whose_first_member_gives_the_closeness(weights, tmp_path):
+def test_a_pool_whose_first_member_gives_the_similarity(weights, tmp_path):
     gate = RejectClassifier(SVC(), 0.6, novelty=0.1).fit(X, y)
     part = PartScaling(5, np.array([0, 3]), NormalScores.fit(X[:, [0, 3]]), keeps_rest=False)
     others = [
@@ -126,7 +126,7 @@ def test_a_pool_whose_first_member_gives_the_closeness(weights, tmp_path):
         for (svc, steps), weight in zip([(gate.estimator_, ()), *others], weights, strict=True)
     )
     first = gate.estimator_
-    first.kernel_model_ = replace(first.kernel_model_, members=pool, pools_logs=True)
+    first.kernel_model_ = replace(first.kernel_model_, members=pool, is_log_pool=True)
     Exported.of(gate, tmp_path).check_agrees(gate, NEW)
     assert "novel" in gate.decide(NEW).reason
 

@@ -11,7 +11,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 from benchmarks.awkward import CONTROLS, SCENARIOS, simulate
 from suresvm import SVC, RejectClassifier
-from suresvm.rejection.calibration_data import Evidence
+from suresvm.rejection.calibration_data import ScoredRows
 from suresvm.rejection.guarantee import certify
 from suresvm.training.calibration_split import drawn_by_priors, one_row_a_group
 from suresvm.training.duplicates import times_entered
@@ -131,7 +131,7 @@ def test_a_threshold_never_sits_on_a_recurring_score():
     def rows(rounding):
         scores = np.append(random.uniform(5, 9, 700), np.full(300, 4 + rounding))
         wrong = np.append(np.zeros(700, bool), random.random(300) < 0.5)
-        return Evidence(scores, np.zeros(1000, int), wrong, np.ones(1000), 1000)
+        return ScoredRows(scores, np.zeros(1000, int), wrong, np.ones(1000), 1000)
 
     # The test sees the record just below its planned score; a later batch may see it just above.
     (threshold,), certificate = certify(rows(0), rows(-1e-6), np.zeros(1), 0.02, 0.9)

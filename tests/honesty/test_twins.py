@@ -123,7 +123,7 @@ def test_a_search_on_near_twins_finds_a_model_that_generalises():
     assert TunedSVC().fit(*twice(X, y)).score(T, truth) > plain - 0.02
 
 
-def test_novelty_is_not_set_by_the_closeness_of_a_near_twin():
+def test_novelty_is_not_set_by_the_similarity_of_a_near_twin():
     gate = RejectClassifier(SVC(), novelty=0.05).fit(*twice(*blobs(400, 2, 8, spread=3)))
     assert 1 - gate.accept(blobs(2000, 2, 8, spread=3, seed=1)[0]).mean() < 0.1
 

@@ -9,8 +9,8 @@ import pytest
 from sklearn.metrics import confusion_matrix
 
 from suresvm import SVC, RejectClassifier, load, save
-from suresvm.cli.costs import with_stakes
-from suresvm.cli.groups import Stakes
+from suresvm.cli.costs import with_costs_and_priors
+from suresvm.cli.groups import CostsAndPriors
 from suresvm.rejection.options import RejectOptions
 
 TRAIN = "train train.csv -o m.svm --C 1 --gamma 2"
@@ -21,7 +21,7 @@ AWKWARD = ["<=50K", "a:b", "Doe, J; x=1,y", 'é "q"']
 
 def read(classes, **given):
     sizes = np.arange(1.0, len(classes) + 1)
-    return with_stakes(RejectOptions(), Stakes(**given), np.array(classes), sizes)
+    return with_costs_and_priors(RejectOptions(), CostsAndPriors(**given), np.array(classes), sizes)
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,7 @@ from suresvm import (
     save,
 )
 from suresvm.features import TablePreparer
-from suresvm.rejection.conformal import TruthRanks
+from suresvm.rejection.conformal import ConformalScores
 
 SHARES = np.array([0.55, 0.25, 0.15, 0.05])
 CENTRES = np.diag([2.5, 1.5, 1.5, 1.0])
@@ -42,7 +42,7 @@ def test_the_level_is_the_order_statistic_or_a_little_safer(n_rows):
     random = np.random.default_rng(0)
     proba, truth = random.dirichlet(np.ones(3), n_rows), random.integers(3, size=n_rows)
     ranks, ordered = (
-        TruthRanks.of(proba, truth, np.full(n_rows, 7.0)),
+        ConformalScores.of(proba, truth, np.full(n_rows, 7.0)),
         np.sort(proba[range(n_rows), truth]),
     )
     for percent in (5, 10, 50):

@@ -10,7 +10,7 @@ from benchmarks.data import raw_tables, read_pair
 from suresvm import SVC, RejectClassifier, save
 from suresvm.estimators.saving import model_of
 from suresvm.features import TablePreparer
-from suresvm.input_checks.drift import DriftWatch
+from suresvm.input_checks.drift import DriftMonitor
 
 X, y = loans(800)
 NEW, TRUTH = loans(300, seed=1)
@@ -22,7 +22,7 @@ def fitted(X, y, **rule):
 
 
 def findings(model, *batches):
-    watch = DriftWatch(model)
+    watch = DriftMonitor(model)
     for rows in batches:
         watch.add(rows, model.decide(rows).reason)
     return watch.findings()

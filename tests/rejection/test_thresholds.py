@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import stats
 from scipy.special import logit
 
-from suresvm.rejection.calibration_data import Evidence
+from suresvm.rejection.calibration_data import ScoredRows
 from suresvm.rejection.guarantee import certify, fewest_rows
 from suresvm.rejection.thresholds import Target, class_thresholds, common_threshold
 
@@ -18,7 +18,7 @@ ROWS = st.lists(
 
 def evidence(rows):
     scores, chosen, wrong = map(np.array, zip(*rows, strict=True))
-    return Evidence(scores.astype(float), chosen, wrong, np.ones(len(rows)), len(rows))
+    return ScoredRows(scores.astype(float), chosen, wrong, np.ones(len(rows)), len(rows))
 
 
 def outcome(seen, thresholds):
@@ -55,7 +55,7 @@ def simulated(random, n, optimism):
     true error of t / 20. The model states that probability divided by `optimism`."""
     u = random.random(n)
     wrong = random.random(n) < u / 10
-    return Evidence(-logit(u / 10 / optimism), np.zeros(n, int), wrong, np.ones(n), n)
+    return ScoredRows(-logit(u / 10 / optimism), np.zeros(n, int), wrong, np.ones(n), n)
 
 
 @pytest.mark.parametrize("optimism", [1, 5])

@@ -77,7 +77,9 @@ def test_a_file_that_lacks_any_key_is_refused_by_its_name(path, tmp_path):
         if shape in tried and node.get("type") in ("array", "dict", "column"):
             continue  # there are hundreds alike
         tried.add(shape)
-        for key in [key for key in node if key not in ("training_file", "usual", "truth_ranks")]:
+        for key in [
+            key for key in node if key not in ("training_file", "usual", "conformal_scores")
+        ]:
             value = node.pop(key)
             assert re.search(rf"damaged.*'{key}' is missing", file.refusal())
             node[key] = value

@@ -22,7 +22,7 @@ from suresvm import SVC, AutoSVC, CascadeClassifier, RejectClassifier, decoders,
 from suresvm.estimators.rows import take
 from suresvm.estimators.tuned import Mixture
 from suresvm.review import explain
-from suresvm.tables.scaling import rescaled
+from suresvm.tables.scaling import scaled_by
 
 ALL = 10**6
 SAVABLE = kinds.in_format_1() | kinds.in_format_2()
@@ -74,7 +74,7 @@ def brute_force(model, row, pair, log_proba):
     weights = {}
     for k, member in enumerate(members):
         for block in member.machines.blocks:
-            own, kernel = rescaled(row, member.preparation), block.kernel
+            own, kernel = scaled_by(row, member.preparation), block.kernel
             if kernel.name == "exponential":
                 values = np.exp(-kernel.gamma * np.linalg.norm(block.vectors - own, axis=1))
             else:
@@ -117,7 +117,7 @@ def test_weights_equal_brute_force(name):
     pair = np.argsort(-log_proba)[:2]
     assert [why.prediction, why.rival] == pair.tolist()
     assert why.log_odds == pytest.approx(log_proba[pair] @ [1, -1])
-    expected = brute_force(model, new[:1], pair, pooled if model.pools_logs else mixed)
+    expected = brute_force(model, new[:1], pair, pooled if model.is_log_pool else mixed)
     # A machine with both classes on one side cancels, but differences leave rounding of that.
     weights = sorted(own.weight for own in listed(why) if abs(own.weight) > 1e-9)
     assert weights == pytest.approx(expected[abs(expected) > 1e-9], abs=0.005 * abs(expected).max())

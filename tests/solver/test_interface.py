@@ -27,7 +27,7 @@ def cauchy(first, second, gamma):
 class CauchyKernel(Kernel):
     name = "cauchy"
     settings = ("gamma",)
-    measures_closeness = True
+    measures_similarity = True
 
     def basis(self, matrix, rows, dtype):
         return CauchyBasis(self, matrix, rows, dtype)

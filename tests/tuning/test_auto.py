@@ -16,7 +16,7 @@ from suresvm import AutoSVC, RejectClassifier, TunedSVC, libsvm, load, save
 from suresvm.ensemble import ard as relevance
 from suresvm.ensemble import members
 from suresvm.ensemble import selection as contest
-from suresvm.tables.scaling import rescaled
+from suresvm.tables.scaling import scaled_by
 
 
 def few_relevant(n, seed=0, n_features=30):
@@ -54,7 +54,7 @@ def test_probabilities_are_the_members_pooled_in_log_space(on_few_relevant):
     for member in on_few_relevant.kernel_model_.members:
         (block,) = member.machines.blocks
         K = gram(
-            rescaled(T, member.preparation), block.vectors, block.kernel.name, block.kernel.gamma
+            scaled_by(T, member.preparation), block.vectors, block.kernel.name, block.kernel.gamma
         )
         margins = K @ block.coefficients.to_dense(1) + member.machines.bias
         total = total + member.weight * member.decoder.log_proba(margins)

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from suresvm.cli.groups import Stakes
+from suresvm.cli.groups import CostsAndPriors
 from suresvm.io.numbers import is_number, readings
 from suresvm.io.readers.fields import best_sample, split
 from suresvm.io.source import open_source
@@ -30,12 +30,12 @@ _COST_FORMS = "LABEL=COST, TRUE:PREDICTED=COST or a CSV file"
 _PRIOR_FORMS = "LABEL=SHARE, equal or a CSV file"
 
 
-def files_named(stakes: Stakes) -> list[Path]:
+def files_named(stakes: CostsAndPriors) -> list[Path]:
     return [path for given in (stakes.costs, stakes.priors) if (path := _file(given))]
 
 
-def with_stakes(
-    rule: RejectOptions, stakes: Stakes, classes: Array, sizes: Floats
+def with_costs_and_priors(
+    rule: RejectOptions, stakes: CostsAndPriors, classes: Array, sizes: Floats
 ) -> RejectOptions:
     """What is not given stays as it is. `sizes` are the classes' in training, in any unit."""
     if stakes.costs:

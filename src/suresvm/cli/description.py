@@ -33,7 +33,7 @@ def describe(
     model: Model, recipe: Recipe, most_stakes: int = _MOST_STAKES, lists_members: bool = True
 ) -> Facts:
     """Of a pool, the usual lines are about its plain member."""
-    members = model.members[:1] if model.pools_logs else model.members
+    members = model.members[:1] if model.is_log_pool else model.members
     kernels = [block.kernel for member in members for block in member.machines.blocks]
     facts = {
         "classes": f"{len(model.classes)}: {listed(model.classes, 12)}",
@@ -160,9 +160,9 @@ def describe_rule(model: Model) -> Facts:
         return []
     low, high = rule.thresholds.min(), rule.thresholds.max()
     facts = [("threshold", f"{low:.6g}" if low == high else f"{low:.6g} to {high:.6g}, by class")]
-    if rule.least_closeness is not None:
+    if rule.least_similarity is not None:
         facts.append(
-            ("novelty", f"rejects a row if no kernel value reaches {rule.least_closeness:.3g}")
+            ("novelty", f"rejects a row if no kernel value reaches {rule.least_similarity:.3g}")
         )
     if estimate := rule.estimate:
         of_rows = f"{estimate.accepted_share:.2%} of {estimate.n_samples:,} held-out rows"

@@ -331,7 +331,7 @@ class Rejecting:
 
 
 @dataclass(frozen=True)
-class Stakes:
+class CostsAndPriors:
     costs: Annotated[
         list[str] | None,
         Option(metavar="LIST|FILE", help=COSTING, show_default="each mistake costs 1"),

@@ -12,7 +12,7 @@ from suresvm.estimators.searched import Searched
 from suresvm.evaluation.costs import Costs
 from suresvm.evaluation.figures import Figures
 from suresvm.io.examples import Examples
-from suresvm.rejection.calibration_data import Rows
+from suresvm.rejection.calibration_data import HeldOutPredictions
 from suresvm.rejection.options import RejectOptions
 from suresvm.runtime.arrays import Integers
 
@@ -24,23 +24,25 @@ def figures_of_training(estimator: Pipeline | RejectClassifier, training: Exampl
     proba = pipeline[-1].held_out_proba_
     held_out = plain_member(pipeline).held_out_rows_
     truth = held_out.samples.labels[held_out.sample_of_row]
-    weights, closeness, faults = np.ones(len(truth)), None, None
+    weights, similarity, faults = np.ones(len(truth)), None, None
     if len(truth) == len(training):
         weights = weights if training.weights is None else training.weights
         if gate is not None and gate.novelty is not None:
-            closeness = answers.held_out_closeness(pipeline, training.table)
+            similarity = answers.held_out_similarity(pipeline, training.table)
         if gate is not None:
             faults = answers.faults_in(training.table, gate.usual_rows_)
     if gate is None:
         chosen = proba.argmax(axis=1)
         return Figures.of(pipeline.classes_, truth, chosen, proba, None, weights=weights)
-    return _under_rule(gate, Rows(proba, truth, weights, closeness, faults))
+    return _under_rule(gate, HeldOutPredictions(proba, truth, weights, similarity, faults))
 
 
 def figures_of_new_rows(gate: RejectClassifier, table: Any, truth: Integers) -> Figures:
-    proba, closeness = answers.outputs(gate.estimator_, table, gate.novelty is not None)
+    proba, similarity = answers.outputs(gate.estimator_, table, gate.novelty is not None)
     faults = answers.faults_in(table, gate.usual_rows_)
-    return _under_rule(gate, Rows(proba, truth, np.ones(len(truth)), closeness, faults))
+    return _under_rule(
+        gate, HeldOutPredictions(proba, truth, np.ones(len(truth)), similarity, faults)
+    )
 
 
 def plain_member(estimator: Pipeline | RejectClassifier) -> Any:
@@ -51,7 +53,7 @@ def plain_member(estimator: Pipeline | RejectClassifier) -> Any:
     return last.best_estimator_ if isinstance(last, Searched) else last
 
 
-def _under_rule(gate: RejectClassifier, rows: Rows) -> Figures:
+def _under_rule(gate: RejectClassifier, rows: HeldOutPredictions) -> Figures:
     """Weighted to the priors, as the rule's own estimate is."""
     rule = gate.reject_rule_
     if (priors := RejectOptions(priors=gate.priors).priors_of(gate.classes_)) is not None:

@@ -8,7 +8,7 @@ from suresvm.cli import terms
 from suresvm.cli.terminal import Facts, interval_text, print_facts, print_table
 from suresvm.evaluation.costs import NO_COSTS, Costs, amount
 from suresvm.evaluation.figures import Figures
-from suresvm.input_checks.drift import DriftWatch
+from suresvm.input_checks.drift import DriftMonitor
 from suresvm.io.examples import Examples
 from suresvm.model.predictor import Model
 from suresvm.runtime import progress
@@ -47,14 +47,14 @@ def measure(
 ) -> Figures:
     truth = match_labels(examples.labels, model.classes)
     if (truth < 0).all():  # no error, since the reject rate on new classes is worth knowing
-        progress.notice(f"Warning: {_mismatch(examples, model.classes)}")
+        progress.warn(f"{_mismatch(examples, model.classes)}")
     if (truth < 0).any():
         new = listed(np.unique(examples.labels[truth < 0].astype(str)))
         progress.notice(
             f"{(truth < 0).sum():,} rows have labels that the model lacks: {new}. "
             "They count as errors, and are left out of the log-loss."
         )
-    answers, drift = model.decide(examples.table, n_jobs), DriftWatch(model)
+    answers, drift = model.decide(examples.table, n_jobs), DriftMonitor(model)
     drift.add(examples.table, answers.reason)
     drift.report()
     reason = None if model.reject is None else answers.reason
@@ -93,7 +93,7 @@ def terms_of(figures: Figures) -> Facts:
 
 def give_warnings(figures: Figures, remark: str = "") -> None:
     for warning in figures.values["warnings"]:
-        progress.notice(f"Warning: {warning} {remark}".strip())
+        progress.warn(f"{warning} {remark}".strip())
 
 
 def _describe_balance(figures: Figures, prefix: str) -> Facts:

@@ -8,7 +8,7 @@ from suresvm.kernels.base import Kernel
 from suresvm.kernels.distance import ExponentialKernel, LaplacianKernel
 from suresvm.kernels.gaussian import GaussianKernel
 from suresvm.runtime.arrays import Floats, Integers, Matrix, is_sparse, to_dense
-from suresvm.tables.scaling import NormalScores, PartScaling, Rescaling, Scaling, rescaled
+from suresvm.tables.scaling import NormalScores, PartScaling, Scaler, Scaling, scaled_by
 
 WITH_WIDTHS, WITHOUT_WIDTHS = "widths", "normal-laplacian"
 
@@ -25,7 +25,7 @@ class Candidate:
     name: str
     scaling: str
     """The `preparation` in words."""
-    preparation: tuple[Rescaling, ...]
+    preparation: tuple[Scaler, ...]
     kernel: type[Kernel]
     boosts: Floats | None = None
     """See `TrainingSet.boosts`."""
@@ -46,7 +46,7 @@ def plain_candidate(distinct: Matrix) -> Candidate:
     # Sparse rows within [-1, 1] are weighted already, as TF-IDF is.
     if is_sparse(distinct) and abs(distinct).max() <= 1:
         return AS_GIVEN
-    scaling: Rescaling = Scaling.fit(distinct, "robust")
+    scaling: Scaler = Scaling.fit(distinct, "robust")
     if not is_sparse(distinct):
         # A constant feature has no scale, so in a new row its unit would decide.
         varying = np.flatnonzero(np.ptp(distinct, axis=0))
@@ -60,7 +60,7 @@ def other_candidates(
     plain: Candidate, distinct: Matrix, weights: Floats, labels: Integers
 ) -> list[Candidate]:
     """`distinct` are the raw samples, with these weights and labels."""
-    rows, first = rescaled(distinct, plain.preparation), plain.preparation
+    rows, first = scaled_by(distinct, plain.preparation), plain.preparation
     boosts = _balancing(np.bincount(labels, weights))
     if not is_sparse(rows):
         standard = (*first, _standardisation(rows, weights))

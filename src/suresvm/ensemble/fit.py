@@ -23,7 +23,7 @@ from suresvm.model.predictor import Member, Model
 from suresvm.parallel.threads import Workers
 from suresvm.runtime.arrays import Floats, Matrix
 from suresvm.search.tune import SearchOptions, Tuning, tune
-from suresvm.tables.scaling import rescaled
+from suresvm.tables.scaling import scaled_by
 from suresvm.training.fit import Fit, fit_model
 from suresvm.training.held_out import AutoFolds
 from suresvm.training.problem import Options, Problem, seconds_allowed
@@ -68,7 +68,7 @@ def fit_stack(
     candidate = AS_GIVEN
     if not is_prescaled:
         candidate = plain_candidate(raw[targets.training_set(raw, workers).rows])
-    rows = rescaled(raw, candidate.preparation)
+    rows = scaled_by(raw, candidate.preparation)
     problem = _shared_problem(options, rows, targets, seed, workers)
     data = problem.data
 
@@ -143,7 +143,7 @@ def _pooled(alone: Model, entries: list[Entry]) -> Model:
     plain, *others = entries
     kept = [plain, *(entry for entry in others if entry.status == "kept")]
     members = [replace(own.fitted.member, weight=own.weight) for own in kept if own.fitted]
-    return replace(alone, members=tuple(members), pools_logs=True)
+    return replace(alone, members=tuple(members), is_log_pool=True)
 
 
 def _with_widths(entries: list[Entry]) -> Member | None:

@@ -8,7 +8,7 @@ from suresvm.numerics.differences import DifferenceSums
 from suresvm.numerics.exponential import clipped_exp
 from suresvm.parallel.threads import Workers
 from suresvm.runtime.arrays import Floats, Integers, Matrix, is_sparse
-from suresvm.tables.scaling import PartScaling, rescaled
+from suresvm.tables.scaling import PartScaling, scaled_by
 
 # As many rows are shuffled as make so many kernel values, over all features, within these limits.
 _VALUES, _FEWEST_ROWS, _MOST_ROWS = 10**8, 30, 500
@@ -30,7 +30,7 @@ def importances(member: Member | None, raw: Matrix, rows: Integers, workers: Wor
     n_values = len(features) * len(member.machines.samples)
     n_rows = np.clip(_VALUES // max(n_values, 1), _FEWEST_ROWS, _MOST_ROWS)
     some = np.random.default_rng(0).permutation(rows)[:n_rows]
-    moves = _moves(member, rescaled(raw[some], member.preparation), workers)
+    moves = _moves(member, scaled_by(raw[some], member.preparation), workers)
     result[features] = moves / max(moves.sum(), 1e-300)
     return result
 

@@ -19,7 +19,7 @@ from suresvm.search.axis import Axis
 from suresvm.search.strategy import Search
 from suresvm.search.tune import SearchOptions, study_of
 from suresvm.solver.solution import Outcome, empty_margins
-from suresvm.tables.scaling import Rescaling, Scaling, rescaled
+from suresvm.tables.scaling import Scaler, Scaling, scaled_by
 from suresvm.training.folds import DEFAULT_FOLDS, make_splits
 from suresvm.training.held_out import held_out_margins, held_out_pieces
 from suresvm.training.problem import Problem, resolve_gamma
@@ -58,7 +58,7 @@ def fit_candidate(
 ) -> Fitted:
     """On the problem's samples of `raw`, by its deadline. A `trial` on fewer spares a search."""
     _check_time(problem)
-    rows = rescaled(raw, candidate.preparation)
+    rows = scaled_by(raw, candidate.preparation)
     with progress.task(f"Fitting the {candidate.name} member"):
         if candidate.name == WITH_WIDTHS:
             return _with_widths(candidate, problem, rows, workers)
@@ -132,7 +132,7 @@ def _with_widths(candidate: Candidate, problem: Problem, rows: Floats, workers: 
 
     weights = np.mean(by_fold, axis=0)
     final = weighted_by(weights)
-    widths: Rescaling = Scaling(np.zeros(len(weights)), 1 / weights)
+    widths: Scaler = Scaling(np.zeros(len(weights)), 1 / weights)
     candidate = replace(candidate, preparation=(*candidate.preparation, widths))
     return _calibrated(candidate, final, _machines(_solutions(final, workers)), margins, workers)
 

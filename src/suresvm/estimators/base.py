@@ -14,7 +14,7 @@ from suresvm.kernels.function import FunctionKernel, as_objects
 from suresvm.model.devices import on_device
 from suresvm.model.predictor import Model
 from suresvm.modelfile import old_pickles
-from suresvm.rejection.conformal import NO_RANKS, TruthRanks
+from suresvm.rejection.conformal import NO_SCORES, ConformalScores
 from suresvm.runtime.arguments import check_choice
 from suresvm.runtime.arrays import Array, Floats, Matrix
 from suresvm.training.calibration import HeldOutRows
@@ -50,7 +50,7 @@ class Skl2onnxHooks:
 
 class ProbabilisticClassifier(ClassifierMixin, Estimator):
     classes_: Array
-    truth_ranks_: TruthRanks | None
+    conformal_scores_: ConformalScores | None
 
     def _is_calibrated(self) -> bool:
         return True
@@ -126,11 +126,14 @@ class ProbabilisticClassifier(ClassifierMixin, Estimator):
             Each has the likeliest label first, and is never empty.
         """
         proba = self.predict_proba(X)
-        self.truth_ranks_ = truth_ranks_of(self)  # kept, since they take a pass over all rows
-        if self.truth_ranks_ is None:
-            raise ValueError(NO_RANKS)
+        self.conformal_scores_ = conformal_scores_of(
+            self
+        )  # kept, since they take a pass over all rows
+        if self.conformal_scores_ is None:
+            raise ValueError(NO_SCORES)
         return [
-            self.classes_[own].tolist() for own in self.truth_ranks_.candidates(proba, coverage)
+            self.classes_[own].tolist()
+            for own in self.conformal_scores_.candidates(proba, coverage)
         ]
 
     def predict(self, X: Any) -> Array:
@@ -166,11 +169,11 @@ class ProbabilisticClassifier(ClassifierMixin, Estimator):
         return log_proba[:, 1] - log_proba[:, 0] if log_proba.shape[1] == 2 else log_proba
 
 
-def truth_ranks_of(classifier: ProbabilisticClassifier) -> TruthRanks | None:
-    if hasattr(classifier, "truth_ranks_"):
-        return classifier.truth_ranks_
+def conformal_scores_of(classifier: ProbabilisticClassifier) -> ConformalScores | None:
+    if hasattr(classifier, "conformal_scores_"):
+        return classifier.conformal_scores_
     held_out = classifier._held_out_rows()
-    return None if held_out is None else held_out.truth_ranks(classifier.held_out_proba_)
+    return None if held_out is None else held_out.conformal_scores(classifier.held_out_proba_)
 
 
 class ModelClassifier(ProbabilisticClassifier):

@@ -26,7 +26,7 @@ class Calibrated:
         raise NotImplementedError
 
     def _hold_calibration(self, calibration: Calibration) -> None:
-        vars(self).pop("truth_ranks_", None)  # they were another decoder's
+        vars(self).pop("conformal_scores_", None)  # they were another decoder's
         self.held_out_rows_ = calibration.held_out
         self.class_prior_ = calibration.held_out.samples.priors
         self.beats_class_shares_ = calibration.shortfall is None

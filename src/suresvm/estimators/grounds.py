@@ -13,18 +13,18 @@ from suresvm.estimators.metadata_routing import Metadata
 from suresvm.estimators.rows import comparable, take, training_set
 from suresvm.estimators.usual import usual_for
 from suresvm.evaluation.results import positions
-from suresvm.input_checks.profile import UsualRows
+from suresvm.input_checks.profile import TableProfile
 from suresvm.input_checks.profiling import with_shares_of
-from suresvm.rejection.calibration_data import Rows, under_priors
-from suresvm.rejection.choice import Grounds
+from suresvm.rejection.calibration_data import HeldOutPredictions, under_priors
+from suresvm.rejection.choice import CalibrationData
 from suresvm.rejection.guarantee import fewest_rows
 from suresvm.rejection.options import RejectOptions
 from suresvm.runtime.arrays import Array, Floats, Integers, Mask
 from suresvm.training.calibration_split import (
-    Lottery,
-    Reserve,
-    reserve_from_new_rows,
-    reserve_from_training,
+    CalibrationSplit,
+    ShuffledRows,
+    split_new_rows,
+    split_training_rows,
 )
 from suresvm.training.folds import DEFAULT_FOLDS, Fold, cross_validate, gathered, make_splits
 from suresvm.training.targets import Targets
@@ -38,7 +38,7 @@ def from_new_rows(
     weights: Floats,
     groups: Any,
     seed: int | None,
-) -> Grounds:
+) -> CalibrationData:
     """For a frozen estimator."""
     classes = np.asarray(estimator.classes_)
     truth = positions(column_or_1d(y), classes)
@@ -46,14 +46,14 @@ def from_new_rows(
         raise ValueError(f"X has {len(weights)} rows, but y has {len(truth)}.")
     if truth.max() < 0:
         raise ValueError("None of the labels is among the estimator's classes.")
-    proba, closeness = answers.outputs(estimator, X, options.novelty is not None)
+    proba, similarity = answers.outputs(estimator, X, options.novelty is not None)
     present, priors = weights > 0, _training_priors(estimator, truth, weights)
     usual = usual_for(estimator, _some(X, present))
     expected = _as_expected(options, classes, truth, weights)
-    if isinstance(usual, UsualRows):  # the rule's estimate is of these rows
+    if isinstance(usual, TableProfile):  # the rule's estimate is of these rows
         usual = with_shares_of(usual, X, expected, is_training=False)
-    rows = Rows(proba, truth, weights, closeness, answers.faults_in(X, usual))
-    grounds = Grounds(classes, priors, usual, rows.take(present))
+    rows = HeldOutPredictions(proba, truth, weights, similarity, answers.faults_in(X, usual))
+    grounds = CalibrationData(classes, priors, usual, rows.take(present))
     if options.guarantee is None or options.max_error is None:
         return grounds
 
@@ -61,7 +61,7 @@ def from_new_rows(
     labels = truth + 1  # those that the estimator lacks are a class here
     lottery = _lottery(X, features, labels, present, check_groups(groups, len(truth)), seed)
     fewest = fewest_rows(options.max_error, options.guarantee)
-    reserve = reserve_from_new_rows(lottery, truth, fewest, options.priors_of(classes))
+    reserve = split_new_rows(lottery, truth, fewest, options.priors_of(classes))
     return replace(grounds, reserved=reserve.divide(rows))
 
 
@@ -73,7 +73,7 @@ def by_training(
     targets: Targets,
     routed: Metadata | None,
     seed: int | None,
-) -> tuple[BaseEstimator, Grounds]:
+) -> tuple[BaseEstimator, CalibrationData]:
     """Fit a clone on all rows but those that a guarantee reserves. It is never refitted."""
     keeps_its_name = hasattr(y, "name") and y.ndim == 1  # `TablePreparer` reads that
     y = y if keeps_its_name else column_or_1d(y)
@@ -88,23 +88,27 @@ def by_training(
     proba = training.held_out_proba(estimator, untrained, is_needed=options.target is not None)
     usual = usual_for(estimator, _some(X, ~untrained & (targets.weights > 0)))
     expected = _as_expected(options, classes, truth, targets.weights)
-    if isinstance(usual, UsualRows) and np.ptp(expected) > 0:
+    if isinstance(usual, TableProfile) and np.ptp(expected) > 0:
         usual = with_shares_of(usual, X, expected, is_training=True)
     if proba is None:
-        return estimator, Grounds(classes, priors, usual, None)
+        return estimator, CalibrationData(classes, priors, usual, None)
 
-    closeness, with_closeness = np.zeros(len(truth)), options.novelty is not None
-    if with_closeness:
+    similarity, with_similarity = np.zeros(len(truth)), options.novelty is not None
+    if with_similarity:
         seen = take(X, np.flatnonzero(~untrained))
-        closeness[~untrained] = answers.held_out_closeness(estimator, seen)
+        similarity[~untrained] = answers.held_out_similarity(estimator, seen)
     if untrained.any():
         unseen = take(X, np.flatnonzero(untrained))
-        proba[untrained], of_unseen = answers.outputs(estimator, unseen, with_closeness)
+        proba[untrained], of_unseen = answers.outputs(estimator, unseen, with_similarity)
         if of_unseen is not None:
-            closeness[untrained] = of_unseen
-    rows = Rows(proba, truth, targets.weights, closeness, answers.faults_in(X, usual))
+            similarity[untrained] = of_unseen
+    rows = HeldOutPredictions(
+        proba, truth, targets.weights, similarity, answers.faults_in(X, usual)
+    )
     reserved = None if reserve is None else reserve.divide(rows)
-    return estimator, Grounds(classes, priors, usual, rows.take(targets.weights > 0), reserved)
+    return estimator, CalibrationData(
+        classes, priors, usual, rows.take(targets.weights > 0), reserved
+    )
 
 
 def _as_expected(
@@ -130,7 +134,7 @@ class _Training:
     routed: Metadata | None
     seed: int | None
 
-    def reserve(self, options: RejectOptions) -> Reserve:
+    def reserve(self, options: RejectOptions) -> CalibrationSplit:
         if options.priors is not None:
             raise ValueError(
                 "A guarantee holds for the priors of its own rows. For other priors, freeze the "
@@ -139,7 +143,7 @@ class _Training:
         features = pipelines.through_new_transformers(self.template, self.X, self.y)
         labels, present = self.targets.labels, self.targets.weights > 0
         lottery = _lottery(self.X, features, labels, present, self.targets.groups, self.seed)
-        return reserve_from_training(lottery, labels, options.calibration_size)
+        return split_training_rows(lottery, labels, options.calibration_size)
 
     def fit(self, rows: Integers) -> BaseEstimator:
         X, y, targets = self.X, self.y, self.targets
@@ -204,10 +208,10 @@ def _lottery(
     present: Mask,
     groups: Integers | None,
     seed: int | None,
-) -> Lottery:
+) -> ShuffledRows:
     raw = comparable(X, len(labels))
     seen = raw if features is X else comparable(features, len(labels))
-    return Lottery.of(raw, seen, labels, present, groups, seed)
+    return ShuffledRows.of(raw, seen, labels, present, groups, seed)
 
 
 def _training_priors(estimator: BaseEstimator, truth: Integers, weights: Floats) -> Floats:

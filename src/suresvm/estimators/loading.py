@@ -20,12 +20,12 @@ from suresvm.estimators.saving import model_of
 from suresvm.estimators.table_preparer import TablePreparer, hold_steps
 from suresvm.estimators.tuned import TunedSVC
 from suresvm.images.encoding import ImageEncoding
-from suresvm.input_checks.profile import UsualImages
+from suresvm.input_checks.profile import ImageProfile
 from suresvm.model.predictor import Model, Step
 from suresvm.modelfile import errors, read_model, saved_attributes
 from suresvm.modelfile.recipe import Recipe, recipes_in
 from suresvm.tables.encoding import TableEncoding
-from suresvm.tables.scaling import Rescaling, Scaling
+from suresvm.tables.scaling import Scaler, Scaling
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -61,7 +61,7 @@ def load(path: str | os.PathLike[str]) -> Any:
             raise errors.unknown(path, f"the estimator {part.kind!r}")
     try:
         estimator = _build(recipe)
-        bare = replace(model, preparation=(), columns=None, usual=None, truth_ranks=None)
+        bare = replace(model, preparation=(), columns=None, usual=None, conformal_scores=None)
         _hand_out(estimator, bare, list(model.preparation))
         _hand_out_records(estimator, model)
         if model.columns is not None and model_of(estimator).columns != model.columns:
@@ -89,13 +89,13 @@ def _build(value: Any) -> Any:
 
 def _hand_out_records(estimator: BaseEstimator, model: Model) -> None:
     """They are of the raw rows and of the final answers, so the parts in between get none."""
-    if model.truth_ranks is not None:
-        last_step(estimator).truth_ranks_ = model.truth_ranks
+    if model.conformal_scores is not None:
+        last_step(estimator).conformal_scores_ = model.conformal_scores
     if isinstance(estimator, RejectClassifier):
         estimator.usual_rows_ = model.usual
         estimator = estimator.estimator_
     first = fitted_steps(estimator)[0]
-    if isinstance(first, TablePreparer) and not isinstance(model.usual, UsualImages):
+    if isinstance(first, TablePreparer) and not isinstance(model.usual, ImageProfile):
         first.usual_rows_ = model.usual
 
 
@@ -122,7 +122,7 @@ def _hand_out(estimator: BaseEstimator, model: Model, steps: list[Step]) -> None
             _hand_out(estimator.best_estimator_, model.first_alone(), steps)
     elif isinstance(estimator, TablePreparer):
         encoding, scaling = steps.pop(0), steps.pop(0)
-        if not (isinstance(encoding, TableEncoding) and isinstance(scaling, Rescaling)):
+        if not (isinstance(encoding, TableEncoding) and isinstance(scaling, Scaler)):
             raise ValueError("its TablePreparer does not match its preparation")
         hold_steps(estimator, encoding, scaling)
     else:  # its recipe holds all that it needs

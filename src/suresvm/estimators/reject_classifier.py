@@ -16,7 +16,7 @@ from suresvm.estimators.pipelines import last_step, with_input_tags
 from suresvm.estimators.rows import indexable, length, readable_by
 from suresvm.estimators.usual import usual_of
 from suresvm.evaluation.by_class import warn_of_giving_up
-from suresvm.input_checks.profile import Usual
+from suresvm.input_checks.profile import Profile
 from suresvm.rejection.choice import choose_rule, rows_under_priors
 from suresvm.rejection.options import RejectOptions
 from suresvm.rejection.rule import Certificate, Decision, Estimate, RejectRule
@@ -105,7 +105,7 @@ class RejectClassifier(Skl2onnxHooks, MetaEstimatorMixin, ProbabilisticClassifie
     """
 
     reject_rule_: RejectRule
-    usual_rows_: Usual | None
+    usual_rows_: Profile | None
 
     def __init__(
         self,
@@ -210,7 +210,7 @@ class RejectClassifier(Skl2onnxHooks, MetaEstimatorMixin, ProbabilisticClassifie
         remark = "" if found.reserved is None else found.reserved.remark
         self._report(options, remark, int((weights > 0).sum()))
         if (rows := rows_under_priors(options, found)) is not None:
-            self.truth_ranks_ = rows.truth_ranks(self.reject_rule_)
+            self.conformal_scores_ = rows.conformal_scores(self.reject_rule_)
             given = rows.answers(self.reject_rule_)
             accepted = given.reason == ""
             warn_of_giving_up(rows.truth, given.chosen, accepted, rows.weights, self.classes_)

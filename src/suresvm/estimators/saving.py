@@ -12,7 +12,7 @@ from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, StandardScaler
 from sklearn.utils.validation import check_is_fitted
 
 from suresvm.estimators.auto_svc import AutoSVC
-from suresvm.estimators.base import truth_ranks_of
+from suresvm.estimators.base import conformal_scores_of
 from suresvm.estimators.cascade import CascadeClassifier
 from suresvm.estimators.concavity_contour import ConcavityContour, encoding_of
 from suresvm.estimators.kinds import BY_NAME, NAME_OF, active_steps
@@ -27,7 +27,7 @@ from suresvm.kernels.function import FunctionKernel
 from suresvm.model.predictor import Model, Step
 from suresvm.modelfile import saved_attributes, write_model
 from suresvm.modelfile.recipe import Recipe
-from suresvm.tables.scaling import Rescaling, Scaling
+from suresvm.tables.scaling import Scaler, Scaling
 
 
 def save(estimator: Any, path: str | os.PathLike[str]) -> None:
@@ -60,7 +60,7 @@ def save(estimator: Any, path: str | os.PathLike[str]) -> None:
 
 def model_to_save(estimator: BaseEstimator) -> Model:
     """With the little of its held-out values that a file keeps."""
-    return replace(model_of(estimator), truth_ranks=truth_ranks_of(last_step(estimator)))
+    return replace(model_of(estimator), conformal_scores=conformal_scores_of(last_step(estimator)))
 
 
 def model_of(estimator: BaseEstimator) -> Model:
@@ -94,7 +94,7 @@ def _model_of_pipeline(pipeline: Pipeline) -> Model:
         raise TypeError("Put the RejectClassifier around the Pipeline, not inside it.")
     steps = [step for transformer in transformers for step in steps_of(transformer)]
     columns = _columns(transformers[0]) if transformers else model.columns
-    if steps and not isinstance(steps[0], Rescaling):  # that step knows its columns itself
+    if steps and not isinstance(steps[0], Scaler):  # that step knows its columns itself
         columns = None
     usual = usual_of(fitted_steps(pipeline)[0])
     return replace(model, preparation=(*steps, *model.preparation), columns=columns, usual=usual)

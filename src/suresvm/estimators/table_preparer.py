@@ -9,15 +9,15 @@ from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from suresvm.estimators.base import Estimator
-from suresvm.input_checks.profile import Usual
-from suresvm.input_checks.profiling import usual_rows
+from suresvm.input_checks.profile import Profile
+from suresvm.input_checks.profiling import profile_table
 from suresvm.runtime import progress
 from suresvm.runtime.arguments import check_choice
 from suresvm.runtime.arrays import Array, Floats, Matrix, is_sparse, to_dense
 from suresvm.tables.encoding import TableEncoding
 from suresvm.tables.frames import has_sparse_columns
-from suresvm.tables.inference import LISTS, Wishes, infer_encoding
-from suresvm.tables.scaling import NormalScores, PartScaling, Rescaling, Scaling, report_strays
+from suresvm.tables.inference import LISTS, ColumnSpec, infer_encoding
+from suresvm.tables.scaling import NormalScores, PartScaling, Scaler, Scaling, report_outliers
 
 _SCALES = ("minmax", "robust", "standard", "normal", "shared", "none")
 
@@ -80,8 +80,8 @@ class TablePreparer(TransformerMixin, Estimator):
     """
 
     table_encoding_: TableEncoding
-    table_scaling_: Rescaling
-    usual_rows_: Usual | None
+    table_scaling_: Scaler
+    usual_rows_: Profile | None
 
     def __init__(
         self,
@@ -135,9 +135,9 @@ class TablePreparer(TransformerMixin, Estimator):
         """
         if self.scale not in _SCALES:
             raise ValueError(f"scale must be one of {', '.join(_SCALES)}; got {self.scale!r}.")
-        encoding = replace(infer_encoding(X, self._wishes(y), y), zero_based=bool(self.zero_based))
+        encoding = replace(infer_encoding(X, self._spec(y), y), zero_based=bool(self.zero_based))
         rows = self._encoded(encoding, X)
-        scaling: Rescaling
+        scaling: Scaler
         if not is_sparse(rows):
             scaling = self._dense_scaling(rows, encoding.feature_names)
         elif encoding.is_sparse and not has_sparse_columns(X):
@@ -147,15 +147,15 @@ class TablePreparer(TransformerMixin, Estimator):
                 progress.notice("Sparse rows get no normal scores, which would fill their zeros.")
             scaling = Scaling.fit(rows, self.scale)
         hold_steps(self, encoding, scaling)
-        self.usual_rows_ = usual_rows(encoding, X)
+        self.usual_rows_ = profile_table(encoding, X)
         return self
 
-    def _wishes(self, y: Any) -> Wishes:
+    def _spec(self, y: Any) -> ColumnSpec:
         check_choice("enrich", self.enrich, (False, True))
         if self.day_first is not None:
             check_choice("day_first", self.day_first, (False, True))
         target = self.target or getattr(y, "name", None)
-        return Wishes(
+        return ColumnSpec(
             target=target if isinstance(target, str) else None,
             day_first=None if self.day_first is None else bool(self.day_first),
             enrich=bool(self.enrich),
@@ -167,10 +167,10 @@ class TablePreparer(TransformerMixin, Estimator):
             return NormalScores.fit(rows)
         scaling = Scaling.fit(rows, self.scale)
         if scaling.limits is not None:
-            report_strays(rows, scaling, names)
+            report_outliers(rows, scaling, names)
         return scaling
 
-    def _scaling_of_measurements(self, rows: Matrix, encoding: TableEncoding) -> Rescaling:
+    def _scaling_of_measurements(self, rows: Matrix, encoding: TableEncoding) -> Scaler:
         """Words and indicators stay as they are."""
         needs_scaling = np.array([column.needs_scaling for column in encoding.columns])
         features = np.flatnonzero(needs_scaling[encoding.column_of_feature])
@@ -217,7 +217,7 @@ class TablePreparer(TransformerMixin, Estimator):
         return np.array(self.table_encoding_.feature_names, object)
 
 
-def hold_steps(preparer: TablePreparer, encoding: TableEncoding, scaling: Rescaling) -> None:
+def hold_steps(preparer: TablePreparer, encoding: TableEncoding, scaling: Scaler) -> None:
     """Make it the fitted transformer of these two steps."""
     preparer.table_encoding_, preparer.table_scaling_ = encoding, scaling
     preparer.identifiers_ = list(encoding.identifiers)

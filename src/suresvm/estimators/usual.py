@@ -9,22 +9,22 @@ from suresvm.estimators.base import ModelClassifier
 from suresvm.estimators.concavity_contour import ConcavityContour, encoding_of
 from suresvm.estimators.rows import fitted_steps
 from suresvm.estimators.table_preparer import TablePreparer
-from suresvm.input_checks.characters import UsualInk
-from suresvm.input_checks.profile import Usual, UsualImages, images_after
-from suresvm.input_checks.profiling import usual_rows
+from suresvm.input_checks.characters import CharacterProfile
+from suresvm.input_checks.profile import ImageProfile, Profile, images_after
+from suresvm.input_checks.profiling import profile_table
 from suresvm.kernels.function import FunctionKernel
 from suresvm.tables.encoding import TableEncoding
-from suresvm.tables.scaling import Rescaling
+from suresvm.tables.scaling import Scaler
 
 _SCALERS = {StandardScaler, MinMaxScaler, MaxAbsScaler}
 
 
-def usual_of(estimator: BaseEstimator) -> Usual | None:
+def usual_of(estimator: BaseEstimator) -> Profile | None:
     """That of a `RejectClassifier` or a `TablePreparer`. The first release's have none."""
     return getattr(estimator, "usual_rows_", None)
 
 
-def usual_for(fitted: BaseEstimator, X: Any) -> Usual | None:
+def usual_for(fitted: BaseEstimator, X: Any) -> Profile | None:
     """From its training rows if it remembers them, and otherwise from X.
 
     Someone else's transformer may drop a column or expect gaps in it, so that gets None.
@@ -37,19 +37,19 @@ def usual_for(fitted: BaseEstimator, X: Any) -> Usual | None:
     if kinds[:2] == [TablePreparer, ConcavityContour]:
         return _usual_images((first.table_encoding_, first.table_scaling_), transformers[1], X)
     if type(first) is TablePreparer:
-        return usual_of(first) or usual_rows(first.table_encoding_, X)
+        return usual_of(first) or profile_table(first.table_encoding_, X)
     if not (_takes_numbers(last) and set(kinds) <= _SCALERS):
         return None
     names = list(getattr(first, "feature_names_in_", ()))
-    return usual_rows(TableEncoding.of_numbers(names or first.n_features_in_), X)
+    return profile_table(TableEncoding.of_numbers(names or first.n_features_in_), X)
 
 
 def _usual_images(
-    earlier: tuple[TableEncoding | Rescaling, ...], transformer: ConcavityContour, X: Any
-) -> UsualImages:
+    earlier: tuple[TableEncoding | Scaler, ...], transformer: ConcavityContour, X: Any
+) -> ImageProfile:
     encoding = encoding_of(transformer)
-    ink = UsualInk.fit(encoding, images_after(earlier, X), transformer.n_jobs)
-    return UsualImages(earlier, encoding, ink)
+    ink = CharacterProfile.fit(encoding, images_after(earlier, X), transformer.n_jobs)
+    return ImageProfile(earlier, encoding, ink)
 
 
 def _takes_numbers(classifier: BaseEstimator) -> bool:

@@ -19,7 +19,7 @@ _CELLS_A_BLOCK = 2**20
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
+class RawCells:
     numbers: Matrix
     """Rows x the columns of numbers. NaN where one is missing."""
     cells: Integers
@@ -28,19 +28,21 @@ class Survey:
     def __len__(self) -> int:
         return len(self.cells)
 
-    def take(self, rows: slice | Integers) -> "Survey":
+    def take(self, rows: slice | Integers) -> "RawCells":
         """With dense numbers in float64."""
-        return Survey(to_dense(self.numbers[rows]).astype(np.float64, copy=False), self.cells[rows])
+        return RawCells(
+            to_dense(self.numbers[rows]).astype(np.float64, copy=False), self.cells[rows]
+        )
 
     @property
     def rows_a_block(self) -> int:
         return _CELLS_A_BLOCK // (self.numbers.shape[1] + self.cells.shape[1]) + 1
 
-    def blocks(self) -> Iterator["Survey"]:
+    def blocks(self) -> Iterator["RawCells"]:
         return map(self.take, blocks(len(self), self.rows_a_block))
 
 
-def survey_of(encoding: TableEncoding, table: Any, is_training: bool = False) -> Survey:
+def raw_cells(encoding: TableEncoding, table: Any, is_training: bool = False) -> RawCells:
     """Of a table that the encoding takes. A training row is judged as if it were new."""
     if (records := as_records(table)) is not None:
         values = [values_of(records, key) for key in encoding.keys_among(keys_of(records)).keys]
@@ -49,12 +51,12 @@ def survey_of(encoding: TableEncoding, table: Any, is_training: bool = False) ->
             return _of_values(encoding.columns, values)
         table = {column.name: own for column, own in zip(encoding.columns, values, strict=True)}
     if (matrix := _as_numbers(encoding, table)) is not None:
-        return Survey(matrix, np.empty((matrix.shape[0], 0), np.int8))
+        return RawCells(matrix, np.empty((matrix.shape[0], 0), np.int8))
 
     frame = as_frame(to_dense(table) if is_sparse(table) else table)
     chosen = frame.iloc[:, encoding.positions(frame)]
     if not encoding.spelt and is_plain_numbers(chosen):
-        return Survey(chosen.to_numpy(np.float64), np.empty((len(frame), 0), np.int8))
+        return RawCells(chosen.to_numpy(np.float64), np.empty((len(frame), 0), np.int8))
     numbers, cells = [], []
     for column, (_, own) in zip(encoding.columns, chosen.items(), strict=True):
         if column.holds_numbers:
@@ -87,7 +89,7 @@ def _as_numbers(encoding: TableEncoding, table: Any) -> Matrix | None:
     return table.reshape(-1, width) if is_numbers and table[:1].size == width else None
 
 
-def _of_values(columns: Sequence[BaseColumn], values: list[list[Any]]) -> Survey:
+def _of_values(columns: Sequence[BaseColumn], values: list[list[Any]]) -> RawCells:
     """Without a frame, which would take longer than the answer to a few records."""
     numbers: list[list[float]] = []
     cells: list[list[Cell]] = []
@@ -99,8 +101,8 @@ def _of_values(columns: Sequence[BaseColumn], values: list[list[Any]]) -> Survey
     return _of_columns(numbers, cells, len(values[0]))
 
 
-def _of_columns(numbers: list[Any], cells: list[Any], n_rows: int) -> Survey:
-    return Survey(
+def _of_columns(numbers: list[Any], cells: list[Any], n_rows: int) -> RawCells:
+    return RawCells(
         np.array(numbers, np.float64).reshape(len(numbers), n_rows).T,
         np.array(cells, np.int8).reshape(len(cells), n_rows).T,
     )

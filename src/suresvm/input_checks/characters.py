@@ -57,7 +57,7 @@ def _resized(ink: Mask, taller: float, wider: float) -> Mask:
 
 
 @dataclass(frozen=True, eq=False)
-class UsualInk:
+class CharacterProfile:
     blank_share: float
     """Of the training images."""
     landmarks: Floats

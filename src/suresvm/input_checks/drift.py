@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from suresvm.input_checks.cells import survey_of
-from suresvm.input_checks.profile import Flaws, UsualRows, count_up_to, flaws_in
+from suresvm.input_checks.cells import raw_cells
+from suresvm.input_checks.profile import Anomalies, TableProfile, anomalies_in, count_up_to
 from suresvm.model.predictor import Model
 from suresvm.rejection.rule import RejectRule
 from suresvm.runtime import progress
@@ -20,21 +20,23 @@ _FEWEST_ROWS = 5
 _LEAST_RISE = 0.1
 _LEAST_SHIFT = 0.3
 _COLUMNS_SHOWN = 5
-_FINDINGS = {  # by the kinds of `Flaws`
+_FINDINGS = {  # by the kinds of `Anomalies`
     "missing": "Values are missing",
     "unseen": "Categories are new",
     "no_known_word": "Texts have no known word",
     "out_of_range": "Numbers are far out of range, perhaps in other units,",
 }
-_MISSING, _OUT_OF_RANGE = map(Flaws._fields.index, ("missing", "out_of_range"))
+_MISSING, _OUT_OF_RANGE = map(Anomalies._fields.index, ("missing", "out_of_range"))
 
 
-class DriftWatch:
+class DriftMonitor:
     """Is given a file's rows and their reasons, a batch at a time, and then reports."""
 
     def __init__(self, model: Model) -> None:
         self._rule = model.reject
-        self._columns = _ColumnCounts(model.usual) if isinstance(model.usual, UsualRows) else None
+        self._columns = (
+            _ColumnCounts(model.profile) if isinstance(model.profile, TableProfile) else None
+        )
         self._n_rows = self._n_rejected = 0
 
     def add(self, raw: Any, reasons: Array) -> None:
@@ -55,30 +57,30 @@ class DriftWatch:
         if findings := self.findings():
             lines = "".join(f"\n  {finding}" for finding in findings)
             void = "The model's probabilities, and any estimate or guarantee, no longer apply."
-            progress.notice(
-                f"Warning: these rows have drifted from those that the model knows. {void}{lines}"
-            )
+            progress.warn(f"These rows have drifted from those that the model knows. {void}{lines}")
 
 
 class _ColumnCounts:
-    def __init__(self, usual: UsualRows) -> None:
-        self._usual = usual
-        self._flaws = np.zeros(usual.shares.of_flaws.shape)
-        self._up_to_knots = np.zeros(usual.shares.knots.shape)
+    def __init__(self, profile: TableProfile) -> None:
+        self._profile = profile
+        self._anomalies = np.zeros(profile.shares.of_anomalies.shape)
+        self._up_to_knots = np.zeros(profile.shares.knots.shape)
 
     def add(self, raw: Any) -> None:
-        usual = self._usual
-        for block in survey_of(usual.encoding, raw).blocks():
-            self._flaws += np.sum(flaws_in(block, usual.lowest, usual.highest), axis=1)
-            self._up_to_knots += count_up_to(usual.shares.knots, block.numbers)
+        profile = self._profile
+        for block in raw_cells(profile.encoding, raw).blocks():
+            self._anomalies += np.sum(anomalies_in(block, profile.lowest, profile.highest), axis=1)
+            self._up_to_knots += count_up_to(profile.shares.knots, block.numbers)
 
     def findings(self, n_rows: int) -> Iterator[str]:
-        names, before = self._usual.names, self._usual.shares
-        shares = self._flaws / n_rows
-        has_risen = shares - before.of_flaws >= _LEAST_RISE * (1 - before.of_flaws)
-        has_risen &= _surprise(shares, n_rows, before.of_flaws, before.n_rows) > _bar(shares.size)
+        names, before = self._profile.names, self._profile.shares
+        shares = self._anomalies / n_rows
+        has_risen = shares - before.of_anomalies >= _LEAST_RISE * (1 - before.of_anomalies)
+        has_risen &= _surprise(shares, n_rows, before.of_anomalies, before.n_rows) > _bar(
+            shares.size
+        )
         for kind, own, now, then in zip(
-            Flaws._fields, has_risen, shares, before.of_flaws, strict=True
+            Anomalies._fields, has_risen, shares, before.of_anomalies, strict=True
         ):
             if own.any():
                 rise = f"in {_span(now[own])} of the rows, against {_span(then[own])}"
@@ -97,10 +99,10 @@ class _ColumnCounts:
 
     def _shifts(self, n_rows: int) -> tuple[Mask, Mask]:
         """Which columns' numbers have grown, and which have shrunk."""
-        before = self._usual.shares
+        before = self._profile.shares
         n_numbers = before.knots.shape[1]
-        counts = n_rows - self._flaws[_MISSING, :n_numbers]
-        counts_before = before.n_rows * (1 - before.of_flaws[_MISSING, :n_numbers])
+        counts = n_rows - self._anomalies[_MISSING, :n_numbers]
+        counts_before = before.n_rows * (1 - before.of_anomalies[_MISSING, :n_numbers])
         shares = self._up_to_knots / counts.clip(min=1)
         surprise = _surprise(shares, counts, before.up_to_knots, counts_before)
         gaps = np.where(surprise > _bar(shares.size), shares - before.up_to_knots, 0)

@@ -6,22 +6,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from suresvm.images.encoding import ImageEncoding
-from suresvm.input_checks.cells import Survey, survey_of
-from suresvm.input_checks.characters import UsualInk
+from suresvm.input_checks.cells import RawCells, raw_cells
+from suresvm.input_checks.characters import CharacterProfile
 from suresvm.runtime import progress
 from suresvm.runtime.arrays import Array, Floats, Integers, Mask, to_dense
 from suresvm.runtime.lazy import cached_property
 from suresvm.runtime.wording import listed
 from suresvm.tables.columns.base import Cell
 from suresvm.tables.encoding import TableEncoding
-from suresvm.tables.scaling import Rescaling
+from suresvm.tables.scaling import Scaler
 
 BLANK = "blank"
 NAMES_SHOWN = 3
 
 
-class Flaws(NamedTuple):
-    """Rows x columns, in the order of `UsualRows.names`. A later kind is the likelier reason."""
+class Anomalies(NamedTuple):
+    """Rows x columns, in the order of `TableProfile.names`. A later kind is the likelier reason."""
 
     missing: Mask
     unseen: Mask
@@ -33,10 +33,10 @@ class Flaws(NamedTuple):
         return self.missing | self.unseen | self.no_known_word
 
 
-def flaws_in(survey: Survey, lowest: Floats, highest: Floats) -> Flaws:
-    numbers, cells = survey.numbers, survey.cells
+def anomalies_in(raw: RawCells, lowest: Floats, highest: Floats) -> Anomalies:
+    numbers, cells = raw.numbers, raw.cells
     no_number, no_cell = np.zeros(numbers.shape, bool), np.zeros(cells.shape, bool)
-    return Flaws(
+    return Anomalies(
         missing=np.concatenate([np.isnan(numbers), cells == Cell.MISSING], axis=1),
         unseen=np.concatenate([no_number, cells == Cell.UNSEEN], axis=1),
         no_known_word=np.concatenate([no_number, cells == Cell.NO_KNOWN_WORD], axis=1),
@@ -49,8 +49,8 @@ class Shares:
     """The training rows as a whole, column by column. A file's drift is measured from them."""
 
     n_rows: int
-    of_flaws: Floats
-    """Kinds of `Flaws` x columns."""
+    of_anomalies: Floats
+    """Kinds of `Anomalies` x columns."""
     knots: Floats
     """Some values x the columns of numbers."""
     up_to_knots: Floats
@@ -62,13 +62,13 @@ def count_up_to(knots: Floats, numbers: Floats) -> Integers:
 
 
 @dataclass(frozen=True, eq=False)
-class UsualRows:
+class TableProfile:
     encoding: TableEncoding
     lowest: Floats
     highest: Floats
     """For each column of numbers. They lie well beyond those of training."""
-    most_flaws: Integers
-    """How many cells of a row may have each kind of `Flaws`."""
+    most_anomalies: Integers
+    """How many cells of a row may have each kind of `Anomalies`."""
     takes_unusable: bool
     """Whether a row may have no usable cell at all."""
     least_contrast: float | None
@@ -81,8 +81,8 @@ class UsualRows:
         if not (
             self.lowest.shape == self.highest.shape == shares.knots.shape[1:] == (n_numbers,)
             and shares.up_to_knots.shape == shares.knots.shape
-            and (*self.most_flaws.shape, n_columns) == shares.of_flaws.shape
-            and len(self.most_flaws) == len(Flaws._fields)
+            and (*self.most_anomalies.shape, n_columns) == shares.of_anomalies.shape
+            and len(self.most_anomalies) == len(Anomalies._fields)
             and (self.least_contrast is None or n_numbers > 0)
         ):
             raise ValueError("The record of the training rows does not match the columns.")
@@ -95,16 +95,18 @@ class UsualRows:
 
     def reasons(self, table: Any) -> Array:
         """For each row, why it is broken; or nothing."""
-        parts = map(self._reasons, survey_of(self.encoding, table).blocks())
+        parts = map(self._reasons, raw_cells(self.encoding, table).blocks())
         return np.concatenate([np.empty(0, object), *parts])
 
-    def _reasons(self, survey: Survey) -> Array:
-        reasons = np.full(len(survey), "", object)
+    def _reasons(self, raw: RawCells) -> Array:
+        reasons = np.full(len(raw), "", object)
         if self.least_contrast is not None:
-            reasons[np.ptp(survey.numbers, axis=1) <= self.least_contrast] = BLANK
-        flaws = flaws_in(survey, self.lowest, self.highest)
-        is_refused = flaws.unusable.all(axis=1) & (not self.takes_unusable)
-        for kind, cells, most in zip(flaws._fields, flaws, self.most_flaws, strict=True):
+            reasons[np.ptp(raw.numbers, axis=1) <= self.least_contrast] = BLANK
+        anomalies = anomalies_in(raw, self.lowest, self.highest)
+        is_refused = anomalies.unusable.all(axis=1) & (not self.takes_unusable)
+        for kind, cells, most in zip(
+            anomalies._fields, anomalies, self.most_anomalies, strict=True
+        ):
             counts = cells.sum(axis=1)
             for row in np.flatnonzero(counts > np.where(is_refused, 0, most)):
                 columns = listed(self.names[cells[row]], NAMES_SHOWN)
@@ -113,7 +115,7 @@ class UsualRows:
 
 
 @dataclass(frozen=True, eq=False)
-class UsualSparseRows:
+class SparseProfile:
     """Their features are too many and too rare to have a range each."""
 
     encoding: TableEncoding
@@ -138,21 +140,21 @@ def peaks_of(encoding: TableEncoding, table: Any) -> tuple[Floats, Integers]:
 
 
 @dataclass(frozen=True, eq=False)
-class UsualImages:
-    earlier: tuple[TableEncoding | Rescaling, ...]
+class ImageProfile:
+    earlier: tuple[TableEncoding | Scaler, ...]
     """The steps that take the pixels out of a table, if they come in one."""
     encoding: ImageEncoding
-    ink: UsualInk
+    ink: CharacterProfile
 
     def reasons(self, raw: Any) -> Array:
         return self.ink.reasons(self.encoding, images_after(self.earlier, raw))
 
 
-def images_after(steps: tuple[TableEncoding | Rescaling, ...], raw: Any) -> Any:
+def images_after(steps: tuple[TableEncoding | Scaler, ...], raw: Any) -> Any:
     with progress.silenced():
         for step in steps:
             raw = step.apply(raw)
     return raw
 
 
-Usual = UsualRows | UsualSparseRows | UsualImages
+Profile = TableProfile | SparseProfile | ImageProfile

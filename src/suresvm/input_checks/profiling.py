@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from suresvm.input_checks.cells import Survey, survey_of
+from suresvm.input_checks.cells import RawCells, raw_cells
 from suresvm.input_checks.profile import (
-    Flaws,
+    Anomalies,
     Shares,
-    UsualRows,
-    UsualSparseRows,
+    SparseProfile,
+    TableProfile,
+    anomalies_in,
     count_up_to,
-    flaws_in,
     peaks_of,
 )
 from suresvm.runtime.arrays import Floats, Integers, Mask, effective_size, is_sparse
@@ -40,44 +40,46 @@ _KNOTS = np.linspace(0.05, 0.95, 10)
 _FEWEST_ROWS = 2000
 
 
-def usual_rows(encoding: TableEncoding, table: Any) -> UsualRows | UsualSparseRows:
+def profile_table(encoding: TableEncoding, table: Any) -> TableProfile | SparseProfile:
     if is_sparse(table) or has_sparse_columns(table):
         peaks = peaks_of(encoding, table)[0]
         limit = min(_REACH_OF_SPARSE_ROWS * float(peaks.max()), sys.float_info.max)
-        return UsualSparseRows(encoding, limit, bool(np.mean(peaks == 0) > _OFTEN))
+        return SparseProfile(encoding, limit, bool(np.mean(peaks == 0) > _OFTEN))
 
-    survey, are_images = survey_of(encoding, table, is_training=True), getattr(table, "ndim", 2) > 2
-    sample = survey.take(slice(None, None, max(len(survey) // _sample_size(survey), 1)))
-    lowest, highest = _bounds(survey, sample, are_images)
-    flaws = flaws_in(sample, lowest, highest)
-    return UsualRows(
+    raw, are_images = raw_cells(encoding, table, is_training=True), getattr(table, "ndim", 2) > 2
+    sample = raw.take(slice(None, None, max(len(raw) // _sample_size(raw), 1)))
+    lowest, highest = _bounds(raw, sample, are_images)
+    anomalies = anomalies_in(sample, lowest, highest)
+    return TableProfile(
         encoding=encoding,
         lowest=lowest,
         highest=highest,
-        most_flaws=_most_flaws(encoding, flaws),
-        takes_unusable=_takes_unusable(flaws),
+        most_anomalies=_most_anomalies(encoding, anomalies),
+        takes_unusable=_takes_unusable(anomalies),
         least_contrast=_least_contrast(sample.numbers, are_images),
-        shares=_shares(sample.numbers, flaws),
+        shares=_shares(sample.numbers, anomalies),
     )
 
 
-def with_shares_of(usual: UsualRows, table: Any, weights: Floats, is_training: bool) -> UsualRows:
+def with_shares_of(
+    usual: TableProfile, table: Any, weights: Floats, is_training: bool
+) -> TableProfile:
     """For measuring drift from these rows, each drawn as often as its weight says."""
-    survey = survey_of(usual.encoding, table, is_training)
-    n_drawn = min(round(effective_size(weights)), _sample_size(survey))
+    raw = raw_cells(usual.encoding, table, is_training)
+    n_drawn = min(round(effective_size(weights)), _sample_size(raw))
     places = (np.arange(n_drawn) + 0.5) / n_drawn * weights.sum()
-    sample = survey.take(np.searchsorted(weights.cumsum(), places))
-    flaws = flaws_in(sample, usual.lowest, usual.highest)
-    return replace(usual, shares=_shares(sample.numbers, flaws))
+    sample = raw.take(np.searchsorted(weights.cumsum(), places))
+    anomalies = anomalies_in(sample, usual.lowest, usual.highest)
+    return replace(usual, shares=_shares(sample.numbers, anomalies))
 
 
-def _sample_size(survey: Survey) -> int:
-    return max(survey.rows_a_block, _FEWEST_ROWS)
+def _sample_size(raw: RawCells) -> int:
+    return max(raw.rows_a_block, _FEWEST_ROWS)
 
 
-def _bounds(survey: Survey, sample: Survey, are_images: bool) -> tuple[Floats, Floats]:
+def _bounds(raw: RawCells, sample: RawCells, are_images: bool) -> tuple[Floats, Floats]:
     low, high = (
-        np.nan_to_num(extreme.reduce(survey.numbers).astype(np.float64))
+        np.nan_to_num(extreme.reduce(raw.numbers).astype(np.float64))
         for extreme in (np.fmin, np.fmax)
     )
     reach = _LEAST_REACH
@@ -109,23 +111,23 @@ def _outliers_excess(numbers: Floats) -> float:
     return float(np.sort(by_row)[::-1][int(_RARE * len(numbers)) + _SLIPS])
 
 
-def _takes_unusable(flaws: Flaws) -> bool:
+def _takes_unusable(anomalies: Anomalies) -> bool:
     """New categories are no fault where training had them too."""
-    is_unusable = flaws.unusable.all(axis=1)
-    is_new = is_unusable & flaws.unseen.any(axis=1)
+    is_unusable = anomalies.unusable.all(axis=1)
+    is_new = is_unusable & anomalies.unseen.any(axis=1)
     return bool(is_unusable.mean() > _OFTEN or is_new.mean() > _RARE)
 
 
-def _most_flaws(encoding: TableEncoding, flaws: Flaws) -> Integers:
+def _most_anomalies(encoding: TableEncoding, anomalies: Anomalies) -> Integers:
     def shown(cells: Mask) -> int:
         return int(np.quantile(cells.sum(axis=1), 1 - _RARE, method="higher"))
 
     def spare(n_columns: int) -> int:
         return max(int(_SPARE_COLUMNS * n_columns), 1)
 
-    missing = shown(flaws.missing) + spare(len(encoding.columns))
-    unseen = shown(flaws.unseen) + spare(len(encoding.categorical))
-    return np.array([missing, unseen, shown(flaws.no_known_word), 0])
+    missing = shown(anomalies.missing) + spare(len(encoding.columns))
+    unseen = shown(anomalies.unseen) + spare(len(encoding.categorical))
+    return np.array([missing, unseen, shown(anomalies.no_known_word), 0])
 
 
 def _least_contrast(numbers: Floats, are_images: bool) -> float | None:
@@ -140,9 +142,9 @@ def _least_contrast(numbers: Floats, are_images: bool) -> float | None:
     return _FAINTEST * float(np.quantile(np.nan_to_num(np.ptp(numbers, axis=1)), _RARE))
 
 
-def _shares(numbers: Floats, flaws: Flaws) -> Shares:
+def _shares(numbers: Floats, anomalies: Anomalies) -> Shares:
     counts = np.count_nonzero(~np.isnan(numbers), axis=0).clip(min=1)
     places = (_KNOTS[:, None] * counts).astype(np.int64)
     knots = np.nan_to_num(np.take_along_axis(np.sort(numbers, axis=0), places, axis=0))
-    of_flaws = np.array([cells.mean(axis=0) for cells in flaws])
-    return Shares(len(numbers), of_flaws, knots, count_up_to(knots, numbers) / counts)
+    of_anomalies = np.array([cells.mean(axis=0) for cells in anomalies])
+    return Shares(len(numbers), of_anomalies, knots, count_up_to(knots, numbers) / counts)

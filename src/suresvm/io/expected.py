@@ -11,7 +11,7 @@ from suresvm.runtime.arrays import Array
 from suresvm.runtime.lazy import cached_property
 from suresvm.tables.cells import MISSING_WORDS, fold
 from suresvm.tables.columns.base import BaseColumn, Column
-from suresvm.tables.columns.dates import moment_of
+from suresvm.tables.columns.dates import parse_date
 from suresvm.tables.columns.text import TextColumn
 from suresvm.tables.encoding import TableEncoding
 from suresvm.tables.training_file import TrainingFile
@@ -117,4 +117,4 @@ def _suits(cell: str, column: BaseColumn) -> bool:
         return column.position_of(cell) >= 0
     if isinstance(column, TextColumn):
         return bool(column.known_terms(cell))
-    return moment_of(cell, day_first=False) is not None
+    return parse_date(cell, day_first=False) is not None

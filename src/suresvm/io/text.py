@@ -82,8 +82,8 @@ class Lines:
         """
         if self._encoding:
             return None
-        parts, n_found, n_bytes, is_usual = [], 0, 0, True
-        while n_found < n_lines and is_usual and (part := self._next_part()):
+        parts, n_found, n_bytes, passes_checks = [], 0, 0, True
+        while n_found < n_lines and passes_checks and (part := self._next_part()):
             is_feed = np.frombuffer(part, np.uint8) == ord("\n")
             n_feeds = min(int(np.count_nonzero(is_feed)), n_lines - n_found)
             n_found, n_bytes = n_found + n_feeds, n_bytes + len(part)
@@ -91,8 +91,10 @@ class Lines:
                 self._ahead.appendleft(rest)
                 part = part[: -len(rest)]
             parts.append(part)
-            is_usual = n_bytes <= _LONGEST_LINE and not part.endswith(b"\r") and _is_utf8(part)
-        parsed = parse(parts if n_found == n_lines else _evenly_ended(parts)) if is_usual else None
+            passes_checks = n_bytes <= _LONGEST_LINE and not part.endswith(b"\r") and _is_utf8(part)
+        parsed = (
+            parse(parts if n_found == n_lines else _evenly_ended(parts)) if passes_checks else None
+        )
         if parsed is None:
             self._ahead.extendleft(reversed(parts))
         else:

@@ -19,7 +19,7 @@ class Kernel(ABC):
     name: ClassVar[str]
     settings: ClassVar[tuple[str, ...]] = ()
     """Which of the three it reads. LIBSVM's file holds those, and a search tunes its gamma."""
-    measures_closeness: ClassVar[bool] = False
+    measures_similarity: ClassVar[bool] = False
     """Whether its values fall from 1 towards 0 with distance, as the test of novelty needs."""
     takes_features: ClassVar[bool] = True
     """If not, a row holds its kernel values with the training rows."""

@@ -24,7 +24,7 @@ _CANCELLED = 8 * np.finfo(np.float64).eps
 
 class DistanceKernel(Kernel):
     settings = ("gamma",)
-    measures_closeness = True
+    measures_similarity = True
     in_libsvm = False
     power: ClassVar[int]
 

@@ -28,7 +28,7 @@ _WEIGHT_OF_FARTHEST = 1 / 16
 class GaussianKernel(Kernel):
     name = "rbf"
     settings = ("gamma",)
-    measures_closeness = True
+    measures_similarity = True
 
     def basis(self, matrix: Matrix, rows: Integers, dtype: DTypeLike) -> Basis:
         return self.basis_by(Workers(1), matrix, rows, dtype)

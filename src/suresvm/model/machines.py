@@ -22,7 +22,7 @@ _FEWEST_ROWS = 32
 _MOST_ROWS, _MOST_MARGINS = 2048, 2**17
 _MOST_ROWS_IF_COSTLY, _MOST_MARGINS_IF_COSTLY = 1024, 2**20
 _MOST_ROWS_ON_GPU, _MOST_MARGINS_ON_GPU = 8192, 2**20
-_CLOSENESS_TILE = (256, 1024)
+_SIMILARITY_TILE = (256, 1024)
 _FIRST_SAMPLE = 256
 
 
@@ -75,10 +75,10 @@ class KernelBlock:
 
         return Predictor(self.kernel, self.vectors, self.coefficients)
 
-    def add_margins(self, rows: Matrix, out: Floats, closeness: Floats | None) -> None:
+    def add_margins(self, rows: Matrix, out: Floats, similarity: Floats | None) -> None:
         """To `out`, which is machines x rows."""
         for part in blocks(rows.shape[0], self.basis.tile[1]):
-            largest = None if closeness is None else closeness[part]
+            largest = None if similarity is None else similarity[part]
             probe = self.basis.embed(rows[part])
             self.coefficients.add_products(self.basis, probe, out[:, part], largest)
 
@@ -123,21 +123,21 @@ class Machines:
             rows, margins = _MOST_ROWS_IF_COSTLY, _MOST_MARGINS_IF_COSTLY
         return min(rows, max(margins // len(self.bias), _FEWEST_ROWS))
 
-    def margins(self, rows: Matrix, closeness: Floats | None = None) -> Floats:
-        """Rows x machines. `closeness` is raised to each row's largest kernel value."""
+    def margins(self, rows: Matrix, similarity: Floats | None = None) -> Floats:
+        """Rows x machines. `similarity` is raised to each row's largest kernel value."""
         out = self.bias[:, None].repeat(rows.shape[0], axis=1)
         with np.errstate(over="ignore", invalid="ignore"):
             for block in self.blocks:
                 if self.device == "cuda":
                     with cuda.turn():  # so one thread alone uploads the vectors
-                        block.on_gpu.add_margins(rows, out, closeness)
+                        block.on_gpu.add_margins(rows, out, similarity)
                 else:
-                    block.add_margins(rows, out, closeness)
+                    block.add_margins(rows, out, similarity)
         if not np.isfinite(out).all():
             raise KernelOverflowError
         return out.T
 
-    def closeness(self, rows: Matrix, enough: float) -> Floats:
+    def similarity(self, rows: Matrix, enough: float) -> Floats:
         """Each row's largest kernel value, or else any that reaches `enough`.
 
         An ordinary row soon finds such a one, so the vectors are tried in growing samples.
@@ -146,17 +146,17 @@ class Machines:
         for basis in (block.basis for block in self.blocks):
             for some in _doubling_samples(len(basis)):
                 far = np.flatnonzero(largest < enough)
-                for part in blocks(len(far), _CLOSENESS_TILE[0]):
+                for part in blocks(len(far), _SIMILARITY_TILE[0]):
                     with np.errstate(over="ignore", invalid="ignore"):
                         tile = basis.values(basis.embed(rows[far[part]]), some)
                     largest[far[part]] = np.fmax(largest[far[part]], tile.max(axis=1))
         return largest
 
-    def closeness_to_others(
+    def similarity_to_others(
         self, rows: Matrix, row_groups: Integers, sample_groups: Integers, workers: Workers
     ) -> Floats:
         """Each row's largest kernel value with a support vector outside its own group."""
-        height, width = _CLOSENESS_TILE
+        height, width = _SIMILARITY_TILE
 
         def work(part: slice) -> Floats:
             largest = np.zeros(part.stop - part.start)

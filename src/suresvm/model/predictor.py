@@ -11,20 +11,20 @@ import numpy as np
 from suresvm.decoders.base import Decoder, log_softmax, log_sum_exp
 from suresvm.decoders.votes import count_votes
 from suresvm.images.encoding import ImageEncoding
-from suresvm.input_checks.profile import Usual
+from suresvm.input_checks.profile import Profile
 from suresvm.kernels.base import Kernel
 from suresvm.model.first_stage import ROWS_A_TILE, FirstStage
 from suresvm.model.machines import Machines, SupportRows
 from suresvm.parallel.blocks import Job, spread
-from suresvm.rejection.conformal import NO_RANKS, TruthRanks
+from suresvm.rejection.conformal import NO_SCORES, ConformalScores
 from suresvm.rejection.rule import Answers, RejectRule
 from suresvm.runtime.arrays import Array, Floats, Integers, Matrix
 from suresvm.runtime.lazy import cached_property
 from suresvm.tables.encoding import TableEncoding
-from suresvm.tables.scaling import Rescaling, rescaled
+from suresvm.tables.scaling import Scaler, scaled_by
 from suresvm.tables.training_file import TrainingFile
 
-Step = TableEncoding | ImageEncoding | Rescaling
+Step = TableEncoding | ImageEncoding | Scaler
 
 # For so few rows, setting up threads would take as long as the answer.
 _FEW_ROWS, _FEW_ROWS_FOR_FIRST_STAGE = 4, 64
@@ -37,7 +37,7 @@ class Member:
     machines: Machines
     decoder: Decoder | None
     weight: float = 1.0
-    preparation: tuple[Rescaling, ...] = ()
+    preparation: tuple[Scaler, ...] = ()
     """From the model's prepared rows to those that its machines take."""
 
     def __post_init__(self) -> None:
@@ -46,8 +46,8 @@ class Member:
         if not 0 <= self.weight < math.inf:
             raise ValueError("A member's weight must be finite and not negative.")
 
-    def margins(self, rows: Matrix, closeness: Floats | None = None) -> Floats:
-        return self.machines.margins(rescaled(rows, self.preparation), closeness)
+    def margins(self, rows: Matrix, similarity: Floats | None = None) -> Floats:
+        return self.machines.margins(scaled_by(rows, self.preparation), similarity)
 
     def check_takes(self, n_features: int) -> int:
         """Returns how many features its machines take."""
@@ -68,7 +68,7 @@ class Model:
     classes: Array
     n_features: int
     members: tuple[Member, ...]
-    """The first gives the margins, the votes and the closeness."""
+    """The first gives the margins, the votes and the similarity."""
     columns: tuple[str, ...] | None = None
     """Names of the raw features, if no step of the preparation knows them."""
     preparation: tuple[Step, ...] = ()
@@ -78,18 +78,18 @@ class Model:
     """Prediction does not need it, and a mixture has none."""
     training_file: TrainingFile | None = None
     """If it was trained on a table in a file."""
-    pools_logs: bool = False
+    is_log_pool: bool = False
     """Whether the weights are of the members' log-probabilities, or else of their probabilities."""
     first_stage: FirstStage | None = None
     """Of a cascade. It takes rows as the first member's machines do, and answers the easy ones."""
-    usual: Usual | None = None
+    usual: Profile | None = None
     """What training showed of the raw rows. A reject rule turns away those that are broken."""
-    truth_ranks: TruthRanks | None = None
+    conformal_scores: ConformalScores | None = None
     """For lists of candidates. Only a model on its way to or from a file has them here."""
 
     def __post_init__(self) -> None:
         weights = [member.weight for member in self.members]
-        if self.pools_logs:
+        if self.is_log_pool:
             if not (any(weights) and self.is_calibrated):
                 raise ValueError("A pool needs members with probabilities and weights.")
         elif not all(weights) or abs(sum(weights) - 1) > 1e-9:
@@ -128,7 +128,7 @@ class Model:
     @property
     def reads_raw_rows(self) -> bool:
         """Whether its own preparation begins with a step for tables or for images."""
-        return bool(self.preparation) and not isinstance(self.preparation[0], Rescaling)
+        return bool(self.preparation) and not isinstance(self.preparation[0], Scaler)
 
     @cached_property
     def steps(self) -> tuple[Step, ...]:
@@ -139,7 +139,7 @@ class Model:
 
     def with_machines(self, machines: Machines, decoder: Decoder | None) -> Self:
         member = Member(machines, decoder, preparation=self.members[0].preparation)
-        return replace(self, members=(member,), pools_logs=False, first_stage=None)
+        return replace(self, members=(member,), is_log_pool=False, first_stage=None)
 
     def first_alone(self) -> Self:
         return self.with_machines(self.machines, self.decoder)
@@ -148,12 +148,14 @@ class Model:
         rows = self.prepare(raw)
         if self.reject is None or self.usual is None:
             return self.answer(rows, n_jobs)
-        return self.answer(rows, n_jobs, faults=self.usual.reasons(raw))
+        return self.answer(rows, n_jobs, defects=self.usual.reasons(raw))
 
     def with_candidates(self, answers: Answers, coverage: float) -> Answers:
-        if self.truth_ranks is None or answers.proba is None:
-            raise ValueError(NO_RANKS)
-        return replace(answers, candidates=self.truth_ranks.candidates(answers.proba, coverage))
+        if self.conformal_scores is None or answers.proba is None:
+            raise ValueError(NO_SCORES)
+        return replace(
+            answers, candidates=self.conformal_scores.candidates(answers.proba, coverage)
+        )
 
     def prepare(self, raw: Any) -> Matrix:
         for step in self.steps:
@@ -165,29 +167,29 @@ class Model:
         rows: Matrix,
         n_jobs: int | None = None,
         rule: RejectRule | None = None,
-        faults: Array | None = None,
+        defects: Array | None = None,
     ) -> Answers:
         """Prepared rows to decisions, in one pass over the kernel. `rule` replaces its own."""
         rule = rule or self.reject
         if not self.is_calibrated:
             votes = self.votes(rows, self.break_ties, n_jobs)
             return Answers.all_accepted(None, votes.argmax(axis=1))
-        least_closeness = None if rule is None else rule.least_closeness
-        if least_closeness is None:
-            proba, closeness = self.outputs(rows, False, n_jobs)
+        least_similarity = None if rule is None else rule.least_similarity
+        if least_similarity is None:
+            proba, similarity = self.outputs(rows, False, n_jobs)
         else:
-            proba, closeness = self._outputs_with_closeness(rows, least_closeness, n_jobs)
+            proba, similarity = self._outputs_with_similarity(rows, least_similarity, n_jobs)
         if rule is None:
             return Answers.all_accepted(proba, proba.argmax(axis=1))
-        return rule.apply(proba, closeness, faults)
+        return rule.apply(proba, similarity, defects)
 
     def outputs(
-        self, rows: Matrix, with_closeness: bool, n_jobs: int | None = None
+        self, rows: Matrix, with_similarity: bool, n_jobs: int | None = None
     ) -> tuple[Floats, Floats | None]:
         """What a rule decides on: probabilities, and each row's largest kernel value."""
-        if not with_closeness:
+        if not with_similarity:
             return np.exp(self.log_proba(rows, n_jobs)), None
-        return self._outputs_with_closeness(rows, math.inf, n_jobs)
+        return self._outputs_with_similarity(rows, math.inf, n_jobs)
 
     def log_proba(self, rows: Matrix, n_jobs: int | None = None) -> Floats:
         if self.first_stage is None:
@@ -203,15 +205,15 @@ class Model:
     def margins(self, rows: Matrix, n_jobs: int | None = None) -> Floats:
         return self._by_blocks(Model._margins, rows, n_jobs)
 
-    def _outputs_with_closeness(
+    def _outputs_with_similarity(
         self, rows: Matrix, enough: float, n_jobs: int | None
     ) -> tuple[Floats, Floats]:
-        """A closeness is exact if it is below `enough`."""
+        """A similarity is exact if it is below `enough`."""
         if self.first_stage is None:
-            columns = self._by_blocks(Model._proba_and_closeness, rows, n_jobs)
+            columns = self._by_blocks(Model._proba_and_similarity, rows, n_jobs)
             return columns[:, :-1], columns[:, -1]
-        closeness = self._by_blocks(partial(Model._closeness, enough=enough), rows, n_jobs)
-        return np.exp(self.log_proba(rows, n_jobs)), closeness
+        similarity = self._by_blocks(partial(Model._similarity, enough=enough), rows, n_jobs)
+        return np.exp(self.log_proba(rows, n_jobs)), similarity
 
     def _early_answers(self, rows: Matrix, n_jobs: int | None) -> tuple[Floats, Integers]:
         """The first stage's log-probabilities, and the rows for which it has none."""
@@ -223,10 +225,10 @@ class Model:
 
     def _early(self, rows: Matrix) -> Floats:
         assert self.first_stage is not None
-        return self.first_stage.log_proba(rescaled(rows, self.members[0].preparation))
+        return self.first_stage.log_proba(scaled_by(rows, self.members[0].preparation))
 
-    def _closeness(self, rows: Matrix, enough: float) -> Floats:
-        return self.machines.closeness(rescaled(rows, self.members[0].preparation), enough)
+    def _similarity(self, rows: Matrix, enough: float) -> Floats:
+        return self.machines.similarity(scaled_by(rows, self.members[0].preparation), enough)
 
     def _margins(self, rows: Matrix) -> Floats:
         return self.members[0].margins(rows)
@@ -234,19 +236,19 @@ class Model:
     def _votes(self, rows: Matrix, break_ties: bool) -> Floats:
         return count_votes(self._margins(rows), self.machines.code, break_ties)
 
-    def _proba_and_closeness(self, rows: Matrix) -> Floats:
-        closeness = np.zeros(rows.shape[0])
-        return np.column_stack([np.exp(self._log_proba(rows, closeness)), closeness])
+    def _proba_and_similarity(self, rows: Matrix) -> Floats:
+        similarity = np.zeros(rows.shape[0])
+        return np.column_stack([np.exp(self._log_proba(rows, similarity)), similarity])
 
-    def _log_proba(self, rows: Matrix, closeness: Floats | None = None) -> Floats:
+    def _log_proba(self, rows: Matrix, similarity: Floats | None = None) -> Floats:
         terms, weights = [], []
         for member in self.members:
             assert member.decoder is not None
-            if member.weight > 0 or closeness is not None:
-                terms.append(member.decoder.log_proba(member.margins(rows, closeness)))
+            if member.weight > 0 or similarity is not None:
+                terms.append(member.decoder.log_proba(member.margins(rows, similarity)))
                 weights.append(member.weight)
-            closeness = None
-        if self.pools_logs:
+            similarity = None
+        if self.is_log_pool:
             return log_softmax(np.tensordot(weights, terms, 1))
         if len(terms) == 1:
             return terms[0]

@@ -6,7 +6,7 @@ from suresvm import codes
 from suresvm.model.predictor import Member, Model
 from suresvm.parallel.memory import require_memory
 from suresvm.runtime.arrays import is_sparse
-from suresvm.tables.scaling import Rescaling
+from suresvm.tables.scaling import Scaler
 
 _MOST_FEATURES = 2**31
 # Bytes for each entry of a code, beyond the file's own. A decoder that needs one code compares it
@@ -30,7 +30,7 @@ def check_consistency(model: Model) -> None:
 def _check_widths(model: Model) -> None:
     width = len(model.columns) if model.columns else None
     for step in model.preparation:
-        if isinstance(step, Rescaling) and width not in (None, step.n_inputs):
+        if isinstance(step, Scaler) and width not in (None, step.n_inputs):
             raise ValueError("its scaling does not match its columns")
         width = step.n_features
     if width not in (None, model.n_features):

@@ -6,25 +6,27 @@ from typing import Self
 import numpy as np
 
 from suresvm.evaluation.curves import ErrorRejectCurve, interval, log_odds
-from suresvm.rejection.conformal import TruthRanks
+from suresvm.rejection.conformal import ConformalScores
 from suresvm.rejection.rule import Answers, Estimate, RejectRule
 from suresvm.runtime.arrays import Array, Floats, Integers, Mask, effective_size
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class HeldOutPredictions:
     """Held-out rows. `truth` is -1 for a label that the model lacks."""
 
     proba: Floats
     truth: Integers
     weights: Floats
-    closeness: Floats | None = None
-    faults: Array | None = None
+    similarity: Floats | None = None
+    defects: Array | None = None
 
     def take(self, rows: Mask | Integers) -> Self:
-        closeness = None if self.closeness is None else self.closeness[rows]
-        faults = None if self.faults is None else self.faults[rows]
-        return type(self)(self.proba[rows], self.truth[rows], self.weights[rows], closeness, faults)
+        similarity = None if self.similarity is None else self.similarity[rows]
+        defects = None if self.defects is None else self.defects[rows]
+        return type(self)(
+            self.proba[rows], self.truth[rows], self.weights[rows], similarity, defects
+        )
 
     def unweighted(self) -> Self:
         return replace(self, weights=np.ones(len(self.truth)))
@@ -32,9 +34,9 @@ class Rows:
     def with_sure_errors(self, rows: Mask) -> Self:
         """With these rows at their worst: wrong, and accepted by any rule."""
         proba = np.where(rows[:, None], np.eye(1, self.proba.shape[1]), self.proba)
-        closeness = None if self.closeness is None else np.where(rows, 1.0, self.closeness)
-        faults = None if self.faults is None else np.where(rows, "", self.faults)
-        return type(self)(proba, np.where(rows, -1, self.truth), self.weights, closeness, faults)
+        similarity = None if self.similarity is None else np.where(rows, 1.0, self.similarity)
+        defects = None if self.defects is None else np.where(rows, "", self.defects)
+        return type(self)(proba, np.where(rows, -1, self.truth), self.weights, similarity, defects)
 
     def with_priors(self, priors: Floats) -> Self:
         """Weighted so that the classes have these shares."""
@@ -42,10 +44,10 @@ class Rows:
         return replace(self, weights=weights).take(weights > 0)
 
     def answers(self, rule: RejectRule) -> Answers:
-        return rule.apply(self.proba, self.closeness, self.faults)
+        return rule.apply(self.proba, self.similarity, self.defects)
 
-    def truth_ranks(self, rule: RejectRule) -> TruthRanks:
-        return TruthRanks.of(rule.adjust(self.proba), self.truth, self.weights)
+    def conformal_scores(self, rule: RejectRule) -> ConformalScores:
+        return ConformalScores.of(rule.adjust(self.proba), self.truth, self.weights)
 
     def estimate(self, rule: RejectRule) -> Estimate:
         answers = self.answers(rule)
@@ -68,7 +70,7 @@ def under_priors(priors: Floats, truth: Integers, weights: Floats) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class ScoredRows:
     """The rows that a threshold could accept. `total` also counts the novel and the broken."""
 
     scores: Floats
@@ -78,11 +80,11 @@ class Evidence:
     total: float
 
     @classmethod
-    def of(cls, rows: Rows, rule: RejectRule) -> Self:
+    def of(cls, rows: HeldOutPredictions, rule: RejectRule) -> Self:
         total = float(rows.weights.sum())
-        rows = rows.take(~rule.is_novel(rows.closeness, len(rows.truth)))
-        if rows.faults is not None:
-            rows = rows.take(rows.faults == "")
+        rows = rows.take(~rule.is_novel(rows.similarity, len(rows.truth)))
+        if rows.defects is not None:
+            rows = rows.take(rows.defects == "")
         proba = rule.adjust(rows.proba)
         chosen = rule.choose(proba)
         return cls(log_odds(proba, chosen), chosen, chosen != rows.truth, rows.weights, total)

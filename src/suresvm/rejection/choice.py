@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from suresvm.input_checks.profile import Usual
-from suresvm.rejection.calibration_data import Evidence, Rows
+from suresvm.input_checks.profile import Profile
+from suresvm.rejection.calibration_data import HeldOutPredictions, ScoredRows
 from suresvm.rejection.guarantee import certify
 from suresvm.rejection.options import RejectOptions
 from suresvm.rejection.rule import RejectRule
@@ -17,10 +17,10 @@ from suresvm.runtime.arrays import Array, Floats
 _FEW_BROKEN = 0.02
 
 
-def with_novelty(rule: RejectRule, rows: Rows, share: float) -> RejectRule:
+def with_novelty(rule: RejectRule, rows: HeldOutPredictions, share: float) -> RejectRule:
     """Turn away at most `share` of rows like these: the next one would be among them by chance."""
-    assert rows.closeness is not None
-    order = np.argsort(rows.closeness)
+    assert rows.similarity is not None
+    order = np.argsort(rows.similarity)
     weights = rows.weights[order] * len(order) / max(rows.weights.sum(), 1e-300)
     turned_away = int(np.searchsorted(weights.cumsum(), share * (len(order) + 1), side="right"))
     if turned_away == 0:
@@ -29,18 +29,20 @@ def with_novelty(rule: RejectRule, rows: Rows, share: float) -> RejectRule:
             f"there are {len(order):,}."
         )
     # A little below that row's, so that rounding cannot turn away the rows that tie with it.
-    least = float(rows.closeness[order[turned_away - 1]]) * (1 - 1e-5)
-    return replace(rule, least_closeness=least)
+    least = float(rows.similarity[order[turned_away - 1]]) * (1 - 1e-5)
+    return replace(rule, least_similarity=least)
 
 
-def with_target(rule: RejectRule, rows: Rows, target: Target, per_class: bool) -> RejectRule:
+def with_target(
+    rule: RejectRule, rows: HeldOutPredictions, target: Target, per_class: bool
+) -> RejectRule:
     return replace(rule, least_log_odds=_thresholds(rule, rows, target, per_class))
 
 
 def with_guarantee(
     rule: RejectRule,
-    planning: Rows,
-    reserved: Rows,
+    planning: HeldOutPredictions,
+    reserved: HeldOutPredictions,
     max_error: float,
     guarantee: float,
     per_class: bool,
@@ -50,50 +52,52 @@ def with_guarantee(
     if per_class and len(planning.truth):
         offsets = _thresholds(rule, planning, Target(max_error), per_class).clip(-5, 40)
     thresholds, certificate = certify(
-        Evidence.of(planning, rule), Evidence.of(reserved, rule), offsets, max_error, guarantee
+        ScoredRows.of(planning, rule), ScoredRows.of(reserved, rule), offsets, max_error, guarantee
     )
     return replace(rule, least_log_odds=thresholds, certificate=certificate)
 
 
-def _thresholds(rule: RejectRule, rows: Rows, target: Target, per_class: bool) -> Floats:
-    evidence, n_classes = Evidence.of(rows, rule), len(rule.thresholds)
+def _thresholds(
+    rule: RejectRule, rows: HeldOutPredictions, target: Target, per_class: bool
+) -> Floats:
+    scored, n_classes = ScoredRows.of(rows, rule), len(rule.thresholds)
     if per_class:
-        return class_thresholds(evidence, target, n_classes)
-    return np.full(n_classes, common_threshold(evidence, target))
+        return class_thresholds(scored, target, n_classes)
+    return np.full(n_classes, common_threshold(scored, target))
 
 
 @dataclass(frozen=True, eq=False)
 class GuaranteeRows:
-    planning: Rows
-    calibration: Rows
+    planning: HeldOutPredictions
+    calibration: HeldOutPredictions
     """Independent draws, which have served for nothing else."""
     remark: str
     """For users, about those draws; often empty."""
 
 
 @dataclass(frozen=True, eq=False)
-class Grounds:
+class CalibrationData:
     """All that a rule is chosen on."""
 
     classes: Array
     training_priors: Floats
     """The classes' shares that the probabilities assume."""
-    usual: Usual | None
-    """It gives the rows their faults."""
-    rows: Rows | None
+    usual: Profile | None
+    """It gives the rows their defects."""
+    rows: HeldOutPredictions | None
     """None if the rule needs none, and they would have cost a cross-validation."""
     reserved: GuaranteeRows | None = None
 
 
-def choose_rule(options: RejectOptions, grounds: Grounds) -> RejectRule:
-    rule, rows = options.given_rule(grounds.classes), rows_under_priors(options, grounds)
-    reserved = grounds.reserved
-    priors = options.priors_of(grounds.classes)
+def choose_rule(options: RejectOptions, data: CalibrationData) -> RejectRule:
+    rule, rows = options.given_rule(data.classes), rows_under_priors(options, data)
+    reserved = data.reserved
+    priors = options.priors_of(data.classes)
     if priors is not None:
-        rule = replace(rule, prior_ratios=priors / grounds.training_priors.clip(min=1e-12))
+        rule = replace(rule, prior_ratios=priors / data.training_priors.clip(min=1e-12))
     if rows is None:
         return rule
-    _check_faults(rows)
+    _check_defects(rows)
     if options.novelty is not None:
         planning = rows if reserved is None else reserved.planning
         rule = with_novelty(rule, planning, options.novelty)
@@ -116,8 +120,8 @@ def choose_rule(options: RejectOptions, grounds: Grounds) -> RejectRule:
     return replace(chosen, estimate=estimate)
 
 
-def _check_faults(rows: Rows) -> None:
-    counts = Counter(() if rows.faults is None else filter(None, rows.faults))
+def _check_defects(rows: HeldOutPredictions) -> None:
+    counts = Counter(() if rows.defects is None else filter(None, rows.defects))
     if counts.total() <= _FEW_BROKEN * len(rows.truth):
         return
     ((commonest, _),) = counts.most_common(1)
@@ -129,6 +133,6 @@ def _check_faults(rows: Rows) -> None:
     warnings.warn(f"{text}. Such rows are rejected whatever the target.", stacklevel=4)
 
 
-def rows_under_priors(options: RejectOptions, grounds: Grounds) -> Rows | None:
-    rows, priors = grounds.rows, options.priors_of(grounds.classes)
+def rows_under_priors(options: RejectOptions, data: CalibrationData) -> HeldOutPredictions | None:
+    rows, priors = data.rows, options.priors_of(data.classes)
     return rows if rows is None or priors is None else rows.with_priors(priors)

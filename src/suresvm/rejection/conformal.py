@@ -17,14 +17,14 @@ from suresvm.runtime.arrays import Floats, Integers
 # Of many rows, only ranks that rise by this factor are kept. A list then errs on the safe side.
 _RANK_STEP = 1.005
 
-NO_RANKS = (
+NO_SCORES = (
     "Candidates need held-out probabilities, and this model has kept none. Train it again, with "
     "probabilities and not with cv='train'; or give it a reject rule that is chosen on rows."
 )
 
 
 @dataclass(frozen=True, eq=False)
-class TruthRanks:
+class ConformalScores:
     """How low the probability of a held-out row's true label has been."""
 
     levels: Floats
@@ -52,8 +52,8 @@ class TruthRanks:
         misses = (1 - check_number("coverage", coverage, 0, 1)) * (self.ranks[-1] + 1)
         n_levels = int(np.searchsorted(self.ranks, misses * (1 + 1e-9), side="right"))
         if n_levels == 0:
-            progress.notice(
-                f"Warning: {self.ranks[-1]:,.0f} held-out rows are too few to rule out a label at "
+            progress.warn(
+                f"{self.ranks[-1]:,.0f} held-out rows are too few to rule out a label at "
                 f"{100 * coverage:g}%, so every list has them all."
             )
             return 0.0

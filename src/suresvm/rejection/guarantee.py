@@ -14,7 +14,7 @@ from scipy import stats
 from scipy.special import betaincinv
 
 from suresvm.evaluation.curves import probability
-from suresvm.rejection.calibration_data import Evidence
+from suresvm.rejection.calibration_data import ScoredRows
 from suresvm.rejection.rule import ACCEPT_ALL, ACCEPT_NONE, Certificate
 from suresvm.runtime.arrays import Floats
 
@@ -28,7 +28,11 @@ def fewest_rows(max_error: float, guarantee: float) -> int:
 
 
 def certify(
-    planning: Evidence, calibration: Evidence, offsets: Floats, max_error: float, guarantee: float
+    planning: ScoredRows,
+    calibration: ScoredRows,
+    offsets: Floats,
+    max_error: float,
+    guarantee: float,
 ) -> tuple[Floats, Certificate]:
     """Thresholds of the form `offsets` + one number. The calibration rows have unit weights."""
     sequence = _plan(planning, offsets, calibration.total, max_error, guarantee)
@@ -49,7 +53,7 @@ def certify(
 
 
 def _plan(
-    planning: Evidence, offsets: Floats, n_rows: float, max_error: float, guarantee: float
+    planning: ScoredRows, offsets: Floats, n_rows: float, max_error: float, guarantee: float
 ) -> Floats:
     """Thresholds in order, from the one that is most likely to pass."""
     if len(planning.scores) == 0:
@@ -86,13 +90,13 @@ def _sum_above(scores: Floats, values: Floats, thresholds: Floats) -> Floats:
     ]
 
 
-def _rows_needed(evidence: Evidence, max_error: float, guarantee: float) -> int | None:
+def _rows_needed(scored: ScoredRows, max_error: float, guarantee: float) -> int | None:
     """The size at which some threshold would pass, if its error and its share stayed as seen."""
-    if evidence.total == 0:
+    if scored.total == 0:
         return fewest_rows(max_error, guarantee)
-    curve = evidence.curve()
+    curve = scored.curve()
     points = slice(None, None, -(len(curve.scores) // _STEPS + 1))
-    for size in evidence.total * 1.05 ** np.arange(1, 400):
+    for size in scored.total * 1.05 ** np.arange(1, 400):
         accepted = np.floor(curve.accepted[points] / curve.total * size)
         errors = np.round(curve.error_rate[points] * accepted)
         credible = curve.accepted[points] >= 0.2 * curve.total  # a few top rows prove nothing

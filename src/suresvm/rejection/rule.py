@@ -169,7 +169,7 @@ class RejectRule:
     least_log_odds: Floats
     """Thresholds found from data, on a scale where nothing rounds to 1."""
     most_cost: float | None = None
-    least_closeness: float | None = None
+    least_similarity: float | None = None
     """Of the largest kernel value between the row and a support vector."""
     costs: Floats | None = None
     """True class x predicted class."""
@@ -197,15 +197,15 @@ class RejectRule:
     def choose(self, proba: Floats) -> Integers:
         return proba.argmax(axis=1) if self.costs is None else (proba @ self.costs).argmin(axis=1)
 
-    def is_novel(self, closeness: Floats | None, n_rows: int) -> Mask:
-        if self.least_closeness is None or closeness is None:
+    def is_novel(self, similarity: Floats | None, n_rows: int) -> Mask:
+        if self.least_similarity is None or similarity is None:
             return np.zeros(n_rows, bool)
-        return closeness < self.least_closeness
+        return similarity < self.least_similarity
 
     def apply(
-        self, proba: Floats, closeness: Floats | None, faults: Array | None = None
+        self, proba: Floats, similarity: Floats | None, defects: Array | None = None
     ) -> Answers:
-        """`faults` says for each row how it is broken, or is empty."""
+        """`defects` says for each row how it is broken, or is empty."""
         proba = self.adjust(proba)
         rows, chosen = np.arange(len(proba)), self.choose(proba)
         reason = np.full(len(proba), "", object)
@@ -213,9 +213,9 @@ class RejectRule:
             reason[(proba @ self.costs)[rows, chosen] > self.most_cost] = "high expected cost"
         reason[proba[rows, chosen] < self.least_confidence[chosen]] = "low confidence"
         reason[log_odds(proba, chosen) < self.least_log_odds[chosen]] = "low confidence"
-        if faults is not None:
-            reason = np.where(faults == "", reason, faults)
-        reason[self.is_novel(closeness, len(proba))] = "novel"
+        if defects is not None:
+            reason = np.where(defects == "", reason, defects)
+        reason[self.is_novel(similarity, len(proba))] = "novel"
         if self.certificate is not None and not self.certificate.certified:
             reason[:] = "not certified"
         return Answers(proba, chosen, reason)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from suresvm.evaluation.curves import ErrorRejectCurve
-from suresvm.rejection.calibration_data import Evidence
+from suresvm.rejection.calibration_data import ScoredRows
 from suresvm.rejection.rule import ACCEPT_ALL, ACCEPT_NONE
 from suresvm.runtime.arrays import Floats, Integers
 
@@ -21,9 +21,9 @@ class Target:
     max_reject: float | None = None
 
 
-def common_threshold(evidence: Evidence, target: Target) -> float:
+def common_threshold(scored: ScoredRows, target: Target) -> float:
     """As log-odds: the most lenient within the error, or the strictest within the budget."""
-    curve = evidence.curve()
+    curve = scored.curve()
     if target.max_error is not None:
         point = curve.last_within(target.max_error)
         return _cut_after(curve, -1 if point is None else point)
@@ -31,14 +31,14 @@ def common_threshold(evidence: Evidence, target: Target) -> float:
     return _cut_after(curve, int(np.sum(curve.reject_rate > target.max_reject + 1e-12)))
 
 
-def class_thresholds(evidence: Evidence, target: Target, n_classes: int) -> Floats:
+def class_thresholds(scored: ScoredRows, target: Target, n_classes: int) -> Floats:
     """The best combination of cuts, by a knapsack over the classes.
 
     After each class it keeps only the totals of (accepted, errors) that no other total beats.
     """
-    common = common_threshold(evidence, target)
-    predicted = np.unique(evidence.chosen)
-    curves = [evidence.curve(label) for label in predicted]
+    common = common_threshold(scored, target)
+    predicted = np.unique(scored.chosen)
+    curves = [scored.curve(label) for label in predicted]
     accepted, errors, ways = np.zeros(1), np.zeros(1), []
     for curve in curves:
         own_accepted, own_errors = np.append(0, curve.accepted), np.append(0, curve.errors)
@@ -53,7 +53,7 @@ def class_thresholds(evidence: Evidence, target: Target, n_classes: int) -> Floa
         best = int(np.argmax(accepted * (errors <= target.max_error * accepted * (1 + 1e-12))))
     else:
         assert target.max_reject is not None
-        enough = accepted >= min((1 - target.max_reject - 1e-12) * evidence.total, accepted[-1])
+        enough = accepted >= min((1 - target.max_reject - 1e-12) * scored.total, accepted[-1])
         best = int(np.argmin(np.where(enough, errors / accepted.clip(min=1e-300), np.inf)))
 
     thresholds = np.full(n_classes, common)  # also for the classes that were never predicted

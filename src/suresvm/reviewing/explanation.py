@@ -10,7 +10,7 @@ from suresvm.model.predictor import Model
 from suresvm.reviewing.origins import Labelled, found_rows, possible_labels, recorded_rows
 from suresvm.reviewing.weights import Weights, weigh
 from suresvm.runtime.arrays import Floats, Integers, Mask, Matrix
-from suresvm.tables.scaling import rescaled
+from suresvm.tables.scaling import scaled_by
 
 
 class Influence(NamedTuple):
@@ -157,7 +157,7 @@ def _notes_on_answer(model: Model, row: Matrix, listed: list[Influence]) -> list
     if not model.is_calibrated:
         notes.append("This model only votes, so the weights are in votes, not log-odds.")
     if model.first_stage is not None:
-        early = model.first_stage.log_proba(rescaled(row, model.members[0].preparation))
+        early = model.first_stage.log_proba(scaled_by(row, model.members[0].preparation))
         if not np.isnan(early).any():
             notes.append(
                 "The cascade's first stage gave this answer, and it holds no training rows. The "

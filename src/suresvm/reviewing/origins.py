@@ -10,7 +10,7 @@ import numpy as np
 from suresvm.model.machines import KernelBlock
 from suresvm.model.predictor import Model
 from suresvm.runtime.arrays import Floats, Integers, Mask, Matrix, is_sparse, to_dense
-from suresvm.tables.scaling import rescaled
+from suresvm.tables.scaling import scaled_by
 
 # Of the vectors' largest value. Rows prepared by scikit-learn, or in float32, round otherwise.
 _ROUNDING = 1e-5
@@ -73,7 +73,7 @@ def found_rows(model: Model, sample: int, possible: Mask, given: Labelled) -> In
         for block in member.machines.blocks:
             (positions,) = np.nonzero(block.samples == sample)
             if len(positions) and len(rows):
-                gaps = _gaps(rescaled(given.rows[rows], member.preparation), block, positions[0])
+                gaps = _gaps(scaled_by(given.rows[rows], member.preparation), block, positions[0])
                 rows = rows[gaps <= min(gaps.min(), _ROUNDING * abs(block.vectors).max())]
     return rows
 

@@ -19,7 +19,7 @@ from suresvm.decoders.base import log_sum_exp
 from suresvm.model.machines import KernelBlock
 from suresvm.model.predictor import Member, Model
 from suresvm.runtime.arrays import Floats, Integers, Matrix, blocks
-from suresvm.tables.scaling import rescaled
+from suresvm.tables.scaling import scaled_by
 
 # Powers of 2, so that the first step begins at exactly 0, where a vote changes sides.
 _STEPS, _STEPS_IF_COSTLY = 32, 4
@@ -45,7 +45,7 @@ def weigh(model: Model, row: Matrix, answer: int, rival: int) -> Weights:
     is_costly = max(len(member.machines.bias) for member in members) > _COSTLY
     n_steps = _STEPS_IF_COSTLY if is_costly else _STEPS
     ways = [_Way(member, member.margins(row)[0], [answer, rival]) for member in members]
-    pool = _Pool(np.array([member.weight for member in members]), model.pools_logs)
+    pool = _Pool(np.array([member.weight for member in members]), model.is_log_pool)
 
     rises = [np.zeros(len(way.machines)) for way in ways]
     for share in (np.arange(n_steps) + 0.5) / n_steps:
@@ -59,7 +59,7 @@ def weigh(model: Model, row: Matrix, answer: int, rival: int) -> Weights:
     for way, rise in zip(ways, rises, strict=True):
         slopes = np.zeros(len(way.margins))
         slopes[way.machines] = rise / way.ends
-        own_row = rescaled(row, way.member.preparation)
+        own_row = scaled_by(row, way.member.preparation)
         for block in way.member.machines.blocks:
             samples.append(block.samples)
             values.append(_weights_in(block, own_row, slopes))
@@ -110,12 +110,12 @@ class _Way:
 @dataclass(frozen=True, eq=False)
 class _Pool:
     weights: Floats
-    pools_logs: bool
+    is_log_pool: bool
 
     def log_odds(self, log_proba: list[Floats]) -> Floats:
         """From each member's values for the two classes. A single row stands for all rows."""
         stacked = np.stack(np.broadcast_arrays(*log_proba), axis=-1)
-        if self.pools_logs:
+        if self.is_log_pool:
             pooled = stacked @ self.weights
         else:
             pooled = log_sum_exp(stacked + np.log(self.weights))[..., 0]

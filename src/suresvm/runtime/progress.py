@@ -3,6 +3,7 @@
 import logging
 import sys
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
@@ -11,7 +12,7 @@ Advance = Callable[[float], None]
 
 
 class Reporter:
-    """The default: no progress, and notices to the `suresvm` logger."""
+    """The default: no progress, notices to the `suresvm` logger, and Python's warnings."""
 
     @contextmanager
     def task(self, title: str, total: float | None) -> Iterator[Advance]:
@@ -19,6 +20,12 @@ class Reporter:
 
     def notice(self, text: str) -> None:
         logging.getLogger("suresvm").info(text)
+
+    def detail(self, text: str) -> None:
+        self.notice(text)
+
+    def warn(self, text: str) -> None:
+        warnings.warn(text, stacklevel=3)
 
 
 class LineReporter(Reporter):
@@ -51,6 +58,9 @@ class _Mute(Reporter):
     def notice(self, text: str) -> None:
         pass
 
+    def warn(self, text: str) -> None:
+        pass
+
 
 def silenced() -> AbstractContextManager[None]:
     """For work whose notices would be about something that the user never gets."""
@@ -76,3 +86,13 @@ def by_totals(advance: Advance) -> Advance:
 
 def notice(text: str) -> None:
     _reporter.get().notice(text)
+
+
+def detail(text: str) -> None:
+    """A notice of routine work on one column, of which a wide table gives hundreds."""
+    _reporter.get().detail(text)
+
+
+def warn(text: str) -> None:
+    """Something that the user should act on. Unlike `warnings.warn`, it can be `silenced`."""
+    _reporter.get().warn(text)

@@ -14,8 +14,8 @@ from suresvm.tables.columns.dates import (
     day_and_month,
     days_of,
     looks_like_a_date,
-    moment_of,
     outer_numbers,
+    parse_date,
 )
 from suresvm.tables.columns.text import TextColumn, count_words
 
@@ -54,7 +54,7 @@ class Words:
     def possible_date(self) -> str | None:
         """An example, if most of them would be read as dates on request."""
         unlike_numbers = [word for word in self._sample if not word.isdecimal()]
-        dates = [word for word in unlike_numbers if moment_of(word, day_first=False)]
+        dates = [word for word in unlike_numbers if parse_date(word, day_first=False)]
         return dates[0] if len(dates) >= max(_FEWEST_DATES, _MAYBE * len(self._sample)) else None
 
     def are_text(self) -> bool:
@@ -67,7 +67,7 @@ class Words:
 def as_dates(name: str, cells: Any, day_first: bool | None, gaps: "Gaps") -> DateColumn:
     """It raises a `ValueError` if they cannot be read."""
     words, positions = to_words(cells)
-    if not any(moment_of(word, day_first=False) for word in words):
+    if not any(parse_date(word, day_first=False) for word in words):
         raise ValueError(f"Column {name!r} holds no date, such as 2024-03-31 or 2024-03-31 14:05.")
     if day_first is None:
         _check_year_is_last(name, words)

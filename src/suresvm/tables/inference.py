@@ -37,7 +37,7 @@ _IDENTIFIER_NAME = re.compile(
 
 
 @dataclass(frozen=True)
-class Wishes:
+class ColumnSpec:
     """What the user has said of the columns. `target` and `drop` are left out of the features."""
 
     target: str | None = None
@@ -54,10 +54,10 @@ class Wishes:
 
 _KINDS = ("categorical", "numeric", "dates", "text")
 LISTS = ("identifiers", "drop", *_KINDS)
-"""The wishes that name columns."""
+"""The spec that name columns."""
 
 
-def infer_encoding(table: Any, wishes: Wishes, labels: Any = None) -> TableEncoding:
+def infer_encoding(table: Any, spec: ColumnSpec, labels: Any = None) -> TableEncoding:
     """The labels, which may also be the table's target, only show whether gaps tell something."""
     if not hasattr(table, "columns") and not is_sparse(table):
         table = as_frame(table)
@@ -74,72 +74,72 @@ def infer_encoding(table: Any, wishes: Wishes, labels: Any = None) -> TableEncod
     if frame.columns.has_duplicates:
         twice = frame.columns[frame.columns.duplicated()].unique()
         raise ValueError(f"More than one column is named {listed(twice)}; rename or remove one.")
-    wishes = _as_spelt_in(frame, wishes)
-    if labels is None and wishes.target in frame:
-        labels = frame[wishes.target]
-    if not wishes.enrich and _has_only_names(frame, wishes):  # they may be texts or time stamps
-        wishes = replace(wishes, enrich=True)
-    codes = to_words(labels)[1] if wishes.enrich and np.shape(labels) == (len(frame),) else None
+    spec = _as_spelt_in(frame, spec)
+    if labels is None and spec.target in frame:
+        labels = frame[spec.target]
+    if not spec.enrich and _has_only_names(frame, spec):  # they may be texts or time stamps
+        spec = replace(spec, enrich=True)
+    codes = to_words(labels)[1] if spec.enrich and np.shape(labels) == (len(frame),) else None
 
-    columns, identifiers = _survey(frame, wishes, codes)
+    columns, identifiers = _survey(frame, spec, codes)
     if not columns:
         raise ValueError(f"No column is left to learn from, among {listed(frame.columns)}.")
-    encoding = TableEncoding(tuple(columns), named, wishes.target, identifiers, tuple(frame))
-    return replace(encoding, is_sparse=_is_too_wide(encoding, wishes.enrich))
+    encoding = TableEncoding(tuple(columns), named, spec.target, identifiers, tuple(frame))
+    return replace(encoding, is_sparse=_is_too_wide(encoding, spec.enrich))
 
 
-def _as_spelt_in(frame: Any, wishes: Wishes) -> Wishes:
+def _as_spelt_in(frame: Any, spec: ColumnSpec) -> ColumnSpec:
     lists: dict[str, Any] = {
-        role: [require_column(frame, name) for name in getattr(wishes, role)] for role in LISTS
+        role: [require_column(frame, name) for name in getattr(spec, role)] for role in LISTS
     }
     kinds = Counter(name for role in _KINDS for name in set(lists[role]))
     if twice := [name for name, count in kinds.items() if count > 1]:
         raise ValueError(
             f"Column {twice[0]!r} can be only one of categorical, numeric, dates and text."
         )
-    at = None if wishes.target is None else find_column(frame.columns, wishes.target)
-    return replace(wishes, target=wishes.target if at is None else frame.columns[at], **lists)
+    at = None if spec.target is None else find_column(frame.columns, spec.target)
+    return replace(spec, target=spec.target if at is None else frame.columns[at], **lists)
 
 
-def _has_only_names(frame: Any, wishes: Wishes) -> bool:
-    if wishes.categorical or wishes.numeric or wishes.dates or wishes.text:
+def _has_only_names(frame: Any, spec: ColumnSpec) -> bool:
+    if spec.categorical or spec.numeric or spec.dates or spec.text:
         return False
-    unused = (wishes.target, *wishes.identifiers, *wishes.drop)
+    unused = (spec.target, *spec.identifiers, *spec.drop)
     return all(name in unused or _is_identifier(name, frame[name]) for name in frame)
 
 
 def _survey(
-    frame: Any, wishes: Wishes, labels: Integers | None
+    frame: Any, spec: ColumnSpec, labels: Integers | None
 ) -> tuple[list[BaseColumn], tuple[str, ...]]:
     """The features, and the identifiers. Texts and time stamps that name their rows are both."""
-    columns, identifiers, gaps = [], list(wishes.identifiers), Gaps(labels)
+    columns, identifiers, gaps = [], list(spec.identifiers), Gaps(labels)
     for name, given in frame.items():
-        if name == wishes.target or name in wishes.drop:
+        if name == spec.target or name in spec.drop:
             continue
-        cells = in_seconds(given) if wishes.enrich or name in wishes.numeric else given
+        cells = in_seconds(given) if spec.enrich or name in spec.numeric else given
         column: BaseColumn | None
-        if name in wishes.dates:
-            column = enrichment.as_dates(name, cells, wishes.day_first, gaps)
-        elif name in wishes.text:
+        if name in spec.dates:
+            column = enrichment.as_dates(name, cells, spec.day_first, gaps)
+        elif name in spec.text:
             column = _text(name, cells)
-        elif name in wishes.identifiers:
+        elif name in spec.identifiers:
             column = None
-        elif name in wishes.categorical:
+        elif name in spec.categorical:
             column = _categories(name, cells, pools=False)
-        elif name in wishes.numeric:
+        elif name in spec.numeric:
             column = _numbers(name, to_numbers(cells)[0], None)
         elif is_sparse_column(cells) and cells.array.density < 0.5:
             column = Column(name, fill=0.0)  # its median
         elif _is_identifier(name, cells):
             identifiers.append(name)
-            may_be_more = wishes.enrich and not _IDENTIFIER_NAME.fullmatch(name.strip())
-            column = _dates_or_text(name, cells, wishes, gaps) if may_be_more else None
+            may_be_more = spec.enrich and not _IDENTIFIER_NAME.fullmatch(name.strip())
+            column = _dates_or_text(name, cells, spec, gaps) if may_be_more else None
             if column is None:
                 progress.notice(
                     f"Column {name!r} looks like an identifier, so it is not a feature."
                 )
         else:
-            column = _describe(name, cells, wishes, gaps)
+            column = _describe(name, cells, spec, gaps)
         if column is not None:
             columns.append(column)
     return columns, tuple(identifiers)
@@ -184,14 +184,14 @@ def _are_measurements(cells: Any) -> bool:
     return sum(pattern.fullmatch(word) is not None for word in words) > 0.9 * len(words)
 
 
-def _describe(name: str, cells: Any, wishes: Wishes, gaps: Gaps) -> BaseColumn | None:
+def _describe(name: str, cells: Any, spec: ColumnSpec, gaps: Gaps) -> BaseColumn | None:
     has_too_many_words = cells.dtype.kind not in "biuf" and cells.nunique() > MOST_CATEGORIES
-    if wishes.enrich or has_too_many_words:
-        column = _dates_or_text(name, cells, wishes, gaps)
+    if spec.enrich or has_too_many_words:
+        column = _dates_or_text(name, cells, spec, gaps)
         if column is not None:
             return column
     if cells.dtype.name == "category":
-        return _categories(name, cells, wishes.enrich)
+        return _categories(name, cells, spec.enrich)
     numbers, is_word = to_numbers(cells)
     present = numbers[~np.isnan(numbers)]
     if is_word.any():
@@ -203,7 +203,7 @@ def _describe(name: str, cells: Any, wishes: Wishes, gaps: Gaps) -> BaseColumn |
                     f"Row {row}, column {name!r}: {example!r} is not a plain number. "
                     "Remove its unit or marks, or name the column as categorical."
                 )
-            return _categories(name, cells, wishes.enrich)
+            return _categories(name, cells, spec.enrich)
         raise ValueError(
             f"Row {row}, column {name!r}: {example!r} is not a number. Correct it, or name the "
             "column as categorical (--categorical)."
@@ -212,11 +212,11 @@ def _describe(name: str, cells: Any, wishes: Wishes, gaps: Gaps) -> BaseColumn |
         progress.notice(f"Column {name!r} is empty, so it is not a feature.")
         return None
     if _counts_rows(present[np.isfinite(present)]):
-        progress.notice(
-            f"Warning: column {name!r} seems to number the rows, yet it is used as a feature. "
+        progress.warn(
+            f"Column {name!r} seems to number the rows, yet it is used as a feature. "
             "If it only names them, make it an identifier (--id)."
         )
-    return _numbers(name, numbers, gaps if wishes.enrich else None)
+    return _numbers(name, numbers, gaps if spec.enrich else None)
 
 
 def _numbers(name: str, numbers: Floats, gaps: Gaps | None) -> Column:
@@ -228,7 +228,7 @@ def _numbers(name: str, numbers: Floats, gaps: Gaps | None) -> Column:
     return Column(name, fill=fill, marks_others=marks_gaps)
 
 
-def _dates_or_text(name: str, cells: Any, wishes: Wishes, gaps: Gaps) -> BaseColumn | None:
+def _dates_or_text(name: str, cells: Any, spec: ColumnSpec, gaps: Gaps) -> BaseColumn | None:
     if cells.dtype.kind in "biuf":
         return None
     words = enrichment.Words(cells)
@@ -239,11 +239,11 @@ def _dates_or_text(name: str, cells: Any, wishes: Wishes, gaps: Gaps) -> BaseCol
             )
         return enrichment.as_text(name, cells) if words.are_text() else None
     try:
-        return enrichment.as_dates(name, cells, wishes.day_first, gaps)
+        return enrichment.as_dates(name, cells, spec.day_first, gaps)
     except ValueError as error:
-        if wishes.day_first is not None:  # the dates contradict the user
+        if spec.day_first is not None:  # the dates contradict the user
             raise
-        progress.notice(f"Warning: {error} Until then they are not read as dates.")
+        progress.warn(f"{error} Until then they are not read as dates.")
         return None
 
 
@@ -280,7 +280,7 @@ def _categories(name: str, cells: Any, pools: bool) -> Column | None:
     noun = "category" if n_kept == 1 else "categories"
     progress.notice(f"Column {name!r} is read as {n_kept:,} {noun}.{more}")
     if len(set(map(fold, categories))) < len(categories):
-        progress.notice(f"Warning: column {name!r} has categories that differ only by letter case.")
+        progress.warn(f"Column {name!r} has categories that differ only by letter case.")
     return column
 
 

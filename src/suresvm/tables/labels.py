@@ -23,7 +23,7 @@ def labelled(column: Any) -> Mask:
     """Which rows have a label. A spreadsheet's error is none."""
     words, positions = to_words(column)
     if errors := sorted(ERROR_WORDS.intersection(words)):
-        progress.notice(f"Warning: {listed(errors)} among the labels is an error, not a class.")
+        progress.warn(f"{listed(errors)} among the labels is an error, not a class.")
     return ~np.isin(words, ["", *errors])[positions]
 
 
@@ -85,8 +85,8 @@ def _warn_of_missing_marks(words: Array, positions: Integers) -> None:
     for word, count, is_mark in zip(words, np.bincount(positions), marks, strict=True):
         is_answer = (fold(word) == "none" and not are_numbers) or (word == "-" and "+" in words)
         if is_mark and not is_answer:
-            progress.notice(
-                f"Warning: the label {word!r} is kept as a class ({count:,} of {len(positions):,} "
+            progress.warn(
+                f"The label {word!r} is kept as a class ({count:,} of {len(positions):,} "
                 "rows). If it means that there is no label, leave those cells empty."
             )
 
@@ -98,7 +98,7 @@ def _warn_of_lookalikes(labels: Array) -> None:
     for alike in spellings.values():
         if len(alike) > 1:
             merged = len({label.strip() for label in alike}) == 1
-            progress.notice(
-                f"Warning: the labels {listed(alike)} differ only by case or form. They are "
+            progress.warn(
+                f"The labels {listed(alike)} differ only by case or form. They are "
                 + ("read as one class." if merged else "kept as different classes.")
             )

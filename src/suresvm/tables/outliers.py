@@ -5,23 +5,23 @@ import numpy as np
 from suresvm.runtime.arrays import Floats
 
 # A larger share of the rows, at one end, is part of the data.
-_MOST_STRAYS = 0.05
-# A stray lies beyond an empty stretch this many times as long as the range of the rest.
+_MOST_OUTLIERS = 0.05
+# An outlier lies beyond an empty stretch this many times as long as the range of the rest.
 _GAP = 3
 # Marks for "unknown" repeat one value, and slips are few. More different values than this at one
 # end are a cluster, perhaps a rare class, whose differences must not be clipped away.
 _MOST_VALUES, _MOST_VALUES_A_ROW = 5, 0.002
 
 
-def range_without_strays(rows: Floats) -> tuple[Floats, Floats]:
-    """Each column's lowest and highest value that is no stray."""
+def range_without_outliers(rows: Floats) -> tuple[Floats, Floats]:
+    """Each column's lowest and highest value that is no outlier."""
     low, high = np.array([_ends(np.sort(column)) for column in rows.T], np.float64).T
     return low, high
 
 
 def _ends(values: Floats) -> tuple[float, float]:
     """Of sorted values. The central ones give a first range, which grows outwards."""
-    outer = max(int(_MOST_STRAYS * len(values)), 1)
+    outer = max(int(_MOST_OUTLIERS * len(values)), 1)
     if len(values) < 8:  # too few to say what is usual
         return values[0], values[-1]
     low, high = values[outer], values[-1 - outer]

@@ -9,10 +9,10 @@ import numpy as np
 
 from suresvm.runtime import progress
 from suresvm.runtime.arrays import Floats, Integers, Matrix, is_sparse, to_dense
-from suresvm.tables.outliers import range_without_strays
+from suresvm.tables.outliers import range_without_outliers
 
-# Strays are brought to within one range of the rest, where they cannot sway a variance.
-_LIMITS_OF_STRAYS = (-1.0, 2.0)
+# Outliers are brought to within one range of the rest, where they cannot sway a variance.
+_LIMITS_OF_OUTLIERS = (-1.0, 2.0)
 
 # Between so many knots a line errs by about a thousandth of a standard deviation, on smooth data.
 _MOST_KNOTS = 1000
@@ -48,9 +48,9 @@ class Scaling:
                 ordered = np.sort(rows, axis=0)  # a sum's rounding depends on its order
                 offset, spread = zeros + ordered.mean(axis=0), (spread > 0) * ordered.std(axis=0)
             elif method == "robust":
-                low, high = range_without_strays(rows)
+                low, high = range_without_outliers(rows)
                 if (high - low < spread).any():
-                    offset, spread, limits = low, high - low, _LIMITS_OF_STRAYS
+                    offset, spread, limits = low, high - low, _LIMITS_OF_OUTLIERS
         return cls(offset, np.where(spread > 0, spread, 1.0), limits)
 
     @property
@@ -72,13 +72,13 @@ class Scaling:
         return scaled
 
 
-def report_strays(rows: Floats, scaling: Scaling, names: Sequence[str]) -> None:
+def report_outliers(rows: Floats, scaling: Scaling, names: Sequence[str]) -> None:
     for name, values, scaled in zip(names, rows.T, scaling.apply(rows).T, strict=True):
-        strays = values[(scaled < 0) | (scaled > 1)]
-        if len(strays):
+        outliers = values[(scaled < 0) | (scaled > 1)]
+        if len(outliers):
             progress.notice(
-                f"Column {name!r}: values far outside the rest are clipped, such as {strays[0]:g} "
-                f"({len(strays):,} of {len(values):,} rows)."
+                f"Column {name!r}: outliers are clipped, such as {outliers[0]:g} "
+                f"({len(outliers):,} of {len(values):,} rows)."
             )
 
 
@@ -179,11 +179,11 @@ class PartScaling:
         return rest + csr_array((own.data, (own.row, self.features[own.col])), rest.shape)
 
 
-Rescaling = Scaling | NormalScores | PartScaling
+Scaler = Scaling | NormalScores | PartScaling
 """A step from numbers to numbers. Each takes `n_inputs` features, and gives `n_features`."""
 
 
-def rescaled(rows: Matrix, steps: tuple[Rescaling, ...]) -> Matrix:
+def scaled_by(rows: Matrix, steps: tuple[Scaler, ...]) -> Matrix:
     for step in steps:
         rows = step.apply(rows)
     return rows

@@ -12,7 +12,7 @@ from suresvm.decoders.base import HeldOut, by_blocks
 from suresvm.decoders.matching import match, named
 from suresvm.decoders.skill import Losses, shortfall
 from suresvm.parallel.threads import Workers
-from suresvm.rejection.conformal import TruthRanks
+from suresvm.rejection.conformal import ConformalScores
 from suresvm.runtime import progress
 from suresvm.runtime.arrays import Floats, Integers
 from suresvm.training.data import TrainingSet
@@ -48,14 +48,14 @@ class HeldOutRows:
     def proba(self, decoder: Decoder, n_jobs: int | None) -> Floats:
         return np.exp(self._by_row(decoder.log_proba, n_jobs))
 
-    def truth_ranks(self, proba: Floats) -> TruthRanks:
+    def conformal_scores(self, proba: Floats) -> ConformalScores:
         """From held-out probabilities by row, which may be another model's of the same rows."""
         present = self.sample_of_row >= 0
         samples = self.sample_of_row[present]
         weights = np.ones(len(samples))
         if self.weights is not None:
             weights = (self.weights / np.bincount(samples))[samples]
-        return TruthRanks.of(proba[present], self.samples.labels[samples], weights)
+        return ConformalScores.of(proba[present], self.samples.labels[samples], weights)
 
     def _by_row(self, function: Callable[[Floats], Floats], n_jobs: int | None) -> Floats:
         with Workers(n_jobs) as workers:

@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 from scipy import stats
 
-from suresvm.rejection.calibration_data import Rows
+from suresvm.rejection.calibration_data import HeldOutPredictions
 from suresvm.rejection.choice import GuaranteeRows
 from suresvm.runtime.arrays import Floats, Integers, Mask, Matrix
 from suresvm.training.data import TrainingSet
@@ -64,7 +64,7 @@ def drawn_by_priors(truth: Integers, priors: Floats, random: np.random.Generator
 
 
 @dataclass(frozen=True, eq=False)
-class Lottery:
+class ShuffledRows:
     """The units in a random order that depends on the data and the seed, not on the rows' order.
 
     Its arrays, and the masks that it takes, have an entry for each of the caller's rows.
@@ -155,7 +155,7 @@ class Lottery:
 
 
 @dataclass(frozen=True, eq=False)
-class Reserve:
+class CalibrationSplit:
     """What becomes of each of the caller's rows under a guarantee."""
 
     untrained: Mask
@@ -163,35 +163,37 @@ class Reserve:
     counted: Integers
     remark: str
 
-    def divide(self, rows: Rows) -> GuaranteeRows:
+    def divide(self, rows: HeldOutPredictions) -> GuaranteeRows:
         # A reserved row that training had to have proves nothing. To drop it would hide an error.
         was_trained_on = ~self.untrained[self.counted]
         calibration = rows.take(self.counted).with_sure_errors(was_trained_on)
         return GuaranteeRows(rows.take(self.planning), calibration, self.remark)
 
 
-def reserve_from_training(lottery: Lottery, labels: Integers, share: float) -> Reserve:
+def split_training_rows(shuffled: ShuffledRows, labels: Integers, share: float) -> CalibrationSplit:
     """Keep a share of the units out of training. The others' held-out values plan the tests."""
-    reserved = lottery.first(share * lottery.n_units - 1e-9)
-    untrained = reserved & ~lottery.spared(reserved, labels)
+    reserved = shuffled.first(share * shuffled.n_units - 1e-9)
+    untrained = reserved & ~shuffled.spared(reserved, labels)
     if not untrained.any():
-        unit = "groups" if lottery.has_groups else "rows"
+        unit = "groups" if shuffled.has_groups else "rows"
         raise ValueError(f"There are too few {unit} to set {share:.0%} aside.")
-    trained, counted = lottery.present & ~untrained, lottery.counted(reserved)
-    return Reserve(untrained, trained, counted, lottery.remark(counted, reserved, trained))
+    trained, counted = shuffled.present & ~untrained, shuffled.counted(reserved)
+    return CalibrationSplit(
+        untrained, trained, counted, shuffled.remark(counted, reserved, trained)
+    )
 
 
-def reserve_from_new_rows(
-    lottery: Lottery, truth: Integers, fewest_rows: int, priors: Floats | None
-) -> Reserve:
+def split_new_rows(
+    shuffled: ShuffledRows, truth: Integers, fewest_rows: int, priors: Floats | None
+) -> CalibrationSplit:
     """For a model that has seen none of the rows."""
-    spare_units = lottery.n_units - _TIMES_THE_FEWEST * fewest_rows
-    planning = lottery.first(min(_PLANNING_SHARE * lottery.n_units, spare_units))
-    reserved = lottery.present & ~planning
-    counted = lottery.counted(reserved)
+    spare_units = shuffled.n_units - _TIMES_THE_FEWEST * fewest_rows
+    planning = shuffled.first(min(_PLANNING_SHARE * shuffled.n_units, spare_units))
+    reserved = shuffled.present & ~planning
+    counted = shuffled.counted(reserved)
     if priors is not None:
-        counted = counted[drawn_by_priors(truth[counted], priors, lottery.random)]
-    return Reserve(lottery.present, planning, counted, lottery.remark(counted, reserved))
+        counted = counted[drawn_by_priors(truth[counted], priors, shuffled.random)]
+    return CalibrationSplit(shuffled.present, planning, counted, shuffled.remark(counted, reserved))
 
 
 def _first_copies(twins: Integers) -> Integers:

@@ -15,7 +15,7 @@ def split_for_testing(
     No test row is a copy, by its `features`, of a training row.
     """
     originals = TrainingSet.unweighted(features, labels, groups).originals
-    aside = set_aside(labels, groups, share, seed, originals)
+    aside = hold_out(labels, groups, share, seed, originals)
     # A copy in another group cannot join its twin without splitting a group. But if every test row
     # has one, rows recur from group to group, and will in new groups too.
     tested = aside & ~np.isin(originals, originals[~aside])
@@ -26,7 +26,7 @@ def split_for_testing(
     return np.flatnonzero(~aside), np.flatnonzero(tested)
 
 
-def set_aside(
+def hold_out(
     labels: Integers,
     groups: Integers | None,
     share: float,

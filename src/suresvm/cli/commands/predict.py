@@ -64,7 +64,7 @@ def predict(
     It writes a line of CSV for each row: the prediction, its probability (confidence), whether the
     model stands by it (accepted) and if not the reason, and each class's probability (p_CLASS).
     """
-    from suresvm.input_checks.drift import DriftWatch
+    from suresvm.input_checks.drift import DriftMonitor
     from suresvm.io.expected import Expected
     from suresvm.io.new_rows import read_new_rows
     from suresvm.io.output import CsvWriter, JsonLinesWriter, names_json_lines, text_output
@@ -82,7 +82,7 @@ def predict(
     if candidates is not None:
         check_number("--candidates", candidates, 0, 1)
     model = on_device(read_model(model_path)[0], device)
-    drift, n_rows, n_rejected = DriftWatch(model), 0, 0
+    drift, n_rows, n_rejected = DriftMonitor(model), 0, 0
     with (
         on_scheduler(scheduler),
         text_output(output) as file,

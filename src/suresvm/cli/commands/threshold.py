@@ -8,7 +8,7 @@ from typer import Context
 from suresvm.cli import options as o
 from suresvm.cli import sections, terms
 from suresvm.cli.closing import close, command, outcome
-from suresvm.cli.groups import COSTING, SHARING, Reading, Rejecting, Stakes
+from suresvm.cli.groups import COSTING, SHARING, CostsAndPriors, Reading, Rejecting
 from suresvm.cli.help import Entry, Page
 from suresvm.runtime import progress
 
@@ -29,7 +29,7 @@ def threshold(
     data: o.Data,
     output: o.ModelOutput,
     rejecting: Rejecting,
-    stakes: Stakes,
+    stakes: CostsAndPriors,
     target: o.Target = None,
     labels: o.Labels = None,
     random_state: o.RandomState = 0,
@@ -46,7 +46,7 @@ def threshold(
 
     from suresvm import RejectClassifier, load, save
     from suresvm.cli import idle
-    from suresvm.cli.costs import files_named, with_stakes
+    from suresvm.cli.costs import files_named, with_costs_and_priors
     from suresvm.cli.description import describe_rule, describe_stakes
     from suresvm.cli.held_out import figures_of_new_rows
     from suresvm.cli.testing import check_some_labels_match, give_warnings, print_held_out, terms_of
@@ -76,7 +76,7 @@ def threshold(
         estimator = estimator.estimator_
     model = model_of(estimator)
     shares = getattr(last_step(estimator), "class_prior_", np.ones(len(model.classes)))
-    rule = with_stakes(rule, stakes, model.classes, shares)
+    rule = with_costs_and_priors(rule, stakes, model.classes, shares)
     examples = read_test(data, Expected.of(model), target, reading.options(labels))
     check_some_labels_match(examples, model.classes)
     idle.report(

@@ -12,7 +12,7 @@ from suresvm.cli import choices, sections, terms
 from suresvm.cli import options as o
 from suresvm.cli.choices import with_choices
 from suresvm.cli.closing import close, command, outcome
-from suresvm.cli.groups import Fitting, Preparing, Reading, Rejecting, Stakes, is_given
+from suresvm.cli.groups import CostsAndPriors, Fitting, Preparing, Reading, Rejecting, is_given
 from suresvm.cli.help import Page
 from suresvm.cli.terminal import Facts
 from suresvm.parallel.cluster import on_scheduler
@@ -53,7 +53,7 @@ def train(
     preparing: Preparing,
     fitting: Fitting,
     rejecting: Rejecting,
-    stakes: Stakes,
+    stakes: CostsAndPriors,
     code: Annotated[
         str,
         Option(
@@ -127,7 +127,7 @@ def train(
 
     from suresvm import CascadeClassifier, RejectClassifier
     from suresvm.cli import idle
-    from suresvm.cli.costs import files_named, with_stakes
+    from suresvm.cli.costs import files_named, with_costs_and_priors
     from suresvm.cli.description import costs_of, describe
     from suresvm.cli.held_out import plain_member
     from suresvm.cli.testing import measure
@@ -160,7 +160,7 @@ def train(
     with on_scheduler(scheduler):
         preparer, training, testing = prepare(data, preparing, reading, fitting, not choosing)
         classes, sizes = class_sizes(training)
-        rule = with_stakes(rule, stakes, classes, sizes)
+        rule = with_costs_and_priors(rule, stakes, classes, sizes)
         if choosing:
             last = classifier(svc, fitting, scope=scope, scoring=scoring, max_time=max_time)
         else:

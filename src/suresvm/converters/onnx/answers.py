@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from suresvm.converters.onnx import members
-from suresvm.converters.onnx.scalings import rescaled
+from suresvm.converters.onnx.scalings import scaled_by
 from suresvm.converters.onnx.tensor import Tensor, log_softmax, nan_unless_finite, where
 from suresvm.evaluation.curves import LARGEST_LOG_ODDS
 from suresvm.model.predictor import Model
@@ -28,7 +28,7 @@ def _choose(rule: RejectRule, log_proba: Tensor) -> Tensor:
     return merits.argmax(axis=1)
 
 
-def _accepts(rule: RejectRule, proba: Tensor, chosen: Tensor, closeness: Tensor | None) -> Tensor:
+def _accepts(rule: RejectRule, proba: Tensor, chosen: Tensor, similarity: Tensor | None) -> Tensor:
     """Each test is put so that NaN fails it."""
     is_chosen = chosen.equals(np.arange(len(rule.least_confidence)))
     of_chosen = where(is_chosen, proba, 0)
@@ -40,8 +40,8 @@ def _accepts(rule: RejectRule, proba: Tensor, chosen: Tensor, closeness: Tensor 
     accepted &= log_odds >= proba.alike(rule.least_log_odds).take(chosen)
     if rule.costs is not None and rule.most_cost is not None:
         accepted &= where(is_chosen, proba @ rule.costs, 0).sum(axis=1) <= rule.most_cost
-    if rule.least_closeness is not None and closeness is not None:
-        accepted &= closeness >= rule.least_closeness
+    if rule.least_similarity is not None and similarity is not None:
+        accepted &= similarity >= rule.least_similarity
     if rule.certificate is not None:
         accepted &= rule.certificate.certified
     return accepted
@@ -61,12 +61,12 @@ def answer(model: Model, features: Tensor, labels: Array, is_sound: Tensor | Non
 
     `is_sound` tells the rows that are not broken, if the model knows what is usual.
     """
-    rows, reject = rescaled(features, model.steps[1:]), model.reject
+    rows, reject = scaled_by(features, model.steps[1:]), model.reject
     if not model.is_calibrated:
         return Outputs(_label(labels, members.votes(model, rows).argmax(axis=1)))
 
-    with_closeness = reject is not None and reject.least_closeness is not None
-    log_proba, closeness = members.log_proba_and_closeness(model, rows, with_closeness)
+    with_similarity = reject is not None and reject.least_similarity is not None
+    log_proba, similarity = members.log_proba_and_similarity(model, rows, with_similarity)
     # Scalings and rules clip, and so would make a confident answer of NaN or infinity.
     faults = nan_unless_finite(features) + nan_unless_finite(log_proba)
     if reject is None:
@@ -74,7 +74,7 @@ def answer(model: Model, features: Tensor, labels: Array, is_sound: Tensor | Non
 
     log_proba = _adjust(reject, log_proba)
     proba, chosen = log_proba.exp() + faults, _choose(reject, log_proba)
-    accepted = _accepts(reject, proba, chosen, closeness)
+    accepted = _accepts(reject, proba, chosen, similarity)
     if is_sound is not None:
         accepted &= is_sound
     return Outputs(_label(labels, chosen), proba, accepted.without_axis(1))

@@ -9,7 +9,7 @@ from onnx import ModelProto, ValueInfoProto, helper
 import suresvm
 from suresvm.converters.onnx.answers import Outputs, answer, labels_of
 from suresvm.converters.onnx.graph import ML_DOMAIN, Graph, declaration
-from suresvm.converters.onnx.inputs import is_usual, read_inputs, table_of
+from suresvm.converters.onnx.inputs import passes_checks, read_inputs, table_of
 from suresvm.model.predictor import Model
 from suresvm.runtime.arrays import Array
 from suresvm.runtime.files import replacing
@@ -33,7 +33,7 @@ def _as_onnx(model: Model) -> ModelProto:
     taken = [declaration(one.name, one.dtype, [_ROWS, inputs.width]) for one in inputs.tensors]
     is_sound = None
     if model.reject is not None and model.usual is not None:
-        is_sound = is_usual(model.usual, inputs.tensors)
+        is_sound = passes_checks(model.usual, inputs.tensors)
     given = _declared(answer(model, inputs.rows, labels, is_sound), len(labels))
 
     opsets = [helper.make_opsetid("", _OPSET)]

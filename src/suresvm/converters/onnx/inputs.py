@@ -13,7 +13,7 @@ import numpy as np
 
 from suresvm.converters.onnx.graph import ML_DOMAIN, Graph, refusal
 from suresvm.converters.onnx.tensor import Tensor, concatenate, full_for, where
-from suresvm.input_checks.profile import Usual, UsualImages, UsualSparseRows
+from suresvm.input_checks.profile import ImageProfile, Profile, SparseProfile
 from suresvm.model.predictor import Model
 from suresvm.tables.cells import MISSING_WORDS
 from suresvm.tables.columns.base import Cell, Column
@@ -156,33 +156,35 @@ def _encoded_numbers(columns: Sequence[Column], numbers: Tensor) -> Tensor:
     return concatenate([filled, is_missing.astype(np.float64)], axis=1).take(order, axis=1)
 
 
-def is_usual(usual: Usual, inputs: Sequence[Tensor]) -> Tensor:
+def passes_checks(profile: Profile, inputs: Sequence[Tensor]) -> Tensor:
     """Rows x 1. The inputs are the columns in their order, or one matrix of numbers."""
     numbers = [one for one in inputs if one.dtype == np.float64]
-    assert not isinstance(usual, UsualImages)  # their features are refused before
-    if isinstance(usual, UsualSparseRows):
+    assert not isinstance(profile, ImageProfile)  # their features are refused before
+    if isinstance(profile, SparseProfile):
         peaks = abs(concatenate(numbers, axis=1)).max(axis=1)
         return (
-            peaks <= usual.highest if usual.takes_blank else (peaks <= usual.highest) & (peaks > 0)
+            peaks <= profile.highest
+            if profile.takes_blank
+            else (peaks <= profile.highest) & (peaks > 0)
         )
 
     n_missing = n_unseen = n_faults = full_for(inputs[0], 1, 0.0)
     words = [one for one in inputs if one.dtype != np.float64]
     if words:
-        columns = zip(usual.encoding.categorical, words, strict=True)
+        columns = zip(profile.encoding.categorical, words, strict=True)
         cells = concatenate([judged(column, own) for column, own in columns], axis=1)
         n_missing, n_unseen = _count(cells.equals(Cell.MISSING)), _count(cells.equals(Cell.UNSEEN))
     if numbers:
         matrix = concatenate(numbers, axis=1)
         n_gaps = _count(matrix.apply("IsNaN", gives=bool))
         n_missing += n_gaps
-        n_faults = _count(matrix > usual.highest) + _count(-matrix > -usual.lowest)
-        if usual.least_contrast is not None:
+        n_faults = _count(matrix > profile.highest) + _count(-matrix > -profile.lowest)
+        if profile.least_contrast is not None:
             contrast = matrix.max(axis=1) + (-matrix).max(axis=1)
-            n_faults += _count((contrast <= usual.least_contrast) & (n_gaps <= 0))
+            n_faults += _count((contrast <= profile.least_contrast) & (n_gaps <= 0))
 
-    most_missing, most_unseen = usual.most_flaws[:2]
-    most_unusable = len(usual.encoding.columns) - (not usual.takes_unusable)
+    most_missing, most_unseen = profile.most_anomalies[:2]
+    most_unusable = len(profile.encoding.columns) - (not profile.takes_unusable)
     is_sound = (n_faults <= 0) & (n_missing <= most_missing) & (n_unseen <= most_unseen)
     return is_sound & (n_missing + n_unseen <= most_unusable)
 

@@ -11,7 +11,7 @@ import numpy as np
 from suresvm.converters.onnx.decoders import count_votes, decode
 from suresvm.converters.onnx.kernels import kernel_values, sums_of_differences
 from suresvm.converters.onnx.loops import by_blocks
-from suresvm.converters.onnx.scalings import rescaled
+from suresvm.converters.onnx.scalings import scaled_by
 from suresvm.converters.onnx.tensor import (
     Tensor,
     concatenate,
@@ -35,26 +35,26 @@ _VALUES_A_BLOCK, _FEWEST_ROWS = 2**17, 32
 _ROWS_A_BLOCK = 128
 
 
-def margins_and_closeness(
-    machines: Machines, rows: Tensor, with_closeness: bool
+def margins_and_similarity(
+    machines: Machines, rows: Tensor, with_similarity: bool
 ) -> tuple[Tensor, Tensor | None]:
     """Rows x machines; and if it is wanted, each row's largest kernel value, as rows x 1."""
     zeros = full_for(rows, 1, 0)
-    closeness = zeros if with_closeness else None
+    similarity = zeros if with_similarity else None
     shares: list[Tensor] = []
     machine_of_share: list[int] = []
     for block in machines.blocks:
         if len(block.samples) == 0:
             continue
         values = kernel_values(block, rows)
-        if closeness is not None:
-            closeness = closeness.at_least(values.max(axis=1))
+        if similarity is not None:
+            similarity = similarity.at_least(values.max(axis=1))
         for share, fed in _shares(block.coefficients, values):
             shares.append(share)
             machine_of_share += fed.tolist()
     positions = _positions_by_machine(machine_of_share, len(machines.bias))
     sums = concatenate([*shares, zeros], axis=1).take(positions, axis=1).sum(axis=1)
-    return sums.without_axis(1) + machines.bias, closeness
+    return sums.without_axis(1) + machines.bias, similarity
 
 
 def _shares(coefficients: Coefficients, values: Tensor) -> list[tuple[Tensor, Integers]]:
@@ -81,15 +81,15 @@ def _positions_by_machine(machine_of_share: list[int], n_machines: int) -> Integ
     return positions
 
 
-def _of_members(model: Model, rows: Tensor, with_closeness: bool) -> tuple[Tensor, Tensor | None]:
+def _of_members(model: Model, rows: Tensor, with_similarity: bool) -> tuple[Tensor, Tensor | None]:
     """Rows x classes; and if it is wanted, each row's largest kernel value, as rows x 1."""
 
     def of_block(block: Tensor) -> Tensor:
-        log_proba, closeness = _pooled(model, block, with_closeness)
-        return log_proba if closeness is None else concatenate([log_proba, closeness], axis=1)
+        log_proba, similarity = _pooled(model, block, with_similarity)
+        return log_proba if similarity is None else concatenate([log_proba, similarity], axis=1)
 
     columns, n_classes = by_blocks(of_block, rows, _rows_a_block(model)), len(model.classes)
-    if not with_closeness:
+    if not with_similarity:
         return columns, None
     return columns.between([0], [n_classes], axis=1), columns.take([n_classes], axis=1)
 
@@ -98,35 +98,35 @@ def votes(model: Model, rows: Tensor) -> Tensor:
     """Rows x classes, for a model without probabilities."""
 
     def of_block(block: Tensor) -> Tensor:
-        margins, _ = _margins(model.members[0], block, with_closeness=False)
+        margins, _ = _margins(model.members[0], block, with_similarity=False)
         return count_votes(margins, model.machines.code, model.break_ties)
 
     return by_blocks(of_block, rows, _rows_a_block(model))
 
 
-def _pooled(model: Model, rows: Tensor, with_closeness: bool) -> tuple[Tensor, Tensor | None]:
+def _pooled(model: Model, rows: Tensor, with_similarity: bool) -> tuple[Tensor, Tensor | None]:
     first, *others = model.members
-    weighted, closeness = [], None
-    if first.weight > 0 or with_closeness:
-        margins, closeness = _margins(first, rows, with_closeness)
+    weighted, similarity = [], None
+    if first.weight > 0 or with_similarity:
+        margins, similarity = _margins(first, rows, with_similarity)
         weighted.append((first.weight, _log_proba(first, margins)))
     for member in others:
         if member.weight > 0:
-            margins, _ = _margins(member, rows, with_closeness=False)
+            margins, _ = _margins(member, rows, with_similarity=False)
             weighted.append((member.weight, _log_proba(member, margins)))
 
-    if model.pools_logs:
+    if model.is_log_pool:
         terms = [weight * log_proba for weight, log_proba in weighted]
-        return log_softmax(sum(terms[1:], start=terms[0])), closeness
+        return log_softmax(sum(terms[1:], start=terms[0])), similarity
     if len(weighted) == 1:
-        return weighted[0][1], closeness
+        return weighted[0][1], similarity
     terms = [(log_proba + math.log(weight)).with_axis(0) for weight, log_proba in weighted]
-    return log_sum_exp(concatenate(terms, axis=0), axis=0).without_axis(0), closeness
+    return log_sum_exp(concatenate(terms, axis=0), axis=0).without_axis(0), similarity
 
 
-def _margins(member: Member, rows: Tensor, with_closeness: bool) -> tuple[Tensor, Tensor | None]:
-    own_rows = rescaled(rows, member.preparation)
-    return margins_and_closeness(member.machines, own_rows, with_closeness)
+def _margins(member: Member, rows: Tensor, with_similarity: bool) -> tuple[Tensor, Tensor | None]:
+    own_rows = scaled_by(rows, member.preparation)
+    return margins_and_similarity(member.machines, own_rows, with_similarity)
 
 
 def _log_proba(member: Member, margins: Tensor) -> Tensor:
@@ -143,26 +143,26 @@ def _rows_a_block(model: Model) -> int:
     return max(_VALUES_A_BLOCK // max(widths), _FEWEST_ROWS)
 
 
-def log_proba_and_closeness(
-    model: Model, rows: Tensor, with_closeness: bool
+def log_proba_and_similarity(
+    model: Model, rows: Tensor, with_similarity: bool
 ) -> tuple[Tensor, Tensor | None]:
-    """Like `_of_members`, after any first stage. That saves no time if a closeness is wanted."""
+    """Like `_of_members`, after any first stage. That saves no time if a similarity is wanted."""
     stage = model.first_stage
     if stage is None:
-        return _of_members(model, rows, with_closeness)
+        return _of_members(model, rows, with_similarity)
 
     def of_block(block: Tensor) -> Tensor:
-        return _scores(stage, rescaled(block, model.members[0].preparation))
+        return _scores(stage, scaled_by(block, model.members[0].preparation))
 
     scores = by_blocks(of_block, rows, _ROWS_A_BLOCK)
     early = log_softmax(scores * stage.scale + stage.offsets)
     is_early = _lead(scores, len(model.classes)) >= stage.least_lead
-    if with_closeness:
-        full, closeness = _of_members(model, rows, with_closeness)
-        return where(is_early, early, full), closeness
+    if with_similarity:
+        full, similarity = _of_members(model, rows, with_similarity)
+        return where(is_early, early, full), similarity
 
     passed = is_early.without_axis(1).apply("Not").apply("NonZero", gives=np.int64).take(0)
-    full, _ = _of_members(model, rows.take(passed), with_closeness)
+    full, _ = _of_members(model, rows.take(passed), with_similarity)
     return early.apply("ScatterND", passed.with_axis(1), full), None
 
 

@@ -1,4 +1,4 @@
-"""The steps from numbers to numbers; see `preparation.parts.Rescaling`."""
+"""The steps from numbers to numbers; see `preparation.parts.Scaler`."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,7 @@ from suresvm.runtime.arrays import Floats
 from suresvm.tables.scaling import NormalScores, PartScaling, Scaling
 
 
-def rescaled(rows: Tensor, steps: Sequence[Step]) -> Tensor:
+def scaled_by(rows: Tensor, steps: Sequence[Step]) -> Tensor:
     for step in steps:
         if isinstance(step, Scaling):
             rows = _scaled(step, rows)
@@ -30,7 +30,7 @@ def _scaled(scaling: Scaling, rows: Tensor) -> Tensor:
 
 
 def _partly_scaled(part: PartScaling, rows: Tensor) -> Tensor:
-    scaled = rescaled(rows.take(part.features, axis=1), [part.scaling])
+    scaled = scaled_by(rows.take(part.features, axis=1), [part.scaling])
     if not part.keeps_rest:
         return scaled
     order = np.arange(part.n_inputs)

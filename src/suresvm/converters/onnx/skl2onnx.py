@@ -18,7 +18,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from suresvm.converters.onnx.answers import answer, labels_of
 from suresvm.converters.onnx.graph import ML_DOMAIN, Graph
-from suresvm.converters.onnx.inputs import is_usual
+from suresvm.converters.onnx.inputs import passes_checks
 from suresvm.converters.onnx.tensor import Tensor, concatenate
 from suresvm.estimators.cascade import CascadeClassifier
 from suresvm.estimators.export import exportable_model
@@ -83,7 +83,7 @@ def convert(scope: Scope, operator: Operator, container: ModelComponentContainer
     is_sound = None
     if model.usual is not None:  # it is of the numbers before any scaler
         raw = concatenate([_in_float64(graph, variable) for variable in operator.inputs], axis=1)
-        is_sound = is_usual(model.usual, [raw])
+        is_sound = passes_checks(model.usual, [raw])
     outputs = answer(model, features, labels, is_sound)
     outputs.label.store_as(operator.outputs[0].full_name)
     if outputs.probabilities is not None:

@@ -38,9 +38,11 @@ def read(source: Source, options: ReadOptions) -> Iterator[Batch]:
     if is_lined_up := sample.is_lined_up():
         progress.notice("The columns are lined up with tabs, so repeated ones count as one.")
         rows = ((number, [cell for cell in cells if cell.strip()]) for number, cells in rows)
-    is_usual = sample.separator in SEPARATORS.strip(" ") and sample.quote == '"' and not is_lined_up
-    path = source.path if is_usual and options.encoding is None else None
-    for batch in read_grid(rows, options, sample.separator, lines if is_usual else None):
+    passes_checks = (
+        sample.separator in SEPARATORS.strip(" ") and sample.quote == '"' and not is_lined_up
+    )
+    path = source.path if passes_checks and options.encoding is None else None
+    for batch in read_grid(rows, options, sample.separator, lines if passes_checks else None):
         yield replace(batch, path=path)
 
 

@@ -84,7 +84,7 @@ class Sample:
         return Tidiness(
             is_even=is_even,
             spares_quotes=not any(map(self._has_cut_quotes, judged)),
-            is_usual=is_even and self.separator != " ",
+            passes_checks=is_even and self.separator != " ",
             fits_top=evenness == 1 and f"{self.separator} " not in self._first_line,
             clean_share=round(n_clean / len(cells), 1),
             evenness=evenness,
@@ -120,7 +120,7 @@ class Tidiness(NamedTuple):
     is_even: bool
     spares_quotes: bool
     """The comma of `1 "Doe, Jane"` does not."""
-    is_usual: bool
+    passes_checks: bool
     fits_top: bool
     """It splits the first line like the rest, and not as a title's prose."""
     clean_share: float

@@ -139,7 +139,7 @@ def _has_few_words(cells: list[str]) -> bool:
 def warn_of_totals(last: NumberedRow) -> None:
     number, cells = last
     if (word := next(filter(str.strip, cells)).strip()).casefold().rstrip(":") in _SUMMARIES:
-        progress.notice(f"Warning: row {number} is read as data, though it begins with {word!r}.")
+        progress.warn(f"Row {number} is read as data, though it begins with {word!r}.")
 
 
 def in_batches(rows: Iterator[Item], cells_each: int) -> Iterator[list[Item]]:
@@ -206,7 +206,7 @@ def _aligned(
         elif len(cells) > width and not any(map(str.strip, cells[width:])):
             yield number, cells[:width]
         elif separator == "\t" and n_filled(cells) == width:  # lined up by a further tab
-            progress.notice(f"Warning: row {number} has too many tabs; repeated ones count as one.")
+            progress.warn(f"Row {number} has too many tabs; repeated ones count as one.")
             yield number, [cell for cell in cells if cell.strip()]
         else:
             raise ValueError(

@@ -107,7 +107,7 @@ def _filled_rows(sheet: Any, last_column: float) -> Iterator[_Filled]:
         values = {cell.column: _spelt(cell) for cell in cells if cell.data_type != "e"}
         yield values or {cell.column: "#N/A" for cell in cells}  # a row of errors is still a row
     if errors:
-        progress.notice(f"Warning: cells with errors are read as empty: {listed(errors, 3)}.")
+        progress.warn(f"Cells with errors are read as empty: {listed(errors, 3)}.")
     if strays:
         progress.notice(f"Cells far to the right of the table are skipped: {listed(strays, 3)}.")
 

@@ -93,7 +93,7 @@ class Points:
 
     def _laid_out(self, rows: Tensor) -> tuple[Tensor, Tensor]:
         z = (rows - self.centre) * self._factor()
-        if self.dtype == torch.float32 and self.kernel.measures_closeness:
+        if self.dtype == torch.float32 and self.kernel.measures_similarity:
             z = z.clamp(-_FARTHEST, _FARTHEST)
         scale = z.new_ones(len(z), 1)
         if self.is_split:

@@ -11,7 +11,7 @@ from suresvm.tables.columns.base import BaseColumn, Column
 from suresvm.tables.columns.dates import PARTS, DateColumn
 from suresvm.tables.columns.text import TextColumn
 from suresvm.tables.encoding import NumberedColumns, TableEncoding
-from suresvm.tables.scaling import NormalScores, PartScaling, Rescaling, Scaling
+from suresvm.tables.scaling import NormalScores, PartScaling, Scaler, Scaling
 
 _INKS: tuple[Literal["auto", "light", "dark"], ...] = ("auto", "light", "dark")
 
@@ -106,7 +106,7 @@ def _read_column(node: Node) -> BaseColumn:
             return TextColumn(
                 name=fields["name"].text(),
                 terms=fields["terms"].texts(),
-                rarities=fields["rarities"].numbers(),
+                idf=fields["idf"].numbers(),
             )
     marks_others = node.tag == "marked column"
     with node.fields("marked column" if marks_others else "column") as fields:
@@ -130,7 +130,7 @@ def _write_column(column: BaseColumn) -> Object:
             latest=column.latest,
         ).in_format_2()
     if isinstance(column, TextColumn):
-        fields = {"name": column.name, "terms": column.terms, "rarities": column.rarities}
+        fields = {"name": column.name, "terms": column.terms, "idf": column.idf}
         return Object("text column", **fields).in_format_2()
     assert isinstance(column, Column)
     tag = "marked column" if column.marks_others else "column"
@@ -138,7 +138,7 @@ def _write_column(column: BaseColumn) -> Object:
     return written.in_format_2() if column.marks_others else written
 
 
-def read_rescaling(node: Node) -> Rescaling:
+def read_rescaling(node: Node) -> Scaler:
     if node.tag != "part scaling":
         return _read_scaling(node)
     with node.fields("part scaling") as fields:

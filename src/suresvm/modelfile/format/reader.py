@@ -23,7 +23,7 @@ from suresvm.modelfile.format.estimators import (
 )
 from suresvm.modelfile.format.nodes import Node
 from suresvm.modelfile.format.preparation import read_rescaling, read_step
-from suresvm.modelfile.format.records import read_truth_ranks, read_usual
+from suresvm.modelfile.format.records import read_conformal_scores, read_usual
 from suresvm.modelfile.recipe import Recipe
 from suresvm.rejection.rule import Certificate, Estimate, RejectRule
 from suresvm.tables.training_file import TrainingFile
@@ -37,9 +37,13 @@ def read(manifest: Node) -> tuple[Model, Recipe]:
     recipe = recipes.read(manifest["estimator"], is_fitted=True)
     file = _training_file(manifest["training_file"]) if "training_file" in manifest else None
     usual = read_usual(manifest["usual"], model) if "usual" in manifest else None
-    ranks = read_truth_ranks(manifest["truth_ranks"]) if "truth_ranks" in manifest else None
+    ranks = (
+        read_conformal_scores(manifest["conformal_scores"])
+        if "conformal_scores" in manifest
+        else None
+    )
     return replace(
-        model, support=recipes.support, training_file=file, usual=usual, truth_ranks=ranks
+        model, support=recipes.support, training_file=file, usual=usual, conformal_scores=ranks
     ), recipe
 
 
@@ -77,8 +81,8 @@ def _first_stage(node: Node) -> FirstStage:
 
 
 def _full_model(node: Node) -> Model:
-    pools_logs = node.tag == "pooled model"
-    with node.fields("pooled model" if pools_logs else "model") as fields:
+    is_log_pool = node.tag == "pooled model"
+    with node.fields("pooled model" if is_log_pool else "model") as fields:
         return Model(
             classes=fields["classes"].labels(),
             n_features=fields["n_features"].integer(),
@@ -87,7 +91,7 @@ def _full_model(node: Node) -> Model:
             preparation=fields["preparation"].each(read_step),
             reject=fields["reject"].or_none(_rule),
             break_ties=fields["break_ties"].flag(),
-            pools_logs=pools_logs,
+            is_log_pool=is_log_pool,
         )
 
 
@@ -177,7 +181,7 @@ def _rule(node: Node) -> RejectRule:
             least_confidence=fields["least_confidence"].numbers(),
             least_log_odds=fields["least_log_odds"].numbers(),
             most_cost=fields["most_cost"].or_none(Node.number),
-            least_closeness=fields["least_closeness"].or_none(Node.number),
+            least_similarity=fields["least_similarity"].or_none(Node.number),
             costs=fields["costs"].or_none(Node.numbers),
             prior_ratios=fields["prior_ratios"].or_none(Node.numbers),
             estimate=fields["estimate"].or_none(_estimate),

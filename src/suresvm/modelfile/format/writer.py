@@ -18,7 +18,7 @@ from suresvm.modelfile.format.estimators import KEYS, SUPPORT, needed_attributes
 from suresvm.modelfile.format.objects import Object
 from suresvm.modelfile.format.preparation import write_step
 from suresvm.modelfile.format.reader import DECODER_VALUES
-from suresvm.modelfile.format.records import write_truth_ranks, write_usual
+from suresvm.modelfile.format.records import write_conformal_scores, write_usual
 from suresvm.modelfile.recipe import Recipe
 from suresvm.rejection.rule import Certificate, Estimate, RejectRule
 from suresvm.runtime.arrays import Array, is_sparse
@@ -37,8 +37,10 @@ def write(model: Model, recipe: Recipe) -> tuple[dict[str, Json], list[Array]]:
         contents["training_file"] = encoder.encode(_training_file(model.training_file))
     if model.usual is not None:
         contents["usual"] = encoder.encode(write_usual(model.usual))
-    if model.truth_ranks is not None:
-        contents["truth_ranks"] = encoder.encode(write_truth_ranks(model.truth_ranks))
+    if model.conformal_scores is not None:
+        contents["conformal_scores"] = encoder.encode(
+            write_conformal_scores(model.conformal_scores)
+        )
     return {"version": encoder.version} | contents, encoder.arrays
 
 
@@ -76,7 +78,7 @@ def _first_stage(stage: FirstStage) -> Object:
 
 def _full_model(model: Model) -> Object:
     written = Object(
-        "pooled model" if model.pools_logs else "model",
+        "pooled model" if model.is_log_pool else "model",
         classes=model.classes,
         n_features=model.n_features,
         members=tuple(map(_member, model.members)),
@@ -85,7 +87,7 @@ def _full_model(model: Model) -> Object:
         reject=None if model.reject is None else _rule(model.reject),
         break_ties=model.break_ties,
     )
-    return written.in_format_2() if model.pools_logs else written
+    return written.in_format_2() if model.is_log_pool else written
 
 
 def _member(member: Member) -> Object:
@@ -164,7 +166,7 @@ def _rule(rule: RejectRule) -> Object:
         least_confidence=rule.least_confidence,
         least_log_odds=rule.least_log_odds,
         most_cost=rule.most_cost,
-        least_closeness=rule.least_closeness,
+        least_similarity=rule.least_similarity,
         costs=rule.costs,
         prior_ratios=rule.prior_ratios,
         estimate=None if rule.estimate is None else _estimate(rule.estimate),

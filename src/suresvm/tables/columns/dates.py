@@ -47,7 +47,7 @@ PARTS = ("trend", *PERIODS, "missing")
 def looks_like_a_date(word: str) -> bool:
     """Even where nobody has said that it is one."""
     has_its_form = _PLAIN.fullmatch(word) or _DAY_AND_MONTH.fullmatch(word)
-    return bool(has_its_form and moment_of(word, day_first=False))
+    return bool(has_its_form and parse_date(word, day_first=False))
 
 
 def day_and_month(word: str) -> tuple[int, int] | None:
@@ -62,10 +62,10 @@ def outer_numbers(word: str) -> tuple[int, int] | None:
     return None if found is None else (int(found[1]), int(found[2]))
 
 
-def moment_of(word: str, day_first: bool) -> datetime | None:
+def parse_date(word: str, day_first: bool) -> datetime | None:
     """None if it is no date. A time alone is on the `EPOCH`, and a month alone on its first day."""
-    moment = _parsed(word, day_first)
-    return moment if moment is not None and moment.year in _YEARS else None
+    date = _parsed(word, day_first)
+    return date if date is not None and date.year in _YEARS else None
 
 
 def _parsed(word: str, day_first: bool) -> datetime | None:
@@ -135,7 +135,7 @@ class DateColumn(BaseColumn):
         return True
 
     def judge(self, word: str) -> Cell:
-        return Cell.KNOWN if moment_of(word, bool(self.day_first)) else Cell.MISSING
+        return Cell.KNOWN if parse_date(word, bool(self.day_first)) else Cell.MISSING
 
     def encode(self, cells: Any, rows: Any) -> Floats:
         days = days_of(self.name, *to_words(cells), rows, self.day_first)
@@ -167,12 +167,10 @@ def days_of(
         if fault := _fault_of_order(word, day_first):
             row = rows[int(np.argmax(positions == k))]
             raise ValueError(f"Row {row}, column {name!r}: {word!r} {fault}")
-        if moment := moment_of(word, bool(day_first)):
-            days[k] = (moment - EPOCH) / timedelta(days=1)
+        if date := parse_date(word, bool(day_first)):
+            days[k] = (date - EPOCH) / timedelta(days=1)
     if strange := [word for word in words[np.isnan(days)] if word.casefold() not in MISSING_WORDS]:
-        progress.notice(
-            f"Warning: column {name!r} holds dates, so {listed(strange, 3)} counts as missing."
-        )
+        progress.warn(f"Column {name!r} holds dates, so {listed(strange, 3)} counts as missing.")
     return days[positions]
 
 

@@ -45,11 +45,11 @@ def count_words(text: str) -> float:
 @dataclass(frozen=True, eq=False)
 class TextColumn(BaseColumn):
     terms: tuple[str, ...]
-    rarities: Floats
+    idf: Floats
     """1 + log((1 + rows) / (1 + rows with the term))"""
 
     def __post_init__(self) -> None:
-        if not self.terms or self.rarities.shape != (len(self.terms),) or self.rarities.min() <= 0:
+        if not self.terms or self.idf.shape != (len(self.terms),) or self.idf.min() <= 0:
             raise ValueError(f"The text column {self.name!r} needs a rarity for each term.")
 
     @classmethod
@@ -103,6 +103,6 @@ class TextColumn(BaseColumn):
         features: Integers = np.array([term for terms in found for term in terms], np.int64)
         matrix = csr_array((np.ones(starts[-1]), features, starts), (len(texts), len(self.terms)))
         matrix.sum_duplicates()
-        matrix.data = (1 + np.log(matrix.data)) * self.rarities[matrix.indices]
+        matrix.data = (1 + np.log(matrix.data)) * self.idf[matrix.indices]
         matrix.data /= np.sqrt(matrix.power(2).sum(axis=1)).repeat(np.diff(matrix.indptr))
         return matrix[positions]
