@@ -8,8 +8,8 @@ from typing import Self
 
 import numpy as np
 
-from suresvm.io.decimals import DecimalMarks
-from suresvm.io.numbers import ADVICE, Readings, readings
+from suresvm.io.decimals import ADVICE, DecimalMarks
+from suresvm.io.numbers import Readings, readings
 from suresvm.io.plain import PlainColumns
 from suresvm.io.readers.base import Cells, TypedNumber
 from suresvm.io.readers.packed import Packed
