@@ -35,7 +35,7 @@ class DriftMonitor:
     def __init__(self, model: Model) -> None:
         self._rule = model.reject
         self._columns = (
-            _ColumnCounts(model.profile) if isinstance(model.profile, TableProfile) else None
+            _ColumnCounts(model.usual) if isinstance(model.usual, TableProfile) else None
         )
         self._n_rows = self._n_rejected = 0
 
