@@ -5,10 +5,10 @@ They go to standard error, so that scripts read the same standard output as ever
 
 import shlex
 import sys
+import textwrap
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from suresvm.cli.layout import definitions, wrapped
 from suresvm.cli.terminal import Facts, say
 from suresvm.runtime.wording import counted
 
@@ -20,13 +20,26 @@ _WIDTH = 80
 
 def close(terms: Facts, result: str = "", steps: Facts | None = None, opening: str = "") -> None:
     """`steps` are purposes with their commands. The result comes late, where the eye stops."""
-    blocks = [wrapped(opening, _WIDTH, indent=2)]
+    blocks = [_wrapped(opening)]
     if terms:
-        blocks.append(definitions(terms, _WIDTH, column=3 + max(len(name) for name, _ in terms)))
-    blocks.append(wrapped(result, _WIDTH, indent=2))
+        longest = max(len(name) for name, _ in terms)
+        blocks.append("\n".join(_wrapped(text, f"  {name:{longest}}  ") for name, text in terms))
+    blocks.append(_wrapped(result))
     blocks.append("\n".join(f"  {purpose}: {command}" for purpose, command in steps or ()))
     sys.stdout.flush()  # where both streams share a pipe, the results must come first
     say("\nIn plain words:\n" + "\n\n".join(filter(None, blocks)))
+
+
+def _wrapped(text: str, lead: str = "  ") -> str:
+    """No line breaks inside a flag or a hyphenated name."""
+    return textwrap.fill(
+        text,
+        _WIDTH,
+        initial_indent=lead,
+        subsequent_indent=" " * len(lead),
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
 
 
 def command(*words: object) -> str:

@@ -9,36 +9,18 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Context, Option
 
-from suresvm.cli import choices
 from suresvm.cli import options as o
-from suresvm.cli.choices import with_choices
 
 if TYPE_CHECKING:
     from suresvm.io.readers.base import ReadOptions
     from suresvm.rejection.options import RejectOptions
-
-COSTING = (
-    "Give the answer with the least expected cost. bad=5 is the cost of any "
-    "mistake on a row of class bad, and bad:good=5 that of taking bad for good. "
-    "Join them with commas, or give a CSV matrix: true classes down, predicted "
-    "ones across."
-)
-SHARING = (
-    "The classes' shares where the model will be used: bad=0.02,good=0.98, equal, "
-    "or a CSV file of labels and shares. Classes not named divide the rest."
-)
-SCALING = "How to bring the columns to like ranges."
-ENRICHING = (
-    "Look for dates, free text and gaps that tell something about the label, and merge rare "
-    "categories."
-)
 
 
 @dataclass(frozen=True)
 class Reading:
     separator: Annotated[
         str | None,
-        Option(
+        o.FileOption(
             metavar="CHAR",
             help="The character between fields, or the word tab or space.",
             show_default="detected",
@@ -46,13 +28,13 @@ class Reading:
     ] = None
     decimal: Annotated[
         str | None,
-        Option(
+        o.FileOption(
             metavar="CHAR", help="The decimal mark: a point or a comma.", show_default="detected"
         ),
     ] = None
     encoding: Annotated[
         str | None,
-        Option(
+        o.FileOption(
             metavar="NAME",
             help="The text's encoding, such as utf-8 or cp1252.",
             show_default="detected",
@@ -60,7 +42,7 @@ class Reading:
     ] = None
     header: Annotated[
         bool | None,
-        Option(
+        o.FileOption(
             "--header/--no-header",
             help="Whether the first row names the columns.",
             show_default="detected",
@@ -68,7 +50,7 @@ class Reading:
     ] = None
     sheet: Annotated[
         str | None,
-        Option(
+        o.FileOption(
             metavar="NAME",
             help="The sheet of a workbook to read.",
             show_default="the only one with data",
@@ -93,13 +75,21 @@ class Preparing:
             show_default="estimate from the training rows",
         ),
     ] = None
-    identifiers: o.Identifiers = None
+    identifiers: Annotated[
+        list[str] | None,
+        Option(
+            "--id",
+            metavar="COLUMN",
+            help="A column that names the rows in the output, and is not learnt from. Repeatable.",
+            show_default="detected",
+        ),
+    ] = None
     drop: Annotated[
         list[str] | None, Option(metavar="COLUMN", help="A column to ignore. Repeatable.")
     ] = None
     categorical: Annotated[
         list[str] | None,
-        Option(
+        o.ColumnOption(
             metavar="COLUMN",
             help="A column of categories, even if they look like numbers. Repeatable.",
             show_default="detected",
@@ -107,7 +97,7 @@ class Preparing:
     ] = None
     numeric: Annotated[
         list[str] | None,
-        Option(
+        o.ColumnOption(
             metavar="COLUMN",
             help="A column of plain numbers, whatever it looks like. Repeatable.",
             show_default="detected",
@@ -115,16 +105,16 @@ class Preparing:
     ] = None
     dates: Annotated[
         list[str] | None,
-        Option(
+        o.ColumnOption(
             "--date",
             metavar="COLUMN",
             help="A column of dates or time stamps. Repeatable.",
-            show_default="detected with --enrich",
+            show_default="detected",
         ),
     ] = None
     day_first: Annotated[
         bool | None,
-        Option(
+        o.ColumnOption(
             "--day-first/--month-first",
             help="Whether 03/04/2024 is in April or in March.",
             show_default="detected",
@@ -132,23 +122,24 @@ class Preparing:
     ] = None
     text: Annotated[
         list[str] | None,
-        Option(
+        o.ColumnOption(
             metavar="COLUMN",
             help="A column of free text. Repeatable.",
-            show_default="detected with --enrich",
+            show_default="detected",
         ),
     ] = None
     enrich: Annotated[
         bool | None,
-        Option(
+        o.ColumnOption(
             "--enrich/--no-enrich",
-            help=ENRICHING,
-            show_default="on, unless an option chooses one SVM",
+            help="Detect dates, free text and informative missing values, and merge rare "
+            "categories.",
+            show_default="on",
         ),
     ] = None
     group: Annotated[
         str | None,
-        Option(
+        o.ColumnOption(
             metavar="COLUMN",
             help="A column, such as a patient's number, whose rows belong together. No group "
             "is split between training and testing.",
@@ -156,7 +147,7 @@ class Preparing:
     ] = None
     weight: Annotated[
         str | None,
-        Option(
+        o.ColumnOption(
             metavar="COLUMN",
             help="A column that says how much each row counts.",
             show_default="all count alike",
@@ -164,23 +155,22 @@ class Preparing:
     ] = None
     scale: Annotated[
         str | None,
-        Option(
+        o.SvmOption(
             metavar="NAME",
-            help=with_choices(SCALING, choices.SCALES),
-            show_default="robust; minmax with --C, --gamma or a kernel other than rbf; shared for "
-            "images; none with --features",
+            help=o.with_choices("How to bring the columns to similar ranges.", o.SCALES),
+            show_default="robust; shared for images; none with --features",
         ),
     ] = None
     clean: Annotated[
         bool,
-        Option(
+        o.ImageOption(
             help="With --features, take shadows, specks and lines out of the images. Turn it "
             "off for tight crops."
         ),
     ] = True
     features: Annotated[
         str | None,
-        Option(
+        o.ImageOption(
             metavar="NAME",
             help="concavity-contour, the only choice, describes each image by its shape, as "
             "suits handwriting.",
@@ -194,7 +184,7 @@ class Preparing:
 class Fitting:
     C: Annotated[
         str | None,
-        Option(
+        o.SvmOption(
             "--C",
             "-C",
             metavar="X[,X...]",
@@ -205,45 +195,46 @@ class Fitting:
     ] = None
     gamma: Annotated[
         str | None,
-        Option(
+        o.SvmOption(
             metavar="X[,X...]",
-            help="How fast the likeness of two scaled rows falls with their distance. The best "
-            "of a list is taken.",
+            help="How fast the similarity of two scaled rows falls with their distance. The "
+            "best of a list is taken.",
             show_default="tuned",
         ),
     ] = None
     kernel: Annotated[
         str,
-        Option(
+        o.SvmOption(
             metavar="NAME",
-            help=with_choices("How to measure the likeness of two rows.", choices.KERNELS),
+            help=o.with_choices("How to measure the similarity of two rows.", o.KERNELS),
         ),
     ] = "rbf"
-    degree: Annotated[int, Option(metavar="N", help="The power in the poly kernel.")] = 3
+    degree: Annotated[int, o.SvmOption(metavar="N", help="The power in the poly kernel.")] = 3
     coef0: Annotated[
-        float, Option(metavar="NUMBER", help="The constant that the poly and sigmoid kernels add.")
+        float,
+        o.SvmOption(metavar="NUMBER", help="The constant that the poly and sigmoid kernels add."),
     ] = 0.0
     cv: Annotated[
         str,
-        Option(
+        o.SvmOption(
             metavar="NAME|N",
-            help=with_choices(
+            help=o.with_choices(
                 "How to learn what the model would say of a training row had it not seen it. "
                 "Tuning and the probabilities rest on that.",
-                choices.HOLDING_OUT,
+                o.HOLDING_OUT,
             ),
         ),
     ] = "auto"
     bias: Annotated[
         str,
-        Option(
+        o.SvmOption(
             metavar="NAME",
-            help=with_choices("How to fit the constant term of a binary SVM.", choices.BIASES),
+            help=o.with_choices("How to fit the constant term of a binary SVM.", o.BIASES),
         ),
     ] = "free"
     class_weight: Annotated[
         str | None,
-        Option(
+        o.SvmOption(
             metavar="NAME",
             help="balanced, the only choice, gives each class the same total weight.",
             show_default="each row counts alike",
@@ -251,9 +242,9 @@ class Fitting:
     ] = None
     cache_size: Annotated[
         float | None,
-        Option(
+        o.RunOption(
             metavar="MB",
-            help="The memory for keeping computed likenesses of rows.",
+            help="The memory for keeping computed similarities of rows.",
             show_default="half of what is free",
         ),
     ] = None
@@ -266,7 +257,7 @@ class Fitting:
 class Rejecting:
     threshold: Annotated[
         float | None,
-        Option(
+        o.RejectOption(
             metavar="P", parser=o.share, help="Reject a row if its answer's probability is under P."
         ),
     ] = None
@@ -276,13 +267,14 @@ class Rejecting:
             metavar="RATE",
             parser=o.share,
             help="Reject the least sure rows, until about this share of the rest is wrong, "
-            "such as 0.01 or 1%.",
+            "such as 0.01 or 1%. Give at most one of this, --threshold, --max-reject and "
+            "--reject-cost.",
             show_default="answer every row",
         ),
     ] = None
     max_reject: Annotated[
         float | None,
-        Option(
+        o.RejectOption(
             metavar="RATE",
             parser=o.share,
             help="Reject this share of the rows, the least sure first.",
@@ -290,7 +282,7 @@ class Rejecting:
     ] = None
     reject_cost: Annotated[
         float | None,
-        Option(
+        o.RejectOption(
             metavar="COST",
             help="Reject a row if answering is expected to cost more than this. An error costs "
             "1, or what --costs says.",
@@ -298,7 +290,7 @@ class Rejecting:
     ] = None
     guarantee: Annotated[
         float | None,
-        Option(
+        o.RejectOption(
             metavar="P",
             parser=o.share,
             help="Make --max-error a promise that holds with this probability, such as 0.95. "
@@ -308,14 +300,14 @@ class Rejecting:
     ] = None
     per_class: Annotated[
         bool,
-        Option(
+        o.RejectOption(
             "--per-class",
             help="With --max-error or --max-reject, find a threshold for each predicted class.",
         ),
     ] = False
     novelty: Annotated[
         float | None,
-        Option(
+        o.RejectOption(
             metavar="RATE",
             parser=o.share,
             help="Also reject rows unlike any in training, at the price of this share of "
@@ -334,10 +326,22 @@ class Rejecting:
 class CostsAndPriors:
     costs: Annotated[
         list[str] | None,
-        Option(metavar="LIST|FILE", help=COSTING, show_default="each mistake costs 1"),
+        o.CostOption(
+            metavar="LIST|FILE",
+            help="Give the answer with the least expected cost. bad=5 is the cost of any mistake "
+            "on a row of class bad, and bad:good=5 that of taking bad for good. Join them with "
+            "commas, or give a CSV matrix: true classes down, predicted ones across.",
+            show_default="each mistake costs 1; threshold keeps the model's own",
+        ),
     ] = None
     priors: Annotated[
-        list[str] | None, Option(metavar="LIST|FILE", help=SHARING, show_default="as in training")
+        list[str] | None,
+        o.CostOption(
+            metavar="LIST|FILE",
+            help="The classes' shares where the model will be used: bad=0.02,good=0.98, equal, "
+            "or a CSV file of labels and shares. Classes not named divide the rest.",
+            show_default="as in training; threshold keeps the model's own",
+        ),
     ] = None
 
 

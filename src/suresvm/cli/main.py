@@ -6,9 +6,10 @@ import warnings
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
 from suresvm import __version__
 from suresvm.cli.commands import (
@@ -24,57 +25,95 @@ from suresvm.cli.commands import (
     train,
 )
 from suresvm.cli.groups import flattened
-from suresvm.cli.help import Page, command_with, group_with
 from suresvm.cli.libsvm import predict as svm_predict
 from suresvm.cli.libsvm import scale as svm_scale
 from suresvm.cli.libsvm import train as svm_train
 from suresvm.cli.libsvm.flags import RAW_ARGUMENTS
+from suresvm.cli.options import PANELS
 from suresvm.cli.terminal import TerminalReporter, say
 from suresvm.runtime import progress
 
-HELP = Page(
-    sections={
-        "Train and predict": "demo train predict",
-        "Check and adjust a model": "evaluate threshold explain inspect export",
-        "Study your data": "audit compare",
-        "In place of LIBSVM's programs": "svm-train svm-predict svm-scale",
-    },
-    examples=[
-        "suresvm demo",
-        "suresvm train data.csv -o model.svm --max-error 0.01",
-        "suresvm predict model.svm new.csv -o answers.csv",
-    ],
-)
+
+def _arranged(params: list[Any]) -> list[Any]:
+    """In the order of `PANELS`, where Typer would order the panels by their first options."""
+    for param in params:
+        if getattr(param, "is_flag", False):
+            param.metavar = ""  # Typer's "<bool>" would suggest that it takes a value
+    return sorted(params, key=lambda param: [None, *PANELS].index(param.rich_help_panel))
+
+
+class _Command(TyperCommand):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _arranged(super().get_params(ctx))
+
+
+class _Group(TyperGroup):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _arranged(super().get_params(ctx))
+
+
+def _epilog(*examples: str) -> str:
+    # In Markdown, two spaces keep the line break after them.
+    return "  \n".join(["For example:", *(f"suresvm {example}" for example in examples)])
+
 
 app = typer.Typer(
-    cls=group_with(HELP),
+    cls=_Group,
+    epilog=_epilog(
+        "demo",
+        "train data.csv -o model.svm --max-error 0.01",
+        "predict model.svm new.csv -o answers.csv",
+    ),
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
-    rich_markup_mode=None,
+    rich_markup_mode="markdown",  # it wraps docstrings anew, and leaves square brackets alone
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command, page in (
-    (demo.demo, demo.HELP),
-    (train.train, train.HELP),
-    (predict.predict, predict.HELP),
-    (evaluate.evaluate, evaluate.HELP),
-    (threshold.threshold, threshold.HELP),
-    (audit.audit, audit.HELP),
-    (explain.explain, explain.HELP),
-    (compare.compare, compare.HELP),
-    (inspect.inspect, inspect.HELP),
-    (export.export, export.HELP),
-):
-    app.command(cls=command_with(page))(flattened(command))
-for libsvm_command, page, files in (
-    (svm_train.svm_train, svm_train.HELP, "DATA [MODEL]"),
-    (svm_predict.svm_predict, svm_predict.HELP, "DATA MODEL OUTPUT"),
-    (svm_scale.svm_scale, svm_scale.HELP, "DATA"),
-):
-    app.command(
-        cls=command_with(page), context_settings=RAW_ARGUMENTS, options_metavar=f"[OPTIONS] {files}"
-    )(libsvm_command)
+
+
+def _add(panel: str, command: Callable[..., None], *examples: str, **settings: Any) -> None:
+    register = app.command(
+        cls=_Command, rich_help_panel=panel, epilog=_epilog(*examples), **settings
+    )
+    register(flattened(command))
+
+
+def _add_libsvm(command: Callable[..., None], files: str, *examples: str) -> None:
+    settings = {"context_settings": RAW_ARGUMENTS, "options_metavar": f"[OPTIONS] {files}"}
+    _add("In place of LIBSVM's programs", command, *examples, **settings)
+
+
+_USE, _CHECK, _STUDY = "Train and predict", "Check and adjust a model", "Study your data"
+_add(_USE, demo.demo, "demo --report demo.html")
+_add(
+    _USE,
+    train.train,
+    "train data.csv -o model.svm",
+    "train data.csv -o model.svm --target kind --test 0.2 --max-error 0.01",
+)
+_add(_USE, predict.predict, "predict model.svm new.csv -o answers.csv")
+_add(_CHECK, evaluate.evaluate, "evaluate model.svm test.csv --report report.html")
+_add(_CHECK, threshold.threshold, "threshold model.svm fresh.csv -o strict.svm --max-error 0.01")
+_add(_STUDY, audit.audit, "audit data.csv -o suspects.csv")
+_add(_CHECK, explain.explain, "explain model.svm new.csv --row 2 --training data.csv")
+_add(_STUDY, compare.compare, "compare data.csv --test 0.25")
+_add(_CHECK, inspect.inspect, "inspect model.svm")
+_add(_CHECK, export.export, "export model.svm -o model.onnx")
+_add_libsvm(
+    svm_train.svm_train, "DATA [MODEL]", "svm-train -c 10 -g 0.5 -b 1 train.txt train.model"
+)
+_add_libsvm(
+    svm_predict.svm_predict,
+    "DATA MODEL OUTPUT",
+    "svm-predict -b 1 test.txt train.model answers.txt",
+)
+_add_libsvm(
+    svm_scale.svm_scale,
+    "DATA",
+    "svm-scale -s ranges.txt train.txt > train.scaled",
+    "svm-scale -r ranges.txt test.txt > test.scaled",
+)
 
 
 def _print_version(wanted: bool) -> None:
@@ -100,7 +139,7 @@ def _suresvm(
 
 
 @cache
-def _command_line() -> Callable[..., object]:
+def _command_line() -> Callable[..., int | None]:
     """Calling `app` would build all the commands again each time."""
     return typer.main.get_command(app)
 
@@ -113,9 +152,15 @@ def run(arguments: list[str]) -> int:
             warnings.showwarning = lambda message, *_, **__: reporter.notice(f"Warning: {message}")
             warnings.simplefilter("always", UserWarning)
             try:
-                _command_line()(arguments, prog_name="suresvm")
+                # Standing alone, Typer would draw a box around a usage error.
+                return _command_line()(arguments, prog_name="suresvm", standalone_mode=False) or 0
             finally:
                 sys.stdout.flush()
+    except typer.TyperException as error:
+        error.show()  # type: ignore[attr-defined]
+        return error.exit_code
+    except typer.Abort:  # Typer's name for an EOFError
+        say("Aborted!")
     except SystemExit as end:
         return int(end.code or 0)
     except KeyboardInterrupt:

@@ -7,11 +7,8 @@ from typing import TYPE_CHECKING, Annotated, ClassVar
 from typer import Option
 
 from suresvm.cli import options as o
-from suresvm.cli import sections
-from suresvm.cli.choices import SCALES, with_choices
 from suresvm.cli.closing import close
-from suresvm.cli.groups import ENRICHING, SCALING, Fitting, Preparing, Reading
-from suresvm.cli.help import Entry, Page
+from suresvm.cli.groups import Fitting, Preparing, Reading
 from suresvm.parallel.cluster import on_scheduler
 from suresvm.runtime import progress
 from suresvm.runtime.wording import counted
@@ -21,22 +18,6 @@ if TYPE_CHECKING:
 
 # With more of the rows than this in conflict, the columns are too coarse to tell them apart.
 _MANY_CONFLICTS = 0.1
-
-HELP = Page(
-    sections={
-        "Main options": "--output --target",
-        "Columns": f"{sections.COLUMNS['Columns']} --scale",
-        **sections.READING,
-        **sections.RUNNING,
-    },
-    reworded={
-        "--enrich": Entry(ENRICHING, "on"),
-        "--scale": Entry(
-            with_choices(SCALING, SCALES), "robust; shared for images; none with --features"
-        ),
-    },
-    examples=["suresvm audit data.csv -o suspects.csv"],
-)
 
 
 @dataclass(frozen=True)

@@ -7,32 +7,12 @@ from typing import Annotated, Any
 from typer import Context, Option
 
 from suresvm.cli import options as o
-from suresvm.cli import sections, terms
-from suresvm.cli.choices import CODES
+from suresvm.cli import terms
 from suresvm.cli.closing import close, command
-from suresvm.cli.groups import ENRICHING, Fitting, Preparing, Reading
-from suresvm.cli.help import Entry, Page
+from suresvm.cli.groups import Fitting, Preparing, Reading
 from suresvm.cli.terminal import Facts, print_table
 from suresvm.parallel.cluster import on_scheduler
 from suresvm.runtime import progress
-
-HELP = Page(
-    sections={
-        "Main options": "--target --test --max-error --report --json",
-        **sections.COLUMNS,
-        **sections.READING,
-        **sections.RUNNING,
-        "Settings that all the methods share": sections.SVM_SETTINGS,
-    },
-    reworded={
-        "--enrich": Entry(ENRICHING, "off"),
-        "--id": Entry(
-            "A column that names the rows, and is not learnt from. Repeatable.", "detected"
-        ),
-        "--scheduler": Entry("Tune on the workers of this Dask scheduler.", "on this computer"),
-    },
-    examples=["suresvm compare data.csv --test 0.25"],
-)
 
 
 def compare(
@@ -58,7 +38,7 @@ def compare(
 
     A binary SVM separates two groups of classes. A code says which of them to train, and a decoder
     turns their scores into probabilities. This tries them all, and saves no model: give the winner
-    to train as --code and --decoder.
+    to train as --code and --decoder. All the methods share the SVM settings.
     """
     import numpy as np
 
@@ -151,6 +131,6 @@ def _steps_to_use(method: dict[str, Any], data: Path) -> Facts:
 
     if method["decoder"] not in BY_NAME:  # it has options, which only Python can set
         return []
-    code = ["--code", method["code"]] if method["code"] in CODES else []
+    code = ["--code", method["code"]] if method["code"] in o.CODES else []
     choosing = [*code, "--decoder", method["decoder"]]
     return [("To use it", command("train", data, "-o", "model.svm", *choosing))]

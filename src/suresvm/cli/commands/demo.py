@@ -2,20 +2,25 @@
 
 import tempfile
 from pathlib import Path
+from typing import Annotated
 
-from suresvm.cli import options as o
+from typer import Option
+
 from suresvm.cli import terms
 from suresvm.cli.closing import close, command, outcome
-from suresvm.cli.help import Entry, Page
 from suresvm.cli.terminal import print_facts, print_table
 
-HELP = Page(
-    reworded={"--report": Entry("Where to write the report, an HTML page.", "a temporary file")},
-    examples=["suresvm demo --report demo.html"],
-)
 
-
-def demo(report: o.Report = None) -> None:
+def demo(
+    report: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE",
+            help="Where to write the report, an HTML page.",
+            show_default="a temporary file",
+        ),
+    ] = None,
+) -> None:
     """See it work on handwritten digits, with no data of your own.
 
     It trains on the digits that come with scikit-learn, tests on others, and writes a report.

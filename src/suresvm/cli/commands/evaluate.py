@@ -5,21 +5,10 @@ import json
 from typer import Context
 
 from suresvm.cli import options as o
-from suresvm.cli import sections, terms
+from suresvm.cli import terms
 from suresvm.cli.closing import close, outcome
 from suresvm.cli.groups import Reading
-from suresvm.cli.help import Page
 from suresvm.parallel.cluster import on_scheduler
-
-HELP = Page(
-    sections={
-        "Main options": "--report --json --target",
-        **sections.READING,
-        "Speed": "--n-jobs --device --scheduler",
-    },
-    reworded={"--target": sections.TARGET_OF_A_MODEL, "--scheduler": sections.SCHEDULER_TO_PREDICT},
-    examples=["suresvm evaluate model.svm test.csv --report report.html"],
-)
 
 
 def evaluate(
@@ -28,7 +17,7 @@ def evaluate(
     data: o.Data,
     as_json: o.Json = False,
     report: o.Report = None,
-    target: o.Target = None,
+    target: o.ModelTarget = None,
     labels: o.Labels = None,
     n_jobs: o.NJobs = None,
     scheduler: o.Scheduler = None,

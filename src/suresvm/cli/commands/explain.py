@@ -7,23 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from suresvm.cli import options as o
-from suresvm.cli import sections
 from suresvm.cli.groups import Reading
-from suresvm.cli.help import Entry, Page
-
-HELP = Page(
-    sections={
-        "Main options": "--row --training --against --top --target",
-        **sections.READING,
-    },
-    reworded={
-        "--target": Entry(
-            "The column of --training that holds the labels, by name or by number from 1.",
-            "as in training",
-        )
-    },
-    examples=["suresvm explain model.svm new.csv --row 2 --training data.csv"],
-)
 
 
 def explain(
@@ -56,14 +40,15 @@ def explain(
         ),
     ] = None,
     top: Annotated[int, Option(metavar="N", help="How many rows to list on each side.")] = 5,
-    target: o.Target = None,
+    target: o.ModelTarget = None,
     labels: o.Labels = None,
     *,
     reading: Reading,
 ) -> None:
     """Show why one row got its answer.
 
-    It lists the training rows that weigh most for the answer, and against it.
+    It lists the training rows that weigh most for the answer, and against it. --target and --labels
+    are for the file that --training names.
     """
     import numpy as np
 

@@ -6,10 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from suresvm.cli import options as o
-from suresvm.cli.help import Page
 from suresvm.runtime import progress
-
-HELP = Page(examples=["suresvm export model.svm -o model.onnx"])
 
 
 def export(

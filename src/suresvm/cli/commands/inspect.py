@@ -3,10 +3,7 @@
 from suresvm.cli import options as o
 from suresvm.cli import terms
 from suresvm.cli.closing import close
-from suresvm.cli.help import Page
 from suresvm.cli.terminal import print_facts
-
-HELP = Page(examples=["suresvm inspect model.svm"])
 
 
 def inspect(model_path: o.Model) -> None:

@@ -7,27 +7,9 @@ from typing import Annotated
 from typer import Option
 
 from suresvm.cli import options as o
-from suresvm.cli import sections
 from suresvm.cli.groups import Reading
-from suresvm.cli.help import Entry, Page
 from suresvm.parallel.cluster import on_scheduler
 from suresvm.runtime.wording import counted
-
-HELP = Page(
-    sections={
-        "Main options": "--output --id --jsonl --candidates",
-        **sections.READING,
-        "Speed": "--n-jobs --device --scheduler",
-    },
-    reworded={
-        "--id": Entry(
-            "A further column to copy to the output. Repeatable.",
-            "those that named the rows in training",
-        ),
-        "--scheduler": sections.SCHEDULER_TO_PREDICT,
-    },
-    examples=["suresvm predict model.svm new.csv -o answers.csv"],
-)
 
 
 def predict(
@@ -52,7 +34,15 @@ def predict(
             show_default="no lists",
         ),
     ] = None,
-    identifiers: o.Identifiers = None,
+    identifiers: Annotated[
+        list[str] | None,
+        Option(
+            "--id",
+            metavar="COLUMN",
+            help="A further column to copy to the output. Repeatable.",
+            show_default="those that named the rows in training",
+        ),
+    ] = None,
     n_jobs: o.NJobs = None,
     scheduler: o.Scheduler = None,
     device: o.Device = "cpu",

@@ -6,21 +6,10 @@ from dataclasses import replace
 from typer import Context
 
 from suresvm.cli import options as o
-from suresvm.cli import sections, terms
+from suresvm.cli import terms
 from suresvm.cli.closing import close, command, outcome
-from suresvm.cli.groups import COSTING, SHARING, CostsAndPriors, Reading, Rejecting
-from suresvm.cli.help import Entry, Page
+from suresvm.cli.groups import CostsAndPriors, Reading, Rejecting
 from suresvm.runtime import progress
-
-HELP = Page(
-    sections={"Main options": "--output --target", **sections.REJECTING, **sections.READING},
-    reworded={
-        "--target": sections.TARGET_OF_A_MODEL,
-        "--costs": Entry(COSTING, "the model's own"),
-        "--priors": Entry(SHARING, "the model's own"),
-    },
-    examples=["suresvm threshold model.svm fresh.csv -o strict.svm --max-error 0.01"],
-)
 
 
 def threshold(
@@ -30,7 +19,7 @@ def threshold(
     output: o.ModelOutput,
     rejecting: Rejecting,
     stakes: CostsAndPriors,
-    target: o.Target = None,
+    target: o.ModelTarget = None,
     labels: o.Labels = None,
     random_state: o.RandomState = 0,
     *,
@@ -39,7 +28,7 @@ def threshold(
     """Change which rows a model rejects, without training again.
 
     DATA holds labelled rows that the model has never seen. The new rule replaces the old one,
-    except for its costs and priors: give others to replace those, or `none` to drop them.
+    except for its costs and priors: give others to replace those, or "none" to drop them.
     """
     import numpy as np
     from sklearn.frozen import FrozenEstimator

@@ -8,12 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Context, Option
 
-from suresvm.cli import choices, sections, terms
 from suresvm.cli import options as o
-from suresvm.cli.choices import with_choices
+from suresvm.cli import terms
 from suresvm.cli.closing import close, command, outcome
 from suresvm.cli.groups import CostsAndPriors, Fitting, Preparing, Reading, Rejecting, is_given
-from suresvm.cli.help import Page
 from suresvm.cli.terminal import Facts
 from suresvm.parallel.cluster import on_scheduler
 from suresvm.runtime import progress
@@ -28,23 +26,6 @@ _CHOOSING_A_MODEL = (
     *("code", "decoder", "scope", "scoring"),
 )
 
-HELP = Page(
-    sections={
-        "Main options": "--output --target --test",
-        **sections.REJECTING,
-        **sections.COLUMNS,
-        **sections.READING,
-        **sections.RUNNING,
-        "Choosing one SVM yourself (any of these ends the automatic choice)": (
-            f"{sections.SVM_SETTINGS} --code --decoder --scope --scoring"
-        ),
-    },
-    examples=[
-        "suresvm train data.csv -o model.svm",
-        "suresvm train data.csv -o model.svm --target kind --test 0.2 --max-error 0.01",
-    ],
-)
-
 
 def train(
     context: Context,
@@ -56,34 +37,32 @@ def train(
     stakes: CostsAndPriors,
     code: Annotated[
         str,
-        Option(
+        o.SvmOption(
             metavar="NAME",
-            help=with_choices(
-                "Which binary SVMs to train. Each separates two groups of classes.", choices.CODES
+            help=o.with_choices(
+                "Which binary SVMs to train. Each separates two groups of classes.", o.CODES
             ),
         ),
     ] = "auto",
     decoder: Annotated[
         str,
-        Option(
+        o.SvmOption(
             metavar="NAME",
-            help=with_choices(
-                "How the binary SVMs' scores become probabilities.", choices.DECODERS
-            ),
+            help=o.with_choices("How the binary SVMs' scores become probabilities.", o.DECODERS),
         ),
     ] = "auto",
     scope: Annotated[
-        str, Option(metavar="NAME", help=with_choices("How to tune gamma.", choices.SCOPES))
+        str, o.SvmOption(metavar="NAME", help=o.with_choices("How to tune gamma.", o.SCOPES))
     ] = "global",
     scoring: Annotated[
         str,
-        Option(
-            metavar="NAME", help=with_choices("What to tune C and gamma for.", choices.SCORINGS)
+        o.SvmOption(
+            metavar="NAME", help=o.with_choices("What to tune C and gamma for.", o.SCORINGS)
         ),
     ] = "auto",
     calibration_size: Annotated[
         float,
-        Option(
+        o.RejectOption(
             metavar="FRACTION",
             parser=o.share,
             help="The share of the rows that --guarantee keeps out of training, to prove its "
@@ -101,13 +80,13 @@ def train(
     ] = None,
     cascade: Annotated[
         bool,
-        Option(
+        o.RunOption(
             "--cascade", help="Predict faster, by a small first stage that answers the easy rows."
         ),
     ] = False,
     max_disagreement: Annotated[
         float,
-        Option(
+        o.RunOption(
             metavar="RATE",
             parser=o.share,
             help="The share of the answers that --cascade may change.",
@@ -120,8 +99,9 @@ def train(
     """Train a model on a data file, and save it.
 
     DATA has one example a row, with its label in the last column. Only -o is needed: train tries
-    several kinds of SVM (support vector machine), and mixes those that give the best probabilities.
-    With --max-error the model also rejects the rows that it is unsure of, for a person to decide.
+    several kinds of SVM (support vector machine), and keeps an ensemble (a weighted average) of
+    those that give the best probabilities. With --max-error the model also rejects the rows that it
+    is unsure of, for a person to decide.
     """
     from sklearn.pipeline import Pipeline
 

@@ -9,7 +9,6 @@ import typer
 
 from suresvm.cli.terminal import say
 
-ABOUT_DATA = "Rows in LIBSVM's text format: LABEL INDEX:VALUE ..."
 RAW_ARGUMENTS: dict[str, Any] = {
     "allow_extra_args": True,
     "ignore_unknown_options": True,

@@ -4,33 +4,19 @@ from pathlib import Path
 
 import typer
 
-from suresvm.cli.help import Entry, Page
-from suresvm.cli.libsvm.flags import ABOUT_DATA, failing_as_libsvm, parse
-
-HELP = Page(
-    unparsed={
-        "Arguments": {
-            "DATA": Entry(ABOUT_DATA),
-            "MODEL": Entry("A model file in LIBSVM's format, as svm-train writes it."),
-            "OUTPUT": Entry("The file to write."),
-        },
-        "Main options": {
-            "-b 0|1": Entry(
-                "With 1, write probabilities too, and the likeliest label in place of the one with "
-                "the most votes.",
-                "0",
-            ),
-            "-q": Entry("Print nothing.", "off"),
-        },
-    },
-    examples=["suresvm svm-predict -b 1 test.txt train.model answers.txt"],
-)
+from suresvm.cli.libsvm.flags import failing_as_libsvm, parse
 
 
 def svm_predict(context: typer.Context) -> None:
     """Predict as LIBSVM's svm-predict does.
 
-    It writes a label for each row, and prints the share that agree with the labels in DATA.
+    DATA has rows in LIBSVM's text format: LABEL INDEX:VALUE ... MODEL is in LIBSVM's format, as
+    svm-train writes it. This writes a label for each row to OUTPUT, and prints the share that agree
+    with the labels in DATA.
+
+    - -b 0|1: With 1, write probabilities too, and the likeliest label in place of the one with the
+      most votes. [default: 0]
+    - -q: Print nothing.
     """
     with failing_as_libsvm():
         flags, files = parse(context, {"b": 1, "q": 0}, files=range(3, 4))

@@ -4,33 +4,22 @@ from pathlib import Path
 
 import typer
 
-from suresvm.cli.help import Entry, Page
-from suresvm.cli.libsvm.flags import ABOUT_DATA, failing_as_libsvm, number, parse
+from suresvm.cli.libsvm.flags import failing_as_libsvm, number, parse
 from suresvm.cli.terminal import say
-
-HELP = Page(
-    unparsed={
-        "Arguments": {"DATA": Entry(ABOUT_DATA)},
-        "Main options": {
-            "-l LOWER": Entry("What each feature's least value becomes.", "-1"),
-            "-u UPPER": Entry("What each feature's greatest value becomes.", "1"),
-            "-s FILE": Entry("Save the ranges to this file.", "none"),
-            "-r FILE": Entry("Scale by the ranges saved in this file.", "those of DATA"),
-            "-y LOWER UPPER": Entry("Scale the labels too, to this range.", "off"),
-        },
-    },
-    examples=[
-        "suresvm svm-scale -s ranges.txt train.txt > train.scaled",
-        "suresvm svm-scale -r ranges.txt test.txt > test.scaled",
-    ],
-)
 
 
 def svm_scale(context: typer.Context) -> None:
     """Scale as LIBSVM's svm-scale does.
 
     It brings every feature to one range, and prints the rows. Save the ranges of the training rows
-    with -s, and scale all later rows by them with -r.
+    with -s, and scale all later rows by them with -r. DATA has rows in LIBSVM's text format:
+    LABEL INDEX:VALUE ...
+
+    - -l LOWER: What each feature's least value becomes. [default: -1]
+    - -u UPPER: What each feature's greatest value becomes. [default: 1]
+    - -s FILE: Save the ranges to this file.
+    - -r FILE: Scale by the ranges saved in this file. [default: those of DATA]
+    - -y LOWER UPPER: Scale the labels too, to this range.
     """
     with failing_as_libsvm():
         flags, (data,) = parse(context, dict.fromkeys("lusr", 1) | {"y": 2}, files=range(1, 2))
