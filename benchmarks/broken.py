@@ -6,11 +6,11 @@ from argparse import Namespace
 import numpy as np
 import pandas as pd
 from sklearn.pipeline import make_pipeline
+from suresvm.estimators.saving import model_of
 
 from benchmarks.data import TABLES, raw_tables, read_pair
 from benchmarks.markdown import header, row
 from suresvm import SVC, RejectClassifier
-from suresvm.estimators.saving import model_of
 from suresvm.features import TablePreparer
 from suresvm.input_checks.drift import DriftMonitor
 

@@ -3,23 +3,22 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from suresvm.modelfile import old_pickles
+from suresvm._version import __version__ as __version__
 
 if TYPE_CHECKING:
+    from suresvm.estimators.auto_classifier import AutoClassifier
     from suresvm.estimators.auto_svc import AutoSVC
     from suresvm.estimators.cascade import CascadeClassifier
     from suresvm.estimators.coded import CodedClassifier
-    from suresvm.estimators.export import export
-    from suresvm.estimators.loading import load
+    from suresvm.estimators.persistence import export, load, save
     from suresvm.estimators.reject_classifier import RejectClassifier
-    from suresvm.estimators.saving import save
     from suresvm.estimators.svc import SVC
     from suresvm.estimators.tuned import TunedSVC
     from suresvm.io.frames import read_table
 
-__version__ = "0.2.0"
 __all__ = [
     "SVC",
+    "AutoClassifier",
     "AutoSVC",
     "CascadeClassifier",
     "CodedClassifier",
@@ -34,15 +33,16 @@ __all__ = [
 # Exports are lazy because scikit-learn and Numba take longer to import than a prediction takes.
 _HOMES = {
     "SVC": "estimators.svc",
+    "AutoClassifier": "estimators.auto_classifier",
     "AutoSVC": "estimators.auto_svc",
     "CascadeClassifier": "estimators.cascade",
     "CodedClassifier": "estimators.coded",
     "RejectClassifier": "estimators.reject_classifier",
     "TunedSVC": "estimators.tuned",
-    "export": "estimators.export",
-    "load": "estimators.loading",
+    "export": "estimators.persistence",
+    "load": "estimators.persistence",
     "read_table": "io.frames",
-    "save": "estimators.saving",
+    "save": "estimators.persistence",
 }
 _MODULES = (
     "codes",
@@ -54,8 +54,6 @@ _MODULES = (
     "plot",
     "review",
 )
-
-old_pickles.register_moved_modules()
 
 
 def __getattr__(name: str) -> Any:

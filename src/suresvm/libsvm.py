@@ -10,7 +10,6 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from suresvm.converters.libsvm_model import LibsvmModel
-from suresvm.estimators.auto_svc import AutoSVC
 from suresvm.estimators.cascade import CascadeClassifier
 from suresvm.estimators.svc import SVC
 from suresvm.estimators.tuned import TunedSVC
@@ -69,9 +68,9 @@ def write_model(estimator: Any, path: str | os.PathLike[str], *, probability: bo
 
     Parameters
     ----------
-    estimator : SVC, TunedSVC, AutoSVC or CascadeClassifier
-        It needs the code "ovo" and whole numbers as labels. An `AutoSVC` needs `prescaled=True`.
-        The file holds only its plain member, or only a cascade's full model, and a warning says so.
+    estimator : SVC, TunedSVC or CascadeClassifier
+        It needs the code "ovo" and whole numbers as labels. The file holds only a cascade's full
+        model, and a warning says so.
     path : str or path
         The file to write.
     probability : bool, default=True
@@ -90,14 +89,10 @@ def write_model(estimator: Any, path: str | os.PathLike[str], *, probability: bo
         write_model(estimator.estimator_, path, probability=probability)
         warnings.warn("LIBSVM's file holds only this cascade's full model.", stacklevel=2)
         return
-    if isinstance(estimator, AutoSVC):
-        check_is_fitted(estimator)
-        write_model(estimator.best_estimator_, path, probability=probability)
-        warnings.warn("LIBSVM's file holds only this AutoSVC's plain member.", stacklevel=2)
-        return
     if not isinstance(estimator, SVC | TunedSVC):
         raise TypeError(
-            f"LIBSVM's format holds a bare SVC, with no scaling or reject rule; got a "
+            f"LIBSVM's format holds one bare SVC or TunedSVC, with no scaling, ensemble or reject "
+            f"rule; got a "
             f"{type(estimator).__name__}."
         )
     check_is_fitted(estimator)

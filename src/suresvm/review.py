@@ -1,23 +1,18 @@
 """For the person who reviews: labels to choose from, labels to doubt, and why an answer came."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, clone
-from sklearn.pipeline import make_pipeline
+from sklearn.base import clone
 from sklearn.utils import column_or_1d
-from sklearn.utils.validation import check_is_fitted
 
 from suresvm.estimators import inputs, pipelines
-from suresvm.estimators.auto_svc import AutoSVC
-from suresvm.estimators.base import ModelClassifier
+from suresvm.estimators.assembly import pipeline_for
+from suresvm.estimators.auto_classifier import AutoClassifier
+from suresvm.estimators.base import ModelClassifier, Route, SavedClassifier, route_of
 from suresvm.estimators.cascade import CascadeClassifier
 from suresvm.estimators.coded import CodedClassifier
-from suresvm.estimators.reject_classifier import RejectClassifier
-from suresvm.estimators.route import Route, route_of
-from suresvm.estimators.rows import comparable, readable_by
-from suresvm.estimators.table_preparer import TablePreparer
+from suresvm.estimators.rows import comparable, raw_rows
 from suresvm.evaluation.results import positions
 from suresvm.reviewing.explanation import Explanation, Influence, explain_row
 from suresvm.reviewing.origins import Labelled
@@ -85,7 +80,7 @@ def audit(
         Their labels.
     estimator : classifier, default=None
         One of suresvm's classifiers with `held_out_proba_`, or a pipeline that ends in one. It is
-        cloned and fitted once. None is the model of `suresvm train`, which takes raw tables.
+        cloned and fitted once. None means `AutoClassifier()`, which takes raw tables.
     sample_weight, groups : array-like of shape (n_samples,), default=None
         As in `SVC.fit`. Rows of weight 0 are never listed.
 
@@ -104,7 +99,10 @@ def audit(
     >>> print(suspects.row[0], suspects.given_label[0], suspects.suggested_label[0])
     7 2 0
     """
-    fitted = _default_for(X) if estimator is None else clone(estimator)
+    fitted = AutoClassifier() if estimator is None else clone(estimator)
+    if isinstance(fitted, AutoClassifier):  # its reject rule and its splits have no use here
+        X = raw_rows(X)
+        fitted = pipeline_for(fitted, X, y)
     last = pipelines.last_step(fitted)
     if not isinstance(last, ModelClassifier | CascadeClassifier | CodedClassifier):
         raise TypeError(
@@ -125,11 +123,6 @@ def audit(
     return find_suspects(comparable(rows, n_rows), targets, fit)
 
 
-def _default_for(X: Any) -> BaseEstimator:
-    scale = "shared" if getattr(X, "ndim", 2) > 2 else "robust"
-    return make_pipeline(TablePreparer(scale=scale, enrich=True), AutoSVC(prescaled=True))
-
-
 def explain(
     model: Any, row: Any, X: Any = None, y: Any = None, *, top: int = 5, against: Any = None
 ) -> Explanation:
@@ -143,8 +136,8 @@ def explain(
         One row as `predict` takes it, such as `X[[k]]`; or a flat array, a series or a dict.
     X : array-like of shape (n_samples, n_features), default=None
         The training rows. If given, the support vectors are searched for among them, and
-        `Influence.rows` are positions there. Otherwise they are those of `support_`, which an
-        `AutoSVC` knows only for its plain member.
+        `Influence.rows` are positions there. Otherwise they are positions among the rows that
+        the SVMs were trained on.
     y : array-like of shape (n_samples,), default=None
         The training labels. Give both `X` and `y`, or neither.
     top : int, default=5
@@ -181,10 +174,7 @@ def explain(
         training = Labelled(_route(model, X).rows, positions(column_or_1d(y), classes))
         if training.rows.shape[0] != len(training.labels):
             raise ValueError(f"X has {training.rows.shape[0]} rows, but y has {len(y)}.")
-    plain = getattr(route.classifier, "best_estimator_", route.classifier)
-    was_trained_here = hasattr(plain, "shape_fit_")  # LIBSVM's file does not say which rows it has
-    own = route.model if was_trained_here else replace(route.model, support=None)
-    return explain_row(own, route.rows, training, top, rival)
+    return explain_row(route.model, route.rows, training, top, rival)
 
 
 def _as_rows(row: Any) -> Any:
@@ -204,14 +194,9 @@ def _as_rows(row: Any) -> Any:
 def _route(estimator: Any, X: Any) -> Route:
     """With the reject rule in its model, since costs and priors may change the answer."""
     last = pipelines.last_step(estimator)
-    if not isinstance(last, ModelClassifier | CascadeClassifier | RejectClassifier):
+    if not isinstance(last, SavedClassifier):
         raise TypeError(
             f"A {type(last).__name__} cannot be explained. It takes suresvm's SVC, TunedSVC or "
             "AutoSVC, with any wrappers around it; suresvm.load gives one from a model file."
         )
-    check_is_fitted(last)
-    if not isinstance(last, RejectClassifier):
-        return route_of(estimator, X)
-    X = readable_by(last.estimator_, pipelines.through_transformers(estimator, X))
-    route = _route(last.estimator_, X)
-    return replace(route, model=replace(route.model, reject=last.reject_rule_))
+    return route_of(estimator, X)

@@ -5,10 +5,10 @@ import pytest
 from rejection.loans import loans
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import make_pipeline
+from suresvm.estimators.saving import model_of
 
 from benchmarks.data import raw_tables, read_pair
 from suresvm import SVC, RejectClassifier, save
-from suresvm.estimators.saving import model_of
 from suresvm.features import TablePreparer
 from suresvm.input_checks.drift import DriftMonitor
 

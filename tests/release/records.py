@@ -10,7 +10,7 @@ from scipy import sparse
 
 _NUMBER = re.compile(r"(-?\d+(?:\.\d+)?(?:e[-+]?\d+)?)")
 _INTERNAL = ("kernel_model_", "held_out_rows_", "reject_rule_", "table_encoding_", "table_scaling_")
-_INTERNAL += ("usual_rows_", "truth_ranks_")
+_INTERNAL += ("input_check_", "conformal_scores_")
 _SHOWN = 12  # values of an array; a checksum stands for the rest
 
 

@@ -1,11 +1,7 @@
-"""Released model files and pickles, with their answers and attributes. They are never made again.
+"""Released model files and pickles, with their answers and attributes. None is made again."""
 
-Run this file to add those of a new kind, or of a new format.
-"""
-
+import json
 import pickle
-import subprocess
-import sys
 import zipfile
 from pathlib import Path
 
@@ -16,14 +12,23 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 import suresvm
-from suresvm import SVC, TunedSVC, load, metrics, save
+from suresvm import SVC, TunedSVC, load, metrics, review, save
 
 MODELS = Path(__file__).with_name("models")
-KEPT = sorted(MODELS.glob("format-*/*.svm"))
-PICKLES = MODELS / "pickles"
+KEPT = sorted(MODELS.glob("*/*.svm"))
 BY_FORMAT = {1: kinds.in_format_1(), 2: kinds.in_format_2()}
 SAVABLE = BY_FORMAT[1] | BY_FORMAT[2]
 PICKLABLE = SAVABLE | kinds.only_picklable()
+KINDS = PICKLABLE | kinds.since_0_2()
+ROWS = {name: own[-1] for name, own in (KINDS | kinds.from_the_command()).items()}
+# By folder: its file of answers, and the kinds in its archive.
+PICKLES = {"pickles": ("answers.json", PICKLABLE), "0.2": ("pickles.json", KINDS)}
+EACH_PICKLE = [(folder, name) for folder, (_, own) in PICKLES.items() for name in own]
+# An `AutoSVC` had these of its first member, which CHANGELOG.md says are gone.
+OF_THE_FIRST_MEMBER = (
+    *("best_estimator_", "best_index_", "best_params_", "best_score_", "cv_results_", "scoring_"),
+    *("code_", "cv_", "cv_reason_"),
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 
@@ -57,9 +62,23 @@ def tools():
     }
 
 
-def unpickled(name):
-    with zipfile.ZipFile(PICKLES / "pickles.zip") as archive:
-        return pickle.loads(archive.read(name))
+def unpickled(name, folder="pickles"):
+    with zipfile.ZipFile(MODELS / folder / "pickles.zip") as archive:
+        return load(archive.extract(name), allow_pickle=True)
+
+
+def reopened(estimator):
+    Path("again.pickle").write_bytes(pickle.dumps(estimator))
+    return load("again.pickle", allow_pickle=True)
+
+
+def still_kept(record):
+    if isinstance(record, list):
+        return list(map(still_kept, record))
+    if not isinstance(record, dict):
+        return record
+    gone = OF_THE_FIRST_MEMBER if record.get("class") == "AutoSVC" else ()
+    return {key: still_kept(own) for key, own in record.items() if key not in gone}
 
 
 @pytest.mark.parametrize(
@@ -71,53 +90,94 @@ def test_a_model_that_was_trained_on_a_file_reads_its_files(cli, name, lines):
     assert found.prediction.tolist() == ["low", "high"]
 
 
+@pytest.mark.filterwarnings("ignore:These rows have drifted", "ignore:.*too few to rule out")
 @pytest.mark.parametrize("path", KEPT, ids=lambda path: f"{path.parent.name}-{path.stem}")
-def test_a_released_model_opens_whole(path, tmp_path, cli):
+def test_a_released_model_opens_whole(path, cli):
     expected = records.read(path.with_name("answers.json"))[path.stem]
-    attributes = records.read(path.with_name("attributes.json"))[path.stem]
-    save(load(path), tmp_path / "again.svm")
-    proba = expected.pop("proba", 0)
-    for estimator in (load(path), load(tmp_path / "again.svm")):
-        found = answers(estimator, SAVABLE[path.stem][-1])
+    attributes = still_kept(records.read(path.with_name("attributes.json"))[path.stem])
+    save(load(path), "again.svm")
+    proba, candidates = expected.pop("proba", 0), expected.pop("candidates", None)
+    for estimator in (load(path), load("again.svm")):
+        found = answers(estimator, ROWS[path.stem])
         np.testing.assert_allclose(found.pop("proba", 0), proba, atol=1e-7)
         assert repr(found) == repr(expected)  # the labels' types too
         assert list(records.differences(records.record(estimator), attributes, 1e-9)) == []
+        if candidates is not None:
+            assert review.candidates(estimator, ROWS[path.stem], 0.9) == candidates
     assert "support vectors" in cli("inspect", path).out
+    assert json.loads(cli("inspect again.svm --json").out)["format"] == 3
+
+
+@pytest.mark.parametrize("name", kinds.from_the_command())
+def test_the_command_predicts_with_its_released_models(name, cli):
+    expected = records.read(MODELS / "0.2/answers.json")[name]
+    ROWS[name].to_csv("new.csv", index=False)
+    found = cli("predict", MODELS / f"0.2/{name}.svm", "new.csv").frame(dtype={"prediction": str})
+    assert found.prediction.tolist() == list(map(str, expected["prediction"]))
+    assert found.reason.tolist() == expected.get("reason", [""] * len(found))
+    np.testing.assert_allclose(found.filter(like="p_"), expected["proba"], atol=1e-7)
+
+
+def test_a_member_without_weight_stays_only_where_it_measures_novelty(cli):
+    def n_vectors(name):
+        return json.loads(cli("inspect --json", MODELS / f"0.2/{name}.svm").out)[
+            "n_support_vectors"
+        ]
+
+    assert n_vectors("unweighted-first-member") < n_vectors("unweighted-first-member-novelty")
 
 
 def test_every_kind_is_kept():
     for version, own in BY_FORMAT.items():
         assert {path.stem for path in KEPT if path.parent.name == f"format-{version}"} == set(own)
-    assert set(records.read(PICKLES / "answers.json")) == set(PICKLABLE)
+    assert {path.stem for path in KEPT} >= set(ROWS) - {*kinds.only_picklable(), "around-another"}
 
 
-@pytest.mark.parametrize("name", PICKLABLE)
-def test_a_released_pickle_opens_whole(name, tmp_path):
-    _, X, y, rows = PICKLABLE[name]
-    expected, old = records.read(PICKLES / "answers.json")[name], unpickled(name)
-    for estimator in (old, pickle.loads(pickle.dumps(old))):
+@pytest.mark.filterwarnings("ignore:These rows have drifted", "ignore:.*too few to rule out")
+@pytest.mark.parametrize(("folder", "name"), EACH_PICKLE)
+def test_a_released_pickle_opens_whole(folder, name):
+    _, X, y, rows = KINDS[name]
+    expected = still_kept(records.read(MODELS / folder / PICKLES[folder][0])[name])
+    old, candidates = unpickled(name, folder), expected.pop("candidates", None)
+    for estimator in (old, reopened(old)):
         assert list(records.differences(all_of(estimator, rows), expected, 1e-6)) == []
-    if name in SAVABLE:
-        save(old, tmp_path / "saved.svm")
-        assert answers(load(tmp_path / "saved.svm"), rows) == answers(old, rows)
-    assert len(clone(old).fit(X, y).predict(rows)) == len(expected["answers"]["prediction"])
+        if candidates is not None:
+            assert review.candidates(estimator, rows, 0.9) == candidates
+    if name not in (*kinds.only_picklable(), "around-another"):
+        save(old, "saved.svm")
+        assert answers(load("saved.svm"), rows) == answers(old, rows)
+    if folder == "pickles":  # the oldest, which lack the most arguments
+        assert len(clone(old).fit(X, y).predict(rows)) == len(expected["answers"]["prediction"])
 
 
-def test_a_pickle_opens_where_suresvm_has_not_been_imported():
-    code = (
-        "import pickle, sys, zipfile\n"
-        "curve = pickle.loads(zipfile.ZipFile(sys.argv[1]).read('tools'))['curve']\n"
-        "print(curve.reject_rate_at(0))"
-    )
-    command = [sys.executable, "-W", "ignore", "-c", code, PICKLES / "pickles.zip"]
-    found = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    assert float(found) == pytest.approx(1 / 3)
+@pytest.mark.parametrize(("folder", "name"), EACH_PICKLE)
+def test_pickle_itself_refuses_a_released_model_and_does_not_misread_it(folder, name):
+    with zipfile.ZipFile(MODELS / folder / "pickles.zip") as archive:
+        content = archive.read(name)
+    with pytest.raises((ImportError, AttributeError), match="suresvm"):
+        pickle.loads(content)
+
+
+def test_a_pickle_opens_only_on_request():
+    with zipfile.ZipFile(MODELS / "0.2/pickles.zip") as archive:
+        path = archive.extract("table")
+    with pytest.raises(ValueError, match="allow_pickle=True"):
+        load(path)
+    Path("cut").write_bytes(Path(path).read_bytes()[:200])
+    with pytest.raises(ValueError, match="whole pickle"):
+        load("cut", allow_pickle=True)
+    assert load(MODELS / "0.2/table.svm", allow_pickle=True).threshold_ == 0.8
+
+
+def test_a_compressed_file_of_joblib_opens():
+    found = answers(load(MODELS / "0.2/table.joblib", allow_pickle=True), ROWS["table"])
+    assert found == answers(unpickled("table", "0.2"), ROWS["table"])
 
 
 def test_an_argument_that_a_pickle_lacks_gets_its_default():
     svc = SVC(C=3)
     del svc.max_time
-    assert pickle.loads(pickle.dumps(svc)).get_params() == SVC(C=3).get_params()
+    assert reopened(svc).get_params() == SVC(C=3).get_params()
 
 
 def test_a_released_search_whose_second_fit_failed_opens_as_unfitted():
@@ -125,14 +185,14 @@ def test_a_released_search_whose_second_fit_failed_opens_as_unfitted():
     search = TunedSVC()
     vars(search).update(left)
     with pytest.raises(NotFittedError):
-        pickle.loads(pickle.dumps(search)).predict([[1, 2, 3, 4]])
+        reopened(search).predict([[1, 2, 3, 4]])
 
 
 def test_a_subclass_keeps_attributes_that_have_our_old_names():
     svc = unpickled("decoder-coupling")
     own = dict.fromkeys(("_model", "_held_out", "_rule", "_encoding", "_scaling", "model_"), "mine")
     vars(svc).update(own)
-    assert own.items() <= vars(pickle.loads(pickle.dumps(svc)).with_decoder("hinge")).items()
+    assert own.items() <= vars(reopened(svc).with_decoder("hinge")).items()
 
 
 @pytest.mark.parametrize(
@@ -140,42 +200,13 @@ def test_a_subclass_keeps_attributes_that_have_our_old_names():
     [("io.readers", "read_table"), ("persistence", "load"), ("persistence", "save")],
 )
 def test_a_released_pickle_may_name_a_public_function(module, name):
-    assert pickle.loads(f"csuresvm.{module}\n{name}\n.".encode()) is getattr(suresvm, name)
+    Path("function").write_text(f"csuresvm.{module}\n{name}\n.")
+    assert load("function", allow_pickle=True) is getattr(suresvm, name)
 
 
 def test_released_pickles_of_tools_open_whole():
     assert records.record(unpickled("tools")) == records.record(tools())
-
-
-def keep_new_files(folder, savable):
-    folder.mkdir(exist_ok=True)
-    known, attributes = (records.read(folder / f"{n}.json") for n in ("answers", "attributes"))
-    for name, (estimator, X, y, rows) in savable.items():
-        path = folder / f"{name}.svm"
-        if name not in known:
-            save(clone(estimator).fit(X, y), path)
-            known[name] = answers(load(path), rows)
-        attributes.setdefault(name, records.record(load(path)))
-    records.write(folder / "answers.json", known)
-    records.write(folder / "attributes.json", attributes)
-
-
-def keep_new_kinds():
-    for version, savable in BY_FORMAT.items():
-        keep_new_files(MODELS / f"format-{version}", savable)
-
-    known = records.read(PICKLES / "answers.json")
-    PICKLES.mkdir(exist_ok=True)
-    with zipfile.ZipFile(PICKLES / "pickles.zip", "a", zipfile.ZIP_DEFLATED) as archive:
-        for name, (estimator, X, y, rows) in PICKLABLE.items():
-            if name not in known:
-                fitted = clone(estimator).fit(X, y)
-                known[name] = all_of(fitted, rows)  # first, so that the pickle holds its caches
-                archive.writestr(name, pickle.dumps(fitted, protocol=4))
-        if "tools" not in archive.namelist():
-            archive.writestr("tools", pickle.dumps(tools(), protocol=4))
-    records.write(PICKLES / "answers.json", known)
-
-
-if __name__ == "__main__":
-    keep_new_kinds()
+    expected = records.read(MODELS / "0.2/pickles.json")["tools"]
+    assert (
+        list(records.differences(records.record(unpickled("tools", "0.2")), expected, 1e-9)) == []
+    )

@@ -13,7 +13,6 @@ from suresvm.model.predictor import Model
 from suresvm.parallel.threads import Workers
 from suresvm.runtime import progress
 from suresvm.runtime.arrays import Floats, Matrix
-from suresvm.tables.scaling import scaled_by
 from suresvm.training.data import TrainingSet
 from suresvm.training.folds import DEFAULT_FOLDS, make_splits
 from suresvm.training.targets import Targets
@@ -69,9 +68,9 @@ def fit_cascade(
 
 
 def _fit(trained: Trained, max_disagreement: float, seed: int | None, workers: Workers) -> Cascade:
-    if not trained.model.kernel.takes_features or trained.rows.dtype == object:
+    if not trained.model.takes_features:
         raise _NoGainError("a first stage needs features, and the kernel takes none")
-    rows = scaled_by(trained.rows, trained.model.members[0].preparation)
+    rows = trained.model.members[trained.model.reference].scaled(trained.rows)
     n_units, share_of_work = _size(trained, rows)
     data = _samples(trained, rows, workers)
     full_proba = trained.held_out_proba[data.rows]

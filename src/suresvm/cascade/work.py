@@ -17,7 +17,7 @@ _PROJECTED_FEATURE, _SCORE, _ROW = 150, 1000, 40_000
 
 
 def of_model(model: Model) -> float:
-    used = [member.machines for member in model.members if member.weight > 0]
+    used = [member.machines for member in model.kernel_members]
     kernels = sum(_of_block(block) for machines in used for block in machines.blocks)
     return kernels + _DECODED_MARGIN * sum(len(machines.bias) for machines in used)
 

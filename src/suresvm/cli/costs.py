@@ -30,20 +30,20 @@ _COST_FORMS = "LABEL=COST, TRUE:PREDICTED=COST or a CSV file"
 _PRIOR_FORMS = "LABEL=SHARE, equal or a CSV file"
 
 
-def files_named(stakes: CostsAndPriors) -> list[Path]:
-    return [path for given in (stakes.costs, stakes.priors) if (path := _file(given))]
+def files_named(options: CostsAndPriors) -> list[Path]:
+    return [path for given in (options.costs, options.priors) if (path := _file(given))]
 
 
 def with_costs_and_priors(
-    rule: RejectOptions, stakes: CostsAndPriors, classes: Array, sizes: Floats
+    rule: RejectOptions, options: CostsAndPriors, classes: Array, sizes: Floats
 ) -> RejectOptions:
     """What is not given stays as it is. `sizes` are the classes' in training, in any unit."""
-    if stakes.costs:
+    if options.costs:
         with _errors_of("--costs"):
-            rule = replace(rule, costs=_costs(stakes.costs, classes))
-    if stakes.priors:
+            rule = replace(rule, costs=_costs(options.costs, classes))
+    if options.priors:
         with _errors_of("--priors"):
-            rule = replace(rule, priors=_priors(stakes.priors, classes, sizes))
+            rule = replace(rule, priors=_priors(options.priors, classes, sizes))
     return rule
 
 

@@ -1,210 +1,277 @@
-"""The facts about a model that several commands print."""
+"""What a model holds: as plain values for JSON, and from those as lines of text."""
 
+from dataclasses import asdict
 from itertools import groupby
 from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from suresvm.cli.terminal import Facts, interval_text
-from suresvm.evaluation.costs import NO_COSTS, Costs, amount
+from suresvm.estimators.pipelines import Wrapper, fitted_steps, last_step
+from suresvm.estimators.table_preparer import TablePreparer
+from suresvm.estimators.tuned import TunedSVC
+from suresvm.evaluation.costs import amount
 from suresvm.evaluation.ranking import RANKINGS
 from suresvm.images.encoding import ImageEncoding
 from suresvm.model.predictor import Model
-from suresvm.modelfile.recipe import Recipe, recipes_in
 from suresvm.rejection.options import RejectOptions
+from suresvm.rejection.rule import Certificate
 from suresvm.runtime.arrays import Floats
-from suresvm.runtime.wording import joined, listed
+from suresvm.runtime.json_values import json_values
+from suresvm.runtime.wording import counted, joined, listed
 from suresvm.tables.encoding import TableEncoding
 from suresvm.tables.training_file import TrainingFile
+
+Summary = dict[str, Any]
 
 # In a wider table, neighbours with one role share a line.
 _MOST_LINES = 100
 _MOST_IMPORTANT, _LEAST_IMPORTANCE = 10, 0.005
-_MOST_STAKES = 12
-_WHY_LEFT_OUT = {
-    "does not pay": "it adds too little",
-    "does not pay on a subsample": "it added too little in a trial on some of the rows",
-    "widths take its place": "the member 'widths' is a finer form of it",
-    "did not converge": "its training did not settle",
-}
+_MOST_COSTS = 12
 
 
-def describe(
-    model: Model, recipe: Recipe, most_stakes: int = _MOST_STAKES, lists_members: bool = True
-) -> Facts:
-    """Of a pool, the usual lines are about its plain member."""
-    members = model.members[:1] if model.is_log_pool else model.members
-    kernels = [block.kernel for member in members for block in member.machines.blocks]
-    facts = {
-        "classes": f"{len(model.classes)}: {listed(model.classes, 12)}",
-        "features": f"{model.n_features:,}",
-        "machines": f"{model.machines.code.shape[1]:,}",
-        "support vectors": f"{len(model.machines.samples):,}",
-        "decoder": model.decoder.name if model.decoder else "none (votes)",
-        "kernel": kernels[0].name,
+def summary_of(estimator: BaseEstimator, model: Model) -> Summary:
+    """The JSON of `suresvm inspect`. What a model does not have is None."""
+    *transformers, classifier = fitted_steps(estimator)
+    outer = last_step(estimator)
+    scales = [own.scale for own in transformers if isinstance(own, TablePreparer)]
+    samples = [member.machines.samples for member in model.kernel_members]
+    return {
+        "estimator": type(outer).__name__,
+        "classes": json_values(model.classes),
+        "n_features": model.n_features,
+        "n_support_vectors": sum(map(len, samples)),
+        "scale": scales[-1] if scales else None,
+        "svm": None if model.is_log_pool else _svm(classifier, model),
+        "members": getattr(classifier, "members_", None),
+        "beats_class_shares": getattr(classifier, "beats_class_shares_", None),
+        "importances": _importances(model, getattr(classifier, "feature_importances_", None)),
+        "cascade": _cascade(outer),
+        "rule": _rule(outer, model),
+        "metrics": getattr(outer, "metrics_", None),
+        "test_metrics": getattr(outer, "test_metrics_", None),
+        "columns": _columns(model),
     }
-    if kernels[0].has_gamma:
-        facts["gamma"] = ", ".join(f"{gamma:.4g}" for gamma in sorted({k.gamma for k in kernels}))
-    for part in recipes_in(recipe):
-        shown = {name: part.parameters.get(name) for name in ("C", "bias", "code", "scale")}
-        shown["calibrated by"] = part.attributes.get("cv_")
-        shown["because"] = part.attributes.get("cv_reason_")
-        for name, value in shown.items():
-            if isinstance(value, int | float) or (isinstance(value, str) and value != "auto"):
-                facts[name] = value if isinstance(value, str) else f"{value:.4g}"
-    verdicts = [part.attributes.get("beats_class_shares_") for part in recipes_in(recipe)]
-    if next((verdict for verdict in verdicts if verdict is not None), True) is False:
-        facts["warning"] = "on held-out rows it is no better than the class shares alone"
-    if search := search_in(recipe):
-        facts["C"] = f"{search.attributes['best_params_']['C']:.4g}"
-        facts["tuned"] = _describe_search(search, bias=facts.get("bias"))
-        if "members_" in search.attributes:
-            facts["members"] = _describe_mix(search.attributes["members_"])
-            if lists_members:
-                facts |= map(_describe_member, search.attributes["members_"])
-            facts |= _describe_importances(model, search.attributes["feature_importances_"])
-    for part in recipes_in(recipe):
-        if "early_share_" in part.attributes:
-            facts |= _describe_cascade(part.attributes)
-    return [*facts.items(), *describe_rule(model), *describe_stakes(model, recipe, most_stakes)]
 
 
-def _describe_cascade(found: dict[str, Any]) -> Facts:
-    if found["reason_"]:
-        return [("cascade", f"none, since {found['reason_']}")]
-    return [
-        ("cascade", f"the first stage answers {found['early_share_']:.1%} of held-out rows"),
-        ("labels that it changes", f"{found['disagreement_']:.3%} of held-out rows"),
-        ("estimated speed-up", f"{found['speedup_']:.1f} times"),
-    ]
+def _svm(classifier: BaseEstimator, model: Model) -> Summary:
+    best = getattr(classifier, "best_estimator_", classifier)
+    svc = getattr(best, "first", best)  # of a mixture
+    kernels = [block.kernel for member in model.kernel_members for block in member.machines.blocks]
+    return {
+        "kernel": kernels[0].name,
+        "C": float(svc.C),
+        "gamma": sorted({float(own.gamma) for own in kernels}) if kernels[0].has_gamma else None,
+        "bias": svc.bias,
+        "n_binary_svms": model.machines.code.shape[1],
+        "code": svc.code if isinstance(svc.code, str) else None,
+        "decoder": model.decoder and model.decoder.name,
+        "cv": getattr(best, "cv_", None),
+        "cv_reason": getattr(best, "cv_reason_", None),
+        "search": _search(classifier) if isinstance(classifier, TunedSVC) else None,
+    }
 
 
-def _describe_mix(members: list[dict[str, Any]]) -> str:
-    n_kept = sum(member["status"] == "kept" for member in members)
-    return f"it uses {n_kept} of the {len(members)} SVMs tried; the lines above describe the first"
+def _search(search: TunedSVC) -> Summary:
+    given, methods = search.get_params(deep=False), search.cv_results_["method"]
+    return {
+        "tuned": [
+            name for name in ("C", "gamma") if given[name] is None or np.size(given[name]) > 1
+        ],
+        "n_points": len(methods),
+        "scoring": search.scoring_,
+        "score": json_values(np.array([search.best_score_]))[0],
+        "method": str(methods[search.best_index_]),
+    }
 
 
-def _describe_member(member: dict[str, Any]) -> tuple[str, str]:
-    title = f"member {member['name']}"
-    if member["status"] != "kept":
-        return title, f"left out: {_WHY_LEFT_OUT.get(member['status'], member['status'])}"
-    balanced = ", classes balanced" if member["balanced"] else ""
-    return title, (
-        f"weight {member['weight']:.2f}, with C {member['C']:.4g} and gamma {member['gamma']:.4g}"
-        f"{balanced}; held-out log-loss {member['log_loss']:.4g}"
-    )
-
-
-def _describe_importances(model: Model, by_feature: Floats) -> Facts:
-    """A column's is the sum of its features'."""
+def _importances(model: Model, by_feature: Floats | None) -> dict[str, float] | None:
+    """By column, the largest first. A column's is the sum of its features'."""
     table = model.steps[0]
     is_of_columns = not any(isinstance(step, ImageEncoding) for step in model.steps)
-    if not (isinstance(table, TableEncoding) and is_of_columns and np.nansum(by_feature) > 0):
-        return []
+    if by_feature is None or not (isinstance(table, TableEncoding) and is_of_columns):
+        return None
     shares = np.bincount(table.column_of_feature, np.nan_to_num(by_feature))
-    largest = np.argsort(-shares, kind="stable")[:_MOST_IMPORTANT]
-    shown = largest[shares[largest] > _LEAST_IMPORTANCE]
-    text = ", ".join(f"{table.columns[k].name!r} {shares[k]:.0%}" for k in shown)
-    return [("importance", text)] if text else []
+    order = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
+    return {table.columns[k].name: float(shares[k]) for k in order.tolist()}
 
 
-def _describe_search(search: Recipe, bias: str | None) -> str:
-    given, found = search.parameters, search.attributes
-    tuned = [name for name in ("C", "gamma") if given.get(name) is None or np.size(given[name]) > 1]
-    methods = found["cv_results_"]["method"]
-    judge = methods[found["best_index_"]]
-    if judge == "bound" and bias != "kernel":
-        judge = "the bound's estimate"
-    loss = RANKINGS.get(found["scoring_"], found["scoring_"].replace("log_", "log-"))
-    return (
-        f"{' and '.join(tuned)}: the best of {len(methods)} points, with {loss} "
-        f"{abs(found['best_score_']):.4g} by {judge}"
-    )
+def _cascade(part: BaseEstimator) -> Summary | None:
+    while isinstance(part, Wrapper):
+        if hasattr(part, "early_share_"):
+            names = ("early_share", "disagreement", "speedup", "reason")
+            return {name: getattr(part, f"{name}_") for name in names}
+        part = last_step(part.estimator_)
+    return None
 
 
-def search_in(recipe: Recipe) -> Recipe | None:
-    return next((part for part in recipes_in(recipe) if "cv_results_" in part.attributes), None)
+def _rule(outer: BaseEstimator, model: Model) -> Summary | None:
+    if (rule := model.reject) is None:
+        return None
+    priors = RejectOptions(priors=outer.priors).priors_of(model.classes)
+    return {
+        "thresholds": rule.thresholds.tolist(),
+        "least_similarity": rule.least_similarity,
+        "costs": None if rule.costs is None else rule.costs.tolist(),
+        "reject_cost": rule.reject_cost,
+        "priors": None if priors is None else priors.tolist(),
+        "estimate": rule.estimate and asdict(rule.estimate),
+        "certificate": rule.certificate and asdict(rule.certificate),
+    }
 
 
-def describe_columns(model: Model) -> Facts:
-    """Each column of the training table, by number, with its role."""
+def _columns(model: Model) -> list[Summary] | None:
+    """Each column of the training table. Its type is None if it is no feature."""
     table = model.steps[0]
-    if not isinstance(table, TableEncoding):
-        return []
-    if not (table.named or table.layout):
-        return [(f"columns 1-{len(table.columns)}", "numbers, by position")]
+    if not (isinstance(table, TableEncoding) and (table.named or table.layout)):
+        return None
     file = model.training_file or TrainingFile()
+    types = {column.name: column.type_name for column in table.columns}
     roles = {column.name: column.role for column in table.columns}
     for name in table.identifiers:
         roles[name] = f"{roles[name]}; and identifier" if name in roles else "identifier"
     for own, role in ((table.target, "labels"), (file.group, "groups"), (file.weight, "weights")):
         if own is not None:
             roles[own] = role
-    names = table.layout or tuple(roles)
-    is_wide = len(names) > _MOST_LINES
-    facts = []
-    for _, run in groupby(range(len(names)), lambda k: roles.get(names[k]) if is_wide else k):
-        first, *rest = run
-        role = roles.get(names[first], "not used")
-        if rest:
-            span = f"{names[first]!r} to {names[rest[-1]]!r}"
-            facts.append((f"columns {first + 1}-{rest[-1] + 1}", f"{span}: {role}"))
-        else:
-            facts.append((f"column {first + 1}", f"{names[first]!r}: {role}"))
+    return [
+        {"name": name, "type": types.get(name), "role": roles.get(name, "not used")}
+        for name in table.layout or roles
+    ]
+
+
+def describe(summary: Summary, most_costs: int = _MOST_COSTS) -> Facts:
+    """All but the figures and the columns."""
+    classes = summary["classes"]
+    facts = [
+        ("classes", f"{len(classes)}: {listed(classes, 12)}"),
+        ("features", f"{summary['n_features']:,}"),
+        ("support vectors", f"{summary['n_support_vectors']:,}"),
+    ]
+    if summary["scale"] not in (None, "auto"):
+        facts.append(("scale", summary["scale"]))
+    if summary["svm"] is not None:
+        facts += _describe_svm(summary["svm"])
+    if members := summary["members"]:
+        n_kept = sum(member["status"] == "kept" for member in members)
+        facts.append(("ensemble", f"{n_kept} of the {len(members)} members tried"))
+        facts += map(_describe_member, members)
+    if summary["beats_class_shares"] is False:
+        facts.append(("warning", "on held-out rows it is no better than the class shares alone"))
+    facts += [*_describe_importances(summary, _MOST_IMPORTANT), *_describe_cascade(summary)]
+    if (rule := summary["rule"]) is not None:
+        facts += [*describe_rule(rule), *_describe_estimate(rule)]
+        facts += describe_costs(rule, classes, most_costs)
     return facts
 
 
-def describe_rule(model: Model) -> Facts:
-    rule = model.reject
-    if rule is None:
+def describe_briefly(summary: Summary) -> Facts:
+    """What `train` prints beside its figures."""
+    rule = summary["rule"]
+    facts = [] if rule is None else describe_rule(rule)
+    facts += _describe_cascade(summary)[:1]
+    if columns := summary["columns"]:
+        types = [column["type"] for column in columns if column["type"]]
+        parts = [f"{types.count(name):,} {name}" for name in dict.fromkeys(types)]
+        facts.append(("columns", ", ".join(parts)))
+    return facts + _describe_importances(summary, 5)
+
+
+def _describe_svm(svm: Summary) -> Facts:
+    facts = {
+        "kernel": svm["kernel"],
+        "C": f"{svm['C']:.4g}",
+        "gamma": ", ".join(f"{gamma:.4g}" for gamma in svm["gamma"] or ()),
+        "bias": svm["bias"],
+        "binary SVMs": f"{svm['n_binary_svms']:,}",
+        "code": None if svm["code"] == "auto" else svm["code"],
+        "decoder": svm["decoder"] or "none (votes)",
+        "calibrated by": svm["cv"],
+        "because": svm["cv_reason"],
+    }
+    if search := svm["search"]:
+        method = search["method"]
+        if method == "bound" and svm["bias"] != "kernel":
+            method = "the bound's estimate"
+        loss = RANKINGS.get(search["scoring"], search["scoring"].replace("log_", "log-"))
+        facts["tuned"] = f"{' and '.join(search['tuned'])}: the best of {search['n_points']} points"
+        if search["score"] is not None:
+            facts["tuned"] += f", with {loss} {abs(search['score']):.4g} by {method}"
+    return [(name, text) for name, text in facts.items() if text]
+
+
+def _describe_member(member: Summary) -> tuple[str, str]:
+    title = f"member {member['name']}"
+    if member["status"] != "kept":
+        return title, f"left out: {member['status']}"
+    settings = [f"{name} {member[name]:.4g}" for name in ("C", "gamma") if member[name] is not None]
+    parts = [
+        f"weight {member['weight']:.2f}",
+        *settings,
+        *["classes balanced"] * bool(member["balanced"]),
+    ]
+    return title, f"{', '.join(parts)}; held-out log-loss {member['log_loss']:.4g}"
+
+
+def _describe_importances(summary: Summary, most: int) -> Facts:
+    largest = list((summary["importances"] or {}).items())[:most]
+    text = ", ".join(
+        f"{name!r} {share:.0%}" for name, share in largest if share > _LEAST_IMPORTANCE
+    )
+    return [("importance", text)] if text else []
+
+
+def _describe_cascade(summary: Summary) -> Facts:
+    if (cascade := summary["cascade"]) is None:
         return []
-    low, high = rule.thresholds.min(), rule.thresholds.max()
-    facts = [("threshold", f"{low:.6g}" if low == high else f"{low:.6g} to {high:.6g}, by class")]
-    if rule.least_similarity is not None:
-        facts.append(
-            ("novelty", f"rejects a row if no kernel value reaches {rule.least_similarity:.3g}")
-        )
-    if estimate := rule.estimate:
-        of_rows = f"{estimate.accepted_share:.2%} of {estimate.n_samples:,} held-out rows"
-        unused = ", had no guarantee been asked for" if rule.certificate else ""
-        facts.append(("estimated share accepted", of_rows + unused))
-        if estimate.accepted_error_rate is not None:
-            span = interval_text(estimate.accepted_error_interval)
-            facts.append(
-                ("estimated error among them", f"{estimate.accepted_error_rate:.2%}{span}")
-            )
-    if certificate := rule.certificate:
-        facts.append(("certified share accepted", f"{certificate.accepted_share:.2%}"))
-        facts.append(("guarantee", str(certificate)))
+    if cascade["reason"]:
+        return [("cascade", f"none, since {cascade['reason']}")]
+    return [
+        ("cascade", f"the first stage answers {cascade['early_share']:.1%} of held-out rows"),
+        ("labels that it changes", f"{cascade['disagreement']:.3%} of held-out rows"),
+        ("estimated speed-up", f"{cascade['speedup']:.1f} times"),
+    ]
+
+
+def describe_rule(rule: Summary) -> Facts:
+    low, high = min(rule["thresholds"]), max(rule["thresholds"])
+    text = f"{low:.6g}" if low == high else f"{low:.6g} to {high:.6g}, by class"
+    if rule["least_similarity"] is not None:
+        text += f"; and novel if no kernel value reaches {rule['least_similarity']:.3g}"
+    facts = [("threshold", text)]
+    if rule["certificate"] is not None:
+        facts.append(("guarantee", str(Certificate(**rule["certificate"]))))
     return facts
 
 
-def costs_of(model: Model, recipe: Recipe) -> Costs:
-    """Without a matrix, the rule holds the cost of a rejection only as a threshold."""
-    if model.reject is None:
-        return NO_COSTS
-    return Costs(model.reject.costs, _argument_of_rule(recipe, "reject_cost"))
+def _describe_estimate(rule: Summary) -> Facts:
+    facts, estimate, certificate = [], rule["estimate"], rule["certificate"]
+    if certificate is not None:
+        facts.append(("certified share accepted", f"{certificate['accepted_share']:.2%}"))
+    if estimate is not None:
+        of_rows = (
+            f"{estimate['accepted_share']:.2%} of {counted(estimate['n_samples'], 'held-out row')}"
+        )
+        unused = ", had no guarantee been asked for" if certificate else ""
+        facts.append(("estimated share accepted", of_rows + unused))
+        if (error := estimate["accepted_error_rate"]) is not None:
+            span = interval_text(estimate["accepted_error_interval"])
+            facts.append(("estimated error among them", f"{error:.2%}{span}"))
+    return facts
 
 
-def describe_stakes(model: Model, recipe: Recipe, most: int = _MOST_STAKES) -> Facts:
+def describe_costs(rule: Summary, classes: list[Any], most: int = _MOST_COSTS) -> Facts:
     """The costs and the priors, with at most so many entries of each."""
-    costs, facts = costs_of(model, recipe), []
-    labels = [repr(str(label)) for label in model.classes]
-    if costs.matrix is not None:
-        facts.append(("costs", joined(_cost_entries(costs.matrix, labels), most)))
-    if costs.rejection is not None:
-        facts.append(("reject cost", amount(costs.rejection)))
-    priors = RejectOptions(priors=_argument_of_rule(recipe, "priors")).priors_of(model.classes)
-    if priors is not None:
+    labels, facts = [repr(str(label)) for label in classes], []
+    if rule["costs"] is not None:
+        facts.append(("costs", joined(_cost_entries(np.array(rule["costs"]), labels), most)))
+    if rule["reject_cost"] is not None:
+        facts.append(("reject cost", amount(rule["reject_cost"])))
+    if (priors := rule["priors"]) is not None:
         shares = [f"{label} = {share:.4g}" for label, share in zip(labels, priors, strict=True)]
         are_equal = len(priors) > most and np.ptp(priors) == 0
         facts.append(("priors", f"{priors[0]:.4g} each" if are_equal else joined(shares, most)))
     return facts
-
-
-def _argument_of_rule(recipe: Recipe, name: str) -> Any:
-    gates = (part for part in recipes_in(recipe) if part.kind == "RejectClassifier")
-    return next((gate.parameters.get(name) for gate in gates), None)
 
 
 def _cost_entries(matrix: Floats, labels: list[str]) -> list[str]:
@@ -223,3 +290,21 @@ def _cost_entries(matrix: Floats, labels: list[str]) -> list[str]:
         if row[k] != 0:
             entries.append(f"{label} answered rightly = {amount(row[k])}")
     return [*entries, "other mistakes = 1"] if has_usual else entries
+
+
+def describe_columns(summary: Summary, model: Model) -> Facts:
+    """Each column of the training table, by number, with its role."""
+    columns, table = summary["columns"], model.steps[0]
+    if columns is None:
+        is_table = isinstance(table, TableEncoding)
+        return [(f"columns 1-{table.n_features}", "numbers, by position")] if is_table else []
+    is_wide, facts = len(columns) > _MOST_LINES, []
+    for _, run in groupby(range(len(columns)), lambda k: columns[k]["role"] if is_wide else k):
+        first, *rest = run
+        name, role = columns[first]["name"], columns[first]["role"]
+        if rest:
+            span = f"{name!r} to {columns[rest[-1]]['name']!r}"
+            facts.append((f"columns {first + 1}-{rest[-1] + 1}", f"{span}: {role}"))
+        else:
+            facts.append((f"column {first + 1}", f"{name!r}: {role}"))
+    return facts

@@ -6,22 +6,20 @@ import textwrap
 from itertools import accumulate
 from typing import Any
 
-from suresvm.cli.closing import close
-from suresvm.cli.rows import identifiers_of, names_of
-from suresvm.cli.terminal import Facts, print_facts, print_table
+from suresvm.cli.terminal import Facts, print_facts, print_notes, print_table
 from suresvm.io.examples import Examples
 from suresvm.io.new_rows import OneRow
-from suresvm.model.predictor import Step
+from suresvm.io.roles import identifiers_of
 from suresvm.reviewing.explanation import Explanation, Influence
 from suresvm.runtime.arrays import Array
 from suresvm.runtime.wording import counted, joined, shortened
 from suresvm.tables.cells import spell
-from suresvm.tables.encoding import TableEncoding
+from suresvm.tables.encoding import Step, TableEncoding
 from suresvm.tables.frames import has_sparse_columns
 
 Lines = list[list[str]]
 
-_MOST_COLUMNS, _MOST_CHARACTERS, _MOST_TWINS = 12, 70, 3
+_MOST_COLUMNS, _MOST_CHARACTERS, _MOST_DUPLICATES = 12, 70, 3
 _WEIGHED = ["", "weight", "label"]
 _ABOUT_PLACES = (
     "A place counts, from 1, only the rows that were trained on: no header, no row without a "
@@ -49,7 +47,7 @@ def print_explanation(
         print_table(header, lines, left=len(header))
     for note in notes:
         print("\n" + textwrap.fill(note, 100, break_on_hyphens=False))
-    close(_terms(explanation))
+    print_notes(terms=_terms(explanation))
 
 
 def _terms(explanation: Explanation) -> Facts:
@@ -91,8 +89,8 @@ def _by_places(influences: list[Influence]) -> Lines:
 def _with_cells(
     influences: list[Influence], training: Examples, first_step: Step, asked: OneRow
 ) -> Lines:
-    """The row asked for comes first, to compare with. Twins show the cells of the first."""
-    (heading, names), columns = names_of(training), _shown(training.table, first_step)
+    """The row asked for comes first, to compare with. Duplicates show the cells of the first."""
+    (heading, names), columns = training.places, _shown(training.table, first_step)
     lines = [[*_WEIGHED, heading, *columns]]
     if columns:
         own = _shown(asked.table, first_step)
@@ -128,7 +126,7 @@ def _fitted(lines: Lines) -> Lines:
 
 
 def _joined(names: list[object]) -> str:
-    return joined(list(map(str, names)), _MOST_TWINS) if names else "?"
+    return joined(list(map(str, names)), _MOST_DUPLICATES) if names else "?"
 
 
 def _shortened(cell: object) -> str:

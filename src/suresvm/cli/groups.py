@@ -57,10 +57,10 @@ class Reading:
         ),
     ] = None
 
-    def options(self, labels: Path | None = None) -> "ReadOptions":
+    def options(self, labels: Path | None = None, uses_pixels: bool = True) -> "ReadOptions":
         from suresvm.io.readers.base import ReadOptions
 
-        return ReadOptions(**vars(self), labels=labels)
+        return ReadOptions(**vars(self), labels=labels, uses_pixels=uses_pixels)
 
 
 @dataclass(frozen=True)
@@ -125,6 +125,16 @@ class Preparing:
         o.ColumnOption(
             metavar="COLUMN",
             help="A column of free text. Repeatable.",
+            show_default="detected",
+        ),
+    ] = None
+    column_types: Annotated[
+        list[str] | None,
+        o.ColumnOption(
+            "--column-type",
+            metavar="COLUMN=TYPE",
+            help="Another way to say that a column is numeric, categorical, dates or text. "
+            "Repeatable.",
             show_default="detected",
         ),
     ] = None

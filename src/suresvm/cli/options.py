@@ -119,7 +119,7 @@ Output = Annotated[
         "--output", "-o", metavar="FILE", help="The file to write.", show_default="standard output"
     ),
 ]
-Json = Annotated[bool, Option("--json", help="Print the figures as JSON.")]
+Json = Annotated[bool, Option("--json", help="Print JSON in place of text.")]
 NJobs = Annotated[
     int | None, RunOption(metavar="N", help="How many threads to use.", show_default="all cores")
 ]

@@ -1,6 +1,8 @@
 """Results go to standard output; progress and notices go to standard error."""
 
+import shlex
 import sys
+import textwrap
 import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,6 +13,7 @@ from suresvm.runtime.progress import Advance, Reporter
 
 Facts = list[tuple[str, str]]
 
+_WIDTH = 80
 _PATIENCE = 0.5
 """Seconds before work gets a bar."""
 _LINE_INTERVAL = 10
@@ -30,13 +33,28 @@ def interval_text(span: Any) -> str:
     return f" (95% interval {span[0]:.2%} to {span[1]:.2%})" if span else ""
 
 
-def print_facts(*blocks: Facts) -> None:
-    """A long name moves the values of its own block and of later ones, not of earlier ones."""
-    width = 0
-    for facts in filter(None, blocks):
-        width = max(width, *(len(name) for name, _ in facts))
-        for name, value in facts:
-            print(f"{name:<{width}}  {printable(value)}")
+def print_facts(facts: Facts) -> None:
+    width = max((len(name) for name, _ in facts), default=0)
+    for name, value in facts:
+        print(f"{name:<{width}}  {printable(value)}")
+
+
+def print_notes(*paragraphs: str, terms: Facts | None = None) -> None:
+    """After the results, and on standard error: what their terms mean, and what to do next."""
+    sys.stdout.flush()  # where both streams share a pipe, the results must come first
+    if terms:
+        column = 2 + max(len(name) for name, _ in terms)
+        say("\n" + "\n".join(_wrapped(name.ljust(column) + text, column) for name, text in terms))
+    for text in paragraphs:
+        say(text)
+
+
+def _wrapped(text: str, indent: int) -> str:
+    return textwrap.fill(text, _WIDTH, subsequent_indent=" " * indent, break_on_hyphens=False)
+
+
+def command(*words: object) -> str:
+    return shlex.join(["suresvm", *map(str, words)])
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1) -> None:
@@ -54,7 +72,8 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], left: i
 class TerminalReporter(Reporter):
     """Shows the outermost task, once it has run for a while, and each notice once."""
 
-    def __init__(self) -> None:
+    def __init__(self, shows_details: bool = True) -> None:
+        self._shows_details = shows_details
         self._told: set[str] = set()
         self._busy = threading.Lock()
 
@@ -63,6 +82,10 @@ class TerminalReporter(Reporter):
         if text not in self._told and not is_one_of_many:
             self._told.add(text)
             say(text)
+
+    def detail(self, text: str) -> None:
+        if self._shows_details:
+            self.notice(text)
 
     @contextmanager
     def task(self, title: str, total: float | None) -> Iterator[Advance]:

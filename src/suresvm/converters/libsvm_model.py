@@ -22,7 +22,8 @@ from suresvm.io.text import lines_of
 from suresvm.kernels.base import Kernel
 from suresvm.kernels.coefficients import Coefficients
 from suresvm.model.machines import KernelBlock, Machines, SupportRows
-from suresvm.model.predictor import Member, Model
+from suresvm.model.members import KernelMember
+from suresvm.model.predictor import Model
 from suresvm.runtime.arrays import Floats, Integers, Matrix, dense_if_full
 from suresvm.runtime.files import replacing
 
@@ -64,11 +65,6 @@ class LibsvmModel:
         machines, decoder = model.machines.select(*found), model.decoder
         if len(model.members) > 1 or len(machines.blocks) > 1:
             raise ValueError("LIBSVM's format holds only one kernel, with one gamma.")
-        if model.members[0].preparation:
-            raise ValueError(
-                "LIBSVM's format holds no scaling. Scale the features first, and fit with "
-                "prescaled=True."
-            )
         (block,) = machines.blocks
         if block.kernel.name not in KERNELS:
             raise ValueError(f"LIBSVM's format cannot hold a {block.kernel.name} kernel.")
@@ -120,7 +116,7 @@ class LibsvmModel:
             order = tuple(range(len(code)))
             decoder = WuLinWeng(libsvm_order=order, code=code, sigmoids=self.sigmoids)
         return Model(
-            self.labels, n_features, (Member(Machines(code, (block,), -self.rho), decoder),)
+            self.labels, n_features, (KernelMember(Machines(code, (block,), -self.rho), decoder),)
         )
 
     def to_sorted_model(self, first_index: int, n_features: int) -> Model:
@@ -136,8 +132,10 @@ class LibsvmModel:
             decoder = WuLinWeng(libsvm_order=tuple(rank.tolist()), code=code, sigmoids=sigmoids)
         labels = rank.repeat(self.counts)
         rows = np.argsort(labels, kind="stable")  # the file's vectors stand for the training rows
-        support = SupportRows(rows, labels[rows], rows, np.ones(len(rows)))
-        return Model(self.labels[order], n_features, (Member(machines, decoder),), support=support)
+        support = SupportRows(rows, labels[rows], rows, np.ones(len(rows)), are_training_rows=False)
+        return Model(
+            self.labels[order], n_features, (KernelMember(machines, decoder),), support=support
+        )
 
     @property
     def width(self) -> int:

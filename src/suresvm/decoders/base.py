@@ -88,9 +88,6 @@ class Decoder(ABC):
     name: ClassVar[str]
     needs: ClassVar[tuple[CodeMaker, ...]] = ()
     """The machines it reads, in any order and with either sign. Empty if any code will do."""
-    saved: ClassVar[dict[str, type]] = {"code": np.ndarray}
-    """Its keys in a model file: each option and fitted value, with its type. The types are
-    `np.ndarray`, `Sigmoids`, `float`, `int`, `bool`, `str`, and `object` for any plain value."""
 
     code: Integers = fitted()
 

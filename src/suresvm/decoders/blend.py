@@ -42,11 +42,6 @@ class Blend(Decoder):
 
     name = "blend"
     needs = (ovo, ova)
-    saved = Decoder.saved | {
-        "pair_sigmoids": Sigmoids,
-        "margin_scale": float,
-        "coupling_scale": float,
-    }
 
     pair_sigmoids: Sigmoids = fitted(Sigmoids)
     margin_scale: float = fitted(float)  # a

@@ -50,7 +50,6 @@ class Coupling(Decoder):
 
     name = "coupling"
     needs = (ovo,)
-    saved = Decoder.saved | {"sigmoids": Sigmoids, "scale": float}
 
     sigmoids: Sigmoids = fitted(Sigmoids)
     scale: float = fitted(float)

@@ -53,7 +53,6 @@ class HastieTibshirani(SigmoidDecoder):
 
     name = "hastie-tibshirani"
     needs = (ovo,)
-    saved = SigmoidDecoder.saved | {"weighted": bool, "priors": np.ndarray}
 
     weighted: bool = True
     priors: Floats = fitted()

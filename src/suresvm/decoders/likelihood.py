@@ -49,7 +49,6 @@ class Likelihood(SigmoidDecoder):
     """
 
     name = "likelihood"
-    saved = SigmoidDecoder.saved | {"normalize": bool}
 
     normalize: bool = False
 

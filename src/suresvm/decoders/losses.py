@@ -16,8 +16,6 @@ from suresvm.runtime.arrays import Floats, Integers
 class LossDecoder(Decoder):
     """p = softmax(-scale x d), so the nearest class wins; of several, the first."""
 
-    saved = Decoder.saved | {"scale": float}
-
     scale: float = fitted(float)
 
     @staticmethod

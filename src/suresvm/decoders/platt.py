@@ -66,8 +66,6 @@ def _levenberg_marquardt(machine: Outputs) -> Floats:
 
 @dataclass(frozen=True)
 class SigmoidDecoder(Decoder):
-    saved = Decoder.saved | {"optimizer": str, "sigmoids": Sigmoids}
-
     optimizer: Literal["newton", "platt"] = field(default="newton", kw_only=True)
     """Lin, Lin and Weng's Newton method, or Platt's Levenberg-Marquardt."""
     sigmoids: Sigmoids = fitted(Sigmoids)

@@ -49,7 +49,6 @@ class Resemblance(SigmoidDecoder):
 
     name = "resemblance"
     needs = (ovo,)
-    saved = SigmoidDecoder.saved | {"correct_priors": bool, "priors": np.ndarray}
 
     correct_priors: bool = False
     priors: Floats = fitted()

@@ -35,7 +35,6 @@ class Softmax(Decoder):
 
     name = "softmax"
     needs = (ova,)
-    saved = Decoder.saved | {"scale": float}
 
     scale: float = fitted(float)
 

@@ -52,7 +52,6 @@ class WuLinWeng(SigmoidDecoder):
 
     name = "wu-lin-weng"
     needs = (ovo,)
-    saved = SigmoidDecoder.saved | {"libsvm_order": object}
 
     libsvm_order: tuple[int, ...] | None = None
 

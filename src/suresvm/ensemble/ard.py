@@ -1,5 +1,6 @@
-"""A width for each feature, by a Gaussian process's marginal likelihood.
+"""Automatic relevance determination (ARD): a length scale 1 / w for each feature.
 
+They maximise a Gaussian process's marginal likelihood.
 The process regresses the classes' indicators Y on the rows, with the covariance s (K + noise I),
 where K = exp(-sum_k w_k |x_k - z_k|). With A = K + noise I and the best s put in, n rows of c
 classes have the loss

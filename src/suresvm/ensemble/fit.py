@@ -1,4 +1,4 @@
-"""From numbers in any units to a pool of SVMs. See docs/reference/auto.md."""
+"""From numbers in any units to an ensemble. See docs/reference/auto.md."""
 
 import math
 import time
@@ -7,25 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from suresvm.decoders.base import by_blocks
-from suresvm.decoders.skill import Losses, shortfall
-from suresvm.ensemble.candidates import (
-    AS_GIVEN,
-    WITH_WIDTHS,
-    Candidate,
-    other_candidates,
-    plain_candidate,
-)
-from suresvm.ensemble.importance import importances
-from suresvm.ensemble.members import Fitted, posed
-from suresvm.ensemble.selection import Entry, hold_contest
-from suresvm.model.predictor import Member, Model
+from suresvm.ensemble import CANDIDATES
+from suresvm.ensemble.base import Task
+from suresvm.ensemble.features import Features, range_scaling
+from suresvm.ensemble.selection import Entry, select
+from suresvm.ensemble.svms import FEWEST_FOR_SPAN, TOO_FEW, Plain
+from suresvm.ensemble.weights import Weighted, log_loss
+from suresvm.model.members import KernelMember
+from suresvm.model.predictor import Model
 from suresvm.parallel.threads import Workers
 from suresvm.runtime.arrays import Floats, Matrix
-from suresvm.search.tune import SearchOptions, Tuning, tune
+from suresvm.solver.solution import Outcome
 from suresvm.tables.scaling import scaled_by
-from suresvm.training.fit import Fit, fit_model
-from suresvm.training.held_out import AutoFolds
+from suresvm.training.calibration import HeldOutRows
 from suresvm.training.problem import Options, Problem, seconds_allowed
 from suresvm.training.splits import calibration_scheme
 from suresvm.training.targets import Targets
@@ -33,76 +27,68 @@ from suresvm.training.targets import Targets
 # Beyond so many held-out margins, the pairs' machines cost far more than one against all.
 _MOST_MARGINS_OF_PAIRS = 5 * 10**7
 _SHARE_OF_PLAIN_SEARCH = 0.4  # of max_time
-# On fewer samples the members' spans share their luck, above all if the rows are wide: on 40 rows
-# of noise the pool would claim two thirds of its real loss.
-_FEWEST_FOR_SPAN = 100
-_TOO_FEW = AutoFolds(f"there are fewer than {_FEWEST_FOR_SPAN} different rows")
 
 
 @dataclass(frozen=True, eq=False)
-class Stack:
+class Ensemble:
     model: Model
-    held_out_proba: Floats
-    """By row."""
-    shortfall: Losses | None
+    held_out: HeldOutRows
+    """Its margins are the model's log-probabilities."""
+    log_loss: float
     members: list[dict[str, Any]]
-    """Each candidate's settings and fate; see `AutoSVC.members_`."""
+    """See `AutoSVC.members_`."""
     importances: Floats
-    tuning: Tuning
-    """This and the next two are the plain member's."""
-    problem: Problem
-    fit: Fit
+    is_guess: bool
+    """Whether time ran out before any C and gamma were judged."""
+    outcomes: set[Outcome]
+    """Of the plain member, the only one that may be kept without converging."""
 
 
-def fit_stack(
+def fit_ensemble(
     options: Options,
     raw: Matrix,
     targets: Targets,
     seed: int | None,
     is_prescaled: bool,
     workers: Workers,
-) -> Stack:
+) -> Ensemble:
     """Of `options`, it chooses C, gamma, the kernel and the code itself."""
     seconds = seconds_allowed(options.max_time)
     deadline = time.monotonic() + seconds
-    candidate = AS_GIVEN
-    if not is_prescaled:
-        candidate = plain_candidate(raw[targets.training_set(raw, workers).rows])
-    rows = scaled_by(raw, candidate.preparation)
-    problem = _shared_problem(options, rows, targets, seed, workers)
+    ranges = () if is_prescaled else range_scaling(raw[targets.training_set(raw, workers).rows])
+    problem = _shared_problem(options, scaled_by(raw, ranges), targets, seed, workers)
     data = problem.data
+    features = Features(raw[data.rows], data.weights, data.labels, ranges)
 
-    tuning, plain_problem = _tuned(candidate, problem, rows, seconds * _SHARE_OF_PLAIN_SEARCH)
-    plain_fit = fit_model(plain_problem, workers)
-    plain = _as_member(candidate, plain_fit, tuning.C, workers)
-
+    plain = Plain(features)
+    first = plain.fit_first(Task(raw, problem, workers), seconds * _SHARE_OF_PLAIN_SEARCH)
     stopping = replace(problem.settings.stopping, deadline=deadline)
-    problem = replace(problem, settings=replace(problem.settings, stopping=stopping))
-    others = other_candidates(candidate, raw[data.rows], data.weights, data.labels)
-    pool, entries = hold_contest(plain, plain_problem, others, problem, raw, workers)
+    task = Task(
+        raw, replace(problem, settings=replace(problem.settings, stopping=stopping)), workers
+    )
+    candidates = [kind(features) for kind in CANDIDATES]
+    entries = [Entry(plain, first), *(Entry(own) for own in candidates if own.applies())]
+    kept = select(entries[0], entries[1:], task)
 
-    alone = replace(plain_fit.model, n_features=raw.shape[1], members=(plain.member,))
-    model = _pooled(alone, entries)
-    log_proba = pool.log_proba
-    by_row = np.exp(log_proba)[data.sample_of_row]
-    if len(absent := np.flatnonzero(data.sample_of_row < 0)):
-        by_row[absent] = np.exp(model.log_proba(raw[absent], options.n_jobs))
-    return Stack(
+    model, log_proba = _model_of(kept, task), kept.log_proba
+    samples = data.held_out(log_proba, problem.code)
+    return Ensemble(
         model=model,
-        held_out_proba=by_row,
-        shortfall=shortfall(np.asarray, data.held_out(log_proba, problem.code), workers),
-        members=[entry.account() for entry in entries],
-        importances=importances(_with_widths(entries), raw, data.rows, workers),
-        tuning=tuning,
-        problem=plain_problem,
-        fit=replace(plain_fit, model=alone),
+        held_out=HeldOutRows.of(
+            data, samples, lambda rows: model.log_proba(raw[rows], options.n_jobs)
+        ),
+        log_loss=log_loss(log_proba, data),
+        members=[entry.summary() for entry in entries],
+        importances=_importances(entries, task),
+        is_guess=plain.is_guess,
+        outcomes=plain.outcomes,
     )
 
 
 def _shared_problem(
     options: Options, rows: Matrix, targets: Targets, seed: int | None, workers: Workers
 ) -> Problem:
-    """Its samples, twins and folds are all members'. It has no deadline."""
+    """Its samples, duplicates and folds are all members'. It has no deadline."""
     n_pairs = math.comb(len(targets.classes), 2)
     code = "ova" if n_pairs * np.count_nonzero(targets.weights) > _MOST_MARGINS_OF_PAIRS else "auto"
     # The samples' order follows from their bits, and so must not see a change of unit's rounding.
@@ -110,43 +96,28 @@ def _shared_problem(
     problem = Problem.of(
         replace(options, code=code, max_time=None), rounded, targets, seed, workers
     )
-    if len(problem.data) >= _FEWEST_FOR_SPAN:
+    if len(problem.data) >= FEWEST_FOR_SPAN:
         return problem
-    return replace(problem, scheme=calibration_scheme(_TOO_FEW, rows, targets, problem.data, seed))
+    return replace(problem, scheme=calibration_scheme(TOO_FEW, rows, targets, problem.data, seed))
 
 
-def _tuned(
-    plain: Candidate, problem: Problem, rows: Matrix, seconds: float
-) -> tuple[Tuning, Problem]:
-    """The plain member's search, and its problem at the best point."""
-    problem = posed(plain, problem, rows)
-    max_time = None if math.isinf(seconds) else seconds
-    options = SearchOptions(None, None, "auto", "global", "auto", max_time, is_for_pool=True)
-    tuning = tune(problem, options)
-    if len(problem.data) < _FEWEST_FOR_SPAN:
-        tuning = replace(tuning, folds=_TOO_FEW)
-    cv = tuning.folds or "auto"
-    scheme = calibration_scheme(cv, rows, problem.targets, problem.data, problem.seed)
-    kernel = replace(problem.kernels[0], gamma=float(tuning.gamma))
-    return tuning, replace(problem, C=tuning.C, kernels=[kernel], scheme=scheme)
+def _model_of(kept: Weighted, task: Task) -> Model:
+    weighted = zip(kept.members, kept.weights.tolist(), strict=True)
+    members = tuple(replace(own.member, weight=weight) for own, weight in weighted)
+    svms = {k: own for k, own in enumerate(members) if isinstance(own, KernelMember)}
+    vectors = [sample for own in svms.values() for sample in own.machines.samples]
+    data, targets = task.problem.data, task.problem.targets
+    return Model(
+        classes=targets.classes,
+        n_features=task.raw.shape[1],
+        members=members,
+        is_log_pool=True,
+        reference=min(svms, default=0),  # the first scalings distort distances least
+        support=data.support_rows(np.array(vectors, np.int64), targets.weights),
+    )
 
 
-def _as_member(plain: Candidate, fit: Fit, C: float, workers: Workers) -> Fitted:
-    assert fit.calibration is not None
-    decoder, margins = fit.calibration.decoder, fit.calibration.held_out.samples.margins
-    member = replace(fit.model.members[0], preparation=plain.preparation)
-    return Fitted(plain, member, C, by_blocks(decoder.log_proba, margins, workers))
-
-
-def _pooled(alone: Model, entries: list[Entry]) -> Model:
-    """The plain member stays even at weight 0: it gives the margins, and measures novelty."""
-    plain, *others = entries
-    kept = [plain, *(entry for entry in others if entry.status == "kept")]
-    members = [replace(own.fitted.member, weight=own.weight) for own in kept if own.fitted]
-    return replace(alone, members=tuple(members), is_log_pool=True)
-
-
-def _with_widths(entries: list[Entry]) -> Member | None:
-    """Kept or not."""
-    fitted = next((own.fitted for own in entries if own.candidate.name == WITH_WIDTHS), None)
-    return None if fitted is None else fitted.member
+def _importances(entries: list[Entry], task: Task) -> Floats:
+    """From the first candidate that can tell, kept or not."""
+    found = (own.candidate.importances(own.fitted, task) for own in entries if own.fitted)
+    return next((own for own in found if own is not None), np.full(task.raw.shape[1], np.nan))

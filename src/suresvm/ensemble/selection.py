@@ -1,19 +1,14 @@
-"""Fit a stack's candidates, and find which of them pay."""
+"""Ensemble selection: fit the candidates, and keep those that lower the loss enough."""
 
 from dataclasses import dataclass, replace
 from typing import Any
 
-from suresvm.ensemble.candidates import WITHOUT_WIDTHS, Candidate
-from suresvm.ensemble.members import Fitted, UnfinishedError, fit_as_posed, fit_candidate
-from suresvm.ensemble.weights import Pool, log_loss, those_that_pay, those_with_a_say
-from suresvm.parallel.threads import Workers
+from suresvm.ensemble.base import Candidate, Fitted, Task, UnfinishedError
+from suresvm.ensemble.weights import Weighted, eliminate_backwards, log_loss, select_by_weight
 from suresvm.runtime import progress
-from suresvm.runtime.arrays import Matrix, is_sparse
-from suresvm.training.problem import Problem
 
-# With more samples than this, the other members must first prove their worth on a subsample.
-_LARGE, _SUBSAMPLE = 2500, 1000
-# The share of the loss that one must then save, for each fit that is still to be made.
+_SUBSAMPLE = 1000
+# On large data, the share of the loss that a member must save for each fit still to be made.
 _LEAST_GAIN = 0.01
 
 
@@ -27,102 +22,68 @@ class Entry:
     log_loss: float | None = None
     """Held out, on all samples."""
     weight: float = 0.0
-    status: str = "does not pay"
-    is_out: bool = False
+    status: str = ""
+    """Empty for as long as it may be kept."""
 
-    def leave(self, status: str) -> None:
-        self.status, self.is_out = status, True
-
-    def account(self) -> dict[str, Any]:
+    def summary(self) -> dict[str, Any]:
         """See `AutoSVC.members_`."""
-        return {
-            "name": self.candidate.name,
-            "kernel": self.candidate.kernel.name,
-            "scaling": self.candidate.scaling,
-            "balanced": self.candidate.boosts is not None,
-            "C": None if self.fitted is None else self.fitted.C,
-            "gamma": None if self.fitted is None else self.fitted.gamma,
-            "log_loss": self.log_loss,
-            "weight": self.weight,
-            "status": self.status,
-        }
+        unknown = dict.fromkeys(("kernel", "scaling", "balanced", "C", "gamma", "cv"))
+        settings = self.candidate.settings() | ({} if self.fitted is None else self.fitted.settings)
+        outcome = {"log_loss": self.log_loss, "weight": self.weight, "status": self.status}
+        return {"name": self.candidate.name} | unknown | settings | outcome
 
 
-def hold_contest(
-    plain: Fitted,
-    plain_problem: Problem,
-    others: list[Candidate],
-    problem: Problem,
-    raw: Matrix,
-    workers: Workers,
-) -> tuple[Pool, list[Entry]]:
-    """The pool, and an entry for each candidate, the plain one first.
-
-    `plain_problem` gave `plain`, and `problem` has the samples and the deadline of the others.
-    """
-    data, entries = problem.data, [Entry(candidate) for candidate in others]
-    is_large = len(data) > _LARGE
+def select(plain: Entry, others: list[Entry], task: Task) -> Weighted:
+    """`plain` is fitted already. Each entry gets its status."""
+    assert plain.fitted is not None
+    is_large = plain.candidate.features.is_large
     if is_large:
-        _hold_trial(plain.candidate, plain_problem, entries, problem, raw, workers)
-    elif not is_sparse(data.matrix):
-        for entry in entries:
-            if entry.candidate.name == WITHOUT_WIDTHS:  # the two would only split their weight
-                entry.leave("widths take its place")
-    members = [plain, *_fit_each(entries, problem, raw, workers)]
+        _try_on_subsample(plain, others, task)
+    members = [plain.fitted, *_fit_each(others, task)]
     if is_large:
-        gains = {own.candidate.name: _LEAST_GAIN for own in members}
-        pool = those_that_pay(members, gains, data, problem.code)
+        kept = eliminate_backwards(members, dict.fromkeys(members, _LEAST_GAIN), task.problem)
     else:
-        pool = those_with_a_say(members, data, problem.code)
+        kept = select_by_weight(members, task.problem)
 
-    entries.insert(0, Entry(plain.candidate, plain))
-    for entry in entries:
-        if entry.fitted in members:
-            entry.log_loss = log_loss(entry.fitted.log_proba, data)
-        if entry.fitted in pool.members:
-            entry.status = "kept"
-            entry.weight = float(pool.weights[pool.members.index(entry.fitted)])
-    return pool, entries
+    weights = dict(zip(kept.members, kept.weights.tolist(), strict=True))
+    for entry in (plain, *others):
+        if entry.fitted is not None and not entry.status:
+            entry.log_loss = log_loss(entry.fitted.log_proba, task.problem.data)
+            entry.weight = weights.get(entry.fitted, 0.0)
+            entry.status = "kept" if entry.fitted in weights else "adds too little"
+    return kept
 
 
-def _hold_trial(
-    plain: Candidate,
-    plain_problem: Problem,
-    entries: list[Entry],
-    problem: Problem,
-    raw: Matrix,
-    workers: Workers,
-) -> None:
-    """Those who do not pay on a subsample leave."""
-    some = problem.data.select(problem.data.subsample(_SUBSAMPLE))
-    with progress.task(f"Trying other kernels on {len(some):,} rows"):
-        members = _fit_each(entries, replace(problem, data=some), raw, workers)
+def _try_on_subsample(plain: Entry, others: list[Entry], task: Task) -> None:
+    data = task.problem.data
+    task = replace(
+        task, problem=replace(task.problem, data=data.select(data.subsample(_SUBSAMPLE)))
+    )
+    with progress.task(f"Trying other members on {len(task.problem.data):,} rows"):
+        members = _fit_each(others, task)
         if not members:
             return
-        plain_on_some = replace(plain_problem, data=some.described_by(plain_problem.data.matrix))
         try:
-            yardstick = fit_as_posed(plain, plain_on_some, workers)
+            baseline = plain.candidate.fit(task, plain.fitted)
         except UnfinishedError:
             return
-    gains = {own.candidate.name: _LEAST_GAIN * own.candidate.n_fits for own in members}
-    pool = those_that_pay([yardstick, *members], gains, some, problem.code)
-    for entry in entries:
-        if not entry.is_out and entry.fitted not in pool.members:
-            entry.leave("does not pay on a subsample")
+    gains = {own.fitted: _LEAST_GAIN * own.candidate.n_fits for own in others if own.fitted}
+    kept = eliminate_backwards([baseline, *members], gains, task.problem)
+    for entry in others:
+        if not entry.status and entry.fitted not in kept.members:
+            entry.status = "adds too little on a subsample"
 
 
-def _fit_each(
-    entries: list[Entry], problem: Problem, raw: Matrix, workers: Workers
-) -> list[Fitted]:
-    """Those who are still in. One who does not finish leaves."""
+def _fit_each(entries: list[Entry], task: Task) -> list[Fitted]:
+    """Those that may still be kept. One that does not finish is out."""
     finished = []
-    for entry in entries:
-        if entry.is_out:
-            continue
+    for entry in (entry for entry in entries if not entry.status):
         try:
-            entry.fitted = fit_candidate(entry.candidate, problem, raw, entry.fitted, workers)
+            task.check_time()
+            with progress.task(f"Fitting the {entry.candidate.name} member"):
+                entry.fitted = entry.candidate.fit(task, entry.fitted)
         except UnfinishedError as error:
-            entry.leave(str(error))
+            entry.status = str(error)
         else:
             finished.append(entry.fitted)
     return finished

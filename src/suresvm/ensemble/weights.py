@@ -1,5 +1,9 @@
-"""Pool members in log space: p = softmax(sum of w log p), with w fitted on held-out values."""
+"""The members' weights in a logarithmic opinion pool, p = softmax(sum of w log p).
 
+They are fitted on held-out values, and decide which members are kept.
+"""
+
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import compress
 from typing import Self
@@ -8,9 +12,10 @@ import numpy as np
 
 from suresvm.decoders.base import log_softmax
 from suresvm.decoders.scales import fit_scales
-from suresvm.ensemble.members import Fitted
-from suresvm.runtime.arrays import Floats, Integers
+from suresvm.ensemble.base import Fitted
+from suresvm.runtime.arrays import Floats
 from suresvm.training.data import TrainingSet
+from suresvm.training.problem import Problem
 
 # The precision of the weights' prior, about the plain mean. They need not sum to 1, so they are a
 # temperature as well.
@@ -21,26 +26,26 @@ _LEAST_SHARE = 0.05  # of the weights
 
 
 @dataclass(frozen=True, eq=False)
-class Pool:
+class Weighted:
     members: list[Fitted]
     weights: Floats
     loss: float
 
     @classmethod
-    def of(cls, members: list[Fitted], data: TrainingSet, code: Integers, n_tried: int = 0) -> Self:
+    def of(cls, members: list[Fitted], problem: Problem, n_tried: int = 0) -> Self:
         some = slice(None, None, members[0].log_proba.size // _MOST_VALUES + 1)
         scores = [fitted.log_proba[some] for fitted in members]
-        held_out = data.held_out(scores[0], code, some)
+        held_out = problem.data.held_out(scores[0], problem.code, some)
         start = [1 / max(n_tried, len(members))] * len(members)
         weights = fit_scales(scores, held_out, start, _PULL)
-        return cls(members, weights, log_loss(_pooled(scores, weights), data, some))
+        return cls(members, weights, log_loss(_combined(scores, weights), problem.data, some))
 
     @property
     def log_proba(self) -> Floats:
-        return _pooled([fitted.log_proba for fitted in self.members], self.weights)
+        return _combined([fitted.log_proba for fitted in self.members], self.weights)
 
 
-def _pooled(scores: list[Floats], weights: Floats) -> Floats:
+def _combined(scores: list[Floats], weights: Floats) -> Floats:
     return log_softmax(np.tensordot(weights, scores, 1))
 
 
@@ -49,32 +54,29 @@ def log_loss(log_proba: Floats, data: TrainingSet, samples: slice = slice(None))
     return float(-np.average(of_truth, weights=data.importance[samples]))
 
 
-def those_with_a_say(members: list[Fitted], data: TrainingSet, code: Integers) -> Pool:
+def select_by_weight(members: list[Fitted], problem: Problem) -> Weighted:
     """For few rows, where the loss would choose by chance, and the prior must keep its hold."""
-    pool = Pool.of(members, data, code)
-    has_a_say = pool.weights >= _LEAST_SHARE * pool.weights.sum()
-    kept = list(compress(members, has_a_say))
-    return pool if len(kept) == len(members) else Pool.of(kept, data, code, len(members))
+    whole = Weighted.of(members, problem)
+    kept = list(compress(members, whole.weights >= _LEAST_SHARE * whole.weights.sum()))
+    return whole if len(kept) == len(members) else Weighted.of(kept, problem, len(members))
 
 
-def those_that_pay(
-    members: list[Fitted], least_gains: dict[str, float], data: TrainingSet, code: Integers
-) -> Pool:
-    """Drop members, the least useful first, while one gains less than its share of the loss.
+def eliminate_backwards(
+    members: list[Fitted], least_gains: Mapping[Fitted, float], problem: Problem
+) -> Weighted:
+    """Drop members, the least useful first, while one saves less than its share of the loss.
 
-    One that `least_gains` does not name stays.
+    One that is not in `least_gains` stays.
     """
-    pool = Pool.of(members, data, code)
-    while len(pool.members) > 1:
+    kept = Weighted.of(members, problem)
+    while len(kept.members) > 1:
         worst, best_without = 0.0, None
-        for fitted in pool.members:
-            if fitted.candidate.name in least_gains:
-                without = Pool.of([own for own in pool.members if own is not fitted], data, code)
-                asked = least_gains[fitted.candidate.name] * pool.loss
-                surplus = without.loss - pool.loss - asked
-                if surplus < worst:
-                    worst, best_without = surplus, without
+        for fitted in filter(least_gains.__contains__, kept.members):
+            without = Weighted.of([own for own in kept.members if own is not fitted], problem)
+            surplus = without.loss - kept.loss - least_gains[fitted] * kept.loss
+            if surplus < worst:
+                worst, best_without = surplus, without
         if best_without is None:
             break
-        pool = best_without
-    return pool
+        kept = best_without
+    return kept

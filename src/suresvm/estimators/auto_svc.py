@@ -1,25 +1,32 @@
-"""The classifier that needs no settings."""
+"""An ensemble of SVMs that needs no settings."""
 
 from typing import Any, Self
 
-from suresvm.ensemble.fit import Stack, fit_stack
+import numpy as np
+
+from suresvm.decoders.skill import shortfall
+from suresvm.ensemble.fit import fit_ensemble
 from suresvm.estimators import inputs
-from suresvm.estimators.base import Skl2onnxHooks
-from suresvm.estimators.fit_warnings import warn_of_shortfall
-from suresvm.estimators.searched import Searched
+from suresvm.estimators.base import ModelClassifier
+from suresvm.estimators.fit_warnings import warn_of_guess, warn_of_shortfall, warn_unless_converged
 from suresvm.estimators.svc import SVC, options_of
+from suresvm.model.predictor import Model
 from suresvm.parallel.threads import Workers
 from suresvm.runtime.arguments import check_choice, check_n_jobs
 from suresvm.runtime.arrays import Matrix, dense_if_full, is_sparse
 
+_OF_A_MEMBER = (
+    *("name", "kernel", "scaling", "balanced", "C", "gamma", "cv", "log_loss", "weight", "status"),
+)
 
-class AutoSVC(Skl2onnxHooks, Searched):
-    """A classifier that needs no settings, for numbers in any units.
 
-    It tunes SVMs with several scalings and kernels, drops those that do not pay, and pools the
-    rest: `p = softmax(sum of weight * log p)`. The weights are fitted on held-out probabilities,
-    which are what a model would say of a training row had it not seen it. One candidate, the plain
-    member, is always fitted: the "rbf" kernel on features in [0, 1].
+class AutoSVC(ModelClassifier):
+    """An ensemble of SVMs that needs no settings, for numbers in any units.
+
+    It tunes SVMs with several scalings and kernels, drops those that add too little, and combines
+    the rest: `p = softmax(sum of weight * log p)`. The weights are fitted on held-out
+    probabilities, which are what a model would say of a training row had it not seen it. One
+    candidate, the plain member, is always tried: the "rbf" kernel on features in [0, 1].
 
     Parameters
     ----------
@@ -41,23 +48,19 @@ class AutoSVC(Skl2onnxHooks, Searched):
     ----------
     members_ : list of dict
         For each candidate its "name", "kernel", "scaling", "C", "gamma", whether its classes were
-        "balanced", its own held-out "log_loss", its "weight", and its "status": "kept", or why not.
-        A figure that was never found is None.
+        "balanced", the "cv" that gave its held-out values, their "log_loss", its "weight", and its
+        "status": "kept", or why not. A figure that was never found is None.
+    best_score_ : float
+        The ensemble's held-out log-loss, negated so that higher is better. A model that version 0.2
+        saved lacks it.
     feature_importances_ : ndarray of shape (n_features,)
         Each feature's share of how far the margins move when one is shuffled, in the member with
-        learned widths. NaN where there is no width: for the rarer features of sparse rows, or if
+        learned length scales. NaN where there is none: for the rarer features of sparse rows, or if
         time ran out.
     held_out_proba_ : ndarray of shape (n_samples, n_classes)
-        Each training row's pooled held-out probabilities. A model file does not keep them.
-    beats_class_shares_ : bool
-        As in `SVC`, for the pool.
-    best_estimator_ : SVC
-        The plain member. It takes the same `X`, but its gamma and support vectors are of the scaled
-        features. `margins` are its own.
-    best_params_, best_score_, best_index_, cv_results_, scoring_
-        As in `TunedSVC`, for the plain member.
-    code_, cv_, cv_reason_, class_prior_
-        As in `SVC`, for the plain member.
+        Each training row's held-out probabilities. A model file does not keep them.
+    beats_class_shares_, class_prior_
+        As in `SVC`.
     classes_, n_features_in_, feature_names_in_
         As in `SVC`.
 
@@ -69,6 +72,12 @@ class AutoSVC(Skl2onnxHooks, Searched):
     >>> AutoSVC().fit(X[::2], y[::2]).predict_proba(X[1:2]).round(1)
     array([[1., 0., 0.]])
     """
+
+    _saved = (
+        *inputs.ATTRIBUTES,
+        *("members_", "best_score_", "feature_importances_", "beats_class_shares_", "class_prior_"),
+    )
+    _optional = ("feature_names_in_", "best_score_")
 
     def __init__(
         self,
@@ -98,7 +107,7 @@ class AutoSVC(Skl2onnxHooks, Searched):
         Parameters
         ----------
         X : array-like or sparse matrix of shape (n_samples, n_features)
-            The training rows, all numbers. For words or gaps, put a `TablePreparer` in front.
+            The training rows, all numbers. For a raw table, use `AutoClassifier`.
         y : array-like of shape (n_samples,)
             Their labels.
         sample_weight, groups : array-like of shape (n_samples,), default=None
@@ -121,28 +130,25 @@ class AutoSVC(Skl2onnxHooks, Searched):
             random_state=self.random_state,
             device=self.device,
         )
-        seed = inputs.seed_of(self.random_state)
+        options, seed = options_of(svc), inputs.seed_of(self.random_state)
         with Workers(check_n_jobs(self.n_jobs)) as workers:
-            stack = fit_stack(options_of(svc), rows, targets, seed, bool(self.prescaled), workers)
-
-        self._hold_search(stack.tuning)
-        self.best_estimator_ = _as_plain_member(svc, stack)
-        warn_of_shortfall(stack.shortfall)
-        self.beats_class_shares_ = stack.shortfall is None
-        self.members_ = stack.members
-        self.feature_importances_ = stack.importances
-        self.held_out_proba_ = stack.held_out_proba
-        self.kernel_model_, self.classes_ = stack.model, stack.model.classes
+            ensemble = fit_ensemble(options, rows, targets, seed, bool(self.prescaled), workers)
+            losses = shortfall(np.asarray, ensemble.held_out.samples, workers)
+        warn_of_guess(ensemble.is_guess)
+        warn_unless_converged(ensemble.outcomes)
+        warn_of_shortfall(losses)
+        self.members_, self.best_score_ = ensemble.members, -ensemble.log_loss
+        self.feature_importances_, self.beats_class_shares_ = ensemble.importances, losses is None
+        self.held_out_rows_, self.class_prior_ = ensemble.held_out, ensemble.held_out.samples.priors
+        self.held_out_proba_ = np.exp(ensemble.held_out.margins(self.n_jobs))
+        self.kernel_model_, self.classes_ = ensemble.model, ensemble.model.classes
         return self
+
+    def _from_model(self, model: Model) -> None:
+        for member in self.members_:
+            inputs.require_keys(member, _OF_A_MEMBER)
+        super()._from_model(model)
 
 
 def _in_float64(rows: Matrix) -> Matrix:
     return (dense_if_full(rows) if is_sparse(rows) else rows).astype(float, copy=False)
-
-
-def _as_plain_member(svc: SVC, stack: Stack) -> SVC:
-    tuning, code = stack.tuning, stack.problem.options.code
-    svc.set_params(C=tuning.C, gamma=tuning.gamma, cv=tuning.folds or "auto", code=code)
-    svc.set_params(max_time=None)
-    svc._hold_fit(stack.problem, stack.fit)
-    return svc

@@ -1,54 +1,28 @@
 """What our classifiers share: the label is the most probable class, and most hold a `Model`."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.pipeline import Pipeline
 from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
 
 from suresvm import solver
 from suresvm.estimators.inputs import check_new_rows
-from suresvm.kernels.function import FunctionKernel, as_objects
+from suresvm.estimators.pipelines import fitted_steps, is_ours, last_step, through_transformers
 from suresvm.model.devices import on_device
 from suresvm.model.predictor import Model
-from suresvm.modelfile import old_pickles
 from suresvm.rejection.conformal import NO_SCORES, ConformalScores
 from suresvm.runtime.arguments import check_choice
 from suresvm.runtime.arrays import Array, Floats, Matrix
 from suresvm.training.calibration import HeldOutRows
 
 
-class Estimator(BaseEstimator):
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(old_pickles.upgraded_estimator(type(self), state))
-
-
-class Skl2onnxHooks:
-    """Only skl2onnx calls them, so the converter is imported no sooner than that."""
-
-    def onnx_parser(self) -> Callable[..., Any]:
-        """Give skl2onnx the function that declares this estimator's outputs."""
-        from suresvm.converters.onnx import skl2onnx as converter
-
-        converter.register(type(self))
-        return partial(converter.declare_outputs, self)
-
-    def onnx_shape_calculator(self) -> Callable[..., None]:
-        """Give skl2onnx the function that checks this estimator's inputs."""
-        from suresvm.converters.onnx import skl2onnx as converter
-
-        return converter.check_inputs
-
-    def onnx_converter(self) -> Callable[..., None]:
-        """Give skl2onnx the function that converts this estimator."""
-        from suresvm.converters.onnx import skl2onnx as converter
-
-        return converter.convert
-
-
-class ProbabilisticClassifier(ClassifierMixin, Estimator):
+class ProbabilisticClassifier(ClassifierMixin, BaseEstimator):
     classes_: Array
     conformal_scores_: ConformalScores | None
 
@@ -67,6 +41,12 @@ class ProbabilisticClassifier(ClassifierMixin, Estimator):
         """Those of `held_out_proba_`, for their labels."""
         is_held_out = getattr(self, "cv_", None) != "train"
         return getattr(self, "held_out_rows_", None) if is_held_out else None
+
+    def _conformal_scores(self) -> ConformalScores | None:
+        if hasattr(self, "conformal_scores_"):
+            return self.conformal_scores_
+        held_out = self._held_out_rows()
+        return None if held_out is None else held_out.conformal_scores(self.held_out_proba_)
 
     def _forget(self) -> None:
         """Drop the last fit, so that one that fails does not leave a mixture of the two."""
@@ -126,9 +106,7 @@ class ProbabilisticClassifier(ClassifierMixin, Estimator):
             Each has the likeliest label first, and is never empty.
         """
         proba = self.predict_proba(X)
-        self.conformal_scores_ = conformal_scores_of(
-            self
-        )  # kept, since they take a pass over all rows
+        self.conformal_scores_ = self._conformal_scores()  # kept: they take a pass over all rows
         if self.conformal_scores_ is None:
             raise ValueError(NO_SCORES)
         return [
@@ -169,19 +147,132 @@ class ProbabilisticClassifier(ClassifierMixin, Estimator):
         return log_proba[:, 1] - log_proba[:, 0] if log_proba.shape[1] == 2 else log_proba
 
 
-def conformal_scores_of(classifier: ProbabilisticClassifier) -> ConformalScores | None:
-    if hasattr(classifier, "conformal_scores_"):
-        return classifier.conformal_scores_
-    held_out = classifier._held_out_rows()
-    return None if held_out is None else held_out.conformal_scores(classifier.held_out_proba_)
+@dataclass(frozen=True, eq=False)
+class Route:
+    """A classifier's model on its device, and some rows as that model takes them."""
+
+    model: Model
+    rows: Matrix
+    n_jobs: int | None
 
 
-class ModelClassifier(ProbabilisticClassifier):
+def route_of(estimator: BaseEstimator, X: Any) -> Route:
+    """For one of our classifiers, which may end a pipeline."""
+    return last_step(estimator)._route(through_transformers(estimator, X))
+
+
+class SavedClassifier(ProbabilisticClassifier):
+    """One that converts itself to and from a `Model`, and so can be saved and exported."""
+
+    _saved: ClassVar[tuple[str, ...]] = ()
+    """The fitted attributes that a model file keeps, beside the model."""
+    _optional: ClassVar[tuple[str, ...]] = ("feature_names_in_",)
+    """Those of them that may be absent."""
+
+    def _to_model(self) -> Model:
+        """Without the steps of any transformers."""
+        raise NotImplementedError
+
+    def _from_model(self, model: Model) -> None:
+        """Take its parts of a file's whole model. Its `_saved` attributes are set already."""
+        raise NotImplementedError
+
+    def _route(self, X: Any) -> Route:
+        raise NotImplementedError
+
+    def _measures_similarity(self) -> bool:
+        """Whether a fit would give what `novelty` needs."""
+        return True
+
+    def _needed_attributes(self) -> list[str]:
+        return [name for name in self._saved if name not in self._optional]
+
+    def _log_proba(self, X: Any) -> Floats:
+        route = self._route(X)
+        return route.model.log_proba(route.rows, route.n_jobs)
+
+    def _transformers_and_model(self) -> tuple[list[BaseEstimator], Model]:
+        check_is_fitted(self)
+        return fitted_steps(self)[:-1], model_within(self)
+
+    def onnx_parser(self) -> Callable[..., Any]:
+        """Give skl2onnx the function that declares this estimator's outputs."""
+        from suresvm.converters.onnx import skl2onnx  # an optional dependency
+
+        skl2onnx.register(type(self))
+        return partial(skl2onnx.declare_outputs, self)
+
+    def onnx_shape_calculator(self) -> Callable[..., None]:
+        """Give skl2onnx the function that checks this estimator's inputs."""
+        from suresvm.converters.onnx import skl2onnx
+
+        return skl2onnx.check_inputs
+
+    def onnx_converter(self) -> Callable[..., None]:
+        """Give skl2onnx the function that converts this estimator."""
+        from suresvm.converters.onnx import skl2onnx
+
+        return skl2onnx.convert
+
+
+def model_within(estimator: BaseEstimator) -> Model:
+    """That of a fitted classifier, or of a pipeline's last step."""
+    while type(estimator) is Pipeline:
+        estimator = estimator[-1]
+    if not (isinstance(estimator, SavedClassifier) and is_ours(estimator)):
+        raise refusal_to_save(estimator)
+    check_is_fitted(estimator)
+    return estimator._to_model()
+
+
+def measures_similarity(estimator: BaseEstimator) -> bool:
+    last = last_step(estimator)
+    return isinstance(last, SavedClassifier) and last._measures_similarity()
+
+
+def refusal_to_save(estimator: object) -> TypeError:
+    kind = type(estimator)
+    advice = (
+        "A model file holds suresvm's SVMs, with its transformers and wrappers, and scikit-learn's "
+        "StandardScaler, MinMaxScaler and MaxAbsScaler. Use pickle for anything else."
+    )
+    if hasattr(estimator, "best_estimator_"):
+        advice = "Save its best_estimator_."
+    return TypeError(f"A {kind.__name__} (from {kind.__module__}) cannot be saved here. {advice}")
+
+
+class ModelClassifier(SavedClassifier):
+    """One that trains its `Model` itself."""
+
     kernel_model_: Model
     n_jobs: int | None
 
     def _device(self) -> str:
         return self.device
+
+    def _n_jobs(self) -> int | None:
+        return self.n_jobs
+
+    def _to_model(self) -> Model:
+        return self.kernel_model_
+
+    def _from_model(self, model: Model) -> None:
+        of_others = ("columns", "reject", "first_stage", "profile", "conformal_scores")
+        nothing: dict[str, Any] = dict.fromkeys(of_others)
+        self.kernel_model_ = replace(model, preparation=(), **nothing)
+        self.classes_ = model.classes
+
+    def _checked_rows(self, X: Any) -> Matrix:
+        return check_new_rows(self, X)
+
+    def _route(self, X: Any) -> Route:
+        rows, device = self._checked_rows(X), self._device()
+        check_choice("device", device, solver.DEVICES)
+        return Route(on_device(self.kernel_model_, device), rows, self._n_jobs())
+
+
+class MarginClassifier(ModelClassifier):
+    """One whose model has a single set of binary SVMs."""
 
     def margins(self, X: Any) -> Floats:
         """Give the raw outputs of the binary SVMs.
@@ -196,8 +287,8 @@ class ModelClassifier(ProbabilisticClassifier):
         margins : ndarray of shape (n_samples, n_svms)
             A positive margin favours the classes that have +1 in that column of `code_`.
         """
-        rows = rows_for(self, X)
-        return placed_model(self).margins(rows, self.n_jobs)
+        route = self._route(X)
+        return route.model.margins(route.rows, route.n_jobs)
 
     def predict(self, X: Any) -> Array:
         """Give each row's most probable class; with `probability=False`, the most voted.
@@ -212,24 +303,5 @@ class ModelClassifier(ProbabilisticClassifier):
         labels : ndarray of shape (n_samples,)
             Values of `classes_`.
         """
-        rows = rows_for(self, X)
-        return self.classes_[placed_model(self).answer(rows, self.n_jobs).chosen]
-
-    def _log_proba(self, X: Any) -> Floats:
-        rows = rows_for(self, X)
-        return placed_model(self).log_proba(rows, self.n_jobs)
-
-
-def placed_model(classifier: ModelClassifier) -> Model:
-    """Its model, computing on its device."""
-    device = classifier._device()
-    check_choice("device", device, solver.DEVICES)
-    return on_device(classifier.kernel_model_, device)
-
-
-def rows_for(classifier: ModelClassifier, X: Any) -> Matrix:
-    """X, checked and in the form that the classifier's model takes."""
-    kernel = classifier.kernel_model_.kernel if hasattr(classifier, "kernel_model_") else None
-    if isinstance(kernel, FunctionKernel) and kernel.takes_objects:
-        return as_objects(X)
-    return check_new_rows(classifier, X)
+        route = self._route(X)
+        return self.classes_[route.model.answer(route.rows, route.n_jobs).chosen]

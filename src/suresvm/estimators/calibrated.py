@@ -12,6 +12,9 @@ from suresvm.parallel.threads import Workers
 from suresvm.runtime.arrays import Floats
 from suresvm.training.calibration import Calibration, HeldOutRows, Selection, recalibrate
 
+CALIBRATION = ("cv_", "cv_reason_", "class_prior_", "beats_class_shares_")
+"""The attributes that a model file keeps of it."""
+
 
 class Calibrated:
     code: Any

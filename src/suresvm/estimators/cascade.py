@@ -10,12 +10,17 @@ from sklearn.utils.validation import check_is_fitted
 
 from suresvm.cascade.fit import Trained, fit_cascade
 from suresvm.estimators import inputs, pipelines
-from suresvm.estimators.auto_svc import AutoSVC
-from suresvm.estimators.base import ProbabilisticClassifier, Skl2onnxHooks
-from suresvm.estimators.route import Route, route_of
+from suresvm.estimators.base import (
+    ModelClassifier,
+    Route,
+    SavedClassifier,
+    measures_similarity,
+    model_within,
+    route_of,
+)
 from suresvm.estimators.svc import SVC
-from suresvm.estimators.tuned import TunedSVC
 from suresvm.model.first_stage import FirstStage
+from suresvm.model.predictor import Model
 from suresvm.parallel.threads import Workers
 from suresvm.runtime.arguments import check_number
 from suresvm.runtime.arrays import Floats
@@ -23,7 +28,7 @@ from suresvm.training.calibration import HeldOutRows
 from suresvm.training.targets import Targets
 
 
-class CascadeClassifier(Skl2onnxHooks, MetaEstimatorMixin, ProbabilisticClassifier):
+class CascadeClassifier(pipelines.Wrapper, MetaEstimatorMixin, SavedClassifier):
     """A classifier whose small first stage answers the easy rows, to predict faster.
 
     The other rows go on to the full model. Where that would not be faster, `fit` warns, and every
@@ -66,6 +71,7 @@ class CascadeClassifier(Skl2onnxHooks, MetaEstimatorMixin, ProbabilisticClassifi
     """
 
     first_stage_: FirstStage | None
+    _saved = ("estimator_", "early_share_", "disagreement_", "speedup_", "reason_")
 
     def __init__(
         self, estimator: Any = None, max_disagreement: float = 0.001, *, random_state: Any = None
@@ -75,7 +81,7 @@ class CascadeClassifier(Skl2onnxHooks, MetaEstimatorMixin, ProbabilisticClassifi
         self.random_state = random_state
 
     def __sklearn_tags__(self) -> Any:
-        return pipelines.with_input_tags(super().__sklearn_tags__(), full_model_of(self))
+        return pipelines.with_input_tags(super().__sklearn_tags__(), self._full_model())
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Fit the full model, and then the first stage.
@@ -96,9 +102,9 @@ class CascadeClassifier(Skl2onnxHooks, MetaEstimatorMixin, ProbabilisticClassifi
         """
         self._forget()
         max_disagreement = check_number("max_disagreement", self.max_disagreement, high=1)
-        _check_can_be_full_model(full_model_of(self))
+        _check_can_be_full_model(self._full_model())
         inputs.require_y(self, y)
-        full = clone(full_model_of(self))
+        full = clone(self._full_model())
         last, rows = pipelines.last_step(full), pipelines.fit_transformers(full, X, y)
         route = route_of(last.fit(rows, y, sample_weight, groups), rows)
         targets = _of_known_classes(route, y, sample_weight, groups)
@@ -117,6 +123,10 @@ class CascadeClassifier(Skl2onnxHooks, MetaEstimatorMixin, ProbabilisticClassifi
         self.estimator_, self.classes_ = full, full.classes_
         return self
 
+    def _full_model(self) -> BaseEstimator:
+        """Unfitted."""
+        return SVC() if self.estimator is None else self.estimator
+
     def _route(self, X: Any) -> Route:
         if not self.__sklearn_is_fitted__():  # its own check is slow beside one row's answer
             check_is_fitted(self)
@@ -128,9 +138,15 @@ class CascadeClassifier(Skl2onnxHooks, MetaEstimatorMixin, ProbabilisticClassifi
     def _held_out_rows(self) -> HeldOutRows | None:
         return pipelines.last_step(self.estimator_)._held_out_rows()
 
-    def _log_proba(self, X: Any) -> Floats:
-        route = self._route(X)
-        return route.model.log_proba(route.rows, route.n_jobs)
+    def _to_model(self) -> Model:
+        return replace(model_within(self.estimator_), first_stage=self.first_stage_)
+
+    def _from_model(self, model: Model) -> None:
+        self.first_stage_, self.classes_ = model.first_stage, model.classes
+        pipelines.last_step(self.estimator_)._from_model(model)
+
+    def _measures_similarity(self) -> bool:
+        return measures_similarity(self._full_model())
 
     @property
     def class_prior_(self) -> Floats:
@@ -145,14 +161,9 @@ class CascadeClassifier(Skl2onnxHooks, MetaEstimatorMixin, ProbabilisticClassifi
         return self.estimator_.feature_names_in_
 
 
-def full_model_of(cascade: CascadeClassifier) -> BaseEstimator:
-    """Unfitted."""
-    return SVC() if cascade.estimator is None else cascade.estimator
-
-
 def _check_can_be_full_model(estimator: BaseEstimator) -> None:
     last = pipelines.last_step(estimator)
-    if not isinstance(last, SVC | TunedSVC | AutoSVC):
+    if not isinstance(last, ModelClassifier):
         advice = " Put the RejectClassifier around the cascade." if hasattr(last, "decide") else ""
         raise TypeError(
             "estimator must be suresvm's SVC, TunedSVC or AutoSVC, or a pipeline that ends in one; "

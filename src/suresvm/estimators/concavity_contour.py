@@ -1,17 +1,17 @@
 """The transformer from images of characters to features of their shape."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Literal, Self
 
 import numpy as np
-from sklearn.base import TransformerMixin
+from sklearn.base import BaseEstimator, TransformerMixin
 
-from suresvm.estimators.base import Estimator
 from suresvm.images.encoding import ImageEncoding
 from suresvm.runtime.arrays import Array, Floats
+from suresvm.tables.encoding import Step
 
 
-class ConcavityContour(TransformerMixin, Estimator):
+class ConcavityContour(TransformerMixin, BaseEstimator):
     """A transformer from images of characters to 132 features of their shape.
 
     The features describe concavities, contour and surface in six zones, after Oliveira, Sabourin,
@@ -30,7 +30,7 @@ class ConcavityContour(TransformerMixin, Estimator):
     clean : bool, default=True
         Whether to read through shadows, specks, ruled lines, frames and noise. An image that shows
         no sign of them has the same features either way. Turn it off for tight crops, where a
-        stroke can look like either. Models of the first release load with it off.
+        stroke can look like either.
 
     Examples
     --------
@@ -89,7 +89,7 @@ class ConcavityContour(TransformerMixin, Estimator):
         features : ndarray of shape (n_samples, 132)
             Each is in [0, 1]. A blank image gives zeros.
         """
-        return encoding_of(self).apply(X, self.n_jobs)
+        return self._encoding().apply(X, self.n_jobs)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Give the names of the features.
@@ -104,9 +104,15 @@ class ConcavityContour(TransformerMixin, Estimator):
         names : ndarray of str, of shape (132,)
             Each names a zone and a feature, such as "top_left_surface".
         """
-        return np.array(encoding_of(self).feature_names, object)
+        return np.array(self._encoding().feature_names, object)
 
+    def _encoding(self) -> ImageEncoding:
+        shape = None if self.image_shape is None else tuple(self.image_shape)
+        return ImageEncoding(self.ink, shape, self.clean)
 
-def encoding_of(transformer: ConcavityContour) -> ImageEncoding:
-    shape = None if transformer.image_shape is None else tuple(transformer.image_shape)
-    return ImageEncoding(transformer.ink, shape, transformer.clean)
+    def _to_steps(self) -> list[Step]:
+        return [self._encoding()]
+
+    def _from_steps(self, steps: Iterator[Step]) -> None:
+        if next(steps, None) != self._encoding():
+            raise ValueError("its ConcavityContour does not match its preparation")

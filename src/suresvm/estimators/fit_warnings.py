@@ -23,6 +23,12 @@ def warn_unless_converged(outcomes: set[Outcome]) -> bool:
     return bool(messages)
 
 
+def warn_of_guess(is_guess: bool) -> None:
+    if is_guess:
+        message = "max_time ran out before any point was judged, so C and gamma are a guess."
+        warnings.warn(message, ConvergenceWarning, stacklevel=3)
+
+
 def warn_of_shortfall(losses: Losses | None) -> None:
     if losses is not None:
         gap = ", a gap that chance could give" if losses.own < losses.of_shares else ""

@@ -1,5 +1,6 @@
 """Checks of the data given to `fit` and `predict`."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,8 @@ from suresvm.tables.encoding import TableEncoding
 from suresvm.tables.records import is_made_of_dicts
 from suresvm.training.targets import Targets
 
+ATTRIBUTES = ("n_features_in_", "feature_names_in_")
+"""What `fit` records of X."""
 _FLOATS = (np.float64, np.float32)
 
 
@@ -28,7 +31,7 @@ def refuse_raw_columns(X: Any) -> None:
         if cells.dtype.kind not in "biufc" and to_numbers(cells)[1].any():
             raise ValueError(
                 f"Column {name!r} does not hold numbers. For categories, dates and text, use "
-                "make_pipeline(suresvm.features.TablePreparer(enrich=True), AutoSVC())."
+                "suresvm.AutoClassifier, or put suresvm.features.TablePreparer in front."
             )
 
 
@@ -92,7 +95,7 @@ def check_targets(
 ) -> Targets:
     y = _check_labels(y)
     weights = check_weights(sample_weight, n_rows)
-    _check_length("y", y, n_rows)
+    check_length("y", y, n_rows)
     return Targets.of(y, weights, check_groups(groups, n_rows), class_weight)
 
 
@@ -100,11 +103,11 @@ def check_groups(groups: Any, n_rows: int) -> Integers | None:
     """Numbered in the order of their names."""
     if groups is None:
         return None
-    _check_length("groups", groups, n_rows)
+    check_length("groups", groups, n_rows)
     return np.asarray(np.unique(column_or_1d(groups), return_inverse=True)[1])
 
 
-def _check_length(name: str, given: Any, n_rows: int) -> None:
+def check_length(name: str, given: Any, n_rows: int) -> None:
     if len(given) != n_rows:
         raise ValueError(
             f"Found inconsistent numbers of samples: X has {n_rows}, {name} has {len(given)}."
@@ -141,3 +144,10 @@ def seed_of(random_state: Any) -> int | None:
     if random_state is None:
         return None
     return int(check_random_state(random_state).randint(2**31 - 1))
+
+
+def require_keys(attribute: Any, keys: Iterable[str]) -> None:
+    """Of a dict from a model file."""
+    for key in keys:
+        if key not in attribute:
+            raise KeyError(key)

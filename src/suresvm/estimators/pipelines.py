@@ -1,4 +1,4 @@
-"""Reach the last step of an estimator that may be a pipeline."""
+"""Reach the steps of an estimator that may be a pipeline, or one of our wrappers around one."""
 
 from typing import Any
 
@@ -10,6 +10,17 @@ from sklearn.utils.validation import has_fit_parameter
 
 from suresvm.runtime import progress
 from suresvm.runtime.arrays import Floats
+
+
+class Wrapper:
+    """One of our classifiers that adds a stage to the model of its fitted `estimator_`."""
+
+    estimator_: Any
+
+
+def is_ours(estimator: object) -> bool:
+    """A subclass is not, since it may have its own idea of `predict_proba`."""
+    return type(estimator).__module__.startswith("suresvm.")
 
 
 def with_input_tags(tags: Any, wrapped: BaseEstimator) -> Any:
@@ -28,6 +39,15 @@ def all_steps(estimator: BaseEstimator) -> list[BaseEstimator]:
     if not isinstance(estimator, Pipeline):
         return [] if estimator in (None, "passthrough") else [estimator]
     return [inner for _, step in estimator.steps for inner in all_steps(step)]
+
+
+def fitted_steps(fitted: BaseEstimator) -> list[BaseEstimator]:
+    """From the one that is given the raw rows to the classifier, through our wrappers too."""
+    *transformers, last = all_steps(fitted)
+    return [
+        *transformers,
+        *(fitted_steps(last.estimator_) if isinstance(last, Wrapper) else [last]),
+    ]
 
 
 def through_transformers(estimator: BaseEstimator, X: Any) -> Any:

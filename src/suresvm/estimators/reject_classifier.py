@@ -1,44 +1,29 @@
 """A classifier that may decline to answer."""
 
-import warnings
-from dataclasses import fields
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
-from sklearn.base import MetaEstimatorMixin
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
 from sklearn.frozen import FrozenEstimator
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils import column_or_1d, get_tags
 
-from suresvm.estimators import answers, grounds, inputs, metadata_routing
-from suresvm.estimators.base import Estimator, ProbabilisticClassifier, Skl2onnxHooks
-from suresvm.estimators.pipelines import last_step, with_input_tags
-from suresvm.estimators.rows import indexable, length, readable_by
-from suresvm.estimators.usual import usual_of
-from suresvm.evaluation.by_class import warn_of_giving_up
-from suresvm.input_checks.profile import Profile
-from suresvm.rejection.choice import choose_rule, rows_under_priors
+from suresvm.estimators import calibration_data, inputs, metadata_routing, pipelines
+from suresvm.estimators.base import measures_similarity
+from suresvm.estimators.calibration_data import CheckedData
+from suresvm.estimators.deciding import DecidingClassifier
+from suresvm.estimators.metadata_routing import Metadata
+from suresvm.estimators.pipelines import with_input_tags
+from suresvm.estimators.rows import indexable, length, take, training_set
+from suresvm.evaluation.results import positions
+from suresvm.model.predictor import Model
 from suresvm.rejection.options import RejectOptions
-from suresvm.rejection.rule import Certificate, Decision, Estimate, RejectRule
-from suresvm.runtime import progress
-from suresvm.runtime.arrays import Array, Floats, Mask
+from suresvm.runtime.arrays import Array, Floats, Integers, Mask
+from suresvm.training.folds import DEFAULT_FOLDS, Fold, cross_validate, gathered, make_splits
+from suresvm.training.targets import Targets
 
 
-class ServedClassifier(Estimator):
-    """A fitted `RejectClassifier` whose `predict` gives the whole decision, and not only a label.
-
-    `RejectClassifier.for_serving` makes it.
-    """
-
-    def __init__(self, classifier: "RejectClassifier") -> None:
-        self.classifier = classifier
-
-    def predict(self, X: Any) -> Any:
-        """A frame of `prediction`, `confidence`, `accepted` and `reason`, in values of JSON."""
-        return pd.DataFrame(self.classifier.decide(X).to_records())
-
-
-class RejectClassifier(Skl2onnxHooks, MetaEstimatorMixin, ProbabilisticClassifier):
+class RejectClassifier(MetaEstimatorMixin, DecidingClassifier):
     """A classifier that accepts its sure predictions, and hands the rest to a person.
 
     Give at most one of `threshold`, `max_error`, `max_reject` and `reject_cost`. A row of which far
@@ -92,6 +77,8 @@ class RejectClassifier(Skl2onnxHooks, MetaEstimatorMixin, ProbabilisticClassifie
         the estimator has none.
     certificate_ : Certificate or None
         Whether the guarantee holds. None without `guarantee`.
+    metrics_ : dict or None
+        The figures of `suresvm evaluate --json`, on the held-out rows. None where `estimate_` is.
     classes_, n_features_in_, feature_names_in_
         As in `SVC`.
 
@@ -104,8 +91,8 @@ class RejectClassifier(Skl2onnxHooks, MetaEstimatorMixin, ProbabilisticClassifie
     array([ True, False])
     """
 
-    reject_rule_: RejectRule
-    usual_rows_: Profile | None
+    _saved = (*inputs.ATTRIBUTES, "estimator_", "metrics_")
+    _optional = (*inputs.ATTRIBUTES, "metrics_")  # images and texts have no columns
 
     def __init__(
         self,
@@ -179,20 +166,16 @@ class RejectClassifier(Skl2onnxHooks, MetaEstimatorMixin, ProbabilisticClassifie
             The fitted estimator.
         """
         self._forget()
-        options = RejectOptions(
-            **{own.name: getattr(self, own.name) for own in fields(RejectOptions)}
-        )
+        options = RejectOptions.of(self)
         inputs.require_y(self, y)
         frozen = isinstance(self.estimator, FrozenEstimator)
         inner = self.estimator.estimator if frozen else self.estimator
         if not hasattr(inner, "predict_proba"):
             raise ValueError(f"{type(inner).__name__} gives no probabilities to reject by.")
-        if self.novelty is not None:
-            answers.check_supports_novelty(inner)
+        options.check_estimator(measures_similarity(inner))
         X = indexable(self, X, reset=True)
         weights = inputs.check_weights(sample_weight, length(X))
-        if self.guarantee is not None and np.ptp(weights[weights > 0]) > 0:
-            raise ValueError("A guarantee counts rows, so their sample_weight must not differ.")
+        options.check_weights(weights)
 
         routed = metadata_routing.requested(
             self, dict(metadata, sample_weight=sample_weight, groups=groups)
@@ -200,143 +183,90 @@ class RejectClassifier(Skl2onnxHooks, MetaEstimatorMixin, ProbabilisticClassifie
         seed = inputs.seed_of(self.random_state)
         if frozen:
             fitted = inner
-            found = grounds.from_new_rows(inner, options, X, y, weights, groups, seed)
+            data = calibration_data.of_new_rows(inner, options, X, y, weights, groups, seed)
         else:
             targets = inputs.check_targets(len(weights), y, sample_weight, groups)
-            fitted, found = grounds.by_training(inner, options, X, y, targets, routed, seed)
-        self.reject_rule_ = choose_rule(options, found)
-        self.usual_rows_ = found.usual
-        self.estimator_, self.classes_ = fitted, found.classes
-        remark = "" if found.reserved is None else found.reserved.remark
-        self._report(options, remark, int((weights > 0).sum()))
-        if (rows := rows_under_priors(options, found)) is not None:
-            self.conformal_scores_ = rows.conformal_scores(self.reject_rule_)
-            given = rows.answers(self.reject_rule_)
-            accepted = given.reason == ""
-            warn_of_giving_up(rows.truth, given.chosen, accepted, rows.weights, self.classes_)
+            keeps_its_name = hasattr(y, "name") and y.ndim == 1  # `TablePreparer` reads that
+            y = y if keeps_its_name else column_or_1d(y)
+            fitted, data = _Training(inner, X, y, targets, routed, seed).run(options)
+        self.estimator_ = fitted
+        self._choose_rule(options, data, int((weights > 0).sum()))
         return self
 
-    def _report(self, options: RejectOptions, remark: str, n_rows: int) -> None:
-        has_first_stage = getattr(last_step(self.estimator_), "first_stage_", None) is not None
-        if has_first_stage and (options.costs is not None or options.priors is not None):
-            warnings.warn(
-                "A cascade's first stage is set for the training shares and equal costs. With "
-                "costs or priors, max_disagreement does not hold, and fewer rows may be accepted.",
-                stacklevel=3,
-            )
-        accepts_nothing = self.estimate_ is not None and self.estimate_.accepted_share == 0
-        if self.certificate_ is not None and not self.certificate_.certified:
-            sentences = [str(self.certificate_), _in_rows_given(self.certificate_, n_rows), remark]
-            warnings.warn(" ".join(filter(None, sentences)), stacklevel=3)
-        elif accepts_nothing and options.target is not None:
-            warnings.warn("No threshold meets the target, so nothing is accepted.", stacklevel=3)
-        elif remark:
-            progress.notice(remark)
+    def _measures_similarity(self) -> bool:
+        return False
 
-    def decide(self, X: Any) -> Decision:
-        """Predict each row, and say whether the prediction is accepted.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features)
-            New rows, in a form that `fit` takes.
-
-        Returns
-        -------
-        decision : Decision
-            The arrays `prediction`, `confidence`, `accepted` and `reason`, of shape (n_samples,).
-        """
-        rows, usual = self._new_rows(X), usual_of(self)
-        return answers.answer(self.estimator_, rows, self.reject_rule_, usual).decision(
-            self.classes_
-        )
-
-    def accept(self, X: Any) -> Mask:
-        """Say which rows are accepted.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features)
-            New rows, in a form that `fit` takes.
-
-        Returns
-        -------
-        accepted : ndarray of bool, of shape (n_samples,)
-            The same as `decide(X).accepted`.
-        """
-        return self.decide(X).accepted
-
-    def predict(self, X: Any) -> Array:
-        """Give a label for every row, accepted or not.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features)
-            New rows, in a form that `fit` takes.
-
-        Returns
-        -------
-        labels : ndarray of shape (n_samples,)
-            The most probable class, or with `costs` the cheapest.
-        """
-        rows = self._new_rows(X)
-        return self.classes_[answers.answer(self.estimator_, rows, self.reject_rule_, None).chosen]
-
-    def predict_proba(self, X: Any) -> Floats:
-        """Give the estimator's probabilities, under `priors` if there are any.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features)
-            New rows, in a form that `fit` takes.
-
-        Returns
-        -------
-        proba : ndarray of shape (n_samples, n_classes)
-            The columns are in the order of `classes_`.
-        """
-        rows = self._new_rows(X)
-        return self.reject_rule_.adjust(np.asarray(self.estimator_.predict_proba(rows)))
-
-    def for_serving(self) -> ServedClassifier:
-        """Wrap this model for MLflow and other servers that only call `predict`.
-
-        Returns
-        -------
-        served : estimator
-            Its `predict(X)` gives the fields of `decide(X)` as the columns of a pandas frame.
-        """
-        check_is_fitted(self)
-        return ServedClassifier(self)
-
-    def _new_rows(self, X: Any) -> Any:
-        if not self.__sklearn_is_fitted__():  # its check takes a tenth of the time of one row
-            check_is_fitted(self)
-        return readable_by(self.estimator_, X)
-
-    def _log_proba(self, X: Any) -> Floats:
-        return np.log(self.predict_proba(X).astype(np.float64).clip(min=1e-300))
-
-    @property
-    def threshold_(self) -> Any:
-        thresholds = self.reject_rule_.thresholds
-        return thresholds if self.per_class or np.ptp(thresholds) > 0 else float(thresholds[0])
-
-    @property
-    def estimate_(self) -> Estimate | None:
-        return self.reject_rule_.estimate
-
-    @property
-    def certificate_(self) -> Certificate | None:
-        return self.reject_rule_.certificate
+    def _from_model(self, model: Model) -> None:
+        if model.reject is None:
+            raise ValueError("its RejectClassifier has no rule")
+        super()._from_model(model)
+        if self.estimator is None:
+            self.estimator = FrozenEstimator(self.estimator_)
 
 
-def _in_rows_given(certificate: Certificate, n_rows: int) -> str:
-    """A certificate speaks of calibration rows, but the user can only add rows of any kind."""
-    counted = certificate.n_samples
-    if not 0 < counted < n_rows:
-        return ""
-    text = f"The calibration rows are {counted:,} of the {n_rows:,} given"
-    if certificate.rows_needed is None:
-        return f"{text}."
-    return f"{text}, so that means about {certificate.rows_needed * n_rows // counted:,} in all."
+@dataclass(frozen=True, eq=False)
+class _Training:
+    """An unfitted estimator, and all the rows given."""
+
+    template: BaseEstimator
+    X: Any
+    y: Any
+    targets: Targets
+    routed: Metadata | None
+    seed: int | None
+
+    def run(self, options: RejectOptions) -> tuple[BaseEstimator, CheckedData]:
+        """Fit a clone on all rows but those that a guarantee keeps. It is never refitted."""
+        X, targets = self.X, self.targets
+        split, trained = None, np.ones(len(targets.labels), bool)
+        if options.guarantee is not None:
+            features = pipelines.through_new_transformers(self.template, X, self.y)
+            split = calibration_data.calibration_split(options, X, features, targets, self.seed)
+            trained = ~split.untrained
+        fitted = self._fit(np.flatnonzero(trained))
+        proba = getattr(pipelines.last_step(fitted), "held_out_proba_", None)
+        if proba is None and options.target is not None:
+            proba = self._cross_validated(fitted, trained)
+        return fitted, calibration_data.of_training_rows(fitted, options, X, targets, split, proba)
+
+    def _fit(self, rows: Integers) -> BaseEstimator:
+        X, y, targets = self.X, self.y, self.targets
+        if len(rows) < len(targets.labels):
+            if get_tags(self.template).input_tags.pairwise:
+                raise ValueError(
+                    "With a precomputed kernel, freeze the estimator and give new rows."
+                )
+            X, y = take(X, rows), take(y, rows)
+        if self.routed is not None:
+            metadata = {name: self._of_rows(value, rows) for name, value in self.routed.items()}
+            return clone(self.template).fit(X, y, **metadata)
+        weights = None if (targets.weights == 1).all() else targets.weights[rows]
+        groups = None if targets.groups is None else targets.groups[rows]
+        return pipelines.fit(clone(self.template), X, y, weights, groups)
+
+    def _of_rows(self, metadata: Any, rows: Integers) -> Any:
+        is_by_row = not isinstance(metadata, str | dict) and hasattr(metadata, "__len__")
+        is_by_row = is_by_row and len(metadata) == len(self.targets.labels)
+        return take(metadata, rows) if is_by_row else metadata
+
+    def _cross_validated(self, fitted: BaseEstimator, trained: Mask) -> Floats:
+        data = training_set(self.X, replace(self.targets, weights=self.targets.weights * trained))
+        classes = np.asarray(fitted.classes_)
+
+        def seen(samples: Integers) -> Floats:
+            return _proba(fitted, take(self.X, data.rows[samples]), classes)
+
+        def unseen(fold: Fold) -> Floats:
+            estimator = self._fit(data.rows_of(fold.train))
+            return _proba(estimator, take(self.X, data.rows[fold.test]), classes)
+
+        pieces = cross_validate(data, make_splits(data, DEFAULT_FOLDS, self.seed), unseen, seen)
+        return gathered(pieces, np.empty((len(data), len(classes))))[data.sample_of_row[trained]]
+
+
+def _proba(estimator: BaseEstimator, X: Any, classes: Array) -> Floats:
+    """With a column for each of the classes, of which a fold may lack some."""
+    own = np.asarray(estimator.predict_proba(X))
+    proba = np.zeros((len(own), len(classes)))
+    proba[:, positions(np.asarray(estimator.classes_), classes)] = own
+    return proba

@@ -11,14 +11,13 @@ from sklearn.utils import _safe_indexing, check_array  # documented, despite its
 from sklearn.utils.validation import validate_data
 
 from suresvm.estimators.base import ModelClassifier
-from suresvm.estimators.cascade import CascadeClassifier
-from suresvm.estimators.pipelines import all_steps
+from suresvm.estimators.pipelines import fitted_steps
 from suresvm.estimators.table_preparer import TablePreparer
-from suresvm.images.pixels import from_pillow
+from suresvm.images.pixels import are_images, from_pillow
 from suresvm.parallel.threads import Workers
-from suresvm.runtime.arrays import Integers, Matrix, is_sparse
+from suresvm.runtime.arrays import Integers, Mask, Matrix, is_sparse
 from suresvm.runtime.wording import listed
-from suresvm.tables.frames import as_frame
+from suresvm.tables.frames import as_frame, is_list_of_texts
 from suresvm.tables.keys import ColumnKeys
 from suresvm.tables.records import as_records, is_made_of_dicts
 from suresvm.training.data import TrainingSet
@@ -33,6 +32,8 @@ def indexable(estimator: BaseEstimator, X: Any, reset: bool) -> Any:
     X = from_pillow(X)
     if is_sparse(X):
         X = X.tocsr()
+    elif hasattr(X, "column_names"):  # Arrow
+        X = as_frame(X)
     elif not hasattr(X, "columns") and not hasattr(X, "iloc"):
         try:
             X = np.asarray(X)
@@ -45,11 +46,15 @@ def indexable(estimator: BaseEstimator, X: Any, reset: bool) -> Any:
     return X
 
 
-def fitted_steps(fitted: BaseEstimator) -> list[BaseEstimator]:
-    """From the one that is given the raw rows to the classifier, through a cascade too."""
-    *transformers, last = all_steps(fitted)
-    inner = all_steps(last.estimator_) if isinstance(last, CascadeClassifier) else [last]
-    return [*transformers, *inner]
+def raw_rows(X: Any) -> Any:
+    """For `AutoClassifier`: any table as a pandas frame, and texts as a series."""
+    if is_list_of_texts(X):
+        return as_frame(X).iloc[:, 0].rename(getattr(X, "name", None))
+    if is_made_of_dicts(X) or hasattr(X, "columns"):
+        return as_frame(X)
+    if isinstance(X, list | tuple) and len(X) and not are_images(X):
+        return as_frame(X).infer_objects()  # as one array, numbers beside words would become text
+    return X
 
 
 def readable_by(wrapped: BaseEstimator, X: Any) -> Any:
@@ -82,6 +87,10 @@ def take(X: Any, rows: Integers) -> Any:
     return _safe_indexing(X, rows)
 
 
+def rows_where(X: Any, mask: Mask) -> Any:
+    return X if mask.all() else take(X, np.flatnonzero(mask))
+
+
 def training_set(X: Any, targets: Targets) -> TrainingSet:
     """Only for its samples and folds."""
     with Workers() as workers:
@@ -89,7 +98,7 @@ def training_set(X: Any, targets: Targets) -> TrainingSet:
 
 
 def comparable(X: Any, n_rows: int) -> Matrix:
-    """Numbers by which to find twins. Rows that cannot be compared all count as distinct."""
+    """Numbers by which to find duplicates. Rows that cannot be compared all count as distinct."""
     keys = np.arange(n_rows, dtype=np.float64)[:, None]
     with suppress(ValueError, TypeError):
         X = X if hasattr(X, "shape") else np.asarray(X)

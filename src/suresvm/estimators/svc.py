@@ -11,24 +11,27 @@ from numpy.typing import ArrayLike
 from suresvm import kernels
 from suresvm.decoders import Decoder
 from suresvm.estimators import inputs
-from suresvm.estimators.base import ModelClassifier, Skl2onnxHooks, placed_model, rows_for
-from suresvm.estimators.calibrated import Calibrated
+from suresvm.estimators.base import MarginClassifier
+from suresvm.estimators.calibrated import CALIBRATION, Calibrated
 from suresvm.estimators.fit_warnings import warn_of_shortfall, warn_unless_converged
 from suresvm.estimators.support_attributes import SupportAttributes
 from suresvm.kernels.base import Kernel
-from suresvm.kernels.function import OnObjects, as_objects, holds_objects
+from suresvm.kernels.function import FunctionKernel, OnObjects, as_objects, holds_objects
+from suresvm.model.members import KernelMember
+from suresvm.model.predictor import Model
 from suresvm.parallel.threads import Workers
 from suresvm.runtime import progress
 from suresvm.runtime.arguments import check_choice, check_n_jobs
 from suresvm.runtime.arrays import Floats, Matrix
 from suresvm.training.calibration import Selection
-from suresvm.training.fit import Fit, fit_model
+from suresvm.training.fit import fit_model
 from suresvm.training.problem import Options, Problem
 
 _DEFAULT_OF_SCIKIT_LEARN: object = "deprecated"
+_OF_TRAINING = ("class_weight_", "shape_fit_", "n_iter_", "fit_status_")
 
 
-class SVC(Skl2onnxHooks, SupportAttributes, Calibrated, ModelClassifier):
+class SVC(SupportAttributes, Calibrated, MarginClassifier):
     """A kernel SVM with calibrated probabilities that agree with its labels.
 
     It takes the arguments of scikit-learn's `SVC`, and like that one does not scale the features.
@@ -157,6 +160,9 @@ class SVC(Skl2onnxHooks, SupportAttributes, Calibrated, ModelClassifier):
     array([[1., 0., 0.]])
     """
 
+    _saved = (*inputs.ATTRIBUTES, *_OF_TRAINING, *CALIBRATION)
+    _optional = ("feature_names_in_", "cv_reason_", "beats_class_shares_")
+
     def __init__(
         self,
         *,
@@ -244,21 +250,41 @@ class SVC(Skl2onnxHooks, SupportAttributes, Calibrated, ModelClassifier):
         ):
             problem = problem_of(self, rows, y, sample_weight, groups, workers, on_objects)
             fit = fit_model(problem, workers)
-        self._hold_fit(problem, fit)
-        if fit.calibration is not None:
-            warn_of_shortfall(fit.calibration.shortfall)
-        return self
-
-    def _hold_fit(self, problem: Problem, fit: Fit) -> None:
         self.fit_status_ = int(warn_unless_converged(fit.outcomes))
         if fit.calibration is not None and fit.method is not None:
             self.cv_, self.cv_reason_ = fit.method.name, fit.method.reason
             self._hold_calibration(fit.calibration)
+            warn_of_shortfall(fit.calibration.shortfall)
         self.class_weight_ = problem.targets.class_weights
         self.n_features_in_ = fit.model.n_features
         self.shape_fit_ = (len(problem.targets.labels), fit.model.n_features)
         self.n_iter_ = fit.steps
         self.kernel_model_, self.classes_ = fit.model, fit.model.classes
+        return self
+
+    def _to_model(self) -> Model:
+        if isinstance(self.kernel_model_.kernel, FunctionKernel):
+            raise TypeError(
+                "A callable kernel cannot be saved: a model file holds no code. "
+                "Use kernel='precomputed', or pickle."
+            )
+        return self.kernel_model_
+
+    def _needed_attributes(self) -> list[str]:
+        support = self.kernel_model_.support
+        if support is not None and not support.are_training_rows:  # from LIBSVM's file
+            return ["n_features_in_"]
+        absent = () if self.kernel_model_.is_calibrated else CALIBRATION
+        return [name for name in super()._needed_attributes() if name not in absent]
+
+    def _measures_similarity(self) -> bool:
+        return kernel_kind(self).measures_similarity
+
+    def _checked_rows(self, X: Any) -> Matrix:
+        kernel = self.kernel_model_.kernel if hasattr(self, "kernel_model_") else None
+        if isinstance(kernel, FunctionKernel) and kernel.takes_objects:
+            return as_objects(X)
+        return super()._checked_rows(X)
 
     def _fitted_decoder(self) -> Decoder:
         assert self.decoder_ is not None
@@ -268,7 +294,7 @@ class SVC(Skl2onnxHooks, SupportAttributes, Calibrated, ModelClassifier):
         machines = self.kernel_model_.machines
         if kept is not None:
             machines, self.n_iter_ = machines.select(*kept), self.n_iter_[kept[0]]
-        self.kernel_model_ = self.kernel_model_.with_machines(machines, decoder)
+        self.kernel_model_ = replace(self.kernel_model_, members=(KernelMember(machines, decoder),))
 
     def decision_function(self, X: Any) -> Floats:
         """Give each row's log-probabilities, or its margins.
@@ -287,7 +313,8 @@ class SVC(Skl2onnxHooks, SupportAttributes, Calibrated, ModelClassifier):
         """
         if self.decision_function_shape == "ovr" and self._is_calibrated():
             return super().decision_function(X)
-        rows, model = rows_for(self, X), placed_model(self)
+        route = self._route(X)
+        rows, model = route.rows, route.model
         if len(self.classes_) == 2:
             margins = model.margins(rows, self.n_jobs)
             return np.asarray(margins[:, 0] * self.code_[1, 0])

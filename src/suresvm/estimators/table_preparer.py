@@ -1,41 +1,42 @@
 """The transformer from a raw table to scaled numbers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import TransformerMixin
+from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from suresvm.estimators.base import Estimator
-from suresvm.input_checks.profile import Profile
+from suresvm.images.pixels import are_images
+from suresvm.input_checks.profile import InputCheck
 from suresvm.input_checks.profiling import profile_table
 from suresvm.runtime import progress
 from suresvm.runtime.arguments import check_choice
 from suresvm.runtime.arrays import Array, Floats, Matrix, is_sparse, to_dense
-from suresvm.tables.encoding import TableEncoding
+from suresvm.tables.encoding import Step, TableEncoding
 from suresvm.tables.frames import has_sparse_columns
-from suresvm.tables.inference import LISTS, ColumnSpec, infer_encoding
+from suresvm.tables.inference import ColumnSpec, as_names, declared_types, infer_encoding
 from suresvm.tables.scaling import NormalScores, PartScaling, Scaler, Scaling, report_outliers
 
-_SCALES = ("minmax", "robust", "standard", "normal", "shared", "none")
+_SCALES = ("auto", "minmax", "robust", "standard", "normal", "shared", "none")
 
 
-class TablePreparer(TransformerMixin, Estimator):
+class TablePreparer(TransformerMixin, BaseEstimator):
     """A transformer from a raw table to scaled numbers, the one that the commands use.
 
-    Words become one 0/1 feature a category, missing numbers take the training median, and
-    identifiers are left out. Later tables are matched by column name, so their columns may be in
-    another order, or more. What it decides is logged to the `suresvm` logger at level INFO.
+    Categories are one-hot encoded, missing numbers are imputed by the training median, dates and
+    free text get features of their own, and identifiers are left out. Later tables are matched by
+    column name, so their columns may be in another order, or more. What it decides is logged to the
+    `suresvm` logger at level INFO.
 
     Parameters
     ----------
-    scale : {"minmax", "robust", "standard", "normal", "shared", "none"}, default="minmax"
-        "minmax" takes each feature to [0, 1]. So does "robust", but it clips stray values far
-        outside the rest. "standard" gives mean 0 and variance 1, and "normal" gives normal scores.
-        "shared" scales all features by one range, as suits pixels. Sparse input is divided by its
-        whole range, but not shifted.
+    scale : {"auto", "robust", "minmax", "standard", "normal", "shared", "none"}, default="auto"
+        "minmax" takes each feature to [0, 1]. So does "robust", but it clips outliers. "standard"
+        gives mean 0 and variance 1, and "normal" gives normal scores. "shared" scales all features
+        by one range, as suits pixels. "auto" is "shared" for images, and otherwise "robust". Sparse
+        input is divided by its whole range, but not shifted.
     identifiers : list of str, default=()
         Columns that name a row, besides those that it recognises.
     drop : list of str, default=()
@@ -49,18 +50,21 @@ class TablePreparer(TransformerMixin, Estimator):
         Whether the commands are to count the indices of sparse text files from 0.
     sparse : bool, default=False
         Whether a frame's sparse columns give a sparse matrix, as a sparse matrix always does.
-    enrich : bool, default=False
-        Whether to find dates and free text, pool rare categories, and make a feature of the gaps
-        that tell something about the labels. Free text, or many categories, give a sparse matrix.
+    enrich : bool, default=True
+        Whether to find dates and free text, pool rare categories, and mark the missing values that
+        tell something about the labels. Free text, or many categories, give a sparse matrix.
         Without it, that is done only for a table that could not be used otherwise.
     dates : list of str, default=()
         Columns to read as dates or time stamps.
     text : list of str, default=()
         Columns to read as free text.
     numeric : list of str, default=()
-        Columns to read as plain numbers, whatever their name or their gaps suggest.
+        Columns to read as plain numbers, whatever their name or their missing values suggest.
     day_first : bool, default=None
         Whether 03/04/2024 is in April. With None, the column's other dates must show it.
+    column_types : dict, default=None
+        By column, its type: "numeric", "categorical", "dates" or "text". It is another way to
+        give those four lists.
 
     Attributes
     ----------
@@ -81,23 +85,24 @@ class TablePreparer(TransformerMixin, Estimator):
 
     table_encoding_: TableEncoding
     table_scaling_: Scaler
-    usual_rows_: Profile | None
+    input_check_: InputCheck | None
 
     def __init__(
         self,
         *,
-        scale: str = "minmax",
+        scale: str = "auto",
         identifiers: Sequence[str] = (),
         drop: Sequence[str] = (),
         categorical: Sequence[str] = (),
         target: str | None = None,
         zero_based: bool = False,
         sparse: bool = False,
-        enrich: bool = False,
+        enrich: bool = True,
         dates: Sequence[str] = (),
         text: Sequence[str] = (),
         numeric: Sequence[str] = (),
         day_first: bool | None = None,
+        column_types: Mapping[str, str] | None = None,
     ) -> None:
         self.scale = scale
         self.identifiers = identifiers
@@ -111,6 +116,7 @@ class TablePreparer(TransformerMixin, Estimator):
         self.text = text
         self.numeric = numeric
         self.day_first = day_first
+        self.column_types = column_types
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -123,31 +129,33 @@ class TablePreparer(TransformerMixin, Estimator):
         Parameters
         ----------
         X : table of shape (n_samples, n_columns)
-            A frame, an array, a sparse matrix, a list of dicts with one for each row, or a dict of
-            columns.
+            A pandas, Polars or Arrow table, an array, a sparse matrix, a list of dicts with one for
+            each row, a dict of columns, or a list of texts or images.
         y : array-like of shape (n_samples,), default=None
-            The labels. With `enrich` they show which gaps are worth a feature.
+            The labels. With `enrich` they show which missing values are worth a feature.
 
         Returns
         -------
         self : TablePreparer
             The fitted transformer.
         """
-        if self.scale not in _SCALES:
-            raise ValueError(f"scale must be one of {', '.join(_SCALES)}; got {self.scale!r}.")
+        check_choice("scale", self.scale, _SCALES)
+        method = self.scale
+        if method == "auto":
+            method = "shared" if are_images(X) else "robust"
         encoding = replace(infer_encoding(X, self._spec(y), y), zero_based=bool(self.zero_based))
         rows = self._encoded(encoding, X)
         scaling: Scaler
         if not is_sparse(rows):
-            scaling = self._dense_scaling(rows, encoding.feature_names)
+            scaling = _dense_scaling(method, rows, encoding.feature_names)
         elif encoding.is_sparse and not has_sparse_columns(X):
-            scaling = self._scaling_of_measurements(rows, encoding)
+            scaling = _scaling_of_measurements(method, rows, encoding)
         else:
-            if self.scale == "normal":
+            if method == "normal":
                 progress.notice("Sparse rows get no normal scores, which would fill their zeros.")
-            scaling = Scaling.fit(rows, self.scale)
-        hold_steps(self, encoding, scaling)
-        self.usual_rows_ = profile_table(encoding, X)
+            scaling = Scaling.fit(rows, method)
+        self._from_steps(iter([encoding, scaling]))
+        self.input_check_ = InputCheck((encoding,), profile_table(encoding, X))
         return self
 
     def _spec(self, y: Any) -> ColumnSpec:
@@ -159,26 +167,10 @@ class TablePreparer(TransformerMixin, Estimator):
             target=target if isinstance(target, str) else None,
             day_first=None if self.day_first is None else bool(self.day_first),
             enrich=bool(self.enrich),
-            **{role: _as_list(getattr(self, role)) for role in LISTS},
+            identifiers=as_names(self.identifiers),
+            drop=as_names(self.drop),
+            types=declared_types(self),
         )
-
-    def _dense_scaling(self, rows: Floats, names: Sequence[str]) -> Scaling | NormalScores:
-        if self.scale == "normal":
-            return NormalScores.fit(rows)
-        scaling = Scaling.fit(rows, self.scale)
-        if scaling.limits is not None:
-            report_outliers(rows, scaling, names)
-        return scaling
-
-    def _scaling_of_measurements(self, rows: Matrix, encoding: TableEncoding) -> Scaler:
-        """Words and indicators stay as they are."""
-        needs_scaling = np.array([column.needs_scaling for column in encoding.columns])
-        features = np.flatnonzero(needs_scaling[encoding.column_of_feature])
-        if len(features) == 0:
-            return Scaling.fit(rows, "none")
-        names = np.array(encoding.feature_names, object)[features].tolist()
-        scaling = self._dense_scaling(rows[:, features].toarray(), names)
-        return PartScaling(rows.shape[1], features, scaling)
 
     def transform(self, X: Any) -> Matrix:
         """Turn a table into scaled features.
@@ -216,17 +208,37 @@ class TablePreparer(TransformerMixin, Estimator):
         check_is_fitted(self)
         return np.array(self.table_encoding_.feature_names, object)
 
+    def _to_steps(self) -> list[Step]:
+        check_is_fitted(self)
+        return [self.table_encoding_, self.table_scaling_]
 
-def hold_steps(preparer: TablePreparer, encoding: TableEncoding, scaling: Scaler) -> None:
-    """Make it the fitted transformer of these two steps."""
-    preparer.table_encoding_, preparer.table_scaling_ = encoding, scaling
-    preparer.identifiers_ = list(encoding.identifiers)
-    preparer.n_features_in_ = len(encoding.columns)
-    if encoding.named:
-        preparer.feature_names_in_ = np.array([column.name for column in encoding.columns], object)
-    elif hasattr(preparer, "feature_names_in_"):  # from an earlier fit
-        del preparer.feature_names_in_
+    def _from_steps(self, steps: Iterator[Step]) -> None:
+        encoding, scaling = next(steps, None), next(steps, None)
+        if not (isinstance(encoding, TableEncoding) and isinstance(scaling, Scaler)):
+            raise ValueError("its TablePreparer does not match its preparation")
+        self.table_encoding_, self.table_scaling_, self.input_check_ = encoding, scaling, None
+        self.identifiers_, self.n_features_in_ = list(encoding.identifiers), len(encoding.columns)
+        if encoding.named:
+            self.feature_names_in_ = np.array([column.name for column in encoding.columns], object)
+        elif hasattr(self, "feature_names_in_"):  # from an earlier fit
+            del self.feature_names_in_
 
 
-def _as_list(names: str | Sequence[str]) -> Sequence[str]:
-    return [names] if isinstance(names, str) else names
+def _dense_scaling(method: str, rows: Floats, names: Sequence[str]) -> Scaling | NormalScores:
+    if method == "normal":
+        return NormalScores.fit(rows)
+    scaling = Scaling.fit(rows, method)
+    if scaling.limits is not None:
+        report_outliers(rows, scaling, names)
+    return scaling
+
+
+def _scaling_of_measurements(method: str, rows: Matrix, encoding: TableEncoding) -> Scaler:
+    """Words and indicators stay as they are."""
+    needs_scaling = np.array([column.needs_scaling for column in encoding.columns])
+    features = np.flatnonzero(needs_scaling[encoding.column_of_feature])
+    if len(features) == 0:
+        return Scaling.fit(rows, "none")
+    names = np.array(encoding.feature_names, object)[features].tolist()
+    scaling = _dense_scaling(method, rows[:, features].toarray(), names)
+    return PartScaling(rows.shape[1], features, scaling)

@@ -7,21 +7,35 @@ import numpy as np
 from sklearn.base import MetaEstimatorMixin, clone
 
 from suresvm.estimators import inputs
-from suresvm.estimators.base import ModelClassifier, Skl2onnxHooks, rows_for
+from suresvm.estimators.base import MarginClassifier
+from suresvm.estimators.calibrated import CALIBRATION
+from suresvm.estimators.fit_warnings import warn_of_guess
 from suresvm.estimators.inputs import check_training_rows
 from suresvm.estimators.pipelines import with_input_tags
-from suresvm.estimators.searched import Searched
 from suresvm.estimators.svc import SVC, gives_probabilities, problem_of
+from suresvm.model.predictor import Model
 from suresvm.parallel.threads import Workers
 from suresvm.runtime.arguments import check_n_jobs
 from suresvm.runtime.arrays import Floats, Integers
 from suresvm.search.mixture import best_weights, mixed
 from suresvm.search.tune import SearchOptions, Tuning, tune
+from suresvm.training.calibration import HeldOutRows
 from suresvm.training.held_out import Method
 
+_RESULTS = (
+    *("params", "param_C", "param_gamma", "split0_test_score", "mean_test_score"),
+    *("std_test_score", "rank_test_score", "mean_fit_time", "n_samples", "method", "status"),
+)
 
-class Mixture(ModelClassifier):
-    """`weights_` minimise the held-out log-loss. `margins` are those of the first model in use."""
+
+class Mixture(MarginClassifier):
+    """The model of `scope="mixture"`. Its `weights_` minimise the held-out log-loss.
+
+    `margins` are those of the first model in use.
+    """
+
+    _saved = (*inputs.ATTRIBUTES, "weights_", *CALIBRATION)
+    _optional = ("feature_names_in_", "cv_", "cv_reason_", "beats_class_shares_")
 
     def __init__(self, first: SVC, second: SVC, n_jobs: int | None = None) -> None:
         self.first = first
@@ -55,7 +69,7 @@ class Mixture(ModelClassifier):
         return self.kernel_model_.machines.code
 
 
-class TunedSVC(Skl2onnxHooks, MetaEstimatorMixin, Searched):
+class TunedSVC(MetaEstimatorMixin, MarginClassifier):
     """An `SVC` that searches for its own C and gamma.
 
     It then fits the best model on all rows. It does not scale the features; `AutoSVC` does.
@@ -119,6 +133,12 @@ class TunedSVC(Skl2onnxHooks, MetaEstimatorMixin, Searched):
     {'C': 10.0, 'gamma': 0.1}
     """
 
+    _saved = (
+        *inputs.ATTRIBUTES,
+        *("best_estimator_", "best_params_", "best_score_", "best_index_"),
+        *("scoring_", "cv_results_"),
+    )
+
     def __init__(
         self,
         estimator: SVC | None = None,
@@ -172,11 +192,30 @@ class TunedSVC(Skl2onnxHooks, MetaEstimatorMixin, Searched):
             self.C, self.gamma, self.cv, self.scope, self.scoring, self.max_time
         )
         tuning = tune(problem, options)
-        self._hold_search(tuning)
+        warn_of_guess(tuning.is_guess)
+        self.best_params_ = {"C": tuning.C, "gamma": tuning.gamma}
+        self.scoring_, self.cv_results_ = tuning.scoring, tuning.results
+        self.best_index_ = tuning.best_index
+        self.best_score_ = float(tuning.results["mean_test_score"][tuning.best_index])
         best = self._at_best_point(svc, tuning).fit(rows, problem.targets.y, sample_weight, groups)
         self.best_estimator_ = best
         self.kernel_model_, self.classes_ = best.kernel_model_, best.classes_
         return self
+
+    def _to_model(self) -> Model:
+        return self.best_estimator_._to_model()
+
+    def _from_model(self, model: Model) -> None:
+        inputs.require_keys(self.best_params_, ("C", "gamma"))
+        inputs.require_keys(self.cv_results_, _RESULTS)
+        super()._from_model(model)
+        self.best_estimator_._from_model(model)
+
+    def _n_jobs(self) -> int | None:
+        return self.best_estimator_.n_jobs if self.n_jobs is None else self.n_jobs
+
+    def _measures_similarity(self) -> bool:
+        return not isinstance(self.estimator, SVC) or self.estimator._measures_similarity()
 
     def _template(self) -> SVC:
         if not isinstance(self.estimator, SVC | None):
@@ -219,10 +258,29 @@ class TunedSVC(Skl2onnxHooks, MetaEstimatorMixin, Searched):
         scores : ndarray of shape (n_samples, n_classes), or (n_samples,) for two classes
             As in `SVC.decision_function`, which also gives the shape for "ovo".
         """
-        rows, best = rows_for(self, X), copy.copy(self.best_estimator_)
+        rows, best = self._checked_rows(X), copy.copy(self.best_estimator_)
         if not isinstance(best, SVC):
             return super().decision_function(X)
         return best.set_params(device=self._device()).decision_function(rows)
+
+    def _held_out_rows(self) -> HeldOutRows | None:
+        return self.best_estimator_._held_out_rows()
+
+    @property
+    def code_(self) -> Integers:
+        return self.best_estimator_.code_
+
+    @property
+    def cv_(self) -> str:
+        return self.best_estimator_.cv_
+
+    @property
+    def cv_reason_(self) -> str:
+        return self.best_estimator_.cv_reason_
+
+    @property
+    def class_prior_(self) -> Floats:
+        return self.best_estimator_.class_prior_
 
     @property
     def beats_class_shares_(self) -> bool:

@@ -30,8 +30,8 @@ class ImageEncoding:
     ink: Literal["auto", "light", "dark"] = "auto"
     image_shape: tuple[int, ...] | None = None
     """Of images that come as flat rows; by default they are square."""
-    clean: bool = False
-    """Whether to take out shadows, specks, lines and noise. The first release's never do."""
+    clean: bool = True
+    """Whether to take out shadows, specks, lines and noise."""
 
     def __post_init__(self) -> None:
         if self.ink not in _POLARITY:

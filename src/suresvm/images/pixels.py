@@ -18,6 +18,14 @@ def from_pillow(images: Any) -> Any:
     return np.fromiter(map(grey_of, images), object, len(images))
 
 
+def are_images(rows: Any) -> bool:
+    """Whether each row has a height and a width."""
+    if not (isinstance(rows, list | tuple) or getattr(rows, "ndim", 0) == 1):
+        return getattr(rows, "ndim", 2) > 2
+    first = next(iter(rows), None)
+    return _is_pillow(first) or getattr(first, "ndim", 0) > 1
+
+
 def grey_of(image: Any) -> Floats:
     return to_grey(pixels_of(image)[None])[0]
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from suresvm.runtime.arrays import Integers, Matrix, blocks, is_sparse, to_dense
 from suresvm.tables.cells import in_seconds, number_of, spell, to_numbers, to_words
-from suresvm.tables.columns.base import PLAIN_TYPES, BaseColumn, Cell, Column
+from suresvm.tables.columns.base import PLAIN_TYPES, Cell, Column
+from suresvm.tables.columns.categories import FEWEST_OF_CATEGORY, CategoryColumn
 from suresvm.tables.encoding import FEW_RECORDS, TableEncoding
-from suresvm.tables.enrichment import FEWEST_OF_CATEGORY
 from suresvm.tables.frames import as_frame, is_plain_numbers
 from suresvm.tables.records import as_records, keys_of, values_of
 
@@ -66,12 +66,12 @@ def raw_cells(encoding: TableEncoding, table: Any, is_training: bool = False) ->
     return _of_columns(numbers, cells, len(frame))
 
 
-def _judged(column: BaseColumn, cells: Any, is_training: bool) -> Integers:
+def _judged(column: Column, cells: Any, is_training: bool) -> Integers:
     words, positions = to_words(cells)
     by_word = np.array([column.judge(word) for word in words], np.int8)
-    if is_training and isinstance(column, Column):
+    if is_training and isinstance(column, CategoryColumn):
         # Without the row, such a category would be pooled, or would not be there.
-        is_scarce = np.bincount(positions) <= (FEWEST_OF_CATEGORY if column.marks_others else 1)
+        is_scarce = np.bincount(positions) <= (FEWEST_OF_CATEGORY if column.has_other else 1)
         by_word[(by_word == Cell.KNOWN) & is_scarce] = Cell.UNSEEN
     return by_word[positions]
 
@@ -89,7 +89,7 @@ def _as_numbers(encoding: TableEncoding, table: Any) -> Matrix | None:
     return table.reshape(-1, width) if is_numbers and table[:1].size == width else None
 
 
-def _of_values(columns: Sequence[BaseColumn], values: list[list[Any]]) -> RawCells:
+def _of_values(columns: Sequence[Column], values: list[list[Any]]) -> RawCells:
     """Without a frame, which would take longer than the answer to a few records."""
     numbers: list[list[float]] = []
     cells: list[list[Cell]] = []

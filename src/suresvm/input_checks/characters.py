@@ -5,14 +5,16 @@ than 0. So pairs are made up from the training images, and a small kernel machin
 their silhouettes from those of the images themselves, whatever these are.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
 from suresvm.images.encoding import ImageEncoding
+from suresvm.runtime import progress
 from suresvm.runtime.arrays import Array, Floats, Integers, Mask
+from suresvm.tables.encoding import Step
 
 BLANK, CROWDED = "blank image", "more than one character"
 
@@ -70,10 +72,15 @@ class CharacterProfile:
 
     def __post_init__(self) -> None:
         if self.landmarks.ndim != 2 or self.weights.shape != self.landmarks.shape[:1]:
-            raise ValueError("The record of the training images needs a weight for each landmark.")
+            raise ValueError("The profile of the training images needs a weight for each landmark.")
+
+    def check_matches(self, steps: Sequence[Step]) -> None:
+        if not any(isinstance(step, ImageEncoding) for step in steps):
+            raise ValueError("The training profile is of images, but the model takes none.")
 
     @classmethod
-    def fit(cls, encoding: ImageEncoding, images: Any, n_jobs: int | None = None) -> Self:
+    def fit(cls, steps: Sequence[Step], raw: Any, n_jobs: int | None = None) -> Self:
+        encoding, images = _images(steps, raw)
         random = np.random.default_rng(0)
         runs = replace(encoding, clean=True).map(_inks, _sample(images, random), n_jobs)
         inks = [ink for run in runs for ink in run if ink.size]
@@ -97,8 +104,8 @@ class CharacterProfile:
         unseen = 0.5 + 6 / np.sqrt(len(inks))  # few images show little of what is usual
         return cls(blank_share, landmarks, gamma, weights, float(max(seen, unseen)))
 
-    def reasons(self, encoding: ImageEncoding, images: Any, n_jobs: int | None = None) -> Array:
-        """For each image: what is wrong with it, or ""."""
+    def reasons(self, steps: Sequence[Step], raw: Any) -> Array:
+        encoding, images = _images(steps, raw)
 
         def judge(greys: Floats, polarities: Integers) -> Array:
             inks = _inks(greys, polarities)
@@ -109,7 +116,17 @@ class CharacterProfile:
             reasons[has_ink] = np.where(crowding > self.most_crowding, CROWDED, "").tolist()
             return reasons
 
-        return np.concatenate(replace(encoding, clean=True).map(judge, images, n_jobs))
+        return np.concatenate(replace(encoding, clean=True).map(judge, images))
+
+
+def _images(steps: Sequence[Step], raw: Any) -> tuple[ImageEncoding, Any]:
+    """Earlier steps take the pixels out of a table, if they come in one."""
+    with progress.silenced():
+        for step in steps:
+            if isinstance(step, ImageEncoding):
+                return step, raw
+            raw = step.apply(raw)
+    raise ValueError("No step takes images.")
 
 
 def _sample(images: Any, random: np.random.Generator) -> Any:

@@ -7,16 +7,22 @@ from typing import Any
 import numpy as np
 
 from suresvm.input_checks.cells import raw_cells
-from suresvm.input_checks.profile import Anomalies, TableProfile, anomalies_in, count_up_to
-from suresvm.model.predictor import Model
+from suresvm.input_checks.profile import (
+    Anomalies,
+    InputCheck,
+    TableProfile,
+    anomalies_in,
+    count_up_to,
+)
 from suresvm.rejection.rule import RejectRule
 from suresvm.runtime import progress
 from suresvm.runtime.arrays import Array, Floats, Mask
 from suresvm.runtime.wording import listed
+from suresvm.tables.encoding import TableEncoding
 
 # A finding must be both large and beyond chance, since any large file differs a little.
 _FALSE_ALARMS = 1e-4
-_FEWEST_ROWS = 5
+FEWEST_ROWS = 5
 _LEAST_RISE = 0.1
 _LEAST_SHIFT = 0.3
 _COLUMNS_SHOWN = 5
@@ -32,11 +38,11 @@ _MISSING, _OUT_OF_RANGE = map(Anomalies._fields.index, ("missing", "out_of_range
 class DriftMonitor:
     """Is given a file's rows and their reasons, a batch at a time, and then reports."""
 
-    def __init__(self, model: Model) -> None:
-        self._rule = model.reject
-        self._columns = (
-            _ColumnCounts(model.usual) if isinstance(model.usual, TableProfile) else None
-        )
+    def __init__(self, check: InputCheck | None, rule: RejectRule | None) -> None:
+        self._rule, self._columns = rule, None
+        if check is not None and isinstance(profile := check.profile, TableProfile):
+            assert isinstance(check.steps[0], TableEncoding)
+            self._columns = _ColumnCounts(profile, check.steps[0])
         self._n_rows = self._n_rejected = 0
 
     def add(self, raw: Any, reasons: Array) -> None:
@@ -46,7 +52,7 @@ class DriftMonitor:
             self._columns.add(raw)
 
     def findings(self) -> list[str]:
-        if self._n_rows < _FEWEST_ROWS:
+        if self._n_rows < FEWEST_ROWS:
             return []
         found = [] if self._columns is None else list(self._columns.findings(self._n_rows))
         if self._rule is not None:
@@ -61,19 +67,19 @@ class DriftMonitor:
 
 
 class _ColumnCounts:
-    def __init__(self, profile: TableProfile) -> None:
-        self._profile = profile
+    def __init__(self, profile: TableProfile, encoding: TableEncoding) -> None:
+        self._profile, self._encoding = profile, encoding
         self._anomalies = np.zeros(profile.shares.of_anomalies.shape)
         self._up_to_knots = np.zeros(profile.shares.knots.shape)
 
     def add(self, raw: Any) -> None:
         profile = self._profile
-        for block in raw_cells(profile.encoding, raw).blocks():
+        for block in raw_cells(self._encoding, raw).blocks():
             self._anomalies += np.sum(anomalies_in(block, profile.lowest, profile.highest), axis=1)
             self._up_to_knots += count_up_to(profile.shares.knots, block.numbers)
 
     def findings(self, n_rows: int) -> Iterator[str]:
-        names, before = self._profile.names, self._profile.shares
+        names, before = self._encoding.names_numbers_first, self._profile.shares
         shares = self._anomalies / n_rows
         has_risen = shares - before.of_anomalies >= _LEAST_RISE * (1 - before.of_anomalies)
         has_risen &= _surprise(shares, n_rows, before.of_anomalies, before.n_rows) > _bar(

@@ -1,27 +1,25 @@
-"""What training showed of the raw rows, and which later rows are broken beside that."""
+"""A profile of the raw training rows, and which later rows are broken beside it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from suresvm.images.encoding import ImageEncoding
 from suresvm.input_checks.cells import RawCells, raw_cells
 from suresvm.input_checks.characters import CharacterProfile
 from suresvm.runtime import progress
 from suresvm.runtime.arrays import Array, Floats, Integers, Mask, to_dense
-from suresvm.runtime.lazy import cached_property
 from suresvm.runtime.wording import listed
 from suresvm.tables.columns.base import Cell
-from suresvm.tables.encoding import TableEncoding
-from suresvm.tables.scaling import Scaler
+from suresvm.tables.encoding import Step, TableEncoding
 
 BLANK = "blank"
 NAMES_SHOWN = 3
 
 
 class Anomalies(NamedTuple):
-    """Rows x columns, in the order of `TableProfile.names`. A later kind is the likelier reason."""
+    """Rows x columns, in the order of `names_numbers_first`. Of two kinds, the later is named."""
 
     missing: Mask
     unseen: Mask
@@ -63,7 +61,6 @@ def count_up_to(knots: Floats, numbers: Floats) -> Integers:
 
 @dataclass(frozen=True, eq=False)
 class TableProfile:
-    encoding: TableEncoding
     lowest: Floats
     highest: Floats
     """For each column of numbers. They lie well beyond those of training."""
@@ -75,9 +72,10 @@ class TableProfile:
     """A row is blank unless its numbers differ by more."""
     shares: Shares
 
-    def __post_init__(self) -> None:
-        n_columns, shares = len(self.encoding.columns), self.shares
-        n_numbers = n_columns - len(self.encoding.spelt)
+    def check_matches(self, steps: Sequence[Step]) -> None:
+        encoding, shares = _table(steps), self.shares
+        n_columns = len(encoding.columns)
+        n_numbers = n_columns - len(encoding.spelt)
         if not (
             self.lowest.shape == self.highest.shape == shares.knots.shape[1:] == (n_numbers,)
             and shares.up_to_knots.shape == shares.knots.shape
@@ -85,20 +83,14 @@ class TableProfile:
             and len(self.most_anomalies) == len(Anomalies._fields)
             and (self.least_contrast is None or n_numbers > 0)
         ):
-            raise ValueError("The record of the training rows does not match the columns.")
+            raise ValueError("The training profile does not match the columns.")
 
-    @cached_property
-    def names(self) -> Array:
-        """The columns of numbers, and then the others."""
-        columns = sorted(self.encoding.columns, key=lambda column: not column.holds_numbers)
-        return np.array([column.name for column in columns], object)
-
-    def reasons(self, table: Any) -> Array:
-        """For each row, why it is broken; or nothing."""
-        parts = map(self._reasons, raw_cells(self.encoding, table).blocks())
+    def reasons(self, steps: Sequence[Step], table: Any) -> Array:
+        encoding = _table(steps)
+        parts = [self._reasons(encoding, block) for block in raw_cells(encoding, table).blocks()]
         return np.concatenate([np.empty(0, object), *parts])
 
-    def _reasons(self, raw: RawCells) -> Array:
+    def _reasons(self, encoding: TableEncoding, raw: RawCells) -> Array:
         reasons = np.full(len(raw), "", object)
         if self.least_contrast is not None:
             reasons[np.ptp(raw.numbers, axis=1) <= self.least_contrast] = BLANK
@@ -109,7 +101,7 @@ class TableProfile:
         ):
             counts = cells.sum(axis=1)
             for row in np.flatnonzero(counts > np.where(is_refused, 0, most)):
-                columns = listed(self.names[cells[row]], NAMES_SHOWN)
+                columns = listed(encoding.names_numbers_first[cells[row]], NAMES_SHOWN)
                 reasons[row] = f"{kind.replace('_', ' ')}: {columns}"
         return reasons
 
@@ -118,17 +110,20 @@ class TableProfile:
 class SparseProfile:
     """Their features are too many and too rare to have a range each."""
 
-    encoding: TableEncoding
     highest: float
     """Of any feature's size."""
     takes_blank: bool
 
-    def reasons(self, table: Any) -> Array:
-        peaks, features = peaks_of(self.encoding, table)
+    def check_matches(self, steps: Sequence[Step]) -> None:
+        _table(steps)
+
+    def reasons(self, steps: Sequence[Step], table: Any) -> Array:
+        encoding = _table(steps)
+        peaks, features = peaks_of(encoding, table)
         reasons = np.where((peaks == 0) & (not self.takes_blank), BLANK, "").astype(object)
         if len(rows := np.flatnonzero(peaks > self.highest)):
-            for row, at in zip(rows, self.encoding.column_of_feature[features[rows]], strict=True):
-                reasons[row] = f"out of range: {self.encoding.columns[int(at)].name!r}"
+            for row, at in zip(rows, encoding.column_of_feature[features[rows]], strict=True):
+                reasons[row] = f"out of range: {encoding.columns[int(at)].name!r}"
         return reasons
 
 
@@ -139,22 +134,25 @@ def peaks_of(encoding: TableEncoding, table: Any) -> tuple[Floats, Integers]:
     return to_dense(sizes.max(axis=1)).ravel(), np.ravel(sizes.argmax(axis=1))
 
 
+def _table(steps: Sequence[Step]) -> TableEncoding:
+    if not isinstance(steps[0], TableEncoding):
+        raise ValueError("The training profile is of a table, but the model takes images.")
+    return steps[0]
+
+
+Profile = TableProfile | SparseProfile | CharacterProfile
+
+
 @dataclass(frozen=True, eq=False)
-class ImageProfile:
-    earlier: tuple[TableEncoding | Scaler, ...]
-    """The steps that take the pixels out of a table, if they come in one."""
-    encoding: ImageEncoding
-    ink: CharacterProfile
+class InputCheck:
+    """A training profile, with the steps that read the raw rows."""
+
+    steps: Sequence[Step]
+    profile: Profile
+
+    def __post_init__(self) -> None:
+        self.profile.check_matches(self.steps)
 
     def reasons(self, raw: Any) -> Array:
-        return self.ink.reasons(self.encoding, images_after(self.earlier, raw))
-
-
-def images_after(steps: tuple[TableEncoding | Scaler, ...], raw: Any) -> Any:
-    with progress.silenced():
-        for step in steps:
-            raw = step.apply(raw)
-    return raw
-
-
-Profile = TableProfile | SparseProfile | ImageProfile
+        """For each row, why it is broken; or nothing."""
+        return self.profile.reasons(self.steps, raw)

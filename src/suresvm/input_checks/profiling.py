@@ -1,4 +1,4 @@
-"""Find what is usual in a training table, with margins that ordinary new rows keep within."""
+"""Profile a training table, with margins that ordinary new rows keep within."""
 
 import sys
 from dataclasses import replace
@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from suresvm.images.pixels import are_images
 from suresvm.input_checks.cells import RawCells, raw_cells
 from suresvm.input_checks.profile import (
     Anomalies,
@@ -24,7 +25,7 @@ from suresvm.tables.frames import has_sparse_columns
 _RARE = 0.002
 # With no usable cell a row has nothing to be answered by, so it takes more to make that usual.
 _OFTEN = 0.05
-# Beyond what training showed, a row may be flawed in this share of the columns that can be.
+# Beyond what training showed, a row may be anomalous in this share of the columns that can be.
 _SPARE_COLUMNS = 0.25
 # How far beyond its column's range a number may lie: in ranges, and over training's own outliers.
 _LEAST_REACH, _REACH_OVER_OUTLIERS = 1.5, 6
@@ -44,46 +45,45 @@ def profile_table(encoding: TableEncoding, table: Any) -> TableProfile | SparseP
     if is_sparse(table) or has_sparse_columns(table):
         peaks = peaks_of(encoding, table)[0]
         limit = min(_REACH_OF_SPARSE_ROWS * float(peaks.max()), sys.float_info.max)
-        return SparseProfile(encoding, limit, bool(np.mean(peaks == 0) > _OFTEN))
+        return SparseProfile(limit, bool(np.mean(peaks == 0) > _OFTEN))
 
-    raw, are_images = raw_cells(encoding, table, is_training=True), getattr(table, "ndim", 2) > 2
+    raw, is_of_images = raw_cells(encoding, table, is_training=True), are_images(table)
     sample = raw.take(slice(None, None, max(len(raw) // _sample_size(raw), 1)))
-    lowest, highest = _bounds(raw, sample, are_images)
+    lowest, highest = _bounds(raw, sample, is_of_images)
     anomalies = anomalies_in(sample, lowest, highest)
     return TableProfile(
-        encoding=encoding,
         lowest=lowest,
         highest=highest,
         most_anomalies=_most_anomalies(encoding, anomalies),
         takes_unusable=_takes_unusable(anomalies),
-        least_contrast=_least_contrast(sample.numbers, are_images),
+        least_contrast=_least_contrast(sample.numbers, is_of_images),
         shares=_shares(sample.numbers, anomalies),
     )
 
 
 def with_shares_of(
-    usual: TableProfile, table: Any, weights: Floats, is_training: bool
+    profile: TableProfile, encoding: TableEncoding, table: Any, weights: Floats, is_training: bool
 ) -> TableProfile:
     """For measuring drift from these rows, each drawn as often as its weight says."""
-    raw = raw_cells(usual.encoding, table, is_training)
+    raw = raw_cells(encoding, table, is_training)
     n_drawn = min(round(effective_size(weights)), _sample_size(raw))
     places = (np.arange(n_drawn) + 0.5) / n_drawn * weights.sum()
     sample = raw.take(np.searchsorted(weights.cumsum(), places))
-    anomalies = anomalies_in(sample, usual.lowest, usual.highest)
-    return replace(usual, shares=_shares(sample.numbers, anomalies))
+    anomalies = anomalies_in(sample, profile.lowest, profile.highest)
+    return replace(profile, shares=_shares(sample.numbers, anomalies))
 
 
 def _sample_size(raw: RawCells) -> int:
     return max(raw.rows_a_block, _FEWEST_ROWS)
 
 
-def _bounds(raw: RawCells, sample: RawCells, are_images: bool) -> tuple[Floats, Floats]:
+def _bounds(raw: RawCells, sample: RawCells, is_of_images: bool) -> tuple[Floats, Floats]:
     low, high = (
         np.nan_to_num(extreme.reduce(raw.numbers).astype(np.float64))
         for extreme in (np.fmin, np.fmax)
     )
     reach = _LEAST_REACH
-    if are_images:  # a pixel that is blank in training may have ink later
+    if is_of_images:  # a pixel that is blank in training may have ink later
         low, high = np.full_like(low, low.min()), np.full_like(high, high.max())
     else:
         reach = max(_REACH_OVER_OUTLIERS * _outliers_excess(sample.numbers), reach)
@@ -130,14 +130,14 @@ def _most_anomalies(encoding: TableEncoding, anomalies: Anomalies) -> Integers:
     return np.array([missing, unseen, shown(anomalies.no_known_word), 0])
 
 
-def _least_contrast(numbers: Floats, are_images: bool) -> float | None:
+def _least_contrast(numbers: Floats, is_of_images: bool) -> float | None:
     if numbers.shape[1] <= _FEWEST_MARKS:
         return None
     middles = np.sort(numbers, axis=1)[:, [numbers.shape[1] // 2]]
     n_marks = np.count_nonzero(numbers != middles, axis=1)
     if np.quantile(n_marks, _RARE, method="lower") < _FEWEST_MARKS:
         return None
-    if not are_images:  # a table's columns may be in any units, so only equal numbers are blank
+    if not is_of_images:  # a table's columns may be in any units, so only equal numbers are blank
         return 0.0
     return _FAINTEST * float(np.quantile(np.nan_to_num(np.ptp(numbers, axis=1)), _RARE))
 

@@ -14,13 +14,12 @@ from suresvm.io.numbers import is_number
 from suresvm.io.readers import open_rows
 from suresvm.io.readers.base import Batch, ReadOptions
 from suresvm.io.roles import Places, Roles
-from suresvm.model.predictor import Step
 from suresvm.runtime import progress
 from suresvm.runtime.arrays import Array, Floats, Integers, dense_if_full, is_sparse
 from suresvm.runtime.wording import counted
 from suresvm.tables.cells import to_words
-from suresvm.tables.columns.base import Column
-from suresvm.tables.encoding import TableEncoding
+from suresvm.tables.columns.numbers import NumberColumn
+from suresvm.tables.encoding import Step, TableEncoding
 from suresvm.tables.frames import Frame, column_names
 from suresvm.tables.labels import labelled, read_labels
 from suresvm.tables.training_file import TrainingFile
@@ -56,6 +55,13 @@ class Examples:
     def name_heading(self) -> str:
         """What stands above `row_names`."""
         return self.name_column or ("file" if self.row_names.dtype == object else "row")
+
+    @property
+    def places(self) -> tuple[str, Array]:
+        """A heading, and under it each row's number in the file, or else each picture's path."""
+        if hasattr(self.table, "columns"):
+            return "row", np.asarray(self.table.index)
+        return self.name_heading, self.row_names
 
     def take(self, rows: Integers) -> Self:
         return replace(
@@ -102,7 +108,7 @@ def _from_table(batch: Batch, roles: Roles, places: Places) -> Examples:
     frame: Frame = batch.table
     weights, groups = None, None
     if roles.weight:
-        weights = Column(roles.weight).encode(frame.iloc[:, places.weight], frame.index)[:, 0]
+        weights = NumberColumn(roles.weight).encode(frame.iloc[:, places.weight], frame.index)[:, 0]
     if batch.weights is not None and (batch.weights != 1).any():
         progress.notice("The rows have weights of their own, which are used in training.")
         weights = batch.weights if weights is None else batch.weights * weights

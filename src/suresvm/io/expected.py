@@ -6,14 +6,13 @@ from itertools import islice
 from typing import NamedTuple, Self
 
 from suresvm.io.numbers import is_number
-from suresvm.model.predictor import Model, Step
+from suresvm.model.predictor import Model
 from suresvm.runtime.arrays import Array
 from suresvm.runtime.lazy import cached_property
 from suresvm.tables.cells import MISSING_WORDS, fold
-from suresvm.tables.columns.base import BaseColumn, Column
-from suresvm.tables.columns.dates import parse_date
-from suresvm.tables.columns.text import TextColumn
-from suresvm.tables.encoding import TableEncoding
+from suresvm.tables.columns.base import Column
+from suresvm.tables.columns.categories import CategoryColumn
+from suresvm.tables.encoding import Step, TableEncoding
 from suresvm.tables.training_file import TrainingFile
 
 Row = Sequence[str]
@@ -98,23 +97,19 @@ class Expected:
         return {fold(column.name) for column in self.table.columns}
 
     @cached_property
-    def _layouts(self) -> dict[int, list[tuple[int, BaseColumn]]]:
+    def _layouts(self) -> dict[int, list[tuple[int, Column]]]:
         """By its width, the positions of the columns that a layout is judged on."""
-        columns: dict[str, BaseColumn] = {column.name: column for column in self.table.columns}
+        columns: dict[str, Column] = {column.name: column for column in self.table.columns}
         if (target := self.table.target) is not None:
-            columns[target] = Column(target, tuple(map(str, self.classes)))
-        layouts: dict[int, list[tuple[int, BaseColumn]]] = {}
+            columns[target] = CategoryColumn(target, tuple(map(str, self.classes)))
+        layouts: dict[int, list[tuple[int, Column]]] = {}
         for layout in filter(None, self.table.layouts):
             known = ((k, columns[name]) for k, name in enumerate(layout) if name in columns)
             layouts.setdefault(len(layout), list(islice(known, _CELLS_JUDGED)))
         return layouts
 
 
-def _suits(cell: str, column: BaseColumn) -> bool:
+def _suits(cell: str, column: Column) -> bool:
     if column.holds_numbers:
         return is_number(cell) or cell.casefold() in _AS_NUMBERS
-    if isinstance(column, Column):
-        return column.position_of(cell) >= 0
-    if isinstance(column, TextColumn):
-        return bool(column.known_terms(cell))
-    return parse_date(cell, day_first=False) is not None
+    return column.recognises(cell)

@@ -2,11 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
-from suresvm.model.predictor import Step
+import numpy as np
+
 from suresvm.runtime import progress
+from suresvm.runtime.arrays import Array
 from suresvm.runtime.wording import listed
-from suresvm.tables.encoding import TableEncoding
+from suresvm.tables.columns import BY_NAME
+from suresvm.tables.encoding import Step, TableEncoding
 from suresvm.tables.frames import (
     ColumnIndex,
     column_names,
@@ -23,18 +27,15 @@ class Roles:
     target: str | None = None
     identifiers: Sequence[str] = ()
     drop: Sequence[str] = ()
-    categorical: Sequence[str] = ()
+    types: Sequence[tuple[str, str]] = ()
+    """Columns, each with the name of its type."""
     group: str | None = None
     weight: str | None = None
-    numeric: Sequence[str] = ()
-    dates: Sequence[str] = ()
-    text: Sequence[str] = ()
     zero_based: bool = False
     """For sparse text, whose columns have numbers instead of names."""
 
     def names(self, column: str) -> bool:
-        others = (*self.identifiers, *self.drop, *self.categorical)
-        others += (*self.numeric, *self.dates, *self.text)
+        others = (*self.identifiers, *self.drop, *dict(self.types))
         return column in (self.target, self.group, self.weight, *others)
 
 
@@ -72,17 +73,15 @@ def for_training(roles: Roles, columns: ColumnIndex) -> tuple[Roles, Places]:
         target=spelt(roles.target),
         identifiers=list(map(spelt, roles.identifiers)),
         drop=list(map(spelt, roles.drop)),
-        categorical=list(map(spelt, roles.categorical)),
+        types=[(spelt(name), type_name) for name, type_name in roles.types],
         group=roles.group and spelt(roles.group),
         weight=roles.weight and spelt(roles.weight),
-        numeric=list(map(spelt, roles.numeric)),
-        dates=list(map(spelt, roles.dates)),
-        text=list(map(spelt, roles.text)),
     )
-    unlike_labels = (*roles.identifiers, *roles.drop, *roles.numeric, *roles.dates, *roles.text)
+    unlike_categories = [name for name, type_name in roles.types if type_name != "categorical"]
+    unlike_labels = (*roles.identifiers, *roles.drop, *unlike_categories)
     if roles.target in (*unlike_labels, roles.group, roles.weight):
         raise ValueError(f"Column {roles.target!r} holds the labels. Name another with --target.")
-    words = (*roles.categorical, *roles.dates, *roles.text)
+    words = [name for name, type_name in roles.types if not BY_NAME[type_name].holds_numbers]
     places = Places(
         target=column_position(columns, roles.target),
         group=place(roles.group),
@@ -111,6 +110,14 @@ def for_prediction(
         if position not in carried.values():
             carried[column_names(columns)[position]] = position
     return Places(identifiers=carried, spelt=list(spelt.values()), numbers=numbers)
+
+
+def identifiers_of(table: Any, first_step: Step, further: Sequence[str] = ()) -> dict[str, Array]:
+    """The columns that name the rows, by the user's word or the preparation's, and `further`."""
+    if not hasattr(table, "columns"):
+        return {}
+    places = for_prediction(first_step, table.columns, further).identifiers
+    return {name: np.asarray(table.iloc[:, at]) for name, at in places.items()}
 
 
 def for_testing(first_step: Step, columns: ColumnIndex, target: str | None) -> Places:

@@ -23,8 +23,6 @@ class Kernel(ABC):
     """Whether its values fall from 1 towards 0 with distance, as the test of novelty needs."""
     takes_features: ClassVar[bool] = True
     """If not, a row holds its kernel values with the training rows."""
-    in_libsvm: ClassVar[bool] = True
-    """Whether LIBSVM has it. Those are also the kernels of our model file's format 1."""
 
     gamma: float = 1.0
     degree: int = 3

@@ -25,7 +25,6 @@ _CANCELLED = 8 * np.finfo(np.float64).eps
 class DistanceKernel(Kernel):
     settings = ("gamma",)
     measures_similarity = True
-    in_libsvm = False
     power: ClassVar[int]
 
     def basis(self, matrix: Matrix, rows: Integers, dtype: DTypeLike) -> Basis:

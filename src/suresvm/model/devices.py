@@ -5,6 +5,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from suresvm.kernels.cuda import obstacle
+from suresvm.model.members import KernelMember
 from suresvm.model.predictor import Model
 from suresvm.parallel import cuda
 from suresvm.runtime.arguments import check_choice
@@ -24,7 +25,12 @@ def on_device(model: Model, device: str) -> Model:
     if cause := _why_not_on_gpu(model):
         warnings.warn(f"The CPU predicts, since {cause}.", stacklevel=2)
         return model
-    members = [replace(own, machines=replace(own.machines, device=device)) for own in model.members]
+    members = [
+        replace(own, machines=replace(own.machines, device=device))
+        if isinstance(own, KernelMember)
+        else own
+        for own in model.members
+    ]
     return replace(model, members=tuple(members))
 
 
@@ -37,5 +43,5 @@ def _why_not_on_gpu(model: Model) -> str | None:
         return "the extra suresvm[cuda] is not installed"
     except ValueError:
         return "no GPU can be used in this process"
-    blocks = [block for member in model.members for block in member.machines.blocks]
+    blocks = [block for member in model.kernel_members for block in member.machines.blocks]
     return next(filter(None, (obstacle(block.kernel, block.vectors) for block in blocks)), None)

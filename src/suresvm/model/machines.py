@@ -1,6 +1,6 @@
 """Trained binary SVMs: rows in, margins out; and which training rows their support vectors were."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal, Self
 
 import numpy as np
@@ -34,6 +34,8 @@ class SupportRows:
     labels: Integers
     samples: Integers
     shares: Floats
+    are_training_rows: bool = True
+    """If not, `rows` only number the vectors, as in a model from LIBSVM's file."""
 
     def __post_init__(self) -> None:
         numbers = (self.rows, self.labels, self.samples)
@@ -45,7 +47,9 @@ class SupportRows:
     def among(self, samples: Integers) -> Self:
         """The rows of these samples."""
         kept = np.isin(self.samples, samples)
-        return type(self)(self.rows[kept], self.labels[kept], self.samples[kept], self.shares[kept])
+        arrays = (self.rows, self.labels, self.samples, self.shares)
+        rows, labels, samples, shares = (array[kept] for array in arrays)
+        return type(self)(rows, labels, samples, shares, self.are_training_rows)
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +100,7 @@ class Machines:
     code: Integers
     blocks: tuple[KernelBlock, ...]
     bias: Floats
-    device: str = "cpu"
+    device: str = field(default="cpu", metadata={"saved": False})
     """Where margins are computed. Only a copy that serves one call has another; see `devices`."""
 
     def __post_init__(self) -> None:

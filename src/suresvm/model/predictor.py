@@ -4,126 +4,117 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from suresvm.decoders.base import Decoder, log_softmax, log_sum_exp
 from suresvm.decoders.votes import count_votes
-from suresvm.images.encoding import ImageEncoding
-from suresvm.input_checks.profile import Profile
+from suresvm.input_checks.profile import InputCheck, Profile
 from suresvm.kernels.base import Kernel
+from suresvm.kernels.function import FunctionKernel
 from suresvm.model.first_stage import ROWS_A_TILE, FirstStage
 from suresvm.model.machines import Machines, SupportRows
+from suresvm.model.members import KernelMember, Member
 from suresvm.parallel.blocks import Job, spread
 from suresvm.rejection.conformal import NO_SCORES, ConformalScores
 from suresvm.rejection.rule import Answers, RejectRule
-from suresvm.runtime.arrays import Array, Floats, Integers, Matrix
+from suresvm.runtime.arrays import Array, Floats, Integers, Labels, Matrix
 from suresvm.runtime.lazy import cached_property
-from suresvm.tables.encoding import TableEncoding
-from suresvm.tables.scaling import Scaler, scaled_by
+from suresvm.tables.encoding import Step, TableEncoding
+from suresvm.tables.scaling import Scaler
 from suresvm.tables.training_file import TrainingFile
-
-Step = TableEncoding | ImageEncoding | Scaler
 
 # For so few rows, setting up threads would take as long as the answer.
 _FEW_ROWS, _FEW_ROWS_FOR_FIRST_STAGE = 4, 64
 
 
 @dataclass(frozen=True, eq=False)
-class Member:
-    """Machines and their decoder. With no decoder they only vote."""
-
-    machines: Machines
-    decoder: Decoder | None
-    weight: float = 1.0
-    preparation: tuple[Scaler, ...] = ()
-    """From the model's prepared rows to those that its machines take."""
-
-    def __post_init__(self) -> None:
-        if self.decoder is not None and not np.array_equal(self.decoder.code, self.machines.code):
-            raise ValueError("The decoder was fitted for another code.")
-        if not 0 <= self.weight < math.inf:
-            raise ValueError("A member's weight must be finite and not negative.")
-
-    def margins(self, rows: Matrix, similarity: Floats | None = None) -> Floats:
-        return self.machines.margins(scaled_by(rows, self.preparation), similarity)
-
-    def check_takes(self, n_features: int) -> int:
-        """Returns how many features its machines take."""
-        for step in self.preparation:
-            if step.n_inputs != n_features:
-                raise ValueError("A member's scaling does not match the number of features.")
-            n_features = step.n_features
-        for block in self.machines.blocks:
-            if not block.kernel.accepts_vectors(block.vectors, n_features):
-                raise ValueError("The support vectors do not match the number of features.")
-        return n_features
-
-
-@dataclass(frozen=True, eq=False)
 class Model:
     """The route is `decide`. The other methods that take rows are its stages."""
 
-    classes: Array
+    classes: Labels
     n_features: int
     members: tuple[Member, ...]
-    """The first gives the margins, the votes and the similarity."""
     columns: tuple[str, ...] | None = None
     """Names of the raw features, if no step of the preparation knows them."""
     preparation: tuple[Step, ...] = ()
     reject: RejectRule | None = None
     break_ties: bool = False
+    is_log_pool: bool = False
+    """Whether the weights are of the members' log-probabilities, or else of their probabilities."""
+    reference: int = 0
+    """The member whose support vectors measure novelty, and whose scaling a first stage takes."""
+    first_stage: FirstStage | None = None
+    """Of a cascade. It answers the easy rows."""
     support: SupportRows | None = None
     """Prediction does not need it, and a mixture has none."""
     training_file: TrainingFile | None = None
     """If it was trained on a table in a file."""
-    is_log_pool: bool = False
-    """Whether the weights are of the members' log-probabilities, or else of their probabilities."""
-    first_stage: FirstStage | None = None
-    """Of a cascade. It takes rows as the first member's machines do, and answers the easy ones."""
-    usual: Profile | None = None
-    """What training showed of the raw rows. A reject rule turns away those that are broken."""
+    profile: Profile | None = None
+    """Of the raw training rows. By it, a reject rule turns away the rows that are broken."""
     conformal_scores: ConformalScores | None = None
-    """For lists of candidates. Only a model on its way to or from a file has them here."""
+    """For prediction sets. Only a model on its way to or from a file has them here."""
 
     def __post_init__(self) -> None:
         weights = [member.weight for member in self.members]
         if self.is_log_pool:
             if not (any(weights) and self.is_calibrated):
-                raise ValueError("A pool needs members with probabilities and weights.")
+                raise ValueError("An ensemble needs members with probabilities and weights.")
         elif not all(weights) or abs(sum(weights) - 1) > 1e-9:
             raise ValueError("The members' weights must be above 0, and sum to 1.")
         if self.reject and not (
             self.is_calibrated and len(self.reject.thresholds) == len(self.classes)
         ):
             raise ValueError("The reject rule does not match the model.")
+        if self.classes.ndim != 1 or self.reference not in range(len(self.members)):
+            raise ValueError("The classes or the reference member are impossible.")
         for member in self.members:
-            if self.classes.shape != member.machines.code.shape[:1]:
-                raise ValueError("The classes do not match the code.")
-            member.check_takes(self.n_features)
+            member.check_matches(member.n_scaled(self.n_features), len(self.classes))
         if self.first_stage is not None:
             if not self.is_calibrated:
                 raise ValueError("A cascade needs a model with probabilities.")
-            width = self.members[0].check_takes(self.n_features)
+            width = self.members[self.reference].n_scaled(self.n_features)
             self.first_stage.check_takes(width, len(self.classes))
 
     @property
+    def kernel_members(self) -> list[KernelMember]:
+        return [member for member in self.members if isinstance(member, KernelMember)]
+
+    @property
+    def reference_member(self) -> KernelMember:
+        member = self.members[self.reference]
+        if not isinstance(member, KernelMember):
+            raise ValueError("This needs support vectors, and the model has none.")
+        return member
+
+    @property
     def machines(self) -> Machines:
-        return self.members[0].machines
+        """This and the next two are for a model of one member."""
+        return self.reference_member.machines
 
     @property
     def decoder(self) -> Decoder | None:
-        return self.members[0].decoder
+        return self.reference_member.decoder
 
     @property
     def kernel(self) -> Kernel:
-        """The first member's. If that has several, they differ only in gamma."""
+        """If the member has several, they differ only in gamma."""
         return self.machines.blocks[0].kernel
 
     @property
+    def takes_features(self) -> bool:
+        """If not, its rows are kernel values, or objects that a function compares."""
+        kernels = [member.machines.blocks[0].kernel for member in self.kernel_members]
+        return not any(
+            not kernel.takes_features
+            or (isinstance(kernel, FunctionKernel) and kernel.takes_objects)
+            for kernel in kernels
+        )
+
+    @property
     def is_calibrated(self) -> bool:
-        return all(member.decoder is not None for member in self.members)
+        return all(member.is_calibrated for member in self.members)
 
     @property
     def reads_raw_rows(self) -> bool:
@@ -137,18 +128,15 @@ class Model:
             return self.preparation
         return (TableEncoding.of_numbers(self.columns or self.n_features), *self.preparation)
 
-    def with_machines(self, machines: Machines, decoder: Decoder | None) -> Self:
-        member = Member(machines, decoder, preparation=self.members[0].preparation)
-        return replace(self, members=(member,), is_log_pool=False, first_stage=None)
-
-    def first_alone(self) -> Self:
-        return self.with_machines(self.machines, self.decoder)
+    @cached_property
+    def input_check(self) -> InputCheck | None:
+        return None if self.profile is None else InputCheck(self.steps, self.profile)
 
     def decide(self, raw: Any, n_jobs: int | None = None) -> Answers:
         rows = self.prepare(raw)
-        if self.reject is None or self.usual is None:
+        if self.reject is None or self.input_check is None:
             return self.answer(rows, n_jobs)
-        return self.answer(rows, n_jobs, defects=self.usual.reasons(raw))
+        return self.answer(rows, n_jobs, defects=self.input_check.reasons(raw))
 
     def with_candidates(self, answers: Answers, coverage: float) -> Answers:
         if self.conformal_scores is None or answers.proba is None:
@@ -225,13 +213,13 @@ class Model:
 
     def _early(self, rows: Matrix) -> Floats:
         assert self.first_stage is not None
-        return self.first_stage.log_proba(scaled_by(rows, self.members[0].preparation))
+        return self.first_stage.log_proba(self.members[self.reference].scaled(rows))
 
     def _similarity(self, rows: Matrix, enough: float) -> Floats:
-        return self.machines.similarity(scaled_by(rows, self.members[0].preparation), enough)
+        return self.machines.similarity(self.members[self.reference].scaled(rows), enough)
 
     def _margins(self, rows: Matrix) -> Floats:
-        return self.members[0].margins(rows)
+        return self.reference_member.margins(rows)
 
     def _votes(self, rows: Matrix, break_ties: bool) -> Floats:
         return count_votes(self._margins(rows), self.machines.code, break_ties)
@@ -241,13 +229,13 @@ class Model:
         return np.column_stack([np.exp(self._log_proba(rows, similarity)), similarity])
 
     def _log_proba(self, rows: Matrix, similarity: Floats | None = None) -> Floats:
-        terms, weights = [], []
-        for member in self.members:
-            assert member.decoder is not None
-            if member.weight > 0 or similarity is not None:
-                terms.append(member.decoder.log_proba(member.margins(rows, similarity)))
-                weights.append(member.weight)
-            similarity = None
+        weights = [member.weight for member in self.members]
+        terms = [
+            self.reference_member.log_proba(rows, similarity)
+            if k == self.reference and similarity is not None
+            else member.log_proba(rows)
+            for k, member in enumerate(self.members)
+        ]
         if self.is_log_pool:
             return log_softmax(np.tensordot(weights, terms, 1))
         if len(terms) == 1:
@@ -259,4 +247,4 @@ class Model:
     ) -> Floats:
         if rows.shape[0] <= _FEW_ROWS:
             return np.ascontiguousarray(stage(self, rows))
-        return spread(self, Job(stage, rows, n_jobs, self.machines.rows_per_block))
+        return spread(self, Job(stage, rows, n_jobs, self.members[0].rows_per_block))

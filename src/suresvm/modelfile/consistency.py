@@ -3,10 +3,12 @@
 import numpy as np
 
 from suresvm import codes
-from suresvm.model.predictor import Member, Model
+from suresvm.model.members import KernelMember
+from suresvm.model.predictor import Model
 from suresvm.parallel.memory import require_memory
 from suresvm.runtime.arrays import is_sparse
 from suresvm.tables.scaling import Scaler
+from suresvm.tables.training_file import TrainingFile
 
 _MOST_FEATURES = 2**31
 # Bytes for each entry of a code, beyond the file's own. A decoder that needs one code compares it
@@ -19,12 +21,23 @@ def check_consistency(model: Model) -> None:
     if not 0 < model.n_features <= _MOST_FEATURES or len(set(model.classes.tolist())) != n_classes:
         raise ValueError("its features or classes are impossible")
     _check_widths(model)
-    for member in model.members:
+    if model.training_file is not None:
+        _check_training_file(model.training_file)
+    if model.profile is not None:
+        model.profile.check_matches(model.steps)
+    for member in model.kernel_members:
         _check_member(member, n_classes)
     if model.support is not None:
-        has_all_vectors = np.isin(model.machines.samples, model.support.samples).all()
-        if not (has_all_vectors and np.isin(model.support.labels, range(n_classes)).all()):
+        is_whole = model.is_log_pool or np.isin(model.machines.samples, model.support.samples).all()
+        if not (is_whole and np.isin(model.support.labels, range(n_classes)).all()):
             raise ValueError("its support rows do not match its support vectors")
+
+
+def _check_training_file(file: TrainingFile) -> None:
+    if file.separator is not None and (len(file.separator) != 1 or file.separator in '"\r\n'):
+        raise ValueError(f"{file.separator!r} is no separator")
+    if file.decimal_marks not in ("", ".", ",", ",."):
+        raise ValueError(f"{file.decimal_marks!r} are no decimal marks")
 
 
 def _check_widths(model: Model) -> None:
@@ -37,7 +50,7 @@ def _check_widths(model: Model) -> None:
         raise ValueError("its columns do not match its support vectors")
 
 
-def _check_member(member: Member, n_classes: int) -> None:
+def _check_member(member: KernelMember, n_classes: int) -> None:
     code = member.machines.code
     each = _TO_COMPARE if member.decoder and member.decoder.needs else _TO_MULTIPLY
     require_memory(each * code.size, f"A model of {n_classes:,} classes")

@@ -4,7 +4,7 @@ import os
 import zipfile
 import zlib
 
-import suresvm
+from suresvm._version import __version__
 
 DAMAGE = (
     *(ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RuntimeError),
@@ -27,4 +27,4 @@ def too_new(path: str | os.PathLike[str], evidence: str) -> ValueError:
 
 
 def unknown(path: str | os.PathLike[str], part: object) -> ValueError:
-    return too_new(path, f"holds {part}, which suresvm {suresvm.__version__} does not know")
+    return too_new(path, f"holds {part}, which suresvm {__version__} does not know")

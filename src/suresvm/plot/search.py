@@ -46,7 +46,7 @@ class SearchDisplay(Display):
 
         Parameters
         ----------
-        search : TunedSVC or AutoSVC
+        search : TunedSVC
             A fitted estimator.
         ax : matplotlib Axes, default=None
             Where to draw. None makes a new figure.
@@ -56,6 +56,10 @@ class SearchDisplay(Display):
         display : object
             The display, with `ax_` and `figure_` set.
         """
+        if hasattr(search, "members_"):
+            raise TypeError(
+                "An ensemble has no one search to draw. See its members_, or fit a TunedSVC."
+            )
         return cls(search.cv_results_, search.scoring_).plot(ax)
 
     def plot(self, ax: Any = None) -> Self:

@@ -5,7 +5,9 @@ from typing import Self
 
 import numpy as np
 
+from suresvm.evaluation.costs import NO_COSTS, Costs
 from suresvm.evaluation.curves import ErrorRejectCurve, interval, log_odds
+from suresvm.evaluation.figures import Figures
 from suresvm.rejection.conformal import ConformalScores
 from suresvm.rejection.rule import Answers, Estimate, RejectRule
 from suresvm.runtime.arrays import Array, Floats, Integers, Mask, effective_size
@@ -61,6 +63,18 @@ class HeldOutPredictions:
         return Estimate(
             len(accepted), share, error, tuple(map(float, interval(error * size, size)))
         )
+
+
+def figures_of(
+    classes: Array,
+    truth: Integers,
+    answers: Answers,
+    rule: RejectRule | None,
+    weights: Floats | None = None,
+) -> Figures:
+    reason = None if rule is None else answers.reason
+    costs = NO_COSTS if rule is None else Costs(rule.costs, rule.reject_cost)
+    return Figures.of(classes, truth, answers.chosen, answers.proba, reason, costs, weights)
 
 
 def under_priors(priors: Floats, truth: Integers, weights: Floats) -> Floats:

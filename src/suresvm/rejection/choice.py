@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from suresvm.input_checks.profile import Profile
 from suresvm.rejection.calibration_data import HeldOutPredictions, ScoredRows
 from suresvm.rejection.guarantee import certify
 from suresvm.rejection.options import RejectOptions
@@ -82,8 +81,6 @@ class CalibrationData:
     classes: Array
     training_priors: Floats
     """The classes' shares that the probabilities assume."""
-    usual: Profile | None
-    """It gives the rows their defects."""
     rows: HeldOutPredictions | None
     """None if the rule needs none, and they would have cost a cross-validation."""
     reserved: GuaranteeRows | None = None

@@ -1,4 +1,4 @@
-"""The shortest lists of labels that hold the truth at a given rate: conformal prediction.
+"""Conformal prediction sets: the shortest lists of labels that hold the truth at a given rate.
 
 A list has every label whose probability reaches one level, which makes lists shortest on average
 (Sadinle, Lei and Wasserman). The level comes from the true labels' held-out probabilities.
@@ -25,7 +25,7 @@ NO_SCORES = (
 
 @dataclass(frozen=True, eq=False)
 class ConformalScores:
-    """How low the probability of a held-out row's true label has been."""
+    """The probabilities that held-out rows gave their true labels, as a distribution."""
 
     levels: Floats
     """Ascending."""

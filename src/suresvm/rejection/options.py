@@ -1,10 +1,11 @@
 """What a user asks of a reject rule, checked."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, fields
+from typing import Any, Self
 
 import numpy as np
 
+from suresvm import kernels
 from suresvm.rejection.rule import ACCEPT_ALL, RejectRule
 from suresvm.rejection.thresholds import Target
 from suresvm.runtime.arguments import check_choice, check_number
@@ -17,7 +18,7 @@ SLIP_IN_PRIORS = 1e-3
 
 @dataclass(frozen=True, eq=False)
 class RejectOptions:
-    """The arguments of `RejectClassifier`. Those that go by class are checked once it has some."""
+    """Arguments of the classifiers that decide. Those that go by class are checked later."""
 
     threshold: Any = None
     max_error: float | None = None
@@ -53,6 +54,10 @@ class RejectOptions:
             if self.max_reject is not None and self.novelty > self.max_reject:
                 raise ValueError("novelty counts towards max_reject, so it cannot be the larger.")
 
+    @classmethod
+    def of(cls, estimator: object) -> Self:
+        return cls(**{field.name: getattr(estimator, field.name) for field in fields(cls)})
+
     @property
     def asks_for_a_rule(self) -> bool:
         names = (*AIMS, "novelty", "costs", "priors")
@@ -65,6 +70,23 @@ class RejectOptions:
             return None
         return Target(self.max_error, self.max_reject)
 
+    def check_estimator(self, measures_similarity: bool) -> None:
+        if self.novelty is not None and not measures_similarity:
+            names = [name for name, kind in kernels.BY_NAME.items() if kind.measures_similarity]
+            raise ValueError(
+                f"novelty needs suresvm's SVC or TunedSVC, with the {' or '.join(names)} kernel; "
+                "or its AutoSVC."
+            )
+
+    def check_weights(self, weights: Floats) -> None:
+        if self.guarantee is not None and np.ptp(weights[weights > 0]) > 0:
+            raise ValueError("A guarantee counts rows, so their sample_weight must not differ.")
+
+    def check_classes(self, classes: Array) -> None:
+        """So that a slip in a value by class costs no training."""
+        self.given_rule(classes)
+        self.priors_of(classes)
+
     def given_rule(self, classes: Array) -> RejectRule:
         """The part of the rule that needs no data."""
         least = np.zeros(len(classes))
@@ -75,8 +97,8 @@ class RejectOptions:
         elif self.reject_cost is not None and self.costs is None:
             least += max(1 - self.reject_cost, 0)  # Chow's rule, when every error costs 1
         costs = None if self.costs is None else _costs(self.costs, classes)
-        most_cost = None if costs is None or self.reject_cost is None else float(self.reject_cost)
-        return RejectRule(least, np.full(len(classes), ACCEPT_ALL), most_cost, costs=costs)
+        reject_cost = None if self.reject_cost is None else float(self.reject_cost)
+        return RejectRule(least, np.full(len(classes), ACCEPT_ALL), reject_cost, costs=costs)
 
     def priors_of(self, classes: Array) -> Floats | None:
         if self.priors is None:

@@ -14,7 +14,7 @@ ACCEPT_ALL, ACCEPT_NONE = -1e4, 1e4
 
 
 class Decision(NamedTuple):
-    """The answers of `RejectClassifier.decide`, as a named tuple of arrays.
+    """The answers of `decide`, as a named tuple of arrays.
 
     Attributes
     ----------
@@ -168,7 +168,8 @@ class RejectRule:
     """Thresholds that the user gave, compared exactly as given."""
     least_log_odds: Floats
     """Thresholds found from data, on a scale where nothing rounds to 1."""
-    most_cost: float | None = None
+    reject_cost: float | None = None
+    """Without `costs`, `least_confidence` holds its effect."""
     least_similarity: float | None = None
     """Of the largest kernel value between the row and a support vector."""
     costs: Floats | None = None
@@ -209,8 +210,8 @@ class RejectRule:
         proba = self.adjust(proba)
         rows, chosen = np.arange(len(proba)), self.choose(proba)
         reason = np.full(len(proba), "", object)
-        if self.costs is not None and self.most_cost is not None:
-            reason[(proba @ self.costs)[rows, chosen] > self.most_cost] = "high expected cost"
+        if self.costs is not None and self.reject_cost is not None:
+            reason[(proba @ self.costs)[rows, chosen] > self.reject_cost] = "high expected cost"
         reason[proba[rows, chosen] < self.least_confidence[chosen]] = "low confidence"
         reason[log_odds(proba, chosen) < self.least_log_odds[chosen]] = "low confidence"
         if defects is not None:

@@ -5,12 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from suresvm.kernels.function import FunctionKernel
 from suresvm.model.predictor import Model
 from suresvm.reviewing.origins import Labelled, found_rows, possible_labels, recorded_rows
 from suresvm.reviewing.weights import Weights, weigh
 from suresvm.runtime.arrays import Floats, Integers, Mask, Matrix
-from suresvm.tables.scaling import scaled_by
 
 
 class Influence(NamedTuple):
@@ -97,7 +95,7 @@ def explain_row(
     order = np.argsort(-np.abs(weights.values), kind="stable")
     is_for, is_against = weights.values > 0, weights.values < 0
     supporting, opposing = order[is_for[order]][:top], order[is_against[order]][:top]
-    training = training if _keeps_features(model) else None
+    training = training if model.takes_features else None  # or else its vectors are row numbers
     listed = _influences(model, weights, np.concatenate([supporting, opposing]), training)
     return Explanation(
         prediction=classes[answer],
@@ -118,17 +116,10 @@ def _runner_up(model: Model, row: Matrix, answer: int, proba: Floats | None) -> 
     return int(np.where(np.arange(len(scores)) == answer, -np.inf, scores).argmax())
 
 
-def _keeps_features(model: Model) -> bool:
-    """Otherwise its vectors are row numbers, which no search can improve on."""
-    kernel = model.kernel
-    takes_objects = isinstance(kernel, FunctionKernel) and kernel.takes_objects
-    return kernel.takes_features and not takes_objects
-
-
 def _may_have_reserved_rows(model: Model) -> bool:
     """A guarantee takes rows out before training, which shifts the positions that are recorded."""
     has_guarantee = model.reject is not None and model.reject.certificate is not None
-    return has_guarantee and model.kernel.takes_features
+    return has_guarantee and model.takes_features
 
 
 def _influences(
@@ -156,8 +147,10 @@ def _notes_on_answer(model: Model, row: Matrix, listed: list[Influence]) -> list
         notes.append("No training row has any weight: the row is equally far from all of them.")
     if not model.is_calibrated:
         notes.append("This model only votes, so the weights are in votes, not log-odds.")
+    if len(model.kernel_members) < len(model.members):
+        notes.append("The weights and log-odds leave out the members that have no support vectors.")
     if model.first_stage is not None:
-        early = model.first_stage.log_proba(scaled_by(row, model.members[0].preparation))
+        early = model.first_stage.log_proba(model.members[model.reference].scaled(row))
         if not np.isnan(early).any():
             notes.append(
                 "The cascade's first stage gave this answer, and it holds no training rows. The "
@@ -180,8 +173,8 @@ def _notes_on_rows(model: Model, listed: list[Influence], training: Labelled | N
         ]
     if _may_have_reserved_rows(model):
         cause = "A guarantee may have kept rows out of training, and the model does not say which"
-    elif model.support is None:
+    elif model.support is None or not model.support.are_training_rows:
         cause = "This model does not record which rows its support vectors were"
     else:
-        cause = "This model mixes several kinds of SVM, and records the rows of only one"
+        cause = "This ensemble records the rows of only one of its members"
     return [f"{cause}. Give the training data to have them found there."]

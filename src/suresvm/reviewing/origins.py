@@ -10,7 +10,6 @@ import numpy as np
 from suresvm.model.machines import KernelBlock
 from suresvm.model.predictor import Model
 from suresvm.runtime.arrays import Floats, Integers, Mask, Matrix, is_sparse, to_dense
-from suresvm.tables.scaling import scaled_by
 
 # Of the vectors' largest value. Rows prepared by scikit-learn, or in float32, round otherwise.
 _ROUNDING = 1e-5
@@ -27,11 +26,11 @@ class Labelled:
 
 
 def possible_labels(model: Model, samples: Integers) -> Mask:
-    """Samples x classes. Nearly always one class is left, but only the first member records it."""
-    known = np.unique(np.concatenate([member.machines.samples for member in model.members]))
+    """Samples x classes. Where the model does not record the class, nearly always one is left."""
+    known = np.unique(np.concatenate([member.machines.samples for member in model.kernel_members]))
     classes = np.arange(len(model.classes))
     possible = np.ones((len(known), len(classes)), bool)
-    for member in model.members:
+    for member in model.kernel_members:
         for block in member.machines.blocks:
             possible[np.searchsorted(known, block.samples)] &= _fit_signs(
                 block, member.machines.code
@@ -61,7 +60,7 @@ def _fit_signs(block: KernelBlock, code: Integers) -> Mask:
 
 def recorded_rows(model: Model, sample: int) -> Integers:
     """Positions among the rows that the machines were trained on; none if there is no record."""
-    if model.support is None:
+    if model.support is None or not model.support.are_training_rows:
         return np.empty(0, np.int64)
     return model.support.rows[model.support.samples == sample]
 
@@ -69,11 +68,11 @@ def recorded_rows(model: Model, sample: int) -> Integers:
 def found_rows(model: Model, sample: int, possible: Mask, given: Labelled) -> Integers:
     """The given rows of a `possible` class that are this sample in each member that keeps it."""
     rows = np.flatnonzero((given.labels >= 0) & possible[given.labels])
-    for member in model.members:
+    for member in model.kernel_members:
         for block in member.machines.blocks:
             (positions,) = np.nonzero(block.samples == sample)
             if len(positions) and len(rows):
-                gaps = _gaps(scaled_by(given.rows[rows], member.preparation), block, positions[0])
+                gaps = _gaps(member.scaled(given.rows[rows]), block, positions[0])
                 rows = rows[gaps <= min(gaps.min(), _ROUNDING * abs(block.vectors).max())]
     return rows
 

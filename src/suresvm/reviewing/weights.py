@@ -17,9 +17,9 @@ import numpy as np
 from suresvm.decoders import Decoder, Hamming
 from suresvm.decoders.base import log_sum_exp
 from suresvm.model.machines import KernelBlock
-from suresvm.model.predictor import Member, Model
+from suresvm.model.members import KernelMember
+from suresvm.model.predictor import Model
 from suresvm.runtime.arrays import Floats, Integers, Matrix, blocks
-from suresvm.tables.scaling import scaled_by
 
 # Powers of 2, so that the first step begins at exactly 0, where a vote changes sides.
 _STEPS, _STEPS_IF_COSTLY = 32, 4
@@ -41,11 +41,13 @@ class Weights:
 
 def weigh(model: Model, row: Matrix, answer: int, rival: int) -> Weights:
     """For one prepared row. A cascade's first stage and the rule's priors are left out."""
-    members = [member for member in model.members if member.weight > 0]
+    members = model.kernel_members
+    if not members:
+        raise ValueError("An explanation lists support vectors, and this model has none.")
     is_costly = max(len(member.machines.bias) for member in members) > _COSTLY
     n_steps = _STEPS_IF_COSTLY if is_costly else _STEPS
     ways = [_Way(member, member.margins(row)[0], [answer, rival]) for member in members]
-    pool = _Pool(np.array([member.weight for member in members]), model.is_log_pool)
+    ensemble = _Ensemble(np.array([member.weight for member in members]), model.is_log_pool)
 
     rises = [np.zeros(len(way.machines)) for way in ways]
     for share in (np.arange(n_steps) + 0.5) / n_steps:
@@ -53,18 +55,18 @@ def weigh(model: Model, row: Matrix, answer: int, rival: int) -> Weights:
         for k, way in enumerate(ways):
             for sign in (1, -1):
                 moved = way.log_proba_of_each_moved(share, sign * 0.5 / n_steps)
-                rises[k] += sign * pool.log_odds([*at_share[:k], moved, *at_share[k + 1 :]])
+                rises[k] += sign * ensemble.log_odds([*at_share[:k], moved, *at_share[k + 1 :]])
 
     samples, values = [], []
     for way, rise in zip(ways, rises, strict=True):
         slopes = np.zeros(len(way.margins))
         slopes[way.machines] = rise / way.ends
-        own_row = scaled_by(row, way.member.preparation)
+        own_row = way.member.scaled(row)
         for block in way.member.machines.blocks:
             samples.append(block.samples)
             values.append(_weights_in(block, own_row, slopes))
     distinct, positions = np.unique(np.concatenate(samples), return_inverse=True)
-    (log_odds,) = pool.log_odds([way.log_proba(1) for way in ways])
+    (log_odds,) = ensemble.log_odds([way.log_proba(1) for way in ways])
     return Weights(distinct, np.bincount(positions, np.concatenate(values)), float(log_odds))
 
 
@@ -80,7 +82,7 @@ def _weights_in(block: KernelBlock, row: Matrix, slopes: Floats) -> Floats:
 class _Way:
     """One member's margins, from 0 to the row's. Only machines that know either class move."""
 
-    def __init__(self, member: Member, margins: Floats, pair: list[int]) -> None:
+    def __init__(self, member: KernelMember, margins: Floats, pair: list[int]) -> None:
         code = member.machines.code
         self.member, self.margins, self.pair = member, margins, pair
         self.decoder: Decoder = member.decoder or Hamming(code=code, scale=1.0)
@@ -108,7 +110,7 @@ class _Way:
 
 
 @dataclass(frozen=True, eq=False)
-class _Pool:
+class _Ensemble:
     weights: Floats
     is_log_pool: bool
 

@@ -1,6 +1,6 @@
 """Names for the kinds of array that pass between the layers."""
 
-from typing import Any, TypeAlias
+from typing import Annotated, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,10 @@ Floats: TypeAlias = NDArray[Any]
 Integers: TypeAlias = NDArray[Any]
 Mask: TypeAlias = NDArray[Any]
 
-Matrix: TypeAlias = Any
+Labels: TypeAlias = Annotated[NDArray[Any], "labels"]
+"""Of any type. In a model file, all other arrays hold numbers."""
+
+Matrix: TypeAlias = Annotated[Any, "matrix"]
 """Samples by features: a float array or a SciPy CSR matrix."""
 
 # From this share of nonzero values, an array takes at most three times the memory and is faster.

@@ -7,11 +7,14 @@ from typing import Any, Self, overload
 
 import numpy as np
 
+from suresvm.images.encoding import ImageEncoding
 from suresvm.runtime import progress
-from suresvm.runtime.arrays import Integers, Matrix, is_sparse
+from suresvm.runtime.arrays import Array, Integers, Matrix, is_sparse
 from suresvm.runtime.lazy import cached_property
 from suresvm.runtime.wording import listed
-from suresvm.tables.columns.base import BaseColumn, Column
+from suresvm.tables.columns.base import Column
+from suresvm.tables.columns.categories import CategoryColumn
+from suresvm.tables.columns.numbers import NumberColumn
 from suresvm.tables.frames import (
     ColumnIndex,
     as_frame,
@@ -23,6 +26,7 @@ from suresvm.tables.frames import (
 )
 from suresvm.tables.keys import ColumnKeys
 from suresvm.tables.records import Record, as_records, keys_of, values_of
+from suresvm.tables.scaling import Scaler
 
 _MOST_LISTED = 50_000
 # Up to so many records are encoded sooner value by value than as a frame.
@@ -30,7 +34,7 @@ FEW_RECORDS = 50
 
 
 @dataclass(frozen=True)
-class NumberedColumns(Sequence[Column]):
+class NumberedColumns(Sequence[NumberColumn]):
     """x1, x2 ... where they are too many to list. A sparse row may have millions."""
 
     n_columns: int
@@ -38,24 +42,24 @@ class NumberedColumns(Sequence[Column]):
     def __len__(self) -> int:
         return self.n_columns
 
-    def __iter__(self) -> Iterator[Column]:
-        return (Column(f"x{k + 1}") for k in range(self.n_columns))
+    def __iter__(self) -> Iterator[NumberColumn]:
+        return (NumberColumn(f"x{k + 1}") for k in range(self.n_columns))
 
     @overload
-    def __getitem__(self, at: int) -> Column: ...
+    def __getitem__(self, at: int) -> NumberColumn: ...
     @overload
-    def __getitem__(self, at: slice) -> list[Column]: ...
-    def __getitem__(self, at: int | slice) -> Column | list[Column]:
+    def __getitem__(self, at: slice) -> list[NumberColumn]: ...
+    def __getitem__(self, at: int | slice) -> NumberColumn | list[NumberColumn]:
         if isinstance(at, slice):
             return [self[k] for k in range(self.n_columns)[at]]
-        return Column(f"x{range(self.n_columns)[at] + 1}")
+        return NumberColumn(f"x{range(self.n_columns)[at] + 1}")
 
 
 @dataclass(frozen=True)
 class TableEncoding:
     """Columns are found by name where both sides have names, and otherwise by position."""
 
-    columns: tuple[BaseColumn, ...] | NumberedColumns
+    columns: tuple[Column, ...] | NumberedColumns
     named: bool = True
     target: str | None = None
     identifiers: tuple[str, ...] = ()
@@ -72,18 +76,24 @@ class TableEncoding:
         if isinstance(names, int):
             columns = NumberedColumns(names)
             return cls(columns if names > _MOST_LISTED else tuple(columns), named=False)
-        return cls(tuple(map(Column, names)))
+        return cls(tuple(map(NumberColumn, names)))
 
     @cached_property
-    def spelt(self) -> list[BaseColumn]:
+    def spelt(self) -> list[Column]:
         """The columns of anything but numbers."""
         if isinstance(self.columns, NumberedColumns):
             return []
         return [column for column in self.columns if not column.holds_numbers]
 
     @property
-    def categorical(self) -> list[Column]:
-        return [column for column in self.spelt if isinstance(column, Column)]
+    def categorical(self) -> list[CategoryColumn]:
+        return [column for column in self.spelt if isinstance(column, CategoryColumn)]
+
+    @cached_property
+    def names_numbers_first(self) -> Array:
+        """The order in which the input checks take the columns."""
+        columns = sorted(self.columns, key=lambda column: not column.holds_numbers)
+        return np.array([column.name for column in columns], object)
 
     @cached_property
     def n_features(self) -> int:
@@ -222,3 +232,7 @@ class TableEncoding:
             progress.notice(f"Features past the model's {len(self.columns)} are ignored.")
         rows.resize(rows.shape[0], len(self.columns))
         return rows
+
+
+Step = TableEncoding | ImageEncoding | Scaler
+"""Of a model's preparation. Each has `apply` and `n_features`."""

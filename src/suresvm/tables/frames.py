@@ -16,15 +16,20 @@ ColumnIndex: TypeAlias = Any
 
 
 def as_frame(table: Any) -> Frame:
-    """A pandas frame of any frame, array or dicts; each image of a stack becomes a row."""
+    """A pandas frame of any frame, array or dicts. Each image or text becomes a row."""
     import pandas as pd
 
     if isinstance(table, pd.DataFrame):
         return table
+    if hasattr(table, "column_names"):  # Arrow
+        return table.to_pandas()
     if hasattr(table, "columns"):  # polars, without needing pyarrow
         return pd.DataFrame({name: table[name].to_numpy() for name in table.columns})
     if is_made_of_dicts(table):
         return pd.DataFrame(columns_of(table))
+    if is_list_of_texts(table):
+        name = getattr(table, "name", None)
+        return pd.DataFrame({name if isinstance(name, str) and name else 0: list(table)})
     table = from_pillow(table)
     array = np.asarray(table, dtype=None if hasattr(table, "shape") else object)
     if array.ndim == 1 and len(array) and isinstance(array[0], np.ndarray):
@@ -39,6 +44,14 @@ def as_frame(table: Any) -> Frame:
         given = given if array.size else "no rows"
         raise ValueError(f"Expected a table of rows and columns; got {given}.")
     return pd.DataFrame(array.reshape(len(array), np.prod(array.shape[1:])), copy=False)
+
+
+def is_list_of_texts(table: Any) -> bool:
+    """Or an array or series of them. Some may be missing."""
+    if not (isinstance(table, list | tuple) or len(getattr(table, "shape", ())) == 1):
+        return False
+    present = (cell for cell in table if cell is not None and not isinstance(cell, float))
+    return isinstance(next(present, None), str)
 
 
 def has_names(columns: ColumnIndex) -> bool:

@@ -30,6 +30,18 @@ def labelled(column: Any) -> Mask:
 def read_labels(column: Any) -> Array:
     """Of rows that all have one."""
     spelt, positions = to_words(column)
+    check_labels(column)
+    values = spelt
+    for pattern, convert in _TYPES:
+        if all(re.fullmatch(pattern, word, re.ASCII) for word in spelt):
+            values = np.array([convert(word) for word in spelt])
+            break
+    return values[positions]
+
+
+def check_labels(column: Any) -> None:
+    """Refuse what cannot be classes, and warn of labels that may be slips."""
+    spelt, positions = to_words(column)
     _refuse_continuous(spelt, len(positions))
     if len(spelt) == len(positions) > 30:
         raise ValueError(
@@ -37,12 +49,6 @@ def read_labels(column: Any) -> Array:
         )
     _warn_of_lookalikes(np.asarray(column, dtype=object))
     _warn_of_missing_marks(spelt, positions)
-    values = spelt
-    for pattern, convert in _TYPES:
-        if all(re.fullmatch(pattern, word, re.ASCII) for word in spelt):
-            values = np.array([convert(word) for word in spelt])
-            break
-    return values[positions]
 
 
 def match_labels(column: Any, classes: Array) -> Integers:

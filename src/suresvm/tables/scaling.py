@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -20,6 +20,10 @@ _MOST_KNOTS = 1000
 
 @dataclass(frozen=True, eq=False)
 class Scaling:
+    """(x - offset) / spread"""
+
+    name: ClassVar[str] = "scaling"
+
     offset: Floats
     spread: Floats
     limits: tuple[float, ...] | None = None
@@ -76,7 +80,7 @@ def report_outliers(rows: Floats, scaling: Scaling, names: Sequence[str]) -> Non
     for name, values, scaled in zip(names, rows.T, scaling.apply(rows).T, strict=True):
         outliers = values[(scaled < 0) | (scaled > 1)]
         if len(outliers):
-            progress.notice(
+            progress.detail(
                 f"Column {name!r}: outliers are clipped, such as {outliers[0]:g} "
                 f"({len(outliers):,} of {len(values):,} rows)."
             )
@@ -91,6 +95,8 @@ class NormalScores:
 
     A value between two knots is interpolated, and one outside them takes the nearest one's score.
     """
+
+    name: ClassVar[str] = "normal scores"
 
     starts: Integers
     values: Floats
@@ -149,6 +155,10 @@ def _knots(column: Floats, weights: Floats) -> tuple[Floats, Floats]:
 
 @dataclass(frozen=True, eq=False)
 class PartScaling:
+    """Scales only some features, as of rows that are too wide to be dense."""
+
+    name: ClassVar[str] = "part scaling"
+
     n_inputs: int
     features: Integers
     """Ascending. These alone are made dense, and scaled."""
@@ -180,7 +190,10 @@ class PartScaling:
 
 
 Scaler = Scaling | NormalScores | PartScaling
-"""A step from numbers to numbers. Each takes `n_inputs` features, and gives `n_features`."""
+"""A step from numbers to numbers. Each takes `n_inputs` features, and gives `n_features`.
+
+A model file holds any of these, under its `name`.
+"""
 
 
 def scaled_by(rows: Matrix, steps: tuple[Scaler, ...]) -> Matrix:

@@ -31,8 +31,8 @@ class HeldOutRows:
     """The margins of the rows of weight 0. Nothing was trained on them, so they are held out."""
     units: Integers | None
     """`TrainingSet.units`, where novelty may need them."""
-    weights: Floats | None = None
-    """By sample, without the classes' weights. Old pickles lack them."""
+    weights: Floats
+    """By sample, without the classes' weights."""
 
     @classmethod
     def of(
@@ -52,9 +52,7 @@ class HeldOutRows:
         """From held-out probabilities by row, which may be another model's of the same rows."""
         present = self.sample_of_row >= 0
         samples = self.sample_of_row[present]
-        weights = np.ones(len(samples))
-        if self.weights is not None:
-            weights = (self.weights / np.bincount(samples))[samples]
+        weights = (self.weights / np.bincount(samples))[samples]
         return ConformalScores.of(proba[present], self.samples.labels[samples], weights)
 
     def _by_row(self, function: Callable[[Floats], Floats], n_jobs: int | None) -> Floats:

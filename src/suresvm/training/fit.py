@@ -7,7 +7,8 @@ import numpy as np
 from suresvm.codes.matrix import is_all_pairs
 from suresvm.kernels.base import Kernel
 from suresvm.model.machines import Machines
-from suresvm.model.predictor import Member, Model
+from suresvm.model.members import KernelMember
+from suresvm.model.predictor import Model
 from suresvm.parallel.threads import Workers
 from suresvm.runtime.arrays import Floats, Integers
 from suresvm.solver.solution import Outcome
@@ -42,7 +43,7 @@ def fit_model(problem: Problem, workers: Workers) -> Fit:
     model = Model(
         classes=targets.classes,
         n_features=data.matrix.shape[1],
-        members=(Member(machines, None if calibration is None else calibration.decoder),),
+        members=(KernelMember(machines, None if calibration is None else calibration.decoder),),
         # Only for pairs is there a way of LIBSVM's to keep to.
         break_ties=bool(problem.options.break_ties) or not is_all_pairs(problem.code),
         support=data.support_rows(machines.samples, targets.weights),

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, ClassVar
 
-from typer import Option
+from typer import Context, Option
 
 from suresvm.cli import options as o
-from suresvm.cli.closing import close
-from suresvm.cli.groups import Fitting, Preparing, Reading
+from suresvm.cli.groups import Preparing, Reading
+from suresvm.cli.terminal import print_notes
 from suresvm.parallel.cluster import on_scheduler
 from suresvm.runtime import progress
 from suresvm.runtime.wording import counted
@@ -28,6 +28,7 @@ class PreparingAllRows(Preparing):
 
 
 def audit(
+    context: Context,
     data: o.Data,
     output: o.Output = None,
     *,
@@ -52,29 +53,25 @@ def audit(
     choose would say of it, had it not seen it. Identical rows with different labels are listed too.
     """
     from suresvm import review
-    from suresvm.cli.rows import identifiers_of, names_of
-    from suresvm.cli.training import automatic, files_read, prepare
-    from suresvm.estimators.saving import steps_of
+    from suresvm.cli.training import files_read, read_for_training
+    from suresvm.estimators.assembly import prepare
+    from suresvm.estimators.pipelines import all_steps
     from suresvm.io.output import text_output, write_suspects
-    from suresvm.model.devices import check_device
+    from suresvm.io.roles import identifiers_of
     from suresvm.runtime.files import check_writable
 
     output = None if output == Path("-") else output
     check_writable(output, inputs=files_read(data, preparing))
-    check_device(device)
-    fitting = Fitting(n_jobs=n_jobs, device=device, random_state=random_state)
     with on_scheduler(scheduler):
-        preparer, examples, _ = prepare(data, preparing, reading, fitting, is_auto=True)
-        suspects = review.audit(
-            preparer.transform(examples.table),
-            examples.labels,
-            automatic(fitting, max_time),
-            sample_weight=examples.weights,
-            groups=examples.groups,
-        )
-    identifiers = identifiers_of(examples.table, steps_of(preparer)[0], examples.roles.text)
+        examples, auto = read_for_training(context, data, preparing, reading)
+        prepared = prepare(auto, examples.table, examples.labels, examples.weights, examples.groups)
+        transformer, classifier = prepared.pipeline
+        rows, labels, weights, groups = prepared.arguments_of_fit()
+        suspects = review.audit(rows, labels, classifier, sample_weight=weights, groups=groups)
+    first_step = all_steps(transformer)[0]._to_steps()[0]
+    identifiers = identifiers_of(examples.table, first_step, auto.text)
     with text_output(output) as file:
-        write_suspects(file, suspects, *names_of(examples), identifiers)
+        write_suspects(file, suspects, *examples.places, identifiers)
     _summarise(suspects, len(examples))
 
 
@@ -99,4 +96,4 @@ def _summarise(suspects: "Suspects", n_rows: int) -> None:
     }
     if len(reasons):
         advice = "Check them from the top. A listed label is doubtful, and may still be right."
-        close([(reason, meanings[reason]) for reason in reasons], advice)
+        print_notes(advice, terms=[(reason, meanings[reason]) for reason in reasons])

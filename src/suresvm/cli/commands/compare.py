@@ -2,17 +2,20 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Context, Option
 
+from suresvm.cli import glossary
 from suresvm.cli import options as o
-from suresvm.cli import terms
-from suresvm.cli.closing import close, command
 from suresvm.cli.groups import Fitting, Preparing, Reading
-from suresvm.cli.terminal import Facts, print_table
+from suresvm.cli.terminal import command, print_notes, print_table
 from suresvm.parallel.cluster import on_scheduler
 from suresvm.runtime import progress
+
+if TYPE_CHECKING:
+    from suresvm.estimators.assembly import Prepared
+    from suresvm.search.comparison import Trial
 
 
 def compare(
@@ -42,9 +45,10 @@ def compare(
     """
     import numpy as np
 
-    from suresvm.cli import idle
-    from suresvm.cli.training import classifier, compared, files_read, prepare, untuned
-    from suresvm.estimators.saving import steps_of
+    from suresvm.cli import ignored_options as ignored
+    from suresvm.cli.training import files_read, read_for_training, read_test_file
+    from suresvm.estimators.assembly import prepare
+    from suresvm.estimators.ignored_options import warn_of_ignored
     from suresvm.evaluation.results import Results
     from suresvm.runtime.arguments import check_number
     from suresvm.runtime.files import check_writable
@@ -53,27 +57,21 @@ def compare(
     check_number("--max-error", max_error, 0, 1, closed=True)
     if report is not None:
         check_writable(report, inputs=files_read(data, preparing))
-    svc = untuned(fitting)
-    preparer, training, testing = prepare(data, preparing, reading, fitting)
-    rows = preparer.transform(training.table)
-    chosen = classifier(svc, fitting)
-    idle.report(
-        context,
-        idle.of_reading(reading, preparing.labels, data, preparing.test)
-        | idle.of_preparing(preparing, training, steps_of(preparer)[0])
-        | idle.of_fitting(fitting, training, is_tuned=chosen is not svc)
-        | idle.of_scheduler(is_tuned=chosen is not svc),
-    )
-    if chosen is not svc:
-        with on_scheduler(scheduler):
-            svc.set_params(
-                **chosen.fit(rows, training.labels, training.weights, training.groups).best_params_
-            )
-        progress.notice(
-            f"Tuned for coupling: C = {svc.C:g}, gamma = {chosen.best_params_['gamma']:.4g}."
-        )
-    test_rows = None if testing is None else preparer.transform(testing.table)
-    classes, trials = compared(svc, rows, training, test_rows)
+    training, auto = read_for_training(context, data, preparing, reading)
+    auto.set_params(kernel=fitting.kernel, max_error=None)  # one SVM, and no rule
+    prepared = prepare(auto, training.table, training.labels, training.weights, training.groups)
+    transformer, classifier = prepared.pipeline
+    testing = read_test_file(preparing, reading, training, transformer)
+    if len(prepared.tested):
+        testing = training.take(prepared.tested)
+    reasons = ignored.of_reading(reading, preparing.labels, data, preparing.test)
+    if not hasattr(classifier, "estimator"):
+        reasons["scheduler"] = "nothing is tuned"
+    ignored.report(context, reasons)
+    with ignored.reporting_warnings(context):
+        warn_of_ignored(auto, prepared)
+    test_rows = None if testing is None else transformer.transform(testing.table)
+    classes, trials = prepared.targets.classes, _trials(prepared, test_rows, scheduler)
     measured = testing or training
     truth = match_labels(measured.labels, classes)
     results = [Results(classes, truth, np.exp(trial.log_proba)) for trial in trials]
@@ -95,12 +93,10 @@ def compare(
     note = f"Measured on {len(truth):,} test rows." if testing else note
     note += "\nReject rates are read off the curves. Later codes reuse earlier ones' kernel rows."
     columns = ["code", "decoder", "error", "log-loss", f"reject at {100 * max_error:g}% error"]
-    columns += ["machines", "support vectors", "seconds"]
+    columns += ["binary SVMs", "support vectors", "seconds"]
     formats = ("", "", ".2%", ".4f", ".2%", ",", ",", ".2f")
     table = [list(map(format, method.values(), formats)) for method in methods]
-    meanings = (
-        terms.OF_A_COMPARISON if testing else [terms.HELD_OUT_MARGINS, *terms.OF_A_COMPARISON]
-    )
+    meanings = glossary.meanings(*columns, "reject at", *([] if testing else ["held-out"]))
     if as_json:
         summary = {"measured_on": basis, "n_samples": len(truth), "max_error": max_error}
         print(json.dumps({**summary, "methods": methods}, indent=2))
@@ -108,11 +104,11 @@ def compare(
         print(note, end="\n\n")
         print_table(columns, table, left=2)
         winner = min(methods, key=lambda method: method["log_loss"])
-        close(
-            meanings,
-            f"The decoder {winner['decoder']}, with the code {winner['code']}, gave the best "
+        print_notes(
+            f"\nThe decoder {winner['decoder']}, with the code {winner['code']}, gave the best "
             "probabilities here. A small lead may be chance.",
-            _steps_to_use(winner, data),
+            *_steps_to_use(winner, data),
+            terms=meanings,
         )
     if report is not None:
         from suresvm.report.page import Comparison, Report, write_report
@@ -125,7 +121,29 @@ def compare(
         write_report(report, page)
 
 
-def _steps_to_use(method: dict[str, Any], data: Path) -> Facts:
+def _trials(prepared: "Prepared", test: Any, scheduler: str | None) -> "list[Trial]":
+    """Of every method, with the C and gamma that were given or are best for the default one."""
+    from suresvm.estimators.fit_warnings import warn_unless_converged
+    from suresvm.estimators.inputs import check_training_rows
+    from suresvm.estimators.svc import problem_of
+    from suresvm.parallel.threads import Workers
+    from suresvm.runtime.arguments import check_n_jobs
+    from suresvm.search.comparison import compare_methods
+
+    svc, (rows, y, weights, groups) = prepared.pipeline[-1], prepared.arguments_of_fit()
+    if hasattr(svc, "estimator"):
+        with on_scheduler(scheduler):
+            best = svc.fit(rows, y, weights, groups).best_params_
+        progress.notice(f"Tuned for coupling: C = {best['C']:g}, gamma = {best['gamma']:.4g}.")
+        svc = svc.estimator.set_params(**best)
+    with Workers(check_n_jobs(svc.n_jobs)) as workers, progress.task("Comparing methods"):
+        problem = problem_of(svc, check_training_rows(svc, rows, y), y, weights, groups, workers)
+        trials, outcomes = compare_methods(problem, test, workers)
+    warn_unless_converged(outcomes)
+    return trials
+
+
+def _steps_to_use(method: dict[str, Any], data: Path) -> list[str]:
     """A code that has no name of its own, such as ovo + ova, follows from the decoder."""
     from suresvm.decoders import BY_NAME
 
@@ -133,4 +151,4 @@ def _steps_to_use(method: dict[str, Any], data: Path) -> Facts:
         return []
     code = ["--code", method["code"]] if method["code"] in o.CODES else []
     choosing = [*code, "--decoder", method["decoder"]]
-    return [("To use it", command("train", data, "-o", "model.svm", *choosing))]
+    return ["To use it: " + command("train", data, "-o", "model.svm", *choosing)]

@@ -6,9 +6,8 @@ from typing import Annotated
 
 from typer import Option
 
-from suresvm.cli import terms
-from suresvm.cli.closing import close, command, outcome
-from suresvm.cli.terminal import print_facts, print_table
+from suresvm.cli import glossary
+from suresvm.cli.terminal import command, print_facts, print_notes, print_table
 
 
 def demo(
@@ -28,23 +27,26 @@ def demo(
     import numpy as np
     from sklearn.datasets import load_digits
 
-    from suresvm import SVC, RejectClassifier
-    from suresvm.cli.description import describe
-    from suresvm.cli.testing import describe_figures, measure
-    from suresvm.cli.training import split
-    from suresvm.estimators.saving import model_of, recipe_of
+    from suresvm.cli.description import describe, summary_of
+    from suresvm.cli.results import describe_metrics, measure
+    from suresvm.estimators.persistence import model_of
+    from suresvm.estimators.reject_classifier import RejectClassifier
+    from suresvm.estimators.svc import SVC
     from suresvm.io.examples import Examples
     from suresvm.io.roles import Roles
     from suresvm.report.page import Report, write_report
+    from suresvm.training.test_split import split_for_testing
 
     pixels, digits = load_digits(return_X_y=True)
-    training, testing = split(Examples(pixels / 16, digits, Roles()), pixels, 0.4, seed=0)
+    examples = Examples(pixels / 16, digits, Roles())
+    training, testing = map(examples.take, split_for_testing(pixels, digits, None, 0.4, seed=0))
     gate = RejectClassifier(SVC(C=10), threshold=0.9).fit(training.table, training.labels)
     print(f"Trained on {len(training):,} handwritten digits of 8 x 8 pixels.")
     print("Answers with a probability under 0.9 are rejected.\n")
     model = model_of(gate)
     figures = measure(model, testing, None)
-    print_facts(describe_figures(figures, "test "))
+    results = describe_metrics(figures.values, model.reject)
+    print_facts([(f"test {name}", text) for name, text in results])
 
     proba = gate.predict_proba(testing.table)
     by_confidence = np.argsort(-proba.max(axis=1))
@@ -58,12 +60,9 @@ def demo(
 
     assert figures.results is not None
     report = report or Path(tempfile.mkdtemp(prefix="suresvm-")) / "demo.html"
-    facts = describe(model, recipe_of(gate))
-    title, meanings = "Handwritten digits", terms.of_model(facts)
+    facts = describe(summary_of(gate, model))
+    title, meanings = "Handwritten digits", glossary.terms_in(facts)
     write_report(report, Report(title, figures.results, testing.row_names, facts, terms=meanings))
     print(f"\nThe full report is {report.resolve()}")
-    close(
-        terms.of_figures(describe_figures(figures)),
-        outcome(figures, "test digit"),
-        [("To train on your own table", command("train", "data.csv", "-o", "model.svm"))],
-    )
+    own_table = command("train", "data.csv", "-o", "model.svm")
+    print_notes(f"\nTo train on your own table: {own_table}", terms=glossary.terms_in(results))

@@ -1,14 +1,20 @@
 """suresvm evaluate"""
 
 import json
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from typer import Context
 
 from suresvm.cli import options as o
-from suresvm.cli import terms
-from suresvm.cli.closing import close, outcome
 from suresvm.cli.groups import Reading
+from suresvm.cli.terminal import print_notes
 from suresvm.parallel.cluster import on_scheduler
+
+if TYPE_CHECKING:
+    from suresvm.evaluation.figures import Figures
+    from suresvm.io.examples import Examples
+    from suresvm.modelfile import Contents
 
 
 def evaluate(
@@ -30,9 +36,8 @@ def evaluate(
     DATA holds rows with their true labels. Use rows that the model was not trained on: on the
     others it looks better than it is.
     """
-    from suresvm.cli import idle
-    from suresvm.cli.description import costs_of, describe, search_in
-    from suresvm.cli.testing import give_warnings, measure, print_figures, terms_of
+    from suresvm.cli import ignored_options as ignored
+    from suresvm.cli.results import give_warnings, measure, print_results
     from suresvm.io.examples import read_test
     from suresvm.io.expected import Expected
     from suresvm.io.readers import files_behind
@@ -41,40 +46,55 @@ def evaluate(
     from suresvm.runtime.files import check_writable
 
     check_device(device)
-    model, recipe = read_model(model_path)
+    contents = read_model(model_path)
+    model = contents.model
     if report is not None:
         check_writable(report, inputs=[model_path, *files_behind(data), labels])
         if not model.is_calibrated:
             raise ValueError("A report needs probabilities, and this model only votes.")
     examples = read_test(data, Expected.of(model), target, reading.options(labels))
-    idle.report(context, idle.of_reading(reading, labels, data) | idle.of_target(examples))
+    ignored.report(context, ignored.of_reading(reading, labels, data) | ignored.of_target(examples))
     with on_scheduler(scheduler):
-        figures = measure(on_device(model, device), examples, n_jobs, costs_of(model, recipe))
+        figures = measure(on_device(model, device), examples, n_jobs)
     if as_json:
         print(json.dumps(figures.values, indent=2))
     else:
-        print_figures(figures)
-        steps = []
+        print_results(figures.values, model.reject)
         if report is None and model.is_calibrated:
-            steps.append(("For plots and the worst mistakes", "add --report report.html"))
-        close(terms_of(figures), outcome(figures, "row"), steps)
-    give_warnings(figures)
-    if report is not None and figures.results is not None:
-        from suresvm.plot import SearchDisplay
-        from suresvm.report.page import Report, write_report
+            print_notes("For plots and the worst mistakes, add --report report.html")
+    give_warnings(figures.values)
+    if report is not None:
+        _write_report(report, model_path, contents, data, examples, figures)
 
-        title, facts = f"{model_path.name} on {data.name}", describe(model, recipe)
-        search = None
-        if tuned := search_in(recipe):
-            search = SearchDisplay(tuned.attributes["cv_results_"], tuned.attributes["scoring_"])
-        page = Report(
-            title,
-            figures.results,
-            examples.row_names,
-            facts,
-            search,
-            costs=figures.costs,
-            terms=terms.of_model(facts),
-            name_heading=examples.name_heading,
-        )
-        write_report(report, page)
+
+def _write_report(
+    path: Path,
+    model_path: Path,
+    contents: "Contents",
+    data: Path,
+    examples: "Examples",
+    figures: "Figures",
+) -> None:
+    from suresvm.cli import glossary
+    from suresvm.cli.description import describe, summary_of
+    from suresvm.estimators.persistence import restored
+    from suresvm.estimators.pipelines import fitted_steps
+    from suresvm.plot import SearchDisplay
+    from suresvm.report.page import Report, write_report
+
+    assert figures.results is not None
+    estimator, search = restored(contents, model_path), None
+    if hasattr(tuned := fitted_steps(estimator)[-1], "cv_results_"):
+        search = SearchDisplay(tuned.cv_results_, tuned.scoring_)
+    facts = describe(summary_of(estimator, contents.model))
+    page = Report(
+        f"{model_path.name} on {data.name}",
+        figures.results,
+        examples.row_names,
+        facts,
+        search,
+        costs=figures.costs,
+        terms=glossary.terms_in(facts),
+        name_heading=examples.name_heading,
+    )
+    write_report(path, page)

@@ -1,6 +1,5 @@
 """suresvm explain"""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -53,12 +52,11 @@ def explain(
     import numpy as np
 
     from suresvm.cli.explaining import print_explanation
-    from suresvm.cli.testing import check_some_labels_match
+    from suresvm.cli.results import check_some_labels_match
     from suresvm.io.examples import read_test
     from suresvm.io.expected import Expected
     from suresvm.io.new_rows import read_one_row
     from suresvm.modelfile import read_model
-    from suresvm.modelfile.recipe import recipes_in
     from suresvm.reviewing.explanation import explain_row
     from suresvm.reviewing.origins import Labelled
     from suresvm.runtime import progress
@@ -69,9 +67,7 @@ def explain(
     check_integer("--top", top, 1)
     if training is None and (target or labels):
         raise ValueError("--target and --labels are for the file that --training names.")
-    model, recipe = read_model(model_path)
-    if not any("shape_fit_" in part.attributes for part in recipes_in(recipe)):
-        model = replace(model, support=None)  # LIBSVM's file does not say which rows it has
+    model = read_model(model_path).model
     rival = None
     if against is not None:
         (rival,) = match_labels(np.array([against], object), model.classes).tolist()

@@ -26,5 +26,5 @@ def export(
     from suresvm.runtime.files import check_writable
 
     check_writable(output, inputs=[model_path])
-    write_onnx(output, read_model(model_path)[0])
+    write_onnx(output, read_model(model_path).model)
     progress.notice(f"Wrote {output}. ONNX Runtime can run it without suresvm.")

@@ -1,32 +1,36 @@
 """suresvm inspect"""
 
+import json
+
+from suresvm.cli import glossary
 from suresvm.cli import options as o
-from suresvm.cli import terms
-from suresvm.cli.closing import close
-from suresvm.cli.terminal import print_facts
+from suresvm.cli.terminal import print_facts, print_notes
 
 
-def inspect(model_path: o.Model) -> None:
+def inspect(model_path: o.Model, as_json: o.Json = False) -> None:
     """Say what a model file holds.
 
-    It prints the model's classes, its settings, its rule for rejecting rows and the columns that it
-    reads, and explains each term.
+    It prints the model's classes, its settings, its rule for rejecting rows, its held-out figures
+    and the columns that it reads, and explains each term.
     """
-    from suresvm.cli.description import describe, describe_columns
-    from suresvm.modelfile import format_of, read_model
-    from suresvm.runtime.wording import listed
-    from suresvm.tables.encoding import TableEncoding
+    from suresvm.cli.description import describe, describe_columns, summary_of
+    from suresvm.cli.results import describe_metrics
+    from suresvm.estimators.persistence import restored
+    from suresvm.modelfile import read_model
 
-    model, recipe = read_model(model_path)
-    facts = [("format", str(format_of(model_path))), *describe(model, recipe, most_stakes=1000)]
-    reader = model.steps[0]
-    if isinstance(reader, TableEncoding) and reader.named:
-        roles = {
-            "columns": [column.name for column in reader.columns],
-            "categorical": [column.name for column in reader.categorical],
-            "identifiers": list(reader.identifiers),
-            "target": [reader.target] if reader.target else [],
-        }
-        facts += [(role, listed(names, 100)) for role, names in roles.items() if names]
-    print_facts([*facts, *describe_columns(model)])
-    close(terms.of_model(facts))
+    contents = read_model(model_path)
+    model, summary = contents.model, summary_of(restored(contents, model_path), contents.model)
+    if as_json:
+        print(json.dumps({"format": contents.format} | summary, indent=2))
+        return
+    facts = [("format", str(contents.format)), *describe(summary, most_costs=1000)]
+    terms = []
+    if summary["metrics"] is not None:
+        # The rule's estimate has told of the rejections.
+        metrics = summary["metrics"] | {"reject_rate": None, "accepted_error_rate": None}
+        facts += [
+            (f"held-out {name}", text) for name, text in describe_metrics(metrics, model.reject)
+        ]
+        terms = glossary.meanings("precision", "recall")  # which train and evaluate print by class
+    print_facts([*facts, *describe_columns(summary, model)])
+    print_notes(terms=[*glossary.terms_in(facts), *terms])

@@ -71,8 +71,8 @@ def predict(
     check_device(device)
     if candidates is not None:
         check_number("--candidates", candidates, 0, 1)
-    model = on_device(read_model(model_path)[0], device)
-    drift, n_rows, n_rejected = DriftMonitor(model), 0, 0
+    model = on_device(read_model(model_path).model, device)
+    drift, n_rows, n_rejected = DriftMonitor(model.input_check, model.reject), 0, 0
     with (
         on_scheduler(scheduler),
         text_output(output) as file,

@@ -38,8 +38,8 @@ def _accepts(rule: RejectRule, proba: Tensor, chosen: Tensor, similarity: Tensor
 
     accepted = confidence >= proba.alike(rule.least_confidence).take(chosen)
     accepted &= log_odds >= proba.alike(rule.least_log_odds).take(chosen)
-    if rule.costs is not None and rule.most_cost is not None:
-        accepted &= where(is_chosen, proba @ rule.costs, 0).sum(axis=1) <= rule.most_cost
+    if rule.costs is not None and rule.reject_cost is not None:
+        accepted &= where(is_chosen, proba @ rule.costs, 0).sum(axis=1) <= rule.reject_cost
     if rule.least_similarity is not None and similarity is not None:
         accepted &= similarity >= rule.least_similarity
     if rule.certificate is not None:
@@ -59,7 +59,7 @@ class Outputs:
 def answer(model: Model, features: Tensor, labels: Array, is_sound: Tensor | None) -> Outputs:
     """`features` are encoded and not yet scaled. `labels` stand for the model's classes.
 
-    `is_sound` tells the rows that are not broken, if the model knows what is usual.
+    `is_sound` tells the rows that are not broken, if the model has a training profile.
     """
     rows, reject = scaled_by(features, model.steps[1:]), model.reject
     if not model.is_calibrated:

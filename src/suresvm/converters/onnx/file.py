@@ -6,7 +6,7 @@ from dataclasses import fields
 
 from onnx import ModelProto, ValueInfoProto, helper
 
-import suresvm
+from suresvm._version import __version__
 from suresvm.converters.onnx.answers import Outputs, answer, labels_of
 from suresvm.converters.onnx.graph import ML_DOMAIN, Graph, declaration
 from suresvm.converters.onnx.inputs import passes_checks, read_inputs, table_of
@@ -32,8 +32,8 @@ def _as_onnx(model: Model) -> ModelProto:
     inputs = read_inputs(graph, table, reserved=[field.name for field in fields(Outputs)])
     taken = [declaration(one.name, one.dtype, [_ROWS, inputs.width]) for one in inputs.tensors]
     is_sound = None
-    if model.reject is not None and model.usual is not None:
-        is_sound = passes_checks(model.usual, inputs.tensors)
+    if model.reject is not None and model.input_check is not None:
+        is_sound = passes_checks(model.input_check, inputs.tensors)
     given = _declared(answer(model, inputs.rows, labels, is_sound), len(labels))
 
     opsets = [helper.make_opsetid("", _OPSET)]
@@ -44,7 +44,7 @@ def _as_onnx(model: Model) -> ModelProto:
         ir_version=_IR_VERSION,
         opset_imports=opsets,
         producer_name="suresvm",
-        producer_version=suresvm.__version__,
+        producer_version=__version__,
     )
     helper.set_model_props(result, _metadata(table, labels))
     return result

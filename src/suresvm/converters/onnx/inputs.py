@@ -1,22 +1,26 @@
 """A file's inputs: their encoding as rows of features, and which rows pass the input checks.
 
 Standard operators can look a string up, but cannot trim it, and fold its case only by the system's
-locale. So the graph lists each category's likely spellings, and `Column` says what they mean.
+locale. So the graph lists each category's likely spellings, and its column says what they mean.
 """
 
 import unicodedata
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 
 from suresvm.converters.onnx.graph import ML_DOMAIN, Graph, refusal
 from suresvm.converters.onnx.tensor import Tensor, concatenate, full_for, where
-from suresvm.input_checks.profile import ImageProfile, Profile, SparseProfile
+from suresvm.input_checks.characters import CharacterProfile
+from suresvm.input_checks.profile import InputCheck, SparseProfile
 from suresvm.model.predictor import Model
 from suresvm.tables.cells import MISSING_WORDS
 from suresvm.tables.columns.base import Cell, Column
+from suresvm.tables.columns.categories import CategoryColumn
+from suresvm.tables.columns.numbers import NumberColumn
 from suresvm.tables.encoding import NumberedColumns, TableEncoding
 
 _MOST_ZEROS = 8  # before a whole number, or after a decimal one
@@ -24,14 +28,14 @@ _MOST_ZEROS = 8  # before a whole number, or after a decimal one
 _NUMBERS, _STRINGS = np.dtype(np.float64), np.dtype(object)
 
 
-def one_hot(column: Column, cells: Tensor) -> Tensor:
+def one_hot(column: CategoryColumn, cells: Tensor) -> Tensor:
     """Rows x features, from rows x 1."""
     positions = {word: at for word in _known(column) if (at := column.position_of(word)) >= 0}
     found = _looked_up(cells, positions, len(column.categories))  # the others' feature, if any
     return found.equals(np.arange(len(column.feature_names))).astype(np.float64)
 
 
-def judged(column: Column, cells: Tensor) -> Tensor:
+def judged(column: CategoryColumn, cells: Tensor) -> Tensor:
     """Each one's `Cell`."""
     verdicts = {word: int(column.judge(word.strip())) for word in _known(column)}
     return _looked_up(cells, verdicts, int(Cell.UNSEEN))
@@ -48,7 +52,7 @@ def _looked_up(cells: Tensor, values: dict[str, int], default: int) -> Tensor:
     )
 
 
-def _known(column: Column) -> list[str]:
+def _known(column: CategoryColumn) -> list[str]:
     words = {"NaN", *MISSING_WORDS, *column.categories}
     return sorted({spelling for word in words for spelling in _spellings(word)})
 
@@ -87,7 +91,7 @@ def table_of(model: Model) -> TableEncoding:
             "the concavity-contour features of images",
             "Train on the pixels, or on features that are computed outside the model.",
         )
-    unfit = [column for column in table.spelt if not isinstance(column, Column)]
+    unfit = [column for column in table.spelt if not isinstance(column, CategoryColumn)]
     if unfit:
         raise refusal(
             " and ".join(f"the column {column.name!r} ({column.role})" for column in unfit),
@@ -101,7 +105,7 @@ def read_inputs(graph: Graph, table: TableEncoding, reserved: Collection[str]) -
     matrix = Tensor(graph, "X", _NUMBERS)
     if isinstance(table.columns, NumberedColumns):
         return Inputs([matrix], len(table.columns), matrix)
-    columns = [column for column in table.columns if isinstance(column, Column)]
+    columns: Sequence[Any] = table.columns  # of numbers and categories; see `table_of`
     if not table.named and not table.categorical:
         return Inputs([matrix], len(columns), _encoded_numbers(columns, matrix))
     names = _input_names(columns, reserved, graph.prefix)
@@ -126,7 +130,7 @@ def _input_names(columns: Sequence[Column], reserved: Collection[str], prefix: s
     return names
 
 
-def _encoded(columns: Sequence[Column], tensors: Sequence[Tensor]) -> Tensor:
+def _encoded(columns: Sequence[Any], tensors: Sequence[Tensor]) -> Tensor:
     """Neighbouring columns of numbers are encoded together, since there may be thousands."""
     parts = []
     pairs = zip(columns, tensors, strict=True)
@@ -139,27 +143,29 @@ def _encoded(columns: Sequence[Column], tensors: Sequence[Tensor]) -> Tensor:
     return concatenate(parts, axis=1)
 
 
-def _encoded_numbers(columns: Sequence[Column], numbers: Tensor) -> Tensor:
+def _encoded_numbers(columns: Sequence[NumberColumn], numbers: Tensor) -> Tensor:
     """A missing number that has no fill stays NaN."""
-    if all(column.fill is None and not column.marks_others for column in columns):
+    if all(column.fill is None and not column.marks_missing for column in columns):
         return numbers
     fills = [np.nan if column.fill is None else column.fill for column in columns]
     is_missing = numbers.apply("IsNaN", gives=bool)
     filled = where(is_missing, numbers.alike(fills), numbers)
-    if not any(column.marks_others for column in columns):
+    if not any(column.marks_missing for column in columns):
         return filled
     order = []
     for position, column in enumerate(columns):
         order.append(position)
-        if column.marks_others:
+        if column.marks_missing:
             order.append(len(columns) + position)
     return concatenate([filled, is_missing.astype(np.float64)], axis=1).take(order, axis=1)
 
 
-def passes_checks(profile: Profile, inputs: Sequence[Tensor]) -> Tensor:
+def passes_checks(check: InputCheck, inputs: Sequence[Tensor]) -> Tensor:
     """Rows x 1. The inputs are the columns in their order, or one matrix of numbers."""
     numbers = [one for one in inputs if one.dtype == np.float64]
-    assert not isinstance(profile, ImageProfile)  # their features are refused before
+    profile, table = check.profile, check.steps[0]
+    assert isinstance(table, TableEncoding)  # images are refused before
+    assert not isinstance(profile, CharacterProfile)
     if isinstance(profile, SparseProfile):
         peaks = abs(concatenate(numbers, axis=1)).max(axis=1)
         return (
@@ -171,7 +177,7 @@ def passes_checks(profile: Profile, inputs: Sequence[Tensor]) -> Tensor:
     n_missing = n_unseen = n_faults = full_for(inputs[0], 1, 0.0)
     words = [one for one in inputs if one.dtype != np.float64]
     if words:
-        columns = zip(profile.encoding.categorical, words, strict=True)
+        columns = zip(table.categorical, words, strict=True)
         cells = concatenate([judged(column, own) for column, own in columns], axis=1)
         n_missing, n_unseen = _count(cells.equals(Cell.MISSING)), _count(cells.equals(Cell.UNSEEN))
     if numbers:
@@ -184,7 +190,7 @@ def passes_checks(profile: Profile, inputs: Sequence[Tensor]) -> Tensor:
             n_faults += _count((contrast <= profile.least_contrast) & (n_gaps <= 0))
 
     most_missing, most_unseen = profile.most_anomalies[:2]
-    most_unusable = len(profile.encoding.columns) - (not profile.takes_unusable)
+    most_unusable = len(table.columns) - (not profile.takes_unusable)
     is_sound = (n_faults <= 0) & (n_missing <= most_missing) & (n_unseen <= most_unseen)
     return is_sound & (n_missing + n_unseen <= most_unusable)
 

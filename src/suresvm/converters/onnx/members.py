@@ -9,6 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from suresvm.converters.onnx.decoders import count_votes, decode
+from suresvm.converters.onnx.graph import refusal
 from suresvm.converters.onnx.kernels import kernel_values, sums_of_differences
 from suresvm.converters.onnx.loops import by_blocks
 from suresvm.converters.onnx.scalings import scaled_by
@@ -25,7 +26,8 @@ from suresvm.kernels.coefficients import Coefficients
 from suresvm.kernels.gaussian import LOWEST_EXPONENT
 from suresvm.model.first_stage import FirstStage
 from suresvm.model.machines import Machines
-from suresvm.model.predictor import Member, Model
+from suresvm.model.members import KernelMember
+from suresvm.model.predictor import Model
 from suresvm.runtime.arrays import Integers
 
 # A block's widest tensor has about so many values, unless that leaves too few rows for a fast
@@ -85,7 +87,7 @@ def _of_members(model: Model, rows: Tensor, with_similarity: bool) -> tuple[Tens
     """Rows x classes; and if it is wanted, each row's largest kernel value, as rows x 1."""
 
     def of_block(block: Tensor) -> Tensor:
-        log_proba, similarity = _pooled(model, block, with_similarity)
+        log_proba, similarity = _combined(model, block, with_similarity)
         return log_proba if similarity is None else concatenate([log_proba, similarity], axis=1)
 
     columns, n_classes = by_blocks(of_block, rows, _rows_a_block(model)), len(model.classes)
@@ -98,22 +100,21 @@ def votes(model: Model, rows: Tensor) -> Tensor:
     """Rows x classes, for a model without probabilities."""
 
     def of_block(block: Tensor) -> Tensor:
-        margins, _ = _margins(model.members[0], block, with_similarity=False)
+        margins, _ = _margins(model.reference_member, block, with_similarity=False)
         return count_votes(margins, model.machines.code, model.break_ties)
 
     return by_blocks(of_block, rows, _rows_a_block(model))
 
 
-def _pooled(model: Model, rows: Tensor, with_similarity: bool) -> tuple[Tensor, Tensor | None]:
-    first, *others = model.members
+def _combined(model: Model, rows: Tensor, with_similarity: bool) -> tuple[Tensor, Tensor | None]:
     weighted, similarity = [], None
-    if first.weight > 0 or with_similarity:
-        margins, similarity = _margins(first, rows, with_similarity)
-        weighted.append((first.weight, _log_proba(first, margins)))
-    for member in others:
-        if member.weight > 0:
-            margins, _ = _margins(member, rows, with_similarity=False)
-            weighted.append((member.weight, _log_proba(member, margins)))
+    for member in model.members:
+        if not isinstance(member, KernelMember):
+            raise refusal(f"the member {type(member).__name__}")
+        is_reference = member is model.members[model.reference]
+        margins, own = _margins(member, rows, with_similarity and is_reference)
+        weighted.append((member.weight, _log_proba(member, margins)))
+        similarity = own if is_reference else similarity
 
     if model.is_log_pool:
         terms = [weight * log_proba for weight, log_proba in weighted]
@@ -124,12 +125,14 @@ def _pooled(model: Model, rows: Tensor, with_similarity: bool) -> tuple[Tensor, 
     return log_sum_exp(concatenate(terms, axis=0), axis=0).without_axis(0), similarity
 
 
-def _margins(member: Member, rows: Tensor, with_similarity: bool) -> tuple[Tensor, Tensor | None]:
+def _margins(
+    member: KernelMember, rows: Tensor, with_similarity: bool
+) -> tuple[Tensor, Tensor | None]:
     own_rows = scaled_by(rows, member.preparation)
     return margins_and_similarity(member.machines, own_rows, with_similarity)
 
 
-def _log_proba(member: Member, margins: Tensor) -> Tensor:
+def _log_proba(member: KernelMember, margins: Tensor) -> Tensor:
     """NaN where the kernel overflows, which a decoder's clipping would hide."""
     assert member.decoder is not None
     return decode(member.decoder, margins) + nan_unless_finite(margins)
@@ -137,7 +140,7 @@ def _log_proba(member: Member, margins: Tensor) -> Tensor:
 
 def _rows_a_block(model: Model) -> int:
     widths = [model.n_features, len(model.classes) ** 2]
-    for member in model.members:
+    for member in model.kernel_members:
         widths.append(len(member.machines.bias))
         widths += [len(block.samples) for block in member.machines.blocks]
     return max(_VALUES_A_BLOCK // max(widths), _FEWEST_ROWS)
@@ -152,7 +155,7 @@ def log_proba_and_similarity(
         return _of_members(model, rows, with_similarity)
 
     def of_block(block: Tensor) -> Tensor:
-        return _scores(stage, scaled_by(block, model.members[0].preparation))
+        return _scores(stage, scaled_by(block, model.members[model.reference].preparation))
 
     scores = by_blocks(of_block, rows, _ROWS_A_BLOCK)
     early = log_softmax(scores * stage.scale + stage.offsets)

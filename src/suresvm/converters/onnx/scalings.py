@@ -1,4 +1,4 @@
-"""The steps from numbers to numbers; see `preparation.parts.Scaler`."""
+"""The steps from numbers to numbers; see `tables.scaling`."""
 
 from collections.abc import Sequence
 
@@ -6,9 +6,9 @@ import numpy as np
 
 from suresvm.converters.onnx.graph import refusal
 from suresvm.converters.onnx.tensor import Tensor, concatenate, where
-from suresvm.model.predictor import Step
 from suresvm.runtime.arrays import Floats
-from suresvm.tables.scaling import NormalScores, PartScaling, Scaling
+from suresvm.tables.encoding import Step
+from suresvm.tables.scaling import NormalScores, PartScaling, Scaler, Scaling
 
 
 def scaled_by(rows: Tensor, steps: Sequence[Step]) -> Tensor:
@@ -19,6 +19,8 @@ def scaled_by(rows: Tensor, steps: Sequence[Step]) -> Tensor:
             rows = _normal_scores(step, rows)
         elif isinstance(step, PartScaling):
             rows = _partly_scaled(step, rows)
+        elif isinstance(step, Scaler):
+            raise refusal(f"the scaling {type(step).__name__}")
         else:
             raise refusal("a TablePreparer or a ConcavityContour that is not the first step")
     return rows

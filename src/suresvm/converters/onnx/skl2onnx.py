@@ -1,10 +1,9 @@
 """Our classifiers for skl2onnx, with the names and types that it gives any classifier's outputs.
 
 It first *parses* a pipeline into operators joined by variables, and then *converts* each operator
-into nodes. A scope makes the names, and a container collects the nodes.
+into nodes. A scope makes the names, and a container collects the nodes. The transformers within our
+wrappers are left to it.
 """
-
-from dataclasses import replace
 
 import numpy as np
 from onnx import helper
@@ -14,17 +13,11 @@ from skl2onnx.common import data_types
 from skl2onnx.common._container import ModelComponentContainer
 from skl2onnx.common._topology import Operator, Scope, Variable
 from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted
 
 from suresvm.converters.onnx.answers import answer, labels_of
 from suresvm.converters.onnx.graph import ML_DOMAIN, Graph
 from suresvm.converters.onnx.inputs import passes_checks
 from suresvm.converters.onnx.tensor import Tensor, concatenate
-from suresvm.estimators.cascade import CascadeClassifier
-from suresvm.estimators.export import exportable_model
-from suresvm.estimators.pipelines import all_steps
-from suresvm.estimators.reject_classifier import RejectClassifier
-from suresvm.estimators.usual import usual_of
 from suresvm.model.predictor import Model
 from suresvm.runtime.arrays import Array
 
@@ -41,7 +34,7 @@ def declare_outputs(
     estimator: BaseEstimator, scope: Scope, inputs: list[Variable]
 ) -> list[Variable]:
     """The label; then the probabilities and whether a row is accepted, if the model has them."""
-    _, model = _split(estimator)
+    _, model = estimator._transformers_and_model()
     are_strings = _labels(model).dtype == object
     label_type = data_types.StringTensorType if are_strings else data_types.Int64TensorType
     types = {"label": label_type([None])}
@@ -62,7 +55,7 @@ def declare_outputs(
 
 def check_inputs(operator: Operator) -> None:
     """In place of a shape calculator, since the outputs are declared with their shapes."""
-    transformers, model = _split(operator.raw_operator)
+    transformers, model = operator.raw_operator._transformers_and_model()
     shapes = [variable.type.shape for variable in operator.inputs]
     if transformers or not all(len(shape) == 2 and shape[1] for shape in shapes):
         return
@@ -72,7 +65,7 @@ def check_inputs(operator: Operator) -> None:
 
 
 def convert(scope: Scope, operator: Operator, container: ModelComponentContainer) -> None:
-    transformers, model = _split(operator.raw_operator)
+    transformers, model = operator.raw_operator._transformers_and_model()
     inputs = list(operator.inputs)
     for transformer in transformers:
         inputs = _parse_sklearn(scope, transformer, inputs)
@@ -81,9 +74,9 @@ def convert(scope: Scope, operator: Operator, container: ModelComponentContainer
     features = concatenate([_in_float64(graph, variable) for variable in inputs], axis=1)
     labels = _labels(model)
     is_sound = None
-    if model.usual is not None:  # it is of the numbers before any scaler
+    if model.input_check is not None:  # it is of the numbers before any scaler
         raw = concatenate([_in_float64(graph, variable) for variable in operator.inputs], axis=1)
-        is_sound = passes_checks(model.usual, [raw])
+        is_sound = passes_checks(model.input_check, [raw])
     outputs = answer(model, features, labels, is_sound)
     outputs.label.store_as(operator.outputs[0].full_name)
     if outputs.probabilities is not None:
@@ -101,24 +94,6 @@ def _parse(
     operator.inputs = inputs
     operator.outputs.extend(declare_outputs(estimator, scope, inputs))
     return operator.outputs
-
-
-def _split(estimator: BaseEstimator) -> tuple[list[BaseEstimator], Model]:
-    """The transformers within our wrappers, which are left to skl2onnx; and the rest."""
-    check_is_fitted(estimator)
-    rule, usual, first_stage = None, None, None
-    if isinstance(estimator, RejectClassifier):
-        rule, usual = estimator.reject_rule_, usual_of(estimator)
-        estimator = estimator.estimator_
-    *transformers, estimator = all_steps(estimator)
-    if isinstance(estimator, CascadeClassifier):
-        first_stage = estimator.first_stage_
-        *inner, estimator = all_steps(estimator.estimator_)
-        transformers += inner
-    model = exportable_model(estimator)
-    if model.reject is not None:
-        raise TypeError("Cannot export one RejectClassifier inside another to ONNX.")
-    return transformers, replace(model, reject=rule, usual=usual, first_stage=first_stage)
 
 
 def _labels(model: Model) -> Array:

@@ -1,32 +1,22 @@
-"""A table's column as features. Here are numbers and categories; see also `dates` and `texts`."""
+"""What every column type must say about itself, and what it is fitted on."""
 
-import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
 from types import NoneType
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from suresvm.runtime import progress
-from suresvm.runtime.arrays import Floats, Integers, Matrix
+from suresvm.runtime.arrays import Array, Floats, Integers, Mask, Matrix
 from suresvm.runtime.lazy import cached_property
-from suresvm.runtime.wording import listed
-from suresvm.tables.cells import (
-    MISSING_WORDS,
-    category_of,
-    fold,
-    in_seconds,
-    number_of,
-    spell,
-    to_numbers,
-    to_words,
-)
+from suresvm.tables.cells import MISSING_WORDS, to_numbers, to_words
 
 # A frame would change what some others mean: a duration, for one, becomes seconds.
 PLAIN_TYPES = frozenset([str, int, float, bool, NoneType, np.str_, np.int64, np.float64, np.bool_])
+
+_WORDS_JUDGED = 2000
+_FEWEST_MISSING, _BY_CHANCE = 3, 0.01
 
 
 class Cell(IntEnum):
@@ -39,9 +29,107 @@ class Cell(IntEnum):
     NO_KNOWN_WORD = 3
 
 
-@dataclass(frozen=True)
-class BaseColumn(ABC):
+class UnusableColumnError(Exception):
+    """A column is of this type, but gives no feature. The message completes "Column x ..."."""
+
+
+class MissingIndicators:
+    """Decides which of one table's columns get a feature that marks their missing values."""
+
+    def __init__(self, labels: Integers | None) -> None:
+        self._labels = labels
+        self._marked: set[bytes] = set()
+
+    def is_informative(self, missing: Mask) -> bool:
+        """Whether it says something of the label that an earlier column's does not repeat.
+
+        Without labels, any may.
+        """
+        pattern = np.packbits(missing).tobytes()
+        if min(missing.sum(), (~missing).sum()) < _FEWEST_MISSING or pattern in self._marked:
+            return False
+        if self._labels is not None and _chance_of(missing, self._labels) > _BY_CHANCE:
+            return False
+        self._marked.add(pattern)
+        return True
+
+
+def _chance_of(missing: Mask, labels: Integers) -> float:
+    """The p-value of the G-test that missing values fall alike in all classes."""
+    from scipy.special import chdtrc, rel_entr
+
+    counts = np.array([np.bincount(labels, missing), np.bincount(labels, ~missing)])
+    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / len(labels)
+    return float(chdtrc(max(counts.shape[1] - 1, 1), 2 * rel_entr(counts, expected).sum()))
+
+
+@dataclass(frozen=True, eq=False)
+class RawColumn:
+    """A column of the training table, with the options that bear on it."""
+
     name: str
+    cells: Any
+    """A pandas series."""
+    enrich: bool
+    day_first: bool | None
+    indicators: MissingIndicators
+
+    @property
+    def has_numeric_dtype(self) -> bool:
+        return self.cells.dtype.kind in "biuf"
+
+    @cached_property
+    def numbers(self) -> tuple[Floats, Mask]:
+        """NaN where a cell holds none; and which cells hold a word instead."""
+        return to_numbers(self.cells)
+
+    @cached_property
+    def words(self) -> tuple[Array, Integers]:
+        """The distinct spellings, but for the missing ones, and how many cells have each."""
+        words, positions = to_words(self.cells)
+        is_filled = np.array([word.casefold() not in MISSING_WORDS for word in words])
+        return words[is_filled], np.bincount(positions)[is_filled]
+
+    @property
+    def sample(self) -> tuple[Array, Integers]:
+        """Enough of `words` to show what they are."""
+        words, counts = self.words
+        step = len(words) // _WORDS_JUDGED + 1
+        return words[::step], counts[::step]
+
+    def error_at_first(self, is_bad: Mask, complaint: str) -> ValueError:
+        row, cell = self.cells.index[is_bad.argmax()], np.asarray(self.cells, object)[is_bad][0]
+        return ValueError(f"Row {row}, column {self.name!r}: {cell!r} {complaint}")
+
+
+@dataclass(frozen=True)
+class Column(ABC):
+    """A fitted column. A model file holds its fields, and checks them by their annotations."""
+
+    type_name: ClassVar[str]
+    """As users give it in `column_types`."""
+    holds_numbers: ClassVar[bool] = False
+    """If not, its cells must reach it as they are spelt."""
+    needs_scaling: ClassVar[bool] = True
+    is_sparse: ClassVar[bool] = False
+    """Whether its features are too many for a dense matrix."""
+    may_be_unique: ClassVar[bool] = False
+    """Whether every row may have a value of its own. Such a type is also tried on a column that
+    looks like an identifier; but without `enrich`, only on one that is of no use otherwise."""
+    unrecognised: ClassVar[Cell] = Cell.MISSING
+    """What the input checks count a cell as, if the column does not recognise it."""
+
+    name: str
+
+    @classmethod
+    @abstractmethod
+    def detect(cls, raw: RawColumn) -> Self | None:
+        """Fitted, if the cells look like this type."""
+
+    @classmethod
+    @abstractmethod
+    def fit(cls, raw: RawColumn) -> Self:
+        """For a column that the user says is of this type."""
 
     @property
     @abstractmethod
@@ -52,22 +140,18 @@ class BaseColumn(ABC):
     def role(self) -> str:
         """What it holds, for users."""
 
-    @property
-    def holds_numbers(self) -> bool:
-        """If not, its cells must reach it as they are spelt."""
-        return False
-
-    @property
-    def needs_scaling(self) -> bool:
-        return False
+    @abstractmethod
+    def recognises(self, word: str) -> bool:
+        """Whether a cell with this text is of use to it."""
 
     @abstractmethod
     def encode(self, cells: Any, rows: Any) -> Floats:
         """Cells x features. `rows` names the rows in messages."""
 
-    @abstractmethod
     def judge(self, word: str) -> Cell:
-        """For a column that does not hold numbers."""
+        if word.casefold() in MISSING_WORDS:
+            return Cell.MISSING
+        return Cell.KNOWN if self.recognises(word) else self.unrecognised
 
     def encode_sparsely(self, cells: Any, rows: Any) -> Matrix:
         from scipy.sparse import csr_array
@@ -79,133 +163,3 @@ class BaseColumn(ABC):
         import pandas as pd
 
         return self.encode(pd.Series(values, name=self.name), range(len(values))).tolist()
-
-
-@dataclass(frozen=True)
-class Column(BaseColumn):
-    categories: tuple[str, ...] = ()
-    """One 0/1 feature each. Empty for a column of numbers."""
-    fill: float | None = None
-    """What stands for a missing number; None makes one an error."""
-    marks_others: bool = False
-    """Whether one more 0/1 feature marks any other category, or a missing number."""
-
-    @property
-    def feature_names(self) -> list[str]:
-        if self.categories:
-            words = [*self.categories, "(other)"] if self.marks_others else self.categories
-            return [f"{self.name}={word}" for word in words]
-        return [self.name, f"{self.name}=(missing)"] if self.marks_others else [self.name]
-
-    @property
-    def role(self) -> str:
-        if self.categories:
-            words = listed(word or "(missing)" for word in self.categories)
-            return f"categories {words}" + ("; rare ones pooled" if self.marks_others else "")
-        return "numbers, and whether missing" if self.marks_others else "numbers"
-
-    @property
-    def holds_numbers(self) -> bool:
-        return not self.categories
-
-    @property
-    def needs_scaling(self) -> bool:
-        return not self.categories
-
-    def position_of(self, word: str) -> int:
-        """Among the categories, or -1. Its own spelling comes first, since AA and Aa may differ.
-
-        Single quotes are forgiven like case: a file with few of them does not show what they are.
-        """
-        exact, alike = self._positions
-        for name in (" ".join(word.split()), category_of(word)):
-            if (position := exact.get(name, alike.get(fold(name).strip("'")))) is not None:
-                return position
-        return -1
-
-    def judge(self, word: str) -> Cell:
-        if word.casefold() in MISSING_WORDS:
-            return Cell.MISSING
-        return Cell.UNSEEN if self.position_of(word) < 0 else Cell.KNOWN
-
-    @cached_property
-    def _positions(self) -> tuple[dict[str, int], dict[str, int]]:
-        exact = {category: k for k, category in enumerate(self.categories)}
-        return exact, {fold(category).strip("'"): k for category, k in exact.items()}
-
-    def encode(self, cells: Any, rows: Any) -> Floats:
-        if self.categories:
-            features = np.arange(len(self.categories) + self.marks_others)
-            return np.asarray(self._features_set(cells)[:, None] == features, float)
-        numbers, is_word = to_numbers(in_seconds(cells))
-        missing = np.isnan(numbers)
-        bad = is_word | np.isinf(numbers) | (missing & (self.fill is None))
-        if bad.any():
-            at = int(bad.argmax())
-            value = np.asarray(cells, dtype=object)[at]
-            cause = (
-                f"{value!r} is not a number"
-                if is_word[at]
-                else "the value is " + ("missing (NaN)" if missing[at] else "infinite")
-            )
-            raise ValueError(f"Row {rows[at]}, column {self.name!r}: {cause}.")
-        if missing.any():
-            numbers[missing] = self.fill
-            self._report_filling()
-        return np.column_stack([numbers, missing]) if self.marks_others else numbers[:, None]
-
-    def encode_sparsely(self, cells: Any, rows: Any) -> Matrix:
-        from scipy.sparse import csr_array
-
-        if not self.categories:
-            return super().encode_sparsely(cells, rows)
-        features = self._features_set(cells)
-        known = np.flatnonzero(features >= 0)
-        shape = (len(features), len(self.categories) + self.marks_others)
-        return csr_array((np.ones(len(known)), (known, features[known])), shape)
-
-    def encode_values(self, values: list[Any]) -> list[list[float]]:
-        """Without arrays, which take ten times as long. Faults are left for `encode` to name."""
-        if not PLAIN_TYPES.issuperset(map(type, values)):
-            return super().encode_values(values)
-        words = [spell(value) for value in values]
-        if self.categories:
-            return [self._indicators(feature) for feature in self._features_of_words(words)]
-        encoded = []
-        for word in words:
-            if math.isfinite(number := number_of(word)):
-                encoded.append([number, 0.0] if self.marks_others else [number])
-            elif self.fill is not None and word.casefold() in MISSING_WORDS:
-                encoded.append([self.fill, 1.0] if self.marks_others else [self.fill])
-                self._report_filling()
-            else:
-                return super().encode_values(values)
-        return encoded
-
-    def _report_filling(self) -> None:
-        progress.notice(f"Column {self.name!r}: missing values are filled with {self.fill:g}.")
-
-    def _indicators(self, feature_set: int) -> list[float]:
-        indicators = [0.0] * (len(self.categories) + self.marks_others)
-        if feature_set >= 0:
-            indicators[feature_set] = 1.0
-        return indicators
-
-    def _features_set(self, cells: Any) -> Integers:
-        """For each cell, the one that is 1; or -1."""
-        words, positions = to_words(cells)
-        return np.array(self._features_of_words(words), np.int64)[positions]
-
-    def _features_of_words(self, words: Iterable[str]) -> list[int]:
-        features, new = [], set()
-        for word in words:
-            feature = self.position_of(word)
-            if feature < 0 and self.marks_others:
-                feature = len(self.categories)
-            elif feature < 0:
-                new.add(word)
-            features.append(feature)
-        if new:
-            shown = listed(word or "(missing)" for word in sorted(new))
-            progress.notice(f"Column {self.name!r}: {shown} not seen in training, so ignored.")
-        return features

@@ -4,7 +4,7 @@ A time is the one on the writer's clock: zones are ignored.
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any, Self
 
@@ -14,7 +14,7 @@ from suresvm.runtime import progress
 from suresvm.runtime.arrays import Array, Floats, Integers
 from suresvm.runtime.wording import listed
 from suresvm.tables.cells import MISSING_WORDS, to_words
-from suresvm.tables.columns.base import BaseColumn, Cell
+from suresvm.tables.columns.base import Column, RawColumn
 
 EPOCH = datetime(1970, 1, 1)
 
@@ -38,6 +38,9 @@ _SHORT_YEAR = re.compile(rf"(\d\d?)[-.](\d\d?)[-.]\d\d{_AND_TIME}", re.IGNORECAS
 # Other years, as in 9999-12-31, are how databases write "never".
 _YEARS = range(1600, 2200)
 _UNIX_SECONDS, _UNIX_MILLISECONDS = re.compile(r"\d{9,10}(\.\d+)?"), re.compile(r"\d{12,13}")
+
+_MOSTLY, _MAYBE = 0.95, 0.75
+_FEWEST_DATES = 6  # a handful are the levels of a factor
 
 PERIODS = {"season": 365.2425, "weekday": 7.0, "hour": 1.0}
 """In days. On a circle, December lies beside January, and 23:59 beside midnight."""
@@ -90,7 +93,10 @@ def _parsed(word: str, day_first: bool) -> datetime | None:
 
 
 @dataclass(frozen=True)
-class DateColumn(BaseColumn):
+class DateColumn(Column):
+    type_name = "dates"
+    may_be_unique = True
+
     parts: tuple[str, ...]
     """Some of `PARTS`. A circle is two features, which are 0 for a missing date."""
     day_first: bool | None
@@ -106,7 +112,44 @@ class DateColumn(BaseColumn):
             raise ValueError(f"The date column {self.name!r} is impossible.")
 
     @classmethod
-    def of(cls, name: str, days: Floats, day_first: bool | None) -> Self:
+    def detect(cls, raw: RawColumn) -> Self | None:
+        if raw.has_numeric_dtype:
+            return None
+        if not _are_dates(*raw.sample):
+            if example := _possible_date(raw.sample[0]):
+                progress.notice(
+                    f"Column {raw.name!r} may hold dates, such as {example!r}. "
+                    "If so, say so (--date)."
+                )
+            return None
+        try:
+            return cls.fit(raw)
+        except ValueError as error:
+            if raw.day_first is not None:  # the dates contradict the user
+                raise
+            progress.warn(f"{error} Until then they are not read as dates.")
+            return None
+
+    @classmethod
+    def fit(cls, raw: RawColumn) -> Self:
+        name, day_first = raw.name, raw.day_first
+        words, positions = to_words(raw.cells)
+        if not any(parse_date(word, day_first=False) for word in words):
+            raise ValueError(
+                f"Column {name!r} holds no date, such as 2024-03-31 or 2024-03-31 14:05."
+            )
+        if day_first is None:
+            _check_year_is_last(name, words)
+            day_first = _order_shown(name, words)
+        days = days_of(name, words, positions, raw.cells.index, day_first)
+        column = cls._of_days(name, days, day_first)
+        if raw.indicators.is_informative(np.isnan(days)):
+            column = replace(column, parts=(*column.parts, "missing"))
+        progress.detail(f"Column {name!r} is read as {column.role}.")
+        return column
+
+    @classmethod
+    def _of_days(cls, name: str, days: Floats, day_first: bool | None) -> Self:
         """With the parts that vary among these days. Within one turn, a circle adds nothing."""
         days = days[~np.isnan(days)]
         parts = ["trend"]
@@ -130,12 +173,8 @@ class DateColumn(BaseColumn):
         order = {None: "", True: ", day first", False: ", month first"}[self.day_first]
         return f"dates{order}: {', '.join(self.parts)}".replace("missing", "whether missing")
 
-    @property
-    def needs_scaling(self) -> bool:
-        return True
-
-    def judge(self, word: str) -> Cell:
-        return Cell.KNOWN if parse_date(word, bool(self.day_first)) else Cell.MISSING
+    def recognises(self, word: str) -> bool:
+        return parse_date(word, bool(self.day_first)) is not None
 
     def encode(self, cells: Any, rows: Any) -> Floats:
         days = days_of(self.name, *to_words(cells), rows, self.day_first)
@@ -152,6 +191,57 @@ class DateColumn(BaseColumn):
                 features += [np.cos(angles) * ~missing, np.sin(angles) * ~missing]
         # So that the sine of a half turn is 0, and is not scaled up as a feature.
         return np.column_stack(features).round(9)
+
+
+def _are_dates(words: Array, counts: Integers) -> bool:
+    if len(words) < _FEWEST_DATES:
+        return False
+    is_date = np.array([looks_like_a_date(word) for word in words])
+    # A note such as "unknown" may fill many cells, and slips may be many words.
+    return bool(max(is_date.mean(), np.average(is_date, weights=counts)) >= _MOSTLY)
+
+
+def _possible_date(words: Array) -> str | None:
+    """An example, if most of them would be read as dates on request."""
+    dates = [word for word in words if not word.isdecimal() and parse_date(word, day_first=False)]
+    return dates[0] if len(dates) >= max(_FEWEST_DATES, _MAYBE * len(words)) else None
+
+
+def _check_year_is_last(name: str, words: Array) -> None:
+    """22/03/15 may be of 2022. Days vary more than years do."""
+    short = [word for word in words if outer_numbers(word)]
+    if not short:
+        return
+    firsts, lasts = np.array([outer_numbers(word) for word in short]).T
+    may_end_in_days = lasts.min() >= 1 and lasts.max() <= 31
+    first_varies_less = np.ptp(firsts) < np.ptp(lasts)
+    may_begin_with_years = firsts.max() > 31 or (firsts.max() > 12 and first_varies_less)
+    if may_end_in_days and may_begin_with_years:
+        raise ValueError(
+            f"Column {name!r} has ambiguous dates: in {short[0]!r} the year may come "
+            "first. If so, write it with four digits; if not, say --day-first."
+        )
+
+
+def _order_shown(name: str, words: Array) -> bool | None:
+    """Whether the day comes first. None if no date depends on that."""
+    pairs = {word: numbers for word in words if (numbers := day_and_month(word))}
+    days_first = [word for word, (first, second) in pairs.items() if first > 12 >= second > 0]
+    months_first = [word for word, (first, second) in pairs.items() if second > 12 >= first > 0]
+    if days_first and months_first:
+        raise ValueError(
+            f"Column {name!r} has the day first in {days_first[0]!r}, and the month in "
+            f"{months_first[0]!r}. Write its dates one way."
+        )
+    if days_first or months_first:
+        return bool(days_first)
+    for word, (first, second) in pairs.items():
+        if first != second and max(first, second) <= 12:
+            raise ValueError(
+                f"Column {name!r} has ambiguous dates: in {word!r} the day or the month may come "
+                "first. Say which, with --day-first or --month-first."
+            )
+    return None
 
 
 def _turns(days: Floats, part: str) -> Floats:

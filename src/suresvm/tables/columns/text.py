@@ -1,4 +1,4 @@
-"""A column of free text, as TF-IDF: (1 + log count) x rarity for each term, scaled to length 1."""
+"""A column of free text, as TF-IDF: (1 + log count) x IDF for each term, scaled to length 1."""
 
 import re
 from collections import Counter
@@ -13,7 +13,8 @@ from suresvm.runtime.arrays import Floats, Integers, Matrix
 from suresvm.runtime.lazy import cached_property
 from suresvm.runtime.wording import listed
 from suresvm.tables.cells import MISSING_WORDS, fold, to_words
-from suresvm.tables.columns.base import BaseColumn, Cell
+from suresvm.tables.columns.base import Cell, Column, RawColumn
+from suresvm.tables.columns.categories import MOST_CATEGORIES
 
 # Thai, Lao, Burmese, Khmer, kana and Chinese, which put no spaces between words.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
@@ -23,6 +24,9 @@ _PIECE = re.compile(rf"([{_UNSPACED}]+)|((?:[^\W{_UNSPACED}]|[{_MARKS}])+)")
 # A term of one row is left out, just as a new row's new terms are. So held-out rows fare alike.
 _FEWEST_ROWS = 2
 _MOST_TERMS = 100_000
+_FEWEST_TEXTS = 20  # a handful of sentences are a questionnaire's answers
+_FEWEST_WORDS = 2.5  # in the mean; a name has two
+_FEW_COPIES = 10  # of each text, in the mean
 _SHOWN = 40  # characters of a text, in a message
 
 
@@ -43,17 +47,41 @@ def count_words(text: str) -> float:
 
 
 @dataclass(frozen=True, eq=False)
-class TextColumn(BaseColumn):
+class TextColumn(Column):
+    type_name = "text"
+    needs_scaling = False
+    is_sparse = may_be_unique = True
+    unrecognised = Cell.NO_KNOWN_WORD
+
     terms: tuple[str, ...]
     idf: Floats
     """1 + log((1 + rows) / (1 + rows with the term))"""
 
     def __post_init__(self) -> None:
         if not self.terms or self.idf.shape != (len(self.terms),) or self.idf.min() <= 0:
-            raise ValueError(f"The text column {self.name!r} needs a rarity for each term.")
+            raise ValueError(f"The text column {self.name!r} needs an IDF for each term.")
 
     @classmethod
-    def of(cls, name: str, cells: Any) -> Self | None:
+    def detect(cls, raw: RawColumn) -> Self | None:
+        if raw.has_numeric_dtype:
+            return None
+        texts, counts = raw.words
+        is_varied = len(texts) > MOST_CATEGORIES or counts.sum() < _FEW_COPIES * len(texts)
+        if len(texts) < _FEWEST_TEXTS or not is_varied:
+            return None
+        n_words = np.mean([count_words(text) for text in raw.sample[0]])
+        return cls._of(raw.name, raw.cells) if n_words >= _FEWEST_WORDS else None
+
+    @classmethod
+    def fit(cls, raw: RawColumn) -> Self:
+        if (column := cls._of(raw.name, raw.cells)) is None:
+            raise ValueError(
+                f"Column {raw.name!r} is to be free text, but no word is in two of its rows."
+            )
+        return column
+
+    @classmethod
+    def _of(cls, name: str, cells: Any) -> Self | None:
         """None if no two of the texts share a term."""
         n_rows_with: Counter[str] = Counter()
         texts, positions = to_words(cells)
@@ -62,8 +90,12 @@ class TextColumn(BaseColumn):
         usual = [term for term, n_rows in n_rows_with.items() if n_rows >= _FEWEST_ROWS]
         usual.sort(key=lambda term: (-n_rows_with[term], term))
         terms = tuple(sorted(usual[:_MOST_TERMS]))
+        if not terms:
+            return None
         counts = np.array([n_rows_with[term] for term in terms])
-        return cls(name, terms, 1 + np.log((1 + len(cells)) / (1 + counts))) if terms else None
+        column = cls(name, terms, 1 + np.log((1 + len(cells)) / (1 + counts)))
+        progress.detail(f"Column {name!r} is read as {column.role}, by TF-IDF.")
+        return column
 
     @property
     def feature_names(self) -> list[str]:
@@ -76,10 +108,8 @@ class TextColumn(BaseColumn):
     def known_terms(self, text: str) -> list[int]:
         return [self._positions[term] for term in terms_of(text) if term in self._positions]
 
-    def judge(self, word: str) -> Cell:
-        if word.casefold() in MISSING_WORDS:
-            return Cell.MISSING
-        return Cell.KNOWN if self.known_terms(word) else Cell.NO_KNOWN_WORD
+    def recognises(self, word: str) -> bool:
+        return bool(self.known_terms(word))
 
     @cached_property
     def _positions(self) -> dict[str, int]:

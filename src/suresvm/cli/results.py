@@ -1,16 +1,17 @@
-"""What the commands that test a model have in common."""
+"""Measure a model on labelled rows, and print the figures."""
 
 from typing import Any
 
 import numpy as np
 
-from suresvm.cli import terms
 from suresvm.cli.terminal import Facts, interval_text, print_facts, print_table
-from suresvm.evaluation.costs import NO_COSTS, Costs, amount
+from suresvm.evaluation.costs import Costs, amount
 from suresvm.evaluation.figures import Figures
 from suresvm.input_checks.drift import DriftMonitor
 from suresvm.io.examples import Examples
 from suresvm.model.predictor import Model
+from suresvm.rejection.calibration_data import figures_of
+from suresvm.rejection.rule import RejectRule
 from suresvm.runtime import progress
 from suresvm.runtime.arrays import Array
 from suresvm.runtime.wording import listed, shortened
@@ -18,13 +19,13 @@ from suresvm.tables.labels import match_labels
 
 # By key: its name, its format, and the key of its interval.
 _SHOWN = {
-    "n_samples": ("rows", ",", ""),
     "error_rate": ("error rate", ".2%", "error_interval"),
-    "log_loss": ("log-loss", ".4f", ""),
-    "calibration_error": ("calibration error", ".2%", ""),
     "reject_rate": ("reject rate", ".2%", ""),
     "accepted_error_rate": ("error among accepted", ".2%", "accepted_error_interval"),
+    "log_loss": ("log-loss", ".4f", ""),
+    "calibration_error": ("calibration error", ".2%", ""),
 }
+_LEFT_OUT_IF_BRIEF = ("calibration error", "cost among accepted")
 # Of more classes than the first, the table has only the second: those of the lowest recall.
 _MOST_CLASSES, _WORST_CLASSES = 20, 10
 _LONGEST_LABEL = 30
@@ -42,9 +43,7 @@ def _mismatch(examples: Examples, classes: Array) -> str:
     )
 
 
-def measure(
-    model: Model, examples: Examples, n_jobs: int | None, costs: Costs = NO_COSTS
-) -> Figures:
+def measure(model: Model, examples: Examples, n_jobs: int | None) -> Figures:
     truth = match_labels(examples.labels, model.classes)
     if (truth < 0).all():  # no error, since the reject rate on new classes is worth knowing
         progress.warn(f"{_mismatch(examples, model.classes)}")
@@ -54,66 +53,66 @@ def measure(
             f"{(truth < 0).sum():,} rows have labels that the model lacks: {new}. "
             "They count as errors, and are left out of the log-loss."
         )
-    answers, drift = model.decide(examples.table, n_jobs), DriftMonitor(model)
+    answers, drift = (
+        model.decide(examples.table, n_jobs),
+        DriftMonitor(model.input_check, model.reject),
+    )
     drift.add(examples.table, answers.reason)
     drift.report()
-    reason = None if model.reject is None else answers.reason
-    return Figures.of(model.classes, truth, answers.chosen, answers.proba, reason, costs)
+    return figures_of(model.classes, truth, answers, model.reject)
 
 
-def describe_figures(figures: Figures, prefix: str = "") -> Facts:
+def print_results(
+    metrics: dict[str, Any],
+    rule: RejectRule | None,
+    prefix: str = "",
+    after: Facts | None = None,
+    is_brief: bool = False,
+    remark: str = "",
+) -> None:
+    """`metrics` are `Figures.values`. The `remark` is on their rows."""
+    facts = [
+        own
+        for own in describe_metrics(metrics, rule, remark)
+        if not (is_brief and own[0] in _LEFT_OUT_IF_BRIEF)
+    ]
+    print_facts([*((prefix + name, value) for name, value in facts), *(after or ())])
+    _print_by_class(metrics["by_class"], prefix)
+
+
+def describe_metrics(metrics: dict[str, Any], rule: RejectRule | None, remark: str = "") -> Facts:
     facts = []
     for key, (name, style, interval_key) in _SHOWN.items():
-        if (value := figures.values[key]) is not None:
-            span = interval_text(figures.values.get(interval_key))
-            facts.append((prefix + name, format(value, style) + span))
-    return facts
-
-
-def print_figures(figures: Figures, prefix: str = "", before: Facts | None = None) -> None:
-    """All of them, in line with the facts that come `before`."""
-    overall = [*(before or ()), *describe_figures(figures, prefix)]
-    print_facts(overall, _describe_balance(figures, prefix))
-    _print_by_class(figures.values["by_class"], prefix)
+        if (value := metrics[key]) is not None:
+            facts.append((name, format(value, style) + interval_text(metrics.get(interval_key))))
+    # Then those that a large class cannot flatter.
+    if (baseline := metrics["baseline_error_rate"]) is not None:
+        commonest = _quoted(metrics["commonest_class"])
+        facts.append(("baseline error", f"{baseline:.2%}, by always answering {commonest}"))
+        facts.append(("balanced accuracy", f"{metrics['balanced_accuracy']:.2%}"))
+    if metrics["roc_auc"] is not None:
+        positive = _quoted(metrics["positive_class"])
+        facts.append(("ROC AUC", f"{metrics['roc_auc']:.4f}"))
+        facts.append(("average precision", f"{metrics['average_precision']:.4f}, for {positive}"))
+    if metrics["mean_cost"] is not None and rule is not None:
+        counting = Costs(rule.costs, rule.reject_cost).counting
+        facts.append(("mean cost", f"{amount(metrics['mean_cost'])} {counting}"))
+        if metrics["reject_rate"] and metrics["accepted_mean_cost"] is not None:
+            facts.append(("cost among accepted", f"{amount(metrics['accepted_mean_cost'])} a row"))
+    return [*facts, ("rows", f"{metrics['n_samples']:,}{remark}")]
 
 
 def print_held_out(
-    figures: Figures, before: Facts, has_priors: bool, prefix: str = "held-out "
+    estimator: Any, after: Facts, is_brief: bool = False, prefix: str = "held-out "
 ) -> None:
-    (name, n_rows), *rest = describe_figures(figures, prefix)
-    rows = (name, f"{n_rows}, weighted to the priors" if has_priors else n_rows)
-    print_facts(before, [rows, *rest, *_describe_balance(figures, prefix)])
-    _print_by_class(figures.values["by_class"], prefix)
+    """The figures of the rows that its rule was chosen on."""
+    remark = "" if estimator.priors is None else ", weighted to the priors"
+    print_results(estimator.metrics_, estimator.reject_rule_, prefix, after, is_brief, remark)
 
 
-def terms_of(figures: Figures) -> Facts:
-    """What the figures that `print_figures` and `print_held_out` show mean."""
-    return [*terms.of_figures(describe_figures(figures)), *terms.BY_CLASS]
-
-
-def give_warnings(figures: Figures, remark: str = "") -> None:
-    for warning in figures.values["warnings"]:
-        progress.warn(f"{warning} {remark}".strip())
-
-
-def _describe_balance(figures: Figures, prefix: str) -> Facts:
-    """The figures that a large class cannot flatter."""
-    values, facts = figures.values, []
-    if (baseline := values["baseline_error_rate"]) is not None:
-        commonest = _quoted(values["commonest_class"])
-        facts.append(("baseline error", f"{baseline:.2%}, by always answering {commonest}"))
-        accuracy = f"{values['balanced_accuracy']:.2%}"
-        facts.append(("balanced accuracy", f"{accuracy} (the mean of the classes' recall)"))
-    if values["roc_auc"] is not None:
-        positive = _quoted(values["positive_class"])
-        area, precision = f"{values['roc_auc']:.4f}", f"{values['average_precision']:.4f}"
-        facts.append(("ROC AUC", f"{area} (1 ranks the rows perfectly, 0.5 at random)"))
-        facts.append(("average precision", f"{precision}, for {positive} (1 ranks them all first)"))
-    if values["mean_cost"] is not None:
-        facts.append(("mean cost", f"{amount(values['mean_cost'])} {figures.costs.counting}"))
-        if values["reject_rate"] and values["accepted_mean_cost"] is not None:
-            facts.append(("cost among accepted", f"{amount(values['accepted_mean_cost'])} a row"))
-    return [(prefix + name, text) for name, text in facts]
+def give_warnings(metrics: dict[str, Any]) -> None:
+    for warning in metrics["warnings"]:
+        progress.warn(warning)
 
 
 def _print_by_class(by_class: list[dict[str, Any]], prefix: str) -> None:

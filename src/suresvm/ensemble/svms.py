@@ -1,0 +1,232 @@
+"""The candidates that are one scaling and one kernel, with C and perhaps gamma searched."""
+
+import math
+import time
+from dataclasses import replace
+from typing import Any, ClassVar
+
+from suresvm.decoders.base import by_blocks
+from suresvm.decoders.matching import match
+from suresvm.ensemble.base import Candidate, Fitted, Task, UnfinishedError
+from suresvm.ensemble.features import Preparation
+from suresvm.kernels.base import Kernel
+from suresvm.kernels.distance import ExponentialKernel, LaplacianKernel
+from suresvm.kernels.gaussian import GaussianKernel
+from suresvm.model.machines import Machines
+from suresvm.model.members import KernelMember
+from suresvm.parallel.threads import Workers
+from suresvm.runtime.arrays import Floats, Matrix
+from suresvm.search.axis import Axis
+from suresvm.search.strategy import Search
+from suresvm.search.tune import SearchOptions, study_of, tune
+from suresvm.solver.solution import Outcome
+from suresvm.tables.scaling import scaled_by
+from suresvm.training.fit import fit_model
+from suresvm.training.held_out import AutoFolds, held_out_margins
+from suresvm.training.problem import Problem, resolve_gamma
+from suresvm.training.splits import calibration_scheme
+from suresvm.training.trainer import Solutions, Trainer
+
+# On fewer samples the members' spans share their luck, above all if the rows are wide: on 40 rows
+# of noise the ensemble would claim two thirds of its real loss.
+FEWEST_FOR_SPAN = 100
+TOO_FEW = AutoFolds(f"there are fewer than {FEWEST_FOR_SPAN} different rows")
+
+# Far above these the span is too hopeful, and would win the search. Balancing multiplies a rare
+# class's C, so it starts lower.
+_C_VALUES = (0.5, 2.0, 8.0, 32.0)
+_BALANCED_C_VALUES = (0.125, *_C_VALUES)
+_FIRST_GAMMAS = range(-4, 3, 2)
+_BY_LOG_LOSS = SearchOptions(None, None, "auto", "global", "log_loss", None)
+
+
+class Svm(Candidate):
+    kernel: ClassVar[type[Kernel]]
+    balances_classes: ClassVar[bool] = False
+    against_all: ClassVar[bool] = False
+    """Whether its code is one against all, whose errors differ from those of the others' pairs."""
+
+    def scaling(self) -> tuple[str, Preparation]:
+        """In words, and as steps."""
+        return "ranges" if self.features.ranges else "as given", self.features.ranges
+
+    @property
+    def class_factors(self) -> Floats | None:
+        return self.features.balancing if self.balances_classes else None
+
+    def settings(self) -> dict[str, Any]:
+        is_balanced = self.class_factors is not None
+        return {"kernel": self.kernel.name, "scaling": self.scaling()[0], "balanced": is_balanced}
+
+    def fit(self, task: Task, trial: Fitted | None) -> Fitted:
+        problem = self.posed(task.problem, scaled_by(task.raw, self.scaling()[1]))
+        return self.fit_at(self._searched(problem, task, trial), task.workers)
+
+    def posed(self, problem: Problem, rows: Matrix, factor: float = 1) -> Problem:
+        """For its scaled rows, at `factor` times its kernel's typical gamma."""
+        data = problem.data.described_by(rows, self.class_factors)
+        gamma = factor * resolve_gamma("scale", data, self.kernel())
+        if self.against_all and data.n_classes > 2:
+            code, decoder = match("ova", "auto", data.n_classes)
+            problem = replace(problem, code=code, decoder=decoder)
+        return replace(problem, data=data, kernels=[self.kernel(gamma)])
+
+    def fit_at(self, problem: Problem, workers: Workers) -> Fitted:
+        """At the problem's own C and gamma."""
+        solutions = solutions_of(problem, workers)
+        method, margins = held_out_margins(solutions, problem.scheme)
+        machines = converged_machines(solutions)
+        return calibrated(problem, machines, margins, method.name, self.scaling()[1], workers)
+
+    def _searched(self, problem: Problem, task: Task, trial: Fitted | None) -> Problem:
+        """Only the Gaussian kernel cares enough about gamma to have it searched."""
+        (kernel,) = problem.kernels
+        c_values = Axis.of(_C_VALUES if self.class_factors is None else _BALANCED_C_VALUES)
+        if not isinstance(kernel, GaussianKernel):
+            if trial is not None:
+                return replace(problem, C=trial.settings["C"])
+            gammas = Axis.of([kernel.gamma])
+        elif trial is None:
+            gammas = Axis.for_gamma_in_a_pool(kernel.gamma, problem.data.n_classes, _FIRST_GAMMAS)
+        else:  # more rows bear a narrower kernel
+            c_values = Axis.of([trial.settings["C"]])
+            gammas = Axis.of(trial.settings["gamma"] * k for k in (1, 2, 4))
+        seconds = problem.settings.stopping.deadline - time.monotonic()
+        search = Search(study_of(problem, _BY_LOG_LOSS), c_values, gammas, False, seconds)
+        best = search.run(checks_cost=False)
+        task.check_time()
+        if best is None:
+            raise UnfinishedError("did not converge")
+        return replace(problem, C=best.C, kernels=[replace(kernel, gamma=best.gamma)])
+
+
+class Plain(Svm):
+    """The one that is always fitted, so that there is a model however soon time runs out."""
+
+    name = "plain"
+    kernel = GaussianKernel
+
+    def fit_first(self, task: Task, seconds: float) -> Fitted:
+        """By a wider search than the others', for so many seconds, and a fit with no deadline."""
+        rows = scaled_by(task.raw, self.features.ranges)
+        problem = self.posed(task.problem, rows)
+        max_time = None if math.isinf(seconds) else seconds
+        options = SearchOptions(None, None, "auto", "global", "auto", max_time, is_for_pool=True)
+        tuning = tune(problem, options)
+        cv = TOO_FEW if len(problem.data) < FEWEST_FOR_SPAN else tuning.folds or "auto"
+        scheme = calibration_scheme(cv, rows, problem.targets, problem.data, problem.seed)
+        kernel = replace(problem.kernels[0], gamma=float(tuning.gamma))
+        self._tuned = replace(problem, C=tuning.C, kernels=[kernel], scheme=scheme)
+
+        fit = fit_model(self._tuned, task.workers)
+        assert fit.calibration is not None
+        assert fit.method is not None
+        self.is_guess, self.outcomes = tuning.is_guess, fit.outcomes
+        decoder, margins = fit.calibration.decoder, fit.calibration.held_out.samples.margins
+        member = KernelMember(fit.model.machines, decoder, preparation=self.features.ranges)
+        settings = {"C": tuning.C, "gamma": kernel.gamma, "cv": fit.method.name}
+        return Fitted(member, by_blocks(decoder.log_proba, margins, task.workers), settings)
+
+    def fit(self, task: Task, trial: Fitted | None) -> Fitted:
+        """On a subsample, for the others to be measured against."""
+        data = task.problem.data.described_by(self._tuned.data.matrix)
+        return self.fit_at(replace(self._tuned, data=data), task.workers)
+
+
+class OnNormalScores(Svm):
+    def applies(self) -> bool:
+        return not self.features.are_words
+
+    def scaling(self) -> tuple[str, Preparation]:
+        return "normal scores", self.features.normal_scores
+
+
+class StandardExponential(Svm):
+    name = "standard-exponential"
+    kernel = ExponentialKernel
+
+    def applies(self) -> bool:
+        return not self.features.are_words
+
+    def scaling(self) -> tuple[str, Preparation]:
+        return "standardised", self.features.standardised
+
+
+class NormalExponential(OnNormalScores):
+    name = "normal-exponential"
+    kernel = ExponentialKernel
+
+
+class NormalLaplacian(OnNormalScores):
+    name = "normal-laplacian"
+    kernel = LaplacianKernel
+
+    def applies(self) -> bool:
+        """Elsewhere it would only split its weight with the member that learns length scales."""
+        return super().applies() and (self.features.is_large or self.features.is_sparse)
+
+
+class NormalGaussian(OnNormalScores):
+    name = "normal-gaussian"
+    kernel = GaussianKernel
+    n_fits = 4
+    balances_classes = against_all = True
+
+
+class OnWords(Svm):
+    def applies(self) -> bool:
+        return self.features.are_words
+
+
+class WordsLaplacian(OnWords):
+    name = "laplacian"
+    kernel = LaplacianKernel
+
+
+class WordsExponential(OnWords):
+    name = "exponential"
+    kernel = ExponentialKernel
+
+
+class WordsBalanced(OnWords):
+    name = "balanced"
+    kernel = GaussianKernel
+    n_fits = 4
+    balances_classes = True
+
+    def applies(self) -> bool:
+        return super().applies() and self.class_factors is not None
+
+
+def solutions_of(problem: Problem, workers: Workers) -> Solutions:
+    trainer = Trainer(problem.data, problem.kernels[0], problem.code, problem.settings, workers)
+    return Solutions(trainer, problem.C)
+
+
+def converged_machines(solutions: Solutions) -> Machines:
+    machines = solutions.trainer.machines(solutions.full)
+    check_converged(solutions.trainer)
+    return machines
+
+
+def check_converged(trainer: Trainer) -> None:
+    if Outcome.OUT_OF_TIME in trainer.outcomes:
+        raise UnfinishedError(Outcome.OUT_OF_TIME.value)
+    if trainer.outcomes != {Outcome.CONVERGED}:
+        raise UnfinishedError("did not converge")
+
+
+def calibrated(
+    problem: Problem,
+    machines: Machines,
+    margins: Floats,
+    cv: str,
+    preparation: Preparation,
+    workers: Workers,
+) -> Fitted:
+    """With a decoder that is fitted on the held-out `margins`, which `cv` gave."""
+    assert problem.decoder is not None
+    decoder = problem.decoder.fit(problem.data.held_out(margins, problem.code), workers)
+    member = KernelMember(machines, decoder, preparation=preparation)
+    settings = {"C": problem.C, "gamma": problem.kernels[0].gamma, "cv": cv}
+    return Fitted(member, by_blocks(decoder.log_proba, margins, workers), settings)

@@ -1,0 +1,219 @@
+"""From `AutoClassifier`'s options and raw rows to a pipeline whose transformers are fitted."""
+
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, clone
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.utils import column_or_1d
+
+from suresvm.estimators import inputs
+from suresvm.estimators.auto_svc import AutoSVC
+from suresvm.estimators.calibration_data import calibration_split
+from suresvm.estimators.cascade import CascadeClassifier
+from suresvm.estimators.concavity_contour import ConcavityContour
+from suresvm.estimators.rows import length, rows_where, take
+from suresvm.estimators.svc import SVC, kernel_kind
+from suresvm.estimators.table_preparer import TablePreparer
+from suresvm.estimators.tuned import TunedSVC
+from suresvm.model.devices import check_device
+from suresvm.rejection.options import RejectOptions
+from suresvm.runtime import progress
+from suresvm.runtime.arguments import check_choice, check_number
+from suresvm.runtime.arrays import Array, Floats, Integers, Matrix
+from suresvm.runtime.wording import counted
+from suresvm.tables.cells import to_words
+from suresvm.tables.columns.numbers import NumberColumn
+from suresvm.tables.frames import as_frame, column_names, has_sparse_columns
+from suresvm.tables.inference import as_names, require_column
+from suresvm.tables.labels import check_labels, labelled
+from suresvm.training.calibration_split import CalibrationSplit
+from suresvm.training.targets import Targets
+from suresvm.training.test_split import split_for_testing
+
+Options = Any
+"""An `AutoClassifier`, of which only the arguments are read."""
+
+_OF_AN_SVC = ("kernel", "degree", "coef0", "bias", "class_weight", "code", "decoder")
+CHOOSING_ONE_SVM = ("C", "gamma", "cv", "scope", "scoring", "scale", *_OF_AN_SVC)
+_OF_ANY_FIT = ("cache_size", "n_jobs", "random_state", "device")
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    pipeline: Pipeline
+    """Its classifier is not fitted yet."""
+    X: Any
+    targets: Targets
+    """This and `X` are of the rows in use: those to train on, and any calibration split."""
+    split: CalibrationSplit | None
+    features: Matrix
+    """Of the rows to train on."""
+    used: Integers
+    tested: Integers
+    """This and `used` are positions among the caller's rows."""
+    labels: Array
+    """Of the test split."""
+
+    @property
+    def trained(self) -> Integers:
+        """Positions among the rows in use."""
+        return np.flatnonzero(
+            np.ones(len(self.used)) if self.split is None else ~self.split.untrained
+        )
+
+    def arguments_of_fit(self) -> tuple[Matrix, Array, Floats, Integers | None]:
+        """For the classifier."""
+        targets, rows = self.targets, self.trained
+        groups = None if targets.groups is None else targets.groups[rows]
+        return self.features, targets.y[rows], targets.weights[rows], groups
+
+
+def prepare(options: Options, X: Any, y: Any, sample_weight: Any, groups: Any) -> Prepared:
+    """The transformers are fitted once, on the rows to train on.
+
+    Where rows are split off, they are first fitted on all, only to find the duplicates.
+    """
+    rule, seed = RejectOptions.of(options), options.random_state
+    pipeline = pipeline_for(options, X, y)
+    labels, weights, groups = _targets(options, X, y, sample_weight, groups)
+    used = _usable_rows(labels, weights)
+    rule.check_weights(weights[used])
+
+    def targets_of(rows: Integers) -> Targets:
+        own = None if groups is None else groups[rows]
+        return inputs.check_targets(len(rows), _typed(labels[rows]), weights[rows], own)
+
+    def rows_at(rows: Integers) -> Any:
+        return X if len(rows) == len(labels) else take(X, rows)
+
+    _check_classes(labels[used], _target_name(options, y))
+    targets, tested, split = targets_of(used), used[:0], None
+    if options.test is not None or rule.guarantee is not None:
+        with progress.silenced():
+            features = clone(pipeline[0]).fit_transform(rows_at(used), targets.y)
+        if options.test is not None:
+            share = check_number("test", options.test, 0, 1)
+            number = int(seed) if isinstance(seed, Integral) else inputs.seed_of(seed) or 0
+            kept, test = split_for_testing(features, targets.labels, targets.groups, share, number)
+            used, tested, features = used[kept], used[test], features[kept]
+            targets = targets_of(used)
+        if rule.guarantee is not None:
+            split = calibration_split(rule, rows_at(used), features, targets, inputs.seed_of(seed))
+
+    rows, trained = rows_at(used), np.ones(len(used), bool) if split is None else ~split.untrained
+    features = pipeline[0].fit_transform(rows_where(rows, trained), targets.y[trained])
+    return Prepared(pipeline, rows, targets, split, features, used, tested, _typed(labels[tested]))
+
+
+def _targets(
+    options: Options, X: Any, y: Any, sample_weight: Any, groups: Any
+) -> tuple[Array, Floats, Integers | None]:
+    """What `fit` was not given comes from the columns that the options name."""
+    if y is None and options.target is not None:
+        y = _column(X, options.target)
+    inputs.require_y(options, y)
+    if sample_weight is None and options.weight is not None:
+        cells = _column(X, options.weight)
+        sample_weight = NumberColumn(cells.name).encode(cells, cells.index)[:, 0]
+    if groups is None and options.group is not None:
+        groups = to_words(_column(X, options.group))[1]
+    labels, n_rows = column_or_1d(np.asarray(y), warn=True), length(X)
+    inputs.check_length("y", labels, n_rows)
+    return labels, inputs.check_weights(sample_weight, n_rows), inputs.check_groups(groups, n_rows)
+
+
+def _column(X: Any, name: str) -> Any:
+    frame = as_frame(X)
+    frame = frame.set_axis(column_names(frame.columns), axis=1)
+    return frame[require_column(frame, name)]
+
+
+def _target_name(options: Options, y: Any) -> str | None:
+    name = options.target or getattr(y, "name", None)
+    return name if isinstance(name, str) and name else None
+
+
+def _usable_rows(labels: Array, weights: Floats) -> Integers:
+    """The others are absent from the scaling too."""
+    has_label = labelled(labels)
+    if not has_label.any():
+        raise ValueError("Input y contains NaN, or no label, in every row.")
+    if n_unlabelled := int((~has_label).sum()):
+        progress.warn(f"Skipped {counted(n_unlabelled, 'row')} with no label.")
+    return np.flatnonzero(has_label & (weights > 0))
+
+
+def _typed(labels: Array) -> Array:
+    """A missing label may have made objects of numbers."""
+    return pd.Series(labels).infer_objects().to_numpy() if labels.dtype == object else labels
+
+
+def _check_classes(labels: Array, target: str | None) -> None:
+    check_labels(labels)
+    if target is not None and len(set(labels.tolist())) == 1:
+        raise ValueError(
+            f"Training needs at least 2 classes, but the data have 1 class (column {target!r}). "
+            "If the labels are in another column, name it with --target."
+        )
+
+
+def pipeline_for(options: Options, X: Any, y: Any) -> Pipeline:
+    """Unfitted, and without a reject rule."""
+    check_choice("cascade", options.cascade, (False, True))
+    classifier = _classifier(options)
+    if options.cascade:
+        share, seed = options.max_disagreement, options.random_state
+        classifier = CascadeClassifier(classifier, share, random_state=seed)
+    return Pipeline([("prepare", _transformer(options, X, y)), ("classify", classifier)])
+
+
+def _transformer(options: Options, X: Any, y: Any) -> BaseEstimator:
+    as_given = ("identifiers", "categorical", "numeric", "dates", "text", "column_types")
+    table = TablePreparer(
+        **{
+            name: getattr(options, name)
+            for name in (*as_given, "enrich", "day_first", "zero_based")
+        },
+        scale=options.scale or "auto",
+        drop=[*as_names(options.drop), *filter(None, (options.group, options.weight))],
+        target=_target_name(options, y),
+        sparse=has_sparse_columns(X),
+    )
+    if options.features is None:
+        return table
+    check_choice("features", options.features, ("concavity-contour",))
+    steps = [ConcavityContour(clean=options.clean, n_jobs=options.n_jobs)]
+    if options.scale:
+        steps.append(TablePreparer(scale=options.scale, enrich=False))
+    if hasattr(X, "columns"):  # pixels in a table, perhaps beside the labels
+        steps.insert(0, table.set_params(scale="none", enrich=False))
+    return make_pipeline(*steps) if len(steps) > 1 else steps[0]
+
+
+def _classifier(options: Options) -> BaseEstimator:
+    check_device(options.device)
+    shared = {name: getattr(options, name) for name in _OF_ANY_FIT}
+    if not _given(options, CHOOSING_ONE_SVM):
+        return AutoSVC(prescaled=True, max_time=options.max_time, **shared)
+
+    svc = SVC(**_given(options, _OF_AN_SVC), **shared)
+    if not kernel_kind(svc).takes_features:
+        raise ValueError(f"A {options.kernel} kernel is for SVC and for svm-train.")
+    C, gamma, cv = options.C, options.gamma, "auto" if options.cv is None else options.cv
+    if gamma is None and "gamma" not in kernel_kind(svc).settings:
+        gamma = "scale"
+    name_of_cv = cv if isinstance(cv, str) else None
+    svc.set_params(cv="auto" if name_of_cv in ("validation", "bound") else cv)
+    if all(value is not None and np.size(value) == 1 for value in (C, gamma)):
+        C, gamma = np.ravel(C).item(), np.ravel(gamma).item()
+        return svc.set_params(C=C, gamma=gamma, max_time=options.max_time)
+    search = _given(options, ("scope", "scoring", "max_time"))
+    return TunedSVC(svc, C, gamma, "auto" if name_of_cv == "train" else cv, **search)
+
+
+def _given(options: Options, names: tuple[str, ...]) -> dict[str, Any]:
+    return {name: value for name in names if (value := getattr(options, name)) is not None}

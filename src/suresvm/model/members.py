@@ -1,0 +1,94 @@
+"""A model's members. Each turns prepared rows into log-probabilities of its own."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from suresvm.decoders.base import Decoder
+from suresvm.model.machines import Machines
+from suresvm.runtime.arrays import Floats, Matrix
+from suresvm.tables.scaling import Scaler, scaled_by
+
+_ROWS_A_BLOCK = 2048
+
+
+@dataclass(frozen=True, eq=False)
+class Member(ABC):
+    """A model file holds its fields, and checks them by their annotations."""
+
+    weight: float = field(default=1.0, kw_only=True)
+    preparation: tuple[Scaler, ...] = field(default=(), kw_only=True)
+    """From the model's prepared rows to its own."""
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.weight < math.inf:
+            raise ValueError("A member's weight must be finite and not negative.")
+
+    @abstractmethod
+    def log_proba(self, rows: Matrix) -> Floats:
+        """Rows x classes. The rows are the model's, and not yet `scaled`."""
+
+    @abstractmethod
+    def check_matches(self, n_features: int, n_classes: int) -> None:
+        """Raise a `ValueError` unless it takes so many scaled features, and has so many classes."""
+
+    @property
+    def is_calibrated(self) -> bool:
+        return True
+
+    @property
+    def rows_per_block(self) -> int:
+        return _ROWS_A_BLOCK
+
+    def scaled(self, rows: Matrix) -> Matrix:
+        return scaled_by(rows, self.preparation)
+
+    def n_scaled(self, n_features: int) -> int:
+        """How many features its scaling makes of the model's."""
+        for step in self.preparation:
+            if step.n_inputs != n_features:
+                raise ValueError("A member's scaling does not match the number of features.")
+            n_features = step.n_features
+        return n_features
+
+
+@dataclass(frozen=True, eq=False)
+class KernelMember(Member):
+    """Kernel machines and their decoder. With no decoder they only vote."""
+
+    machines: Machines
+    decoder: Decoder | None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.decoder is not None and not np.array_equal(self.decoder.code, self.machines.code):
+            raise ValueError("The decoder was fitted for another code.")
+
+    def margins(self, rows: Matrix, similarity: Floats | None = None) -> Floats:
+        """`similarity` is raised to each row's largest kernel value."""
+        return self.machines.margins(self.scaled(rows), similarity)
+
+    def log_proba(self, rows: Matrix, similarity: Floats | None = None) -> Floats:
+        assert self.decoder is not None
+        return self.decoder.log_proba(self.margins(rows, similarity))
+
+    def check_matches(self, n_features: int, n_classes: int) -> None:
+        if len(self.machines.code) != n_classes:
+            raise ValueError("The classes do not match the code.")
+        for block in self.machines.blocks:
+            if not block.kernel.accepts_vectors(block.vectors, n_features):
+                raise ValueError("The support vectors do not match the number of features.")
+
+    @property
+    def is_calibrated(self) -> bool:
+        return self.decoder is not None
+
+    @property
+    def rows_per_block(self) -> int:
+        return self.machines.rows_per_block
+
+
+BY_NAME: dict[str, type[Member]] = {"kernel": KernelMember}
+"""The kinds that a model file can hold."""

@@ -1,0 +1,137 @@
+"""Formats 1 and 2 to format 3. Format 2 only added types to format 1, so they are read alike."""
+
+from dataclasses import replace
+from typing import Any
+
+from suresvm.model.predictor import Model
+from suresvm.modelfile import schema
+from suresvm.modelfile.archive import Json
+from suresvm.modelfile.schema import Recipe, recipes_in
+from suresvm.modelfile.values import Reader
+
+Values = dict[str, Any]
+
+RENAMED_KEYS = {
+    "least_closeness": "least_similarity",
+    "most_cost": "reject_cost",
+    "most_flaws": "most_anomalies",
+    "rarities": "idf",
+}
+SUPPORT_KEYS = ("_support_rows", "_support_labels", "_support_samples", "_support_shares")
+SEARCH_KEYS = (
+    *("best_estimator_", "best_params_", "best_score_", "best_index_", "cv_results_", "scoring_"),
+)
+"""An `AutoSVC` had these of its first member. `members_` has that one's C, gamma and loss."""
+ADDED_ARGUMENTS: dict[str, Values] = {
+    "SVC": {"device": "cpu"},
+    "TunedSVC": {"device": "cpu"},
+    "ConcavityContour": {"clean": False},
+    "TablePreparer": {
+        **{"sparse": False, "enrich": False, "day_first": None, "column_types": None},
+        **{"dates": (), "text": (), "numeric": ()},
+    },
+}
+"""By estimator, the values that do what it did before it had the argument."""
+
+_RENAMED_TYPES = {
+    "usual sparse rows": "sparse profile",
+    "usual images": "character profile",
+    "truth ranks": "conformal scores",
+    "text column": "column text",
+}
+_ABSENT_FROM_A_MODEL = ("first_stage", "support", "training_file", "profile", "conformal_scores")
+# They stood beside the model, where version 0.1 overlooked them.
+_RECORDS = {"training_file": "training_file", "usual": "profile", "truth_ranks": "conformal_scores"}
+
+
+def build(type_name: str, values: Values, place: str) -> Any:
+    """Like `schema.build`, for an object of the old formats."""
+
+    def part(own_type: str, **keys: Any) -> Any:
+        return schema.build(own_type, keys, place)
+
+    take = values.pop
+    match type_name:
+        case "cascade":
+            values = vars(take("full")) | {"first_stage": take("first_stage")} | values
+            type_name = "model"
+        case "model" | "pooled model":
+            values |= {"is_log_pool": type_name == "pooled model", "reference": 0}
+            type_name, values = "model", values | dict.fromkeys(_ABSENT_FROM_A_MODEL)
+        case "member":
+            type_name, values["preparation"] = "member kernel", ()
+        case "prepared member":
+            type_name = "member kernel"
+        case "kernel":
+            if take("function") is not None:
+                raise ValueError("its kernel claims to be a function")
+            type_name = f"kernel {take('name')}"
+        case "first stage":
+            projection = part("projection", origin=take("origin"), axes=take("axes"))
+            centres, gamma = take("centres"), take("gamma")
+            values["units"] = part("units", projection=projection, centres=centres, gamma=gamma)
+        case "table" | "sparse table":
+            type_name, values["is_sparse"] = "table", type_name == "sparse table"
+        case "numbered columns":
+            values["n_columns"] = take("count")
+        case "column" | "marked column":
+            type_name, values = typed_column(values, type_name == "marked column")
+        case "date column":
+            type_name, values["parts"] = "column dates", take("parts_used")
+        case "concavity-contour" | "cleaned concavity-contour":
+            type_name, values["clean"] = "concavity-contour", type_name.startswith("cleaned")
+        case "usual rows":
+            shares = {
+                "of_anomalies": take("flaw_shares"),
+                "up_to_knots": take("shares_up_to_knots"),
+            }
+            values["shares"] = part("shares", n_rows=take("n_rows"), knots=take("knots"), **shares)
+            type_name, values["most_anomalies"] = "table profile", take("most_flaws")
+        case "text column":
+            values["idf"] = take("rarities")
+        case "reject rule":
+            values |= {RENAMED_KEYS[key]: take(key) for key in ("least_closeness", "most_cost")}
+    return schema.build(_RENAMED_TYPES.get(type_name, type_name), values, place)
+
+
+def typed_column(values: Values, is_marked: bool) -> tuple[str, Values]:
+    """One type held both numbers and categories."""
+    categories, fill = values.pop("categories"), values.pop("fill")
+    if categories == ():
+        return "column numeric", values | {"fill": fill, "marks_missing": is_marked}
+    return "column categorical", values | {"categories": categories, "has_other": is_marked}
+
+
+def upgraded(model: Model, recipe: Recipe, manifest: Json, reader: Reader) -> tuple[Model, Recipe]:
+    """Gather in the model what stood elsewhere in the file. The recipe is changed in place."""
+    values = vars(model) | {
+        key: reader.read(manifest[old], old) for old, key in _RECORDS.items() if old in manifest
+    }
+    for part in list(recipes_in(recipe)):
+        arguments, attributes = part.parameters, part.attributes
+        arguments |= ADDED_ARGUMENTS.get(part.kind, {}) | arguments
+        if part.kind == "SVC" and attributes:
+            arrays = {key.removeprefix("_support_"): attributes.pop(key) for key in SUPPORT_KEYS}
+            arrays["are_training_rows"] = "shape_fit_" in attributes  # LIBSVM's models lacked it
+            values["support"] = schema.build("support rows", arrays, "estimator")
+        elif part.kind == "AutoSVC" and attributes:
+            attributes["class_prior_"] = attributes["best_estimator_"].attributes["class_prior_"]
+            drop_search(attributes)
+        elif part.kind == "RejectClassifier" and attributes and model.reject is not None:
+            rule = vars(model.reject) | {"reject_cost": arguments["reject_cost"]}
+            values["reject"] = schema.build("reject rule", rule, "estimator")
+    return _without_idle_member(schema.build("model", values, "model")), recipe
+
+
+def drop_search(attributes: Values) -> None:
+    for key in SEARCH_KEYS:
+        del attributes[key]
+    attributes["members_"] = [{"cv": None} | member for member in attributes["members_"]]
+
+
+def _without_idle_member(model: Model) -> Model:
+    """An ensemble kept its first member even at weight 0, for novelty and for a first stage."""
+    measures_novelty = model.reject is not None and model.reject.least_similarity is not None
+    if model.members[0].weight > 0 or measures_novelty or model.first_stage is not None:
+        return model
+    return replace(model, members=model.members[1:])

@@ -1,0 +1,179 @@
+"""A column of categories, one-hot encoded."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from suresvm.runtime import progress
+from suresvm.runtime.arrays import Array, Floats, Integers, Matrix
+from suresvm.runtime.lazy import cached_property
+from suresvm.runtime.wording import listed
+from suresvm.tables.cells import category_of, fold, is_text, spell, to_words
+from suresvm.tables.columns.base import PLAIN_TYPES, Cell, Column, RawColumn, UnusableColumnError
+
+MOST_CATEGORIES = 1000
+# Among many categories, one of fewer rows can teach little, and together they show what to make of
+# a new one.
+_MANY_CATEGORIES, FEWEST_OF_CATEGORY = 20, 3
+
+
+@dataclass(frozen=True)
+class CategoryColumn(Column):
+    type_name = "categorical"
+    needs_scaling = False
+    unrecognised = Cell.UNSEEN
+
+    categories: tuple[str, ...]
+    """One 0/1 feature each."""
+    has_other: bool = False
+    """Whether one more feature marks any other category."""
+
+    def __post_init__(self) -> None:
+        if not self.categories:
+            raise ValueError(f"The column {self.name!r} has no categories.")
+
+    @classmethod
+    def detect(cls, raw: RawColumn) -> Self | None:
+        if raw.cells.dtype.name != "category":
+            numbers, is_word = raw.numbers
+            present = numbers[~np.isnan(numbers)]
+            if not is_text(len(present), is_word.sum()):
+                return None
+            has_many_numbers = len(np.unique(present)) > 20 and (present % 1 != 0).any()
+            if has_many_numbers or (raw.cells.nunique() > 30 and are_measurements(raw.cells)):
+                advice = "Remove its unit or marks, or name the column as categorical."
+                raise raw.error_at_first(is_word, f"is not a plain number. {advice}")
+        return cls._of(raw, merges_rare=raw.enrich)
+
+    @classmethod
+    def fit(cls, raw: RawColumn) -> Self:
+        return cls._of(raw, merges_rare=False)
+
+    @classmethod
+    def _of(cls, raw: RawColumn, merges_rare: bool) -> Self:
+        """The rare ones are always merged where the categories are too many."""
+        name, cells = raw.name, raw.cells
+        categories = _distinct(to_words(cells)[0], are_declared=cells.dtype.name == "category")
+        column = cls(name, tuple(categories))
+        if len(categories) > (_MANY_CATEGORIES if merges_rare else MOST_CATEGORIES):
+            column = column._with_rare_ones_merged(cells)
+        n_kept = len(column.categories)
+        read_as = f"Column {name!r} is read as {n_kept:,} categor{'y' if n_kept == 1 else 'ies'}."
+        if column.has_other:
+            n_rare = len(categories) - n_kept
+            progress.detail(f"{read_as} {n_rare:,} rare ones are pooled, as new ones will be.")
+        elif (once := int((cells.value_counts() == 1).sum())) > 20:
+            progress.notice(
+                f"{read_as} {once} occur only once: if it is free text, say so (--text)."
+            )
+        else:
+            progress.detail(read_as)
+        if len(set(map(fold, categories))) < len(categories):
+            progress.warn(f"Column {name!r} has categories that differ only by letter case.")
+        return column
+
+    def _with_rare_ones_merged(self, cells: Any) -> Self:
+        counts = self.encode_sparsely(cells, cells.index).sum(axis=0)
+        commonest = np.argsort(-counts, kind="stable")[:MOST_CATEGORIES]
+        kept = np.sort(commonest[counts[commonest] >= FEWEST_OF_CATEGORY])
+        if len(counts) <= MOST_CATEGORIES and not 0 < len(kept) < len(counts) - 1:
+            return self
+        if len(kept) == 0:
+            raise UnusableColumnError("has only rare categories")
+        return type(self)(self.name, tuple(self.categories[k] for k in kept), has_other=True)
+
+    @property
+    def feature_names(self) -> list[str]:
+        words = [*self.categories, "(other)"] if self.has_other else self.categories
+        return [f"{self.name}={word}" for word in words]
+
+    @property
+    def role(self) -> str:
+        words = listed(word or "(missing)" for word in self.categories)
+        return f"categories {words}" + ("; rare ones pooled" if self.has_other else "")
+
+    def recognises(self, word: str) -> bool:
+        return self.position_of(word) >= 0
+
+    def position_of(self, word: str) -> int:
+        """Among the categories, or -1. Its own spelling comes first, since AA and Aa may differ.
+
+        Single quotes are forgiven like case: a file with few of them does not show what they are.
+        """
+        exact, alike = self._positions
+        for name in (" ".join(word.split()), category_of(word)):
+            if (position := exact.get(name, alike.get(fold(name).strip("'")))) is not None:
+                return position
+        return -1
+
+    @cached_property
+    def _positions(self) -> tuple[dict[str, int], dict[str, int]]:
+        exact = {category: k for k, category in enumerate(self.categories)}
+        return exact, {fold(category).strip("'"): k for category, k in exact.items()}
+
+    def encode(self, cells: Any, rows: Any) -> Floats:
+        features = np.arange(len(self.categories) + self.has_other)
+        return np.asarray(self._features_set(cells)[:, None] == features, float)
+
+    def encode_sparsely(self, cells: Any, rows: Any) -> Matrix:
+        from scipy.sparse import csr_array
+
+        features = self._features_set(cells)
+        known = np.flatnonzero(features >= 0)
+        shape = (len(features), len(self.categories) + self.has_other)
+        return csr_array((np.ones(len(known)), (known, features[known])), shape)
+
+    def encode_values(self, values: list[Any]) -> list[list[float]]:
+        """Without arrays, which take ten times as long."""
+        if not PLAIN_TYPES.issuperset(map(type, values)):
+            return super().encode_values(values)
+        return list(map(self._indicators, self._features_of_words(map(spell, values))))
+
+    def _indicators(self, feature_set: int) -> list[float]:
+        indicators = [0.0] * (len(self.categories) + self.has_other)
+        if feature_set >= 0:
+            indicators[feature_set] = 1.0
+        return indicators
+
+    def _features_set(self, cells: Any) -> Integers:
+        """For each cell, the one that is 1; or -1."""
+        words, positions = to_words(cells)
+        return np.array(self._features_of_words(words), np.int64)[positions]
+
+    def _features_of_words(self, words: Iterable[str]) -> list[int]:
+        features, new = [], set()
+        for word in words:
+            feature = self.position_of(word)
+            if feature < 0 and self.has_other:
+                feature = len(self.categories)
+            elif feature < 0:
+                new.add(word)
+            features.append(feature)
+        if new:
+            shown = listed(word or "(missing)" for word in sorted(new))
+            progress.notice(f"Column {self.name!r}: {shown} not seen in training, so ignored.")
+        return features
+
+
+def are_measurements(cells: Any) -> bool:
+    """Numbers with a unit or a foreign format: dropping them as names would lose a feature."""
+    words, _ = to_words(cells)
+    pattern = re.compile(r"[-+(]?[$€£¥]? ?[-+]?\d[\d.,' ]*(%|[$€£¥]|[ \xa0]\w{1,4}|\))?")
+    return sum(pattern.fullmatch(word) is not None for word in words) > 0.9 * len(words)
+
+
+def _distinct(words: Array, are_declared: bool) -> list[str]:
+    """Spellings of one category become one. Declared ones never do, and "none" is an answer."""
+    n_spellings = Counter(map(category_of, words))
+
+    def category(word: str) -> str:
+        usual = category_of(word)
+        would_merge = usual == "" or n_spellings[usual] > 1
+        keeps_spelling = fold(word) == "none" or (are_declared and would_merge)
+        return " ".join(word.split()) if keeps_spelling else usual
+
+    return sorted(set(map(category, words)))
