@@ -69,6 +69,29 @@ def test_dirt_is_read_through(kind):
     assert np.abs(features - clean).mean() < np.abs(plain - clean).mean() / 2
 
 
+def error_left_by(*dirt):
+    """The mean difference of the cleaned features from those on clean paper."""
+    images = digits(60, 1)[0][:30]
+    clean = PLAIN.transform(paper.scans(images, seed=1))
+    return np.abs(CLEANING.transform(paper.scans(images, dirt, seed=1)) - clean).mean()
+
+
+def test_dust_under_a_shadow_leaves_little_trace():
+    def dust(sheet):
+        draws = sheet.random.random(sheet.pixels.shape)
+        sheet.pixels[draws < 0.05], sheet.pixels[draws > 0.95] = sheet.ink, sheet.paper
+
+    assert error_left_by(dust, paper.soft_shadow) < 0.012
+
+
+def test_the_rim_of_a_curved_shadow_is_not_taken_for_ink():
+    def curved_shadow(sheet):
+        y, x = np.indices(sheet.pixels.shape) / len(sheet.pixels)
+        sheet.pixels[x < 0.45 + 0.1 * np.sin(6 * y)] *= 0.4
+
+    assert error_left_by(curved_shadow) < 0.033
+
+
 def test_a_speck_goes_and_nothing_else_changes():
     image, dirty = specked()
     clean = PLAIN.transform([image])

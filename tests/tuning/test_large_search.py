@@ -1,6 +1,7 @@
 """The search along lines, on small data that it is told to count as large."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from reference import blobs, log_loss
 
@@ -34,6 +35,26 @@ def test_lines_find_as_good_a_model_as_a_grid_around_it_holds(data):
     around = [SVC(C=C * a, gamma=gamma * b).fit(X, y) for a in (0.3, 1, 3) for b in (0.5, 1, 2)]
     least = min(log_loss(svc.predict_proba(T), t) for svc in around)
     assert log_loss(tuned.predict_proba(T), t) < least + 0.01
+
+
+def test_gamma_is_followed_to_detail_that_the_subsample_cannot_show(monkeypatch):
+    monkeypatch.setattr(search, "_SUBSAMPLE", 100)
+    X = np.random.default_rng(0).random((3000, 2))
+    y = X[:, 1] > 0.5 + 0.3 * np.sin(28 * X[:, 0])
+    tuned = TunedSVC().fit(X[:1500], y[:1500])
+    results = pd.DataFrame(tuned.cv_results_)
+    on_subsample = results[results.n_samples < 1500].sort_values("rank_test_score").iloc[0]
+    assert tuned.best_params_["gamma"] > 3 * on_subsample.param_gamma  # a step is a factor of 2
+    assert tuned.score(X[1500:], y[1500:]) > 0.95
+
+
+def test_scores_from_some_of_the_folds_are_on_the_scale_of_all_rows():
+    results = pd.DataFrame(TunedSVC().fit(*blobs(1500, spread=3)).cv_results_)
+    scores = results[results.n_samples == 1500].pivot_table(
+        "mean_test_score", ["param_C", "param_gamma"], "method"
+    )
+    (by_both,) = scores.dropna().itertuples()
+    assert by_both.folds == pytest.approx(by_both.span)
 
 
 @pytest.mark.parametrize(("spread", "n_folds"), [(3, 1), (0.4, 5)])
