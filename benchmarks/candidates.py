@@ -55,9 +55,11 @@ def _ours(task: Task) -> np.ndarray:
 
 
 def _split(task: Task) -> np.ndarray:
-    X, X_aside, y, y_aside = train_test_split(task.X, task.y, test_size=0.2, random_state=0)
+    X, X_calibration, y, y_calibration = train_test_split(
+        task.X, task.y, test_size=0.2, random_state=0
+    )
     mapie = SplitConformalClassifier(SVC(**task.arguments).fit(X, y), _COVERAGE, "lac")
-    return mapie.conformalize(X_aside, y_aside).predict_set(task.X_test)[1][:, :, 0]
+    return mapie.conformalize(X_calibration, y_calibration).predict_set(task.X_test)[1][:, :, 0]
 
 
 def _folds(task: Task) -> np.ndarray:

@@ -24,7 +24,7 @@ from suresvm.training.data import TrainingSet
 
 CORES = 16
 STAGES = {
-    "twins": (TrainingSet, "of"),
+    "duplicates": (TrainingSet, "of"),
     "layout": (CpuSolver, "__init__"),
     "training": (CpuSolver, "solve"),
     "spans": (CpuSolver, "spans"),

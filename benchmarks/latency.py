@@ -54,14 +54,16 @@ def _time_records() -> None:
         table.to_csv(data, index=False)
         train = [sys.executable, "-m", "suresvm", "train", data, "-o", model]
         subprocess.run(train, check=True, capture_output=True)
-        pool = load(model)
+        ensemble = load(model)
         subprocess.run([*train, "--max-reject", "0.1"], check=True, capture_output=True)
         gate = load(model)
     frame = table.drop(columns="label")[:1]
     (record,) = frame.to_dict("records")
     for title, work in {
-        "predict_proba of one record of 20 columns, by a pool": lambda: pool.predict_proba(record),
-        "the same, as a frame of one row": lambda: pool.predict_proba(frame),
+        "predict_proba of one record of 20 columns, by an ensemble": lambda: ensemble.predict_proba(
+            record
+        ),
+        "the same, as a frame of one row": lambda: ensemble.predict_proba(frame),
         "decide of that record, to JSON": lambda: json.dumps(gate.decide(record).to_records()),
     }.items():
         row(title, f"{1000 * seconds(work, most=2000):.2f} ms")

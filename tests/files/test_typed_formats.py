@@ -76,12 +76,12 @@ def test_a_full_column_far_from_the_others_is_kept():
     assert read_table(sheet(rows)).iloc[:, -1].tolist() == list("xzxz")
 
 
-@pytest.mark.parametrize("stray", ["XFD1", "XFD3", "ZZ900"])
-def test_a_cell_far_from_the_table_is_skipped_by_name(caplog, stray):
+@pytest.mark.parametrize("far_cell", ["XFD1", "XFD3", "ZZ900"])
+def test_a_cell_far_from_the_table_is_skipped_by_name(caplog, far_cell):
     caplog.set_level("INFO", "suresvm")
     rows = [["a", "y"], [1, "x"], [2, "z"]]
-    assert values(sheet(rows, **{stray: "note"})) == rows
-    assert stray in caplog.text
+    assert values(sheet(rows, **{far_cell: "note"})) == rows
+    assert far_cell in caplog.text
 
 
 @pytest.fixture

@@ -32,7 +32,7 @@ def contents():
 def files(cli, iris):
     cli(f"train iris.csv -o m.svm {FIT}")
     Path("link").symlink_to("iris.csv")
-    Path("twin").hardlink_to("iris.csv")
+    Path("hard_link").hardlink_to("iris.csv")
     Path("s.txt").write_text("1 1:1\n2 1:2\n")
     Path("x-images-idx3-ubyte").write_bytes(idx_bytes(np.arange(16, dtype="u1").reshape(4, 2, 2)))
     Path("x-labels-idx1-ubyte").write_bytes(idx_bytes(np.array([0, 0, 1, 1], "u1")))
@@ -46,14 +46,14 @@ def files(cli, iris):
     "line",
     [
         f"train iris.csv -o link {FIT}",
-        f"train link -o twin {FIT}",
+        f"train link -o hard_link {FIT}",
         f"train s.txt --test s.txt -o ./pictures/../s.txt {FIT}",
         f"train x-images-idx3-ubyte -o x-labels-idx1-ubyte {FIT}",
         f"train pictures -o pictures/0/0.png {FIT}",
         "predict m.svm pictures -o pictures/1/1.png",
         "predict m.svm iris.csv -o m.svm",
         "evaluate m.svm iris.csv --report link",
-        "threshold m.svm iris.csv -o twin --max-error 0.1",
+        "threshold m.svm iris.csv -o hard_link --max-error 0.1",
         f"compare iris.csv --report iris.csv {FIT}",
         "svm-scale -s s.txt s.txt",
         "svm-train s.txt s.txt",
@@ -70,7 +70,7 @@ def test_an_input_is_never_replaced(cli, files, line):
         f"train - -o iris.csv {FIT} < link",
         "predict m.svm /dev/stdin -o iris.csv < iris.csv",
         "predict m.svm iris.csv >> iris.csv",
-        "predict m.svm iris.csv -o /dev/stdout >> twin",
+        "predict m.svm iris.csv -o /dev/stdout >> hard_link",
         "svm-scale -s s.txt - < s.txt",
     ],
 )

@@ -118,7 +118,7 @@ def test_real_tables_get_what_the_search_claims(real_data, name):
     assert account.svc.C < 1000
 
 
-def test_real_tables_get_what_the_pool_claims(real_data):
+def test_real_tables_get_what_the_ensemble_claims(real_data):
     """Over new splits, since one split's luck is larger than any flattery."""
     tasks = [load_raw_table(real_data, name) for name in ("phoneme", "pageblocks", "spam", "magic")]
     accounts = [Account.of(plain_training(), resplit(task, k)) for task in tasks for k in range(2)]

@@ -187,7 +187,7 @@ def test_one_per_cent_on_letter(real_data, guarantee, most_rejected):
     assert rejected <= most_rejected
 
 
-def test_twins_cannot_certify_each_other():
+def test_duplicates_cannot_certify_each_other():
     X, y = (values.repeat(5, axis=0) for values in blobs(300, spread=3))
     with pytest.warns(UserWarning, match="60 calibration rows cannot certify"):
         RejectClassifier(SVC(C=100, gamma=5, cv="train"), max_error=0.1, guarantee=0.9).fit(X, y)

@@ -226,7 +226,7 @@ def test_a_pool_finds_the_rows_that_only_its_other_members_keep():
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
-def test_twins_share_a_weight_and_a_copy_under_another_label_does_not(form):
+def test_duplicates_share_a_weight_and_a_copy_under_another_label_does_not(form):
     X, y, _ = blobs(n_classes=2)
     row = form(X[7])
     X, y = form(np.vstack([X, X[[7, 7]]])), np.append(y, [y[7], 1 - y[7]])

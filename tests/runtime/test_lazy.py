@@ -49,11 +49,11 @@ def test_cached_values_stay_with_the_original(kind, copied):
     assert other.volume == 27
 
 
-def test_twins_found_on_other_features_survive_a_pickle():
+def test_duplicates_found_on_other_features_survive_a_pickle():
     random = np.random.default_rng(0)
     rows = random.normal(size=(200, 5))
     rows[100:] = rows[:100] + random.normal(0, 1e-7, (100, 5))
     data = TrainingSet.unweighted(rows, np.arange(200) % 2, None)
-    assert data.is_leader.sum() == 100
+    assert data.is_representative.sum() == 100
     other = pickle.loads(pickle.dumps(data.described_by(random.normal(size=(200, 5)))))
-    assert other.leaders.tolist() == data.leaders.tolist()
+    assert other.representatives.tolist() == data.representatives.tolist()

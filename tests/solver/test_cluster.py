@@ -98,7 +98,7 @@ def test_the_model_is_the_local_one(on_workers, arguments, method):
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
 @pytest.mark.parametrize("has_groups", [False, True])
-def test_weights_twins_groups_and_a_class_of_one_row(on_workers, form, has_groups):
+def test_weights_duplicates_groups_and_a_class_of_one_row(on_workers, form, has_groups):
     random = np.random.default_rng(0)
     rows = np.vstack([X, X[:40], X[40:80] + 1e-7, X[:1] + 1])
     rows = form(np.hstack([rows, np.zeros((len(rows), 30))]))

@@ -26,7 +26,7 @@ def client():
         yield connected
 
 
-def test_a_pool_is_the_same_on_a_cluster(client):
+def test_an_ensemble_is_the_same_on_a_cluster(client):
     X, y = blobs(300, spread=2)
     expected = AutoSVC().fit(X, y).predict_proba(X.repeat(8, axis=0))
     with parallel_config(backend="dask"):

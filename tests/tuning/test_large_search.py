@@ -58,7 +58,7 @@ def test_scores_from_some_of_the_folds_are_on_the_scale_of_all_rows():
 
 
 @pytest.mark.parametrize(("spread", "n_folds"), [(3, 1), (0.4, 5)])
-def test_the_rarer_the_errors_the_more_folds_judge_the_cost(calls_of, spread, n_folds):
+def test_the_rarer_the_errors_the_more_folds_judge_c(calls_of, spread, n_folds):
     evaluated = calls_of(search, "evaluate")
     TunedSVC().fit(*blobs(1500, spread=spread))
     assert len(evaluated[-1].arguments[0].scheme.splits) == n_folds
@@ -73,7 +73,7 @@ def test_a_rare_class_is_judged_by_all_folds(calls_of, monkeypatch, scoring):
     assert len(evaluated[-1].arguments[0].scheme.splits) == 5
 
 
-def test_a_smaller_cost_is_tried_if_the_subsamples_fails_on_all_rows(monkeypatch):
+def test_a_smaller_c_is_tried_if_the_subsamples_fails_on_all_rows(monkeypatch):
     evaluate = search.evaluate
 
     def failing_from_one(study, task):

@@ -177,7 +177,7 @@ def test_train_tunes_what_was_not_given(cli, iris):
     assert "The search for C and gamma" in Path("page.html").read_text("utf-8")
 
 
-def test_folds_have_the_last_word_on_a_searched_cost():
+def test_folds_have_the_last_word_on_a_searched_c():
     X, y = blobs(200)
     results = (tuned := TunedSVC(gamma=0.2).fit(X, y)).cv_results_
     checked = results["rank_test_score"] <= 5

@@ -121,7 +121,7 @@ def _tuned(
     """The plain member's search, and its problem at the best point."""
     problem = posed(plain, problem, rows)
     max_time = None if math.isinf(seconds) else seconds
-    options = SearchOptions(None, None, "auto", "global", "auto", max_time, is_for_pool=True)
+    options = SearchOptions(None, None, "auto", "global", "auto", max_time, is_for_ensemble=True)
     tuning = tune(problem, options)
     if len(problem.data) < _FEWEST_FOR_SPAN:
         tuning = replace(tuning, folds=_TOO_FEW)

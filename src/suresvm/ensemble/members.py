@@ -91,12 +91,12 @@ def _searched(candidate: Candidate, problem: Problem, trial: Fitted | None) -> P
             return replace(problem, C=trial.C)
         gammas = Axis.of([kernel.gamma])
     elif trial is None:
-        gammas = Axis.for_gamma_in_a_pool(kernel.gamma, problem.data.n_classes, _FIRST_GAMMAS)
+        gammas = Axis.for_gamma_in_an_ensemble(kernel.gamma, problem.data.n_classes, _FIRST_GAMMAS)
     else:  # more rows bear a narrower kernel
         costs, gammas = Axis.of([trial.C]), Axis.of(trial.gamma * k for k in (1, 2, 4))
     seconds = problem.settings.stopping.deadline - time.monotonic()
     search = Search(study_of(problem, _BY_LOG_LOSS), costs, gammas, False, seconds)
-    best = search.run(checks_cost=False)
+    best = search.run(checks_c=False)
     _check_time(problem)
     if best is None:
         raise UnfinishedError("did not converge")

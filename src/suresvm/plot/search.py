@@ -75,7 +75,7 @@ class SearchDisplay(Display):
 
         ax, results = self._axes(ax), self.cv_results
         gammas, column = np.unique(results["param_gamma"], return_inverse=True)
-        costs, row = np.unique(results["param_C"], return_inverse=True)
+        c_values, row = np.unique(results["param_C"], return_inverse=True)
         best_possible = 1 if self.scoring in SHARES else 0
         loss = best_possible - results["mean_test_score"]
         done, full = np.isfinite(loss), results["n_samples"] == results["n_samples"].max()
@@ -83,18 +83,18 @@ class SearchDisplay(Display):
         low = positive.min() if len(positive) else 1e-3
         # Far worse points would use up the colours that the good ones need.
         norm = LogNorm(low, np.clip(positive.max(initial=0), 1.01 * low, 5 * low), clip=True)
-        cells = np.full((len(costs), len(gammas)), np.nan)
+        cells = np.full((len(c_values), len(gammas)), np.nan)
         # Backwards, so that a point that folds checked again keeps the score its neighbours share.
         cells[row[full][::-1], column[full][::-1]] = loss[full][::-1].clip(low)
         colours = {"cmap": "viridis_r", "norm": norm}
-        self.image_ = ax.pcolormesh(range(len(gammas)), range(len(costs)), cells, **colours)
+        self.image_ = ax.pcolormesh(range(len(gammas)), range(len(c_values)), cells, **colours)
         discs = done & ~full & np.isnan(cells[row, column])
         ax.scatter(column[discs], row[discs], 160, loss[discs].clip(low), **colours)
         ax.plot(column[~done], row[~done], "x", color="grey")
         best = results["rank_test_score"].argmin()
         ax.plot(column[best], row[best], "k*", markersize=12)
         ax.set_xticks(range(len(gammas)), [f"{gamma:.3g}" for gamma in gammas], rotation=45)
-        ax.set_yticks(range(len(costs)), [f"{C:g}" for C in costs])
+        ax.set_yticks(range(len(c_values)), [f"{C:g}" for C in c_values])
         ax.set(xlabel="gamma", ylabel="C")
         name = self.scoring.replace("accuracy", "error").replace("log_", "log-").replace("_", " ")
         label = f"Held-out {name}"

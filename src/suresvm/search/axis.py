@@ -27,13 +27,13 @@ class Axis:
         return cls(distinct, range(len(distinct)))
 
     @classmethod
-    def for_cost(cls) -> Self:
+    def for_c(cls) -> Self:
         """1, 10, 100 and 1000 first; from 0.001 to 100,000 if need be."""
         values = tuple(m * 10.0**k for k in range(-3, 6) for m in (1, 3))[:-1]
         return cls(values, range(6, 13, 2), _GAIN_PER_DECADE)
 
     @classmethod
-    def for_cost_in_a_pool(cls) -> Self:
+    def for_c_in_an_ensemble(cls) -> Self:
         """By factors of four. A tiny C makes a poor partner, however well it scores alone."""
         values = tuple(2.0**k for k in range(-3, 16, 2))
         return cls(values, range(1, 5), _UNCHECKED_GAIN_PER_DECADE, suspect_from=32)
@@ -45,7 +45,7 @@ class Axis:
         return cls(values, range(16 + first.start, 16 + first.stop, first.step))
 
     @classmethod
-    def for_gamma_in_a_pool(cls, typical: float, n_classes: int, first: range) -> Self:
+    def for_gamma_in_an_ensemble(cls, typical: float, n_classes: int, first: range) -> Self:
         """Too narrow a kernel makes every row a support vector of every machine. With many
         classes such a point would take longer than all the others, so gamma creeps up."""
         return cls.for_gamma(typical, first if n_classes <= _MANY_CLASSES else range(-2, 1))

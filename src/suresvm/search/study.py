@@ -47,7 +47,7 @@ class Point:
 @dataclass(frozen=True)
 class Task:
     gamma: float
-    costs: Sequence[float]
+    c_values: Sequence[float]
     deadline: float
     """By the wall clock, which machines share."""
 
@@ -109,7 +109,7 @@ def evaluate(study: Study, task: Task) -> list[Point]:
             status = "overflowed"
         except SingularSpanError:
             status = "indefinite kernel"
-    left = task.costs[len(points) :]
+    left = task.c_values[len(points) :]
     return points + [Point(C, task.gamma, len(study.data), status) for C in left]
 
 
@@ -118,7 +118,7 @@ def _walk(study: Study, task: Task, workers: Workers, points: list[Point]) -> Ou
     if time.time() >= task.deadline:
         return Outcome.OUT_OF_TIME
     path = _Path(study, study.trainer(task, workers), workers)
-    for C in task.costs:
+    for C in task.c_values:
         if time.time() > task.deadline:
             return Outcome.OUT_OF_TIME
         point = path.advance(C)

@@ -61,8 +61,8 @@ class SearchOptions:
     scope: str
     scoring: str
     max_time: float | None
-    is_for_pool: bool = False
-    """Then C is found more coarsely, and folds have no last word: the pool makes up for that."""
+    is_for_ensemble: bool = False
+    """Then C is found more coarsely, and folds do not check it: the ensemble makes up for that."""
 
     def has_cv(self, name: str) -> bool:
         return isinstance(self.cv, str) and self.cv == name
@@ -87,8 +87,8 @@ def tune(problem: Problem, options: SearchOptions) -> Tuning:
     seconds = seconds_allowed(options.max_time)
     study = study_of(problem, options)
     local = options.scope in ("local", "per-machine")
-    search = Search(study, _costs(options), _gammas(problem, options), local, seconds)
-    found = search.run(checks_cost=not options.is_for_pool)
+    search = Search(study, _c_axis(options), _gamma_axis(problem, options), local, seconds)
+    found = search.run(checks_c=not options.is_for_ensemble)
     best = found or _guess(search)
 
     gamma: float | Floats = best.gamma
@@ -168,20 +168,20 @@ def _criterion(problem: Problem, options: SearchOptions) -> Criterion:
     return Criterion(scoring, problem.decoder, is_bound)
 
 
-def _costs(options: SearchOptions) -> Axis:
+def _c_axis(options: SearchOptions) -> Axis:
     if options.C is None:
-        return Axis.for_cost_in_a_pool() if options.is_for_pool else Axis.for_cost()
+        return Axis.for_c_in_an_ensemble() if options.is_for_ensemble else Axis.for_c()
     return Axis.of(check_number("C", C) for C in _as_list("C", options.C))
 
 
-def _gammas(problem: Problem, options: SearchOptions) -> Axis:
+def _gamma_axis(problem: Problem, options: SearchOptions) -> Axis:
     kernel = problem.kernels[0]
     if options.gamma is not None:
         asked = _as_list("gamma", options.gamma)
         given = [resolve_gamma(gamma, problem.data, kernel) for gamma in asked]
         return Axis.of(check_number("gamma", gamma) for gamma in given)
-    if options.is_for_pool:
-        return Axis.for_gamma_in_a_pool(kernel.gamma, problem.data.n_classes, FIRST_GAMMAS)
+    if options.is_for_ensemble:
+        return Axis.for_gamma_in_an_ensemble(kernel.gamma, problem.data.n_classes, FIRST_GAMMAS)
     return Axis.for_gamma(kernel.gamma) if kernel.has_gamma else Axis.of([kernel.gamma])
 
 

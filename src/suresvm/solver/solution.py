@@ -95,17 +95,17 @@ class Solution:
         )
         return samples, packed
 
-    def merged(self, leaders: Integers) -> Self:
-        """With each sample's cost and coefficients moved to its leader, a sample of its class."""
-        steps_to_leader = leaders - np.arange(len(leaders))
-        if not steps_to_leader.any():
+    def merged(self, representatives: Integers) -> Self:
+        """With each sample's cost and coefficients moved to its representative, in its class."""
+        offsets = representatives - np.arange(len(representatives))
+        if not offsets.any():
             return self
         n_entries = len(self.sample)
-        leading_entries = np.arange(n_entries) + steps_to_leader[self.sample]
+        receiving_entries = np.arange(n_entries) + offsets[self.sample]
         return replace(
             self,
-            costs=np.bincount(leaders, self.costs, len(leaders)),
-            coefficient=np.bincount(leading_entries, self.coefficient, n_entries),
+            costs=np.bincount(representatives, self.costs, len(representatives)),
+            coefficient=np.bincount(receiving_entries, self.coefficient, n_entries),
         )
 
 

@@ -16,6 +16,6 @@ Here is what each solver's own `span` must agree on.
 TRUSTED_MULTIPLE = 1000
 """A squared span must exceed the rounding of float32 values by this much to be right within 1%."""
 RIDGE = 1e-11
-"""For twins of different classes."""
+"""For duplicates of different classes."""
 CENTROID_SAMPLE = 512
 """A centroid needs no more vectors than this."""

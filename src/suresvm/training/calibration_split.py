@@ -72,8 +72,8 @@ class ShuffledRows:
 
     places: Integers
     """Of each row's unit in that order; -1 for a row that is absent."""
-    twins: Integers
-    """A number that twins share."""
+    duplicate_sets: Integers
+    """A number that duplicates share."""
     ordered_rows: Integers
     """The rows present, in an order that does not depend on the caller's."""
     random: np.random.Generator
@@ -93,19 +93,19 @@ class ShuffledRows:
         raw = seen = TrainingSet.unweighted(rows, labels, None, present)
         if features is not rows:
             seen = TrainingSet.unweighted(features, labels, None, present)
-        twins = seen.leaders[seen.sample_of_row]
+        duplicate_sets = seen.representatives[seen.sample_of_row]
         keys = [raw.sample_of_row] if groups is None else [groups, raw.sample_of_row]
         ordered = np.lexsort(keys)[np.count_nonzero(~present) :]  # the absent sort first
         # Sorted rows are no random sample at fixed positions, so the data seed the draw too.
         digest = hashlib.sha256(raw.records[raw.sample_of_row[ordered]].tobytes()).digest()
         random = np.random.default_rng([seed or 0, *digest])
 
-        first_copies = _first_copies(twins[ordered])
+        first_copies = _first_copies(duplicate_sets[ordered])
         names = first_copies if groups is None else groups[ordered[first_copies]]
         distinct, units = np.unique(names, return_inverse=True)
         places = np.full(len(labels), -1)
         places[ordered] = random.permutation(len(distinct))[units]
-        return cls(places, twins, ordered, random, groups is not None)
+        return cls(places, duplicate_sets, ordered, random, groups is not None)
 
     @property
     def present(self) -> Mask:
@@ -145,7 +145,11 @@ class ShuffledRows:
                 f"{cause}, so the guarantee can count only {len(counted):,} of its "
                 f"{reserved.sum():,} rows."
             )
-        n_seen = 0 if trained is None else np.isin(self.twins[counted], self.twins[trained]).sum()
+        n_seen = (
+            0
+            if trained is None
+            else np.isin(self.duplicate_sets[counted], self.duplicate_sets[trained]).sum()
+        )
         if n_seen > _MANY_SEEN * len(counted):
             return (
                 f"{n_seen:,} of the guarantee's {len(counted):,} rows occur in training too. It "
@@ -176,7 +180,7 @@ def split_training_rows(shuffled: ShuffledRows, labels: Integers, share: float) 
     untrained = reserved & ~shuffled.spared(reserved, labels)
     if not untrained.any():
         unit = "groups" if shuffled.has_groups else "rows"
-        raise ValueError(f"There are too few {unit} to set {share:.0%} aside.")
+        raise ValueError(f"There are too few {unit} for a calibration split of {share:.0%}.")
     trained, counted = shuffled.present & ~untrained, shuffled.counted(reserved)
     return CalibrationSplit(
         untrained, trained, counted, shuffled.remark(counted, reserved, trained)
@@ -196,15 +200,15 @@ def split_new_rows(
     return CalibrationSplit(shuffled.present, planning, counted, shuffled.remark(counted, reserved))
 
 
-def _first_copies(twins: Integers) -> Integers:
+def _first_copies(duplicate_sets: Integers) -> Integers:
     """For each row, the position of the first row that is the same observation.
 
-    If rows were entered k times, each run of k twins is one observation. A record that recurs
+    If rows were entered k times, each run of k duplicates is one observation. A record that recurs
     besides has several such runs.
     """
-    by_record = np.argsort(twins, kind="stable")
-    _, starts, sizes = np.unique(twins[by_record], return_index=True, return_counts=True)
-    positions = np.arange(len(twins))
+    by_record = np.argsort(duplicate_sets, kind="stable")
+    _, starts, sizes = np.unique(duplicate_sets[by_record], return_index=True, return_counts=True)
+    positions = np.arange(len(duplicate_sets))
     place_in_run = (positions - starts.repeat(sizes)) % times_entered(sizes)
     first = np.empty_like(positions)
     first[by_record] = by_record[positions - place_in_run]

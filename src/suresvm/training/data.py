@@ -11,7 +11,7 @@ from suresvm.parallel.threads import Workers
 from suresvm.runtime.arrays import Floats, Integers, Mask, Matrix, blocks, is_sparse
 from suresvm.runtime.lazy import cached_property
 from suresvm.training.duplicates import (
-    near_twin_leaders,
+    find_representatives,
     observations_across_groups,
     recur_by_themselves,
     row_of_home_group,
@@ -26,7 +26,7 @@ _FEWEST_A_CLASS = 30
 class TrainingSet:
     """The *samples* `matrix[rows]`. The caller's matrix is never copied or changed.
 
-    Identical rows of one class are one sample, so that they are held out together; see `twins`.
+    Identical rows of one class are one sample, so that they are held out together (`duplicates`).
     Within a class the samples are ordered by fingerprint. That order looks random but depends on
     the data alone, so shuffling the rows, or repeating them in place of weights, gives exactly the
     same model.
@@ -48,7 +48,7 @@ class TrainingSet:
     """Of the caller's rows."""
     boosts: Floats | None = None
     """By class: what multiplies C but not the weight in calibration, which so undoes it."""
-    inherited_leaders: Integers | None = None
+    inherited_representatives: Integers | None = None
     """Those that were found on other features of the same samples."""
 
     @classmethod
@@ -91,7 +91,7 @@ class TrainingSet:
     def unweighted(
         cls, matrix: Matrix, labels: Integers, groups: Integers | None, present: Mask | None = None
     ) -> Self:
-        """For finding twins, where nothing is trained."""
+        """For finding duplicates, where nothing is trained."""
         weights = np.ones(len(labels)) if present is None else present.astype(np.float64)
         with Workers() as workers:
             return cls.of(matrix, labels, weights, np.ones(labels.max() + 1), groups, workers)
@@ -107,7 +107,7 @@ class TrainingSet:
             weights=self.weights[kept],
             copies=self.copies[kept],
             sample_of_row=renumbered[self.sample_of_row],
-            inherited_leaders=None,
+            inherited_representatives=None,
         )
 
     def subsample(self, size: int) -> Mask:
@@ -116,8 +116,10 @@ class TrainingSet:
         return np.arange(len(self)) - self.class_starts[self.labels] < wanted[self.labels]
 
     def described_by(self, matrix: Matrix, boosts: Floats | None = None) -> Self:
-        """The same samples and twins, and so the same folds, with other features."""
-        return replace(self, matrix=matrix, boosts=boosts, inherited_leaders=self.leaders)
+        """The same samples and duplicates, and so the same folds, with other features."""
+        return replace(
+            self, matrix=matrix, boosts=boosts, inherited_representatives=self.representatives
+        )
 
     def rows_of(self, samples: Integers) -> Integers:
         """All of the caller's rows that are these samples."""
@@ -143,57 +145,57 @@ class TrainingSet:
         return C * self.importance * (1 if self.boosts is None else self.boosts[self.labels])
 
     @cached_property
-    def leaders(self) -> Integers:
-        """The sample with which each is held out: itself, or a near twin.
+    def representatives(self) -> Integers:
+        """The sample with which each is held out: itself, or a near duplicate.
 
-        Near twins stay samples of their own, so the machines are those of the rows as given.
+        Near duplicates stay samples of their own, so the machines are those of the rows as given.
         """
-        if self.inherited_leaders is not None:
-            return self.inherited_leaders
-        return near_twin_leaders(self.matrix, self.rows, self.records, self.labels, self.weights)
+        if self.inherited_representatives is not None:
+            return self.inherited_representatives
+        return find_representatives(self.matrix, self.rows, self.records, self.labels, self.weights)
 
     @cached_property
-    def is_leader(self) -> Mask:
-        return self.leaders == np.arange(len(self))
+    def is_representative(self) -> Mask:
+        return self.representatives == np.arange(len(self))
 
     @cached_property
     def deciding_rows(self) -> Integers:
-        """For each sample, the caller's row whose fold it takes. Twins share it."""
+        """For each sample, the caller's row whose fold it takes. Duplicates share it."""
         if self.groups is None:
-            return self.rows[self.leaders]
+            return self.rows[self.representatives]
         rows = np.flatnonzero(self.sample_of_row >= 0)
-        leaders = self.leaders[self.sample_of_row[rows]]
-        chosen = rows[row_of_home_group(leaders, self.groups[rows])]
-        return chosen[self.is_leader.cumsum()[self.leaders] - 1]
+        representatives = self.representatives[self.sample_of_row[rows]]
+        chosen = rows[row_of_home_group(representatives, self.groups[rows])]
+        return chosen[self.is_representative.cumsum()[self.representatives] - 1]
 
     @property
     def units(self) -> Integers:
         """A number for each sample, which those that are held out together share."""
-        return self.leaders if self.groups is None else self.groups[self.deciding_rows]
+        return self.representatives if self.groups is None else self.groups[self.deciding_rows]
 
     @property
     def originals(self) -> Integers:
         """For each of the caller's rows, the one that it is a copy of, or itself."""
         samples, own = self.sample_of_row, np.arange(len(self.sample_of_row))
         is_no_copy = (samples < 0) | (self.copies[samples] > 1)
-        return np.where(is_no_copy, own, self.rows[self.leaders[samples]])
+        return np.where(is_no_copy, own, self.rows[self.representatives[samples]])
 
-    def following_leaders(self, margins: Floats) -> Floats:
-        """Give near twins their leader's margins, in place."""
-        margins[~self.is_leader] = margins[self.leaders[~self.is_leader]]
+    def following_representatives(self, margins: Floats) -> Floats:
+        """Give near duplicates their representative's margins, in place."""
+        margins[~self.is_representative] = margins[self.representatives[~self.is_representative]]
         return margins
 
     @cached_property
     def share_held_out(self) -> Floats:
         """How much of each sample leave-one-out takes away: one observation, but never all of a
         class, which would say nothing about a model that knows that class."""
-        has_others = np.bincount(self.labels, self.is_leader) > 1
+        has_others = np.bincount(self.labels, self.is_representative) > 1
         return has_others[self.labels] / self.copies
 
     def held_out(
         self, margins: Floats, code: Integers, samples: Integers | slice = slice(None)
     ) -> HeldOut:
-        observations = self.copies / np.bincount(self.leaders)[self.leaders]
+        observations = self.copies / np.bincount(self.representatives)[self.representatives]
         return HeldOut(
             margins, self.labels[samples], self.importance[samples], code, observations[samples]
         )

@@ -1,6 +1,6 @@
 """What it means that a row occurs again: one observation entered twice, or two that agree.
 
-Copies must be held out together, since a twin left in training makes any estimate far too hopeful.
+Copies must be held out together, since one left in training makes any estimate far too hopeful.
 But discrete features make rows recur by themselves, in new data too, and holding out all of those
 at once would be far too gloomy. A *record* is a row's features, whatever its label.
 """
@@ -8,7 +8,7 @@ at once would be far too gloomy. A *record* is a row's features, whatever its la
 import numpy as np
 
 from suresvm.runtime.arrays import Floats, Integers, Mask, Matrix
-from suresvm.training.near_duplicates import near_twin_sets
+from suresvm.training.near_duplicates import near_duplicate_sets
 
 # A record this common among the others is a fact about the source, and no slip.
 _MANY_COPIES = 20
@@ -40,38 +40,43 @@ def observations_across_groups(samples: Integers, groups: Integers, weights: Flo
     return 1 + np.bincount(pairs[:, 0], in_group * (1 - share))
 
 
-def row_of_home_group(leaders: Integers, groups: Integers) -> Integers:
-    """From each row's leader and group: for each leader, a row in the group that it leaves with.
+def row_of_home_group(representatives: Integers, groups: Integers) -> Integers:
+    """From each row's representative and group: for each representative, a row of its home group.
 
-    That is the lowest of its groups, so that a group and its copy under another name stay together.
-    But rows that are in many groups would then all crowd into the first, so those are spread out.
+    It is held out with that group, the lowest of its own, so that a group and its copy under
+    another name stay together. But rows that are in many groups would then all crowd into the
+    first, so those are spread out.
     """
     n_groups = len(np.unique(groups))
-    _, first_rows = np.unique(leaders * (groups.max() + 1) + groups, return_index=True)
-    names, starts, spans = np.unique(leaders[first_rows], return_index=True, return_counts=True)
+    _, first_rows = np.unique(representatives * (groups.max() + 1) + groups, return_index=True)
+    names, starts, spans = np.unique(
+        representatives[first_rows], return_index=True, return_counts=True
+    )
     is_widespread = spans > min(_FEW_GROUPS, n_groups / 2)
     return first_rows[starts + np.where(is_widespread, names % spans, 0)]
 
 
-def near_twin_leaders(
+def find_representatives(
     matrix: Matrix,
     rows: Integers,
     records: Integers,
     labels: Integers,
     weights: Floats,
 ) -> Integers:
-    """For each sample, the first of its near twins in its class: perhaps itself."""
+    """For each sample, the first of its near duplicates in its class: perhaps itself."""
     own = np.arange(len(rows))
     first = _first_with_same(records)
     distinct = np.flatnonzero(first == own)
-    sets = near_twin_sets(matrix, rows[distinct], labels[distinct])
+    sets = near_duplicate_sets(matrix, rows[distinct], labels[distinct])
     if sets is None:
         return own
     alike = sets[np.searchsorted(distinct, first)]
     in_class = np.unique(alike * (labels.max() + 1) + labels, return_inverse=True)[1]
-    leaders = _first_with_same(in_class)
-    together = np.bincount(leaders, weights, len(own))  # at the leader, and 0 at the others
-    return np.where(recur_by_themselves(alike, labels, together)[leaders], own, leaders)
+    representatives = _first_with_same(in_class)
+    together = np.bincount(representatives, weights, len(own))  # 0 at all the others
+    return np.where(
+        recur_by_themselves(alike, labels, together)[representatives], own, representatives
+    )
 
 
 def _first_with_same(numbers: Integers) -> Integers:

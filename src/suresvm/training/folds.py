@@ -33,7 +33,7 @@ def make_splits(data: TrainingSet, n_folds: int, seed: int | None = None) -> lis
     """Stratified folds: fewer than asked for, if there are not enough samples or groups."""
     if data.groups is not None and np.ptp(data.groups[data.sample_of_row >= 0]) == 0:
         raise ValueError("groups must name at least 2 groups, so that one can be held out.")
-    # Twins can tie all groups into one. Then only the twins are kept together.
+    # Duplicates can tie all groups into one. Then only they are kept together.
     by_group = data.groups is not None and np.ptp(data.units) > 0
     fold = _by_group(data, n_folds, seed) if by_group else _by_sample(data, n_folds, seed)
     return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in np.unique(fold)]
@@ -71,13 +71,13 @@ def gathered(pieces: Iterable[Piece], out: Floats) -> Floats:
 
 
 def _by_sample(data: TrainingSet, n_folds: int, seed: int | None) -> Integers:
-    order = np.flatnonzero(data.is_leader)  # within a class it is as good as random already
+    order = np.flatnonzero(data.is_representative)  # within a class it is as good as random already
     if seed is not None:
         shuffle = np.random.default_rng(seed).random(len(order))
         order = order[np.lexsort((shuffle, data.labels[order]))]
     fold = np.empty(len(data), np.int64)
     fold[order] = np.arange(len(order)) % n_folds
-    return fold[data.leaders]
+    return fold[data.representatives]
 
 
 def _by_group(data: TrainingSet, n_folds: int, seed: int | None) -> Integers:

@@ -141,12 +141,12 @@ def aligned(margins: Floats, fold: Solution, full: Solution) -> Floats:
 
 def _pessimistic_margins(trainer: Trainer, solution: Solution) -> Floats:
     """The worst that leave-one-out margins can be, by Passerini's Theorem 3.1."""
-    vectors = solution.merged(trainer.data.leaders).vectors
+    vectors = solution.merged(trainer.data.representatives).vectors
     diagonal = trainer.solver.diagonal[vectors.samples]
     factors = bound_factor(diagonal, trainer.settings.bias_in_kernel)
     margins = trainer.solver.margins(solution)
     margins[vectors.samples, vectors.machines] -= vectors.coefficients * factors
-    return trainer.data.following_leaders(margins)
+    return trainer.data.following_representatives(margins)
 
 
 def bound_factor(diagonal: Floats, bias_in_kernel: bool) -> Floats:

@@ -30,8 +30,8 @@ _FEWEST_NEIGHBOURS = 8
 _MOST_VERSIONS = 10
 
 
-def near_twin_sets(matrix: Matrix, rows: Integers, labels: Integers) -> Integers | None:
-    """A number for each of the `rows`, which near twins share; None if there are none.
+def near_duplicate_sets(matrix: Matrix, rows: Integers, labels: Integers) -> Integers | None:
+    """A number for each of the `rows`, which near duplicates share; None if there are none.
 
     The rows are distinct, sorted by their `labels`, and in random order within a class.
     """

@@ -35,18 +35,18 @@ class SpanDeclinedError(Exception):
 
 
 def span_margins(trainer: Trainer, solution: Solution, insist: bool = False) -> Floats:
-    """Estimated leave-one-out margins, samples x machines. Near twins leave together.
+    """Estimated leave-one-out margins, samples x machines. Near duplicates leave together.
 
     Unless told to `insist`, it raises `SpanDeclinedError` where it should not be used.
     """
     data = trainer.data
-    merged = solution.merged(data.leaders)
+    merged = solution.merged(data.representatives)
     spans = trainer.solver.spans(merged) if insist else _trusted_spans(trainer, merged)
     vectors = merged.vectors
     corrections = (vectors.coefficients * spans).clip(-_LARGEST_CORRECTION, _LARGEST_CORRECTION)
     margins = trainer.solver.margins(solution)
     margins[vectors.samples, vectors.machines] -= corrections * data.share_held_out[vectors.samples]
-    return data.following_leaders(margins)
+    return data.following_representatives(margins)
 
 
 def _trusted_spans(trainer: Trainer, solution: Solution) -> Floats:
@@ -89,7 +89,7 @@ def _gave_up(data: TrainingSet, solution: Solution, corrections: Floats) -> Mask
     vectors = solution.vectors
     signs = solution.sign[vectors.entries]
     margins = signs * solution.margins_at(vectors.entries)  # positive where right
-    side_sizes = sizes_of_sides(solution.code, np.bincount(data.labels, data.is_leader))
+    side_sizes = sizes_of_sides(solution.code, np.bincount(data.labels, data.is_representative))
     gave_up = np.zeros(solution.n_machines, bool)
     for sign in (-1, 1):
         on_side = signs == sign

@@ -51,10 +51,10 @@ def row_splits(cv: Any, X: Any, targets: Targets) -> list[Split]:
 
 
 def sample_splits(splits: list[Split], data: TrainingSet) -> list[Split]:
-    """Splits of rows as splits of samples. Twins go where one of their rows goes."""
-    leading = data.deciding_rows
+    """Splits of rows as splits of samples. Duplicates go where one of their rows goes."""
+    deciding = data.deciding_rows
     return [
-        (np.flatnonzero(np.isin(leading, train)), np.flatnonzero(np.isin(leading, test)))
+        (np.flatnonzero(np.isin(deciding, train)), np.flatnonzero(np.isin(deciding, test)))
         for train, test in splits
     ]
 

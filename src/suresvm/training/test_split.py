@@ -1,4 +1,4 @@
-"""Set a share of the rows aside, to test on."""
+"""The test split: a share of the rows that training never sees."""
 
 import numpy as np
 
@@ -15,15 +15,15 @@ def split_for_testing(
     No test row is a copy, by its `features`, of a training row.
     """
     originals = TrainingSet.unweighted(features, labels, groups).originals
-    aside = hold_out(labels, groups, share, seed, originals)
-    # A copy in another group cannot join its twin without splitting a group. But if every test row
-    # has one, rows recur from group to group, and will in new groups too.
-    tested = aside & ~np.isin(originals, originals[~aside])
+    is_test = hold_out(labels, groups, share, seed, originals)
+    # A copy in another group cannot join its original without splitting a group. But if every test
+    # row has one, rows recur from group to group, and will in new groups too.
+    tested = is_test & ~np.isin(originals, originals[~is_test])
     if not tested.any():
-        tested = aside
-    if n_copies := int(aside.sum() - tested.sum()):
+        tested = is_test
+    if n_copies := int(is_test.sum() - tested.sum()):
         progress.notice(f"The test leaves out {n_copies:,} copies of rows in training groups.")
-    return np.flatnonzero(~aside), np.flatnonzero(tested)
+    return np.flatnonzero(~is_test), np.flatnonzero(tested)
 
 
 def hold_out(
@@ -39,15 +39,15 @@ def hold_out(
     """
     random = np.random.default_rng(seed or 0)
     if groups is not None:
-        aside = _share_of_groups(labels, groups, share, random)
+        is_test = _share_of_groups(labels, groups, share, random)
     else:
         originals = np.arange(len(labels)) if originals is None else originals
-        aside = _share_of_each_class(labels, originals, share, random)
-    aside &= (np.bincount(labels, ~aside) > 0)[labels]
-    if not aside.any():
+        is_test = _share_of_each_class(labels, originals, share, random)
+    is_test &= (np.bincount(labels, ~is_test) > 0)[labels]
+    if not is_test.any():
         unit = "rows" if groups is None else "groups"
-        raise ValueError(f"There are too few {unit} to set {share:.0%} of them aside.")
-    return aside
+        raise ValueError(f"There are too few {unit} to hold out {share:.0%} of them.")
+    return is_test
 
 
 def _share_of_each_class(
@@ -57,14 +57,14 @@ def _share_of_each_class(
     drawn = np.zeros(len(labels), bool)
     # Every (1 / share)-th row, so that each class's count is off by less than one.
     drawn[order] = np.diff(np.floor(np.arange(len(labels) + 1) * share + 0.5)) > 0
-    aside = drawn[originals]
-    # Rows that have no twin make up for the twins that moved.
-    surplus = (np.bincount(labels, aside) - np.bincount(labels, drawn)).astype(np.int64)
+    is_test = drawn[originals]
+    # Rows that have no duplicate make up for the duplicates that moved.
+    surplus = (np.bincount(labels, is_test) - np.bincount(labels, drawn)).astype(np.int64)
     singles = order[np.bincount(originals)[originals[order]] == 1]
     for label in np.flatnonzero(surplus):
-        movable = singles[(labels[singles] == label) & (aside[singles] == (surplus[label] > 0))]
-        aside[movable[: abs(surplus[label])]] = surplus[label] < 0
-    return aside
+        movable = singles[(labels[singles] == label) & (is_test[singles] == (surplus[label] > 0))]
+        is_test[movable[: abs(surplus[label])]] = surplus[label] < 0
+    return is_test
 
 
 def _share_of_groups(
@@ -72,10 +72,10 @@ def _share_of_groups(
 ) -> Mask:
     order = np.argsort(groups, kind="stable")
     members = np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)
-    aside, left, wanted = np.zeros(len(labels), bool), np.bincount(labels), share * len(labels)
+    is_test, left, wanted = np.zeros(len(labels), bool), np.bincount(labels), share * len(labels)
     for group in random.permutation(len(members)):
         taken = np.bincount(labels[members[group]], minlength=len(left))
         if wanted > 0 and ((taken < left) | (taken == 0)).all():
-            aside[members[group]] = True
+            is_test[members[group]] = True
             left, wanted = left - taken, wanted - taken.sum()
-    return aside
+    return is_test

@@ -25,11 +25,11 @@ def read(source: Source, options: ReadOptions) -> Iterator[Batch]:
     with clear_errors("a NumPy file of numbers and strings"):
         arrays = _arrays(source)
     features, labels = ([arrays[n] for n in names if n in arrays] for names in (_FEATURES, _LABELS))
-    has_strays = not labels and len(arrays) > 1  # one of them may be the labels
+    has_unknown_arrays = not labels and len(arrays) > 1  # one of them may be the labels
     if (
         len(features) != 1
         or len(labels) > 1
-        or has_strays
+        or has_unknown_arrays
         or features[0].ndim < 2
         or len(features[0]) == 0
     ):

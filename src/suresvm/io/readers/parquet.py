@@ -22,8 +22,8 @@ def parts_among(files: list[Path], folder: Path) -> list[Path]:
 
     def is_part(path: Path) -> bool:
         names = path.relative_to(folder).parts
-        is_aside = any(name.startswith("_") and "=" not in name for name in names)  # as in Spark
-        if is_aside or not path.is_file():
+        is_metadata = any(name.startswith("_") and "=" not in name for name in names)  # as in Spark
+        if is_metadata or not path.is_file():
             return False
         with path.open("rb") as file:
             return file.read(len(_MARK)) == _MARK or path.suffix == ".parquet"

@@ -98,18 +98,18 @@ def _last_column(n_cells: dict[int, int]) -> float:
 
 
 def _filled_rows(sheet: Any, last_column: float) -> Iterator[_Filled]:
-    errors, strays = [], []
+    errors, far_cells = [], []
     for row in _rows(sheet):
         cells = [cell for cell in row if cell.value is not None and spell(cell.value)]
-        strays += [cell.coordinate for cell in cells if cell.column > last_column]
+        far_cells += [cell.coordinate for cell in cells if cell.column > last_column]
         cells = [cell for cell in cells if cell.column <= last_column]
         errors += [f"{cell.coordinate}: {cell.value}" for cell in cells if cell.data_type == "e"]
         values = {cell.column: _spelt(cell) for cell in cells if cell.data_type != "e"}
         yield values or {cell.column: "#N/A" for cell in cells}  # a row of errors is still a row
     if errors:
         progress.warn(f"Cells with errors are read as empty: {listed(errors, 3)}.")
-    if strays:
-        progress.notice(f"Cells far to the right of the table are skipped: {listed(strays, 3)}.")
+    if far_cells:
+        progress.notice(f"Cells far to the right of the table are skipped: {listed(far_cells, 3)}.")
 
 
 def _spelt(cell: Any) -> str:

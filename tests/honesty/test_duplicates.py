@@ -37,9 +37,9 @@ def twice(X, y, copy=COPIES["four places"]):
     return np.vstack([X, copy(X)]), np.tile(y, 2)
 
 
-def leaders_of_rows(X, y):
+def representatives_of_rows(X, y):
     data = TrainingSet.unweighted(X, y, None)
-    return data.leaders[data.sample_of_row]
+    return data.representatives[data.sample_of_row]
 
 
 @pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array])
@@ -48,20 +48,20 @@ def leaders_of_rows(X, y):
 def test_copies_are_found_and_nothing_else(n, n_copied, copy, layout):
     X, y = blobs(n, features=20)
     X, y = np.vstack([X, copy(X[:n_copied])]), np.append(y, y[:n_copied])
-    leaders = leaders_of_rows(layout(1e-6 * X), y)
-    np.testing.assert_array_equal(leaders[n:], leaders[:n_copied])
-    assert len(np.unique(leaders)) == n
+    representatives = representatives_of_rows(layout(1e-6 * X), y)
+    np.testing.assert_array_equal(representatives[n:], representatives[:n_copied])
+    assert len(np.unique(representatives)) == n
 
 
 def test_copies_within_a_rare_class_are_found():
     X, y = blobs(6000, 2)
     y[:10] = 2
-    leaders = leaders_of_rows(np.vstack([X, X[:10].round(4)]), np.append(y, y[:10]))
-    np.testing.assert_array_equal(leaders[6000:], leaders[:10])
+    representatives = representatives_of_rows(np.vstack([X, X[:10].round(4)]), np.append(y, y[:10]))
+    np.testing.assert_array_equal(representatives[6000:], representatives[:10])
 
 
 def squeezed(random):
-    """Codes, beside a column that one stray has squeezed to nothing."""
+    """Codes, beside a column that one outlier has squeezed to nothing."""
     X = np.column_stack([random.integers(0, 4, (600, 3)), 1e-5 * random.random(600)])
     return X, random.integers(0, 2, 600)
 
@@ -80,12 +80,12 @@ def squeezed(random):
 def test_close_neighbours_that_new_rows_will_have_too_are_no_copies(make):
     X, y = make(np.random.default_rng(0))
     y = 1 * (X[:, 0] > 0) if y is None else y
-    assert len(np.unique(leaders_of_rows(X, y))) == len(X)
+    assert len(np.unique(representatives_of_rows(X, y))) == len(X)
 
 
 @pytest.mark.parametrize("bias", ["free", "kernel"])
 @pytest.mark.parametrize("copy", COPIES.values(), ids=COPIES)
-def test_the_span_treats_near_twins_as_it_treats_exact_ones(copy, bias):
+def test_the_span_treats_near_duplicates_as_it_treats_exact_ones(copy, bias):
     X, y = blobs(200, spread=1.5)
     svc = SVC(gamma=0.2, cv="span", bias=bias, tol=1e-8)
     exact = svc.fit(*twice(X, y, np.copy)).held_out_margins_
@@ -93,7 +93,7 @@ def test_the_span_treats_near_twins_as_it_treats_exact_ones(copy, bias):
     assert np.quantile(differences, 0.99) < 1e-2
 
 
-def test_near_twins_leave_the_machines_as_they_are():
+def test_near_duplicates_leave_the_machines_as_they_are():
     X, y = twice(*blobs(200, spread=1.5))
     peer = svm.SVC(gamma=0.2, tol=1e-9, decision_function_shape="ovo").fit(X, y)
     ours = SVC(gamma=0.2, tol=1e-9).fit(X, y)
@@ -112,18 +112,18 @@ def test_near_twins_leave_the_machines_as_they_are():
         (CodedClassifier(KNeighborsClassifier(1)), None),
     ],
 )
-def test_near_twins_flatter_no_estimate(model, groups, copy):
+def test_near_duplicates_flatter_no_estimate(model, groups, copy):
     X, y = twice(*noise(), copy)
     assert log_loss(model.fit(X, y, groups=groups).held_out_proba_, y) > 0.65
 
 
-def test_a_search_on_near_twins_finds_a_model_that_generalises():
+def test_a_search_on_near_duplicates_finds_a_model_that_generalises():
     (X, y), (T, truth) = blobs(200, spread=1.5), blobs(3000, spread=1.5, seed=1)
     plain = TunedSVC().fit(X, y).score(T, truth)
     assert TunedSVC().fit(*twice(X, y)).score(T, truth) > plain - 0.02
 
 
-def test_novelty_is_not_set_by_the_similarity_of_a_near_twin():
+def test_novelty_is_not_set_by_the_similarity_of_a_near_duplicate():
     gate = RejectClassifier(SVC(), novelty=0.05).fit(*twice(*blobs(400, 2, 8, spread=3)))
     assert 1 - gate.accept(blobs(2000, 2, 8, spread=3, seed=1)[0]).mean() < 0.1
 
@@ -167,7 +167,7 @@ def test_rows_that_are_in_many_groups_still_fill_the_folds(n_groups):
 
 
 def awkward():
-    """Twins within and across groups, near twins, a common row, and weights that round."""
+    """Duplicates within and across groups, near ones, a common row, and weights that round."""
     random = np.random.default_rng(0)
     X, y = blobs(500, spread=1.2)
     X[:250], X[250:290] = X[:250].round(), X[250]

@@ -1,4 +1,4 @@
-"""A stray value does not spoil the default, and named settings keep their scaling."""
+"""An outlier does not spoil the default, and named settings keep their scaling."""
 
 import numpy as np
 import pandas as pd
@@ -14,13 +14,13 @@ def rings(n, seed):
     return pd.DataFrame(X, columns=["u", "v"]).assign(y=y)
 
 
-@pytest.mark.parametrize("strays", [[9999], [-9999], [1e30], [99, 9999, -999], [9999] * 12])
-def test_strays_cost_the_default_nothing(cli, strays):
+@pytest.mark.parametrize("outliers", [[9999], [-9999], [1e30], [99, 9999, -999], [9999] * 12])
+def test_outliers_cost_the_default_nothing(cli, outliers):
     table, test = rings(300, 0), rings(2000, 1)
-    table.loc[: len(strays) - 1, "u"] = strays
+    table.loc[: len(outliers) - 1, "u"] = outliers
     table.to_csv("d.csv", index=False)
     err = cli("train d.csv -o m.svm").err
-    assert f"Column 'u': values far outside the rest are clipped, such as {strays[0]:g}" in err
+    assert f"Column 'u': values far outside the rest are clipped, such as {outliers[0]:g}" in err
     assert "Column 'v'" not in err
     assert load("m.svm").score(test, test.y) > 0.97
 
@@ -37,7 +37,7 @@ def test_named_settings_scale_by_the_whole_range(cli, flags):
     np.testing.assert_allclose(load("m.svm")[0].transform(table)[:, 0], expected)
 
 
-def test_without_strays_it_is_min_max_and_clips_nothing():
+def test_without_outliers_it_is_min_max_and_clips_nothing():
     random = np.random.default_rng(0)
     rare, two_modes = random.random(500) < 0.01, 1000 * (random.random(500) < 0.2)
     X = np.column_stack(
@@ -47,12 +47,12 @@ def test_without_strays_it_is_min_max_and_clips_nothing():
     np.testing.assert_array_equal(robust.transform(50 * X), plain.transform(50 * X))
 
 
-def test_small_far_clusters_are_data_but_a_stray_beyond_them_is_not():
+def test_small_far_clusters_are_data_but_an_outlier_beyond_them_is_not():
     column = np.random.default_rng(0).normal(np.repeat([0, 50, 100], [960, 20, 20]))
     scaled = TablePreparer(scale="robust").fit_transform(np.append(column, 9999)[:, None])
     np.testing.assert_allclose(scaled[:-1, 0], (column - column.min()) / np.ptp(column))
 
 
-def test_a_rare_flag_keeps_its_scale_beside_a_stray():
+def test_a_rare_flag_keeps_its_scale_beside_an_outlier():
     flag = np.repeat([0, 1, 9999], [195, 4, 1])[:, None]
     assert np.unique(TablePreparer(scale="robust").fit_transform(flag)).tolist() == [0, 1, 2]
