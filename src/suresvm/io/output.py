@@ -11,16 +11,18 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 
 from suresvm.rejection.rule import Answers, Decision
-from suresvm.reviewing.suspects import Suspects
 from suresvm.runtime.arrays import Array
 from suresvm.runtime.files import replacing
 from suresvm.runtime.json_values import json_values
 from suresvm.tables.cells import spell
+
+if TYPE_CHECKING:  # it would load Numba, which `predict` does without
+    from suresvm.reviewing.suspects import Suspects
 
 _JSON_LINES = (".jsonl", ".ndjson")
 _COMPRESSED: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
@@ -127,7 +129,7 @@ def _json_column(array: Array) -> Sequence[object]:
 
 
 def write_suspects(
-    file: IO[str], suspects: Suspects, naming: str, names: Array, identifiers: Mapping[str, Array]
+    file: IO[str], suspects: "Suspects", naming: str, names: Array, identifiers: Mapping[str, Array]
 ) -> None:
     """`names` head each line, in the column `naming`. They and `identifiers` are of all rows."""
     columns = {
