@@ -10,7 +10,8 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from suresvm import SVC
-from suresvm.cascade import exits, weights
+from suresvm.cascade import exits
+from suresvm.cascade import network as training
 from suresvm.cascade.network import MOST_AXES, fit_network, principal_subspace
 from suresvm.decoders.base import HeldOut
 from suresvm.model.first_stage import FirstStage, Projection, Units
@@ -55,19 +56,19 @@ def test_the_subspace_holds_nearly_as_much_as_the_exact_principal_one(form):
 
 
 def test_each_folds_weights_approach_the_least_squared_hinge_of_the_others(monkeypatch):
-    monkeypatch.setattr(weights, "_STEPS", 300)
+    monkeypatch.setattr(training, "_STEPS", 300)
     random = np.random.default_rng(0)
     units, (X, y) = some_units(random), blobs(300, features=9)
     values, is_own = units.activations(units.projection.apply(X)), y[:, None] == np.arange(3)
     counts = random.uniform(0.5, 2, 300)
     pieces = [
-        weights.Piece(values[k::3], is_own[k::3], counts[k::3], slice(10 * k, 10 * k + 10))
+        training.Piece(values[k::3], is_own[k::3], counts[k::3], slice(10 * k, 10 * k + 10))
         for k in range(3)
     ]
-    found = weights.fit_without_each(units, pieces, Workers(1))[:, 0]
+    found = training.fit_without_each(units, pieces, Workers(1))[:, 0]
 
     others, centres = np.arange(300) % 3 > 0, units.centres[10:]
-    penalty = weights._PENALTY * gram(centres, centres, gamma=0.05) + weights._RIDGE * np.eye(20)
+    penalty = training._PENALTY * gram(centres, centres, gamma=0.05) + training._RIDGE * np.eye(20)
 
     def loss(flat):
         own = flat.reshape(20, 3)

@@ -19,7 +19,7 @@ from suresvm.converters.onnx import members
 from suresvm.features import TablePreparer
 from suresvm.model.predictor import Member
 from suresvm.rejection.rule import ACCEPT_NONE
-from suresvm.search.mixture import mixed
+from suresvm.search.tune import mixed
 from suresvm.tables.scaling import NormalScores, PartScaling
 
 X, y = blobs()

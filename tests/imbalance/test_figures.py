@@ -9,8 +9,7 @@ from sklearn import metrics
 from sklearn.dummy import DummyClassifier
 
 from suresvm.evaluation.by_class import GivingUpWarning, classes_given_up, warn_of_giving_up
-from suresvm.evaluation.costs import Costs
-from suresvm.evaluation.figures import Figures
+from suresvm.evaluation.figures import Costs, Figures
 
 LOANS = np.array(["bad", "good"])
 

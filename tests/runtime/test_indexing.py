@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from suresvm.numerics import indexing_loops
-from suresvm.numerics.indexing import add_to_rows, take_columns
+from suresvm.numerics import loops
+from suresvm.numerics.primitives import add_to_rows, take_columns
 
 
 @pytest.mark.parametrize("order", ["C", "F"])
 def test_the_compiled_loops_equal_numpy(calls_of, order):
-    random, added = np.random.default_rng(0), calls_of(indexing_loops, "add_rows")
+    random, added = np.random.default_rng(0), calls_of(loops, "add_rows")
     whole = np.array(random.random((40, 900)), order=order)
     rows, values = random.permutation(40)[:9], random.random((9, 700), np.float32)
     np.testing.assert_array_equal(take_columns(whole, rows), whole[:, rows])

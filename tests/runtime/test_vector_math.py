@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import expit, log_expit
 
-from suresvm.numerics.exponential import clipped_exp
+from suresvm.numerics.primitives import clipped_exp
 from suresvm.numerics.vector_math import logistic_terms
 
 

@@ -10,7 +10,7 @@ from sklearn import svm
 
 from suresvm import SVC, RejectClassifier, TunedSVC, kernels, libsvm, save
 from suresvm.model_selection import leave_one_out_margins
-from suresvm.numerics.differences import DifferenceSums
+from suresvm.numerics.primitives import DifferenceSums
 
 pytestmark = pytest.mark.parametrize("kernel", ["laplacian", "exponential"])
 

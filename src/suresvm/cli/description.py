@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from suresvm.cli.terminal import Facts, interval_text
-from suresvm.evaluation.costs import NO_COSTS, Costs, amount
-from suresvm.evaluation.ranking import RANKINGS
+from suresvm.evaluation.curves import RANKINGS
+from suresvm.evaluation.figures import NO_COSTS, Costs, amount
 from suresvm.images.encoding import ImageEncoding
 from suresvm.model.predictor import Model
 from suresvm.modelfile.recipe import Recipe, recipes_in

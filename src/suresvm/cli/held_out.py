@@ -9,8 +9,7 @@ from suresvm.estimators import answers
 from suresvm.estimators.cascade import CascadeClassifier
 from suresvm.estimators.reject_classifier import RejectClassifier
 from suresvm.estimators.searched import Searched
-from suresvm.evaluation.costs import Costs
-from suresvm.evaluation.figures import Figures
+from suresvm.evaluation.figures import Costs, Figures
 from suresvm.io.examples import Examples
 from suresvm.rejection.calibration_data import HeldOutPredictions
 from suresvm.rejection.options import RejectOptions

@@ -10,7 +10,7 @@ from typer import Context
 
 from suresvm import kernels
 from suresvm.cli.groups import Fitting, Preparing, Reading, is_given
-from suresvm.decoders.matching import match
+from suresvm.decoders import match
 from suresvm.io.examples import Examples
 from suresvm.io.readers import options_used
 from suresvm.model.predictor import Step

@@ -6,8 +6,7 @@ import numpy as np
 
 from suresvm.cli import terms
 from suresvm.cli.terminal import Facts, interval_text, print_facts, print_table
-from suresvm.evaluation.costs import NO_COSTS, Costs, amount
-from suresvm.evaluation.figures import Figures
+from suresvm.evaluation.figures import NO_COSTS, Costs, Figures, amount
 from suresvm.input_checks.drift import DriftMonitor
 from suresvm.io.examples import Examples
 from suresvm.model.predictor import Model

@@ -11,7 +11,7 @@ import numpy as np
 from suresvm.codes import ovo, two_against_all
 from suresvm.decoders.base import log_sigmoid, log_softmax, log_sum_exp
 from suresvm.decoders.pairs import by_class
-from suresvm.decoders.platt import SigmoidDecoder
+from suresvm.decoders.sigmoids import SigmoidDecoder
 from suresvm.runtime.arrays import Floats
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from suresvm.codes import ovo
 from suresvm.decoders.base import HeldOut, fitted, log_softmax
 from suresvm.decoders.pairs import pair_probabilities
-from suresvm.decoders.platt import SigmoidDecoder
+from suresvm.decoders.sigmoids import SigmoidDecoder
 from suresvm.parallel.threads import Workers
 from suresvm.runtime.arrays import Floats
 

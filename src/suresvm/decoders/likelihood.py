@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from suresvm.decoders.base import log_sigmoid, log_softmax, log_sum_exp
-from suresvm.decoders.platt import SigmoidDecoder
+from suresvm.decoders.sigmoids import SigmoidDecoder
 from suresvm.runtime.arrays import Floats
 
 # Words less likely than this would vanish beside the shared remainder, and take the label along.

@@ -3,7 +3,7 @@
 import numpy as np
 
 from suresvm.codes.regular import pairs
-from suresvm.numerics.exponential import clipped_exp
+from suresvm.numerics.primitives import clipped_exp
 from suresvm.runtime.arrays import Floats
 
 LARGEST_LOGIT = float(np.log(1e7 - 1))

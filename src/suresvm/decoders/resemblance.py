@@ -9,7 +9,7 @@ from suresvm.codes import ovo
 from suresvm.codes.regular import pairs
 from suresvm.decoders.base import HeldOut, fitted, log_sigmoid, log_softmax
 from suresvm.decoders.pairs import by_class
-from suresvm.decoders.platt import SigmoidDecoder
+from suresvm.decoders.sigmoids import SigmoidDecoder
 from suresvm.parallel.threads import Workers
 from suresvm.runtime.arrays import Floats
 

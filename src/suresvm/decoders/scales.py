@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from suresvm.decoders.base import HeldOut
-from suresvm.numerics.exponential import clipped_exp
+from suresvm.numerics.primitives import clipped_exp
 from suresvm.parallel.threads import Workers
 from suresvm.runtime.arrays import Floats, blocks
 

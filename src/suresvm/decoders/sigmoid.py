@@ -6,7 +6,7 @@ import numpy as np
 
 from suresvm.codes import ova
 from suresvm.decoders.base import log_sigmoid, log_softmax
-from suresvm.decoders.platt import SigmoidDecoder
+from suresvm.decoders.sigmoids import SigmoidDecoder
 from suresvm.runtime.arrays import Floats
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from suresvm.codes import ovo
 from suresvm.decoders.pairs import as_odds, pair_probabilities
-from suresvm.decoders.platt import SigmoidDecoder
+from suresvm.decoders.sigmoids import SigmoidDecoder
 from suresvm.runtime.arrays import Floats
 
 _MANY_CLASSES = 64

@@ -17,9 +17,8 @@ from scipy.optimize import minimize
 
 from suresvm.kernels.gaussian import LOWEST_EXPONENT
 from suresvm.numerics import lapack
-from suresvm.numerics.difference_loops import weighted_differences
-from suresvm.numerics.differences import DifferenceSums
-from suresvm.numerics.exponential import clipped_exp
+from suresvm.numerics.loops import weighted_differences
+from suresvm.numerics.primitives import DifferenceSums, clipped_exp
 from suresvm.parallel.threads import Workers
 from suresvm.runtime.arrays import Floats, Integers
 

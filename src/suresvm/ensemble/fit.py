@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from suresvm.decoders.base import by_blocks
-from suresvm.decoders.skill import Losses, shortfall
 from suresvm.ensemble.candidates import (
     AS_GIVEN,
     WITH_WIDTHS,
@@ -24,10 +23,10 @@ from suresvm.parallel.threads import Workers
 from suresvm.runtime.arrays import Floats, Matrix
 from suresvm.search.tune import SearchOptions, Tuning, tune
 from suresvm.tables.scaling import scaled_by
+from suresvm.training.calibration import Losses, shortfall
 from suresvm.training.fit import Fit, fit_model
-from suresvm.training.held_out import AutoFolds
+from suresvm.training.held_out import AutoFolds, calibration_scheme
 from suresvm.training.problem import Options, Problem, seconds_allowed
-from suresvm.training.splits import calibration_scheme
 from suresvm.training.targets import Targets
 
 # Beyond so many held-out margins, the pairs' machines cost far more than one against all.

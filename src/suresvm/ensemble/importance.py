@@ -4,8 +4,7 @@ import numpy as np
 
 from suresvm.kernels.gaussian import LOWEST_EXPONENT
 from suresvm.model.predictor import Member
-from suresvm.numerics.differences import DifferenceSums
-from suresvm.numerics.exponential import clipped_exp
+from suresvm.numerics.primitives import DifferenceSums, clipped_exp
 from suresvm.parallel.threads import Workers
 from suresvm.runtime.arrays import Floats, Integers, Matrix, is_sparse
 from suresvm.tables.scaling import PartScaling, scaled_by

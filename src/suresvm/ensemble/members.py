@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from suresvm.decoders import match
 from suresvm.decoders.base import by_blocks
-from suresvm.decoders.matching import match
 from suresvm.ensemble.ard import feature_weights
 from suresvm.ensemble.candidates import WITH_WIDTHS, Candidate
 from suresvm.kernels.gaussian import GaussianKernel

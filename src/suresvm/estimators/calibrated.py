@@ -5,8 +5,7 @@ from typing import Any, Self
 
 from sklearn.utils.validation import check_is_fitted
 
-from suresvm.decoders import Decoder
-from suresvm.decoders.matching import named
+from suresvm.decoders import Decoder, named
 from suresvm.estimators.fit_warnings import warn_of_shortfall
 from suresvm.parallel.threads import Workers
 from suresvm.runtime.arrays import Floats

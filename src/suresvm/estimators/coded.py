@@ -10,9 +10,8 @@ from sklearn.base import MetaEstimatorMixin, clone
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from suresvm.decoders import Decoder
+from suresvm.decoders import Decoder, match
 from suresvm.decoders.base import by_blocks
-from suresvm.decoders.matching import match
 from suresvm.estimators import inputs, pipelines
 from suresvm.estimators.base import ProbabilisticClassifier
 from suresvm.estimators.calibrated import Calibrated
@@ -23,7 +22,7 @@ from suresvm.runtime.arguments import check_n_jobs
 from suresvm.runtime.arrays import Floats, Integers
 from suresvm.training.calibration import HeldOutRows, Selection, calibrate
 from suresvm.training.folds import Fold, cross_validate, gathered
-from suresvm.training.splits import calibration_scheme, check_cv
+from suresvm.training.held_out import calibration_scheme, check_cv
 
 # A forest's exact 0 and 1 must not become margins so large that they alone set the slope.
 _LEAST_PROBABILITY = 1e-4

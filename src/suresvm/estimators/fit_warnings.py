@@ -4,8 +4,8 @@ import warnings
 
 from sklearn.exceptions import ConvergenceWarning
 
-from suresvm.decoders.skill import Losses
 from suresvm.solver.solution import Outcome
+from suresvm.training.calibration import Losses
 from suresvm.training.problem import SCALE_ADVICE
 
 _WARNINGS = {

@@ -15,8 +15,7 @@ from suresvm.estimators.svc import SVC, gives_probabilities, problem_of
 from suresvm.parallel.threads import Workers
 from suresvm.runtime.arguments import check_n_jobs
 from suresvm.runtime.arrays import Floats, Integers
-from suresvm.search.mixture import best_weights, mixed
-from suresvm.search.tune import SearchOptions, Tuning, tune
+from suresvm.search.tune import SearchOptions, Tuning, best_weights, mixed, tune
 from suresvm.training.held_out import Method
 
 

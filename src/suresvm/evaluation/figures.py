@@ -1,4 +1,4 @@
-"""The figures that sum up a model's answers on labelled rows."""
+"""The figures that sum up a model's answers on labelled rows, and what those answers cost."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -6,9 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from suresvm.evaluation.by_class import Tally, classes_given_up, warning_about
-from suresvm.evaluation.costs import NO_COSTS, Costs
-from suresvm.evaluation.curves import interval
-from suresvm.evaluation.ranking import rarer_of_two
+from suresvm.evaluation.curves import interval, rarer_of_two
 from suresvm.evaluation.results import Results
 from suresvm.runtime.arrays import Array, Floats, Integers, Mask, effective_size
 from suresvm.runtime.json_values import json_values
@@ -25,6 +23,40 @@ _KEYS_OF_A_CLASS = (
     *("label", "n_samples", "precision", "recall", "average_precision"),
     *("n_rejected", "reject_rate", "n_accepted_errors", "accepted_error_rate", "given_up"),
 )
+
+
+@dataclass(frozen=True, eq=False)
+class Costs:
+    """As the user gave them. Either may be absent."""
+
+    matrix: Floats | None = None
+    """True class x predicted class. Without it an error costs 1."""
+    rejection: float | None = None
+
+    @property
+    def are_given(self) -> bool:
+        return self.matrix is not None or self.rejection is not None
+
+    @property
+    def counting(self) -> str:
+        """What the mean cost counts, in words."""
+        if self.rejection is None:
+            return "a row, with every row answered"
+        return f"a row, with each rejection at {amount(self.rejection)}"
+
+    def of_answers(self, truth: Integers, chosen: Integers) -> Floats:
+        """On a label that the model lacks (-1), an answer costs the most that it can."""
+        if self.matrix is None:
+            return (chosen != truth).astype(np.float64)
+        return np.vstack([self.matrix, self.matrix.max(axis=0)])[truth, chosen]
+
+
+NO_COSTS = Costs()
+
+
+def amount(cost: float) -> str:
+    """Costs may be money, so a large one has no exponent."""
+    return f"{cost:,.0f}" if abs(cost) >= 1000 else f"{cost:.4g}"
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from suresvm.evaluation.curves import ErrorRejectCurve, ReliabilityBins, log_odds
-from suresvm.evaluation.ranking import Ranking
+from suresvm.evaluation.curves import ErrorRejectCurve, Ranking, ReliabilityBins, log_odds
 from suresvm.runtime.arrays import Array, Floats, Integers, Mask
 from suresvm.runtime.lazy import cached_property
 

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from suresvm.kernels.basis import Basis, Probe
-from suresvm.numerics.indexing import add_to_rows
+from suresvm.numerics.primitives import add_to_rows
 from suresvm.runtime.arrays import Floats, Integers, Mask, blocks
 from suresvm.runtime.lazy import cached_property
 

@@ -13,8 +13,7 @@ from suresvm.kernels.base import Kernel
 from suresvm.kernels.basis import Basis, Columns, Probe
 from suresvm.kernels.gaussian import LOWEST_EXPONENT, DecayingBasis
 from suresvm.kernels.inner import DenseBasis, SparseBasis
-from suresvm.numerics.differences import DifferenceSums
-from suresvm.numerics.exponential import clipped_exp
+from suresvm.numerics.primitives import DifferenceSums, clipped_exp
 from suresvm.runtime.arrays import Floats, Integers, Matrix, is_sparse, to_dense
 
 _PAIRS_MEASURED = 1000
@@ -117,7 +116,7 @@ class _Sparse(DecayingBasis, SparseBasis):
     def _in_common(self, rows: Matrix, columns: Columns) -> Floats:
         if self.kernel.power == 2:
             return self.products(rows, columns, None)
-        from suresvm.numerics.difference_loops import add_overlaps
+        from suresvm.numerics.loops import add_overlaps
 
         points = self.points[columns].tocsc()
         overlaps = np.zeros((rows.shape[0], points.shape[0]))

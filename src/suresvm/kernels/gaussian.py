@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike
 from suresvm.kernels.base import Kernel
 from suresvm.kernels.basis import Basis, Columns, Probe
 from suresvm.kernels.inner import DenseBasis, SparseBasis
-from suresvm.numerics.exponential import clipped_exp
+from suresvm.numerics.primitives import clipped_exp
 from suresvm.parallel.threads import Workers
 from suresvm.runtime.arrays import Floats, Integers, Matrix, blocks, is_sparse, to_dense
 from suresvm.runtime.lazy import cached_property

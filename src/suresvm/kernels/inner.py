@@ -5,7 +5,7 @@ from numpy.typing import DTypeLike
 
 from suresvm.kernels.base import Kernel
 from suresvm.kernels.basis import Basis, Columns, Probe
-from suresvm.numerics.indexing import take_columns
+from suresvm.numerics.primitives import take_columns
 from suresvm.runtime.arrays import Floats, Integers, Mask, Matrix
 
 # With more features than this the product outweighs the passes over a tile.

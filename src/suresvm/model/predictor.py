@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from suresvm.decoders.base import Decoder, log_softmax, log_sum_exp
-from suresvm.decoders.votes import count_votes
+from suresvm.decoders.losses import count_votes
 from suresvm.images.encoding import ImageEncoding
 from suresvm.input_checks.profile import Profile
 from suresvm.kernels.base import Kernel

@@ -5,10 +5,9 @@ compute and draw in one call. To show several models, pass the first one's `ax_`
 """
 
 from suresvm.plot.confusion import ConfusionDisplay
-from suresvm.plot.error_reject import ErrorRejectDisplay
+from suresvm.plot.curves import ErrorRejectDisplay, ReliabilityDisplay
 from suresvm.plot.learning import LearningCurveDisplay
 from suresvm.plot.margins import MarginDisplay
-from suresvm.plot.reliability import ReliabilityDisplay
 from suresvm.plot.search import SearchDisplay
 
 __all__ = [

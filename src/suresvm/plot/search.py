@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from suresvm.evaluation.ranking import RANKINGS
+from suresvm.evaluation.curves import RANKINGS
 from suresvm.plot.base import Display
 from suresvm.search.criteria import SHARES
 

@@ -14,13 +14,11 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
-from suresvm.evaluation.costs import NO_COSTS, Costs, amount
-from suresvm.evaluation.curves import interval
-from suresvm.evaluation.figures import Figures
-from suresvm.evaluation.ranking import rarer_of_two
+from suresvm.evaluation.curves import interval, rarer_of_two
+from suresvm.evaluation.figures import NO_COSTS, Costs, Figures, amount
 from suresvm.evaluation.results import Results, confusion
 from suresvm.plot import ConfusionDisplay, ErrorRejectDisplay, ReliabilityDisplay, SearchDisplay
-from suresvm.plot.precision_recall import draw_precision_recall
+from suresvm.plot.curves import draw_precision_recall
 from suresvm.runtime.arrays import Array, Floats, Integers
 from suresvm.runtime.files import replacing
 

@@ -7,10 +7,9 @@ import numpy as np
 
 from suresvm.decoders import Decoder, Linear
 from suresvm.decoders.base import HeldOut, by_blocks
-from suresvm.decoders.losses import LossDecoder
+from suresvm.decoders.losses import LossDecoder, count_votes
 from suresvm.decoders.sigmoids import Outputs, fit_sigmoids
-from suresvm.decoders.votes import count_votes
-from suresvm.evaluation.ranking import RANKINGS, mean_over_classes, rarer_of_two
+from suresvm.evaluation.curves import RANKINGS, mean_over_classes, rarer_of_two
 from suresvm.evaluation.results import Results
 from suresvm.parallel.threads import Workers
 from suresvm.runtime.arrays import Floats, Integers

@@ -1,11 +1,17 @@
-"""A whole search, from its options to the C and gamma that the last fit is to take."""
+"""A whole search, from its options to the C and gamma that the last fit is to take.
+
+The scope "mixture" mixes the probabilities of a global and a local model, as Passerini's oracle
+suggests.
+"""
 
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
 
 import numpy as np
+from scipy.optimize import minimize_scalar
 
+from suresvm.model.predictor import Model
 from suresvm.runtime.arguments import check_choice, check_number
 from suresvm.runtime.arrays import Floats
 from suresvm.search.axis import FIRST_GAMMAS, Axis
@@ -13,16 +19,19 @@ from suresvm.search.criteria import SCORINGS, Criterion
 from suresvm.search.strategy import SOME_FOLDS, Search
 from suresvm.search.study import Point, Study
 from suresvm.solver.solution import Outcome
+from suresvm.training.calibration import HeldOutRows
 from suresvm.training.folds import DEFAULT_FOLDS, make_splits
-from suresvm.training.held_out import AutoFolds, Scheme
+from suresvm.training.held_out import AutoFolds, Scheme, check_cv, row_splits, sample_splits
 from suresvm.training.problem import Problem, resolve_gamma, seconds_allowed
-from suresvm.training.splits import check_cv, row_splits, sample_splits
 
 _SCOPES = ("global", "local", "per-machine", "mixture")
 # A point that needs more steps than both of these is rarely the best, and would take most of the
 # time.
 _STEPS_A_POINT, _STEPS_A_SAMPLE = 10**6, 50
 _VALIDATION_FOLDS = 3  # of which one is tested
+
+# A share too small to matter would still double the cost of prediction.
+_DECIMALS = 2
 
 
 def cv_results(search: Search) -> dict[str, Any]:
@@ -210,3 +219,22 @@ def _guess(search: Search) -> Point:
     C = sorted(point.C for point in late)[len(late) // 3]
     gamma = sorted(point.gamma for point in late)[len(late) // 3]
     return min(late, key=lambda point: (point.C != C, point.gamma != gamma))
+
+
+def best_weights(proba: Floats, held_out: HeldOutRows) -> Floats:
+    """Those of least log-loss, from both models' held-out probabilities (2 x rows x classes)."""
+    samples, first_rows = np.unique(held_out.sample_of_row, return_index=True)
+    first, second = proba[:, first_rows[samples >= 0], held_out.samples.labels]
+
+    def loss(share: float) -> float:
+        of_truth = share * first + (1 - share) * second
+        return -held_out.samples.weights @ np.log(of_truth.clip(1e-300))
+
+    share = round(float(minimize_scalar(loss, bounds=(0, 1)).x), _DECIMALS)
+    return np.array([share, 1 - share])
+
+
+def mixed(models: list[Model], weights: Floats) -> Model:
+    weighted = zip(models, weights.tolist(), strict=True)
+    members = [replace(model.members[0], weight=weight) for model, weight in weighted if weight > 0]
+    return replace(models[0], members=tuple(members), support=None)

@@ -8,7 +8,7 @@ from suresvm.parallel.memory import Budget
 from suresvm.parallel.threads import Workers
 from suresvm.runtime.arrays import Floats, Integers, Matrix
 from suresvm.solver.solution import Solution
-from suresvm.solver.stopping import Stopping
+from suresvm.solver.tolerances import Stopping
 
 
 @dataclass(frozen=True)

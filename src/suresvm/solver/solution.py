@@ -1,11 +1,13 @@
 """What a solver returns, in plain arrays."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import Enum
 from typing import Self
 
 import numpy as np
 
+from suresvm.codes.matrix import memberships
 from suresvm.kernels.coefficients import Coefficients
 from suresvm.runtime.arrays import Floats, Integers, Mask
 from suresvm.runtime.lazy import cached_property
@@ -20,6 +22,9 @@ class Outcome(Enum):
     STALLED = "stalled"
     OUT_OF_STEPS = "out of steps"
     OUT_OF_TIME = "out of time"
+
+
+_WORST_FIRST = (Outcome.OUT_OF_TIME, Outcome.OUT_OF_STEPS, Outcome.STALLED, Outcome.CONVERGED)
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,3 +118,27 @@ def empty_margins(n_samples: int, n_machines: int) -> Floats:
     """Samples x machines, with each machine's margins contiguous."""
     is_small = n_samples * n_machines <= _MOST_MARGINS_IN_FLOAT64
     return np.empty((n_samples, n_machines), np.float64 if is_small else np.float32, "F")
+
+
+def worst_of(outcomes: Iterable[Outcome]) -> Outcome:
+    """The whole solution's outcome, from those of its parts."""
+    return min(outcomes, key=_WORST_FIRST.index)
+
+
+def unsolved(
+    code: Integers, costs: Floats, class_starts: Integers, start: Solution | None
+) -> Solution:
+    """For a solver of some machines at a time: arrays to fill, and coefficients to start from."""
+    first, sample, sign = memberships(code, class_starts)
+    return Solution(
+        code=code,
+        outcome=Outcome.STALLED,
+        costs=costs.astype(np.float64),
+        first=first,
+        bias=np.empty(code.shape[1]),
+        steps=np.empty(code.shape[1], np.int64),
+        sample=sample.astype(np.int32),
+        sign=sign,
+        coefficient=np.zeros(len(sample)) if start is None else start.coefficient.copy(),
+        residual=np.empty(len(sample)),
+    )

@@ -12,11 +12,11 @@ from suresvm.runtime.arrays import Floats, Integers, Mask, Matrix, blocks, is_sp
 from suresvm.runtime.lazy import cached_property
 from suresvm.training.duplicates import (
     find_representatives,
+    fingerprints,
     observations_across_groups,
     recur_by_themselves,
     row_of_home_group,
 )
-from suresvm.training.fingerprints import fingerprints
 
 # A subsample keeps this many of a rare class, so that its machines can be judged.
 _FEWEST_A_CLASS = 30

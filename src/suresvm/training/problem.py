@@ -10,8 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from suresvm import kernels, solver
-from suresvm.decoders import Decoder
-from suresvm.decoders.matching import match
+from suresvm.decoders import Decoder, match
 from suresvm.kernels.base import Kernel
 from suresvm.kernels.cuda import obstacle
 from suresvm.kernels.function import Function, FunctionKernel
@@ -21,10 +20,9 @@ from suresvm.parallel.threads import Workers
 from suresvm.runtime.arguments import check_choice, check_integer, check_number
 from suresvm.runtime.arrays import Integers, Matrix
 from suresvm.solver.interface import Settings
-from suresvm.solver.stopping import Stopping
+from suresvm.solver.tolerances import Stopping
 from suresvm.training.data import TrainingSet
-from suresvm.training.held_out import AutoFolds, Scheme
-from suresvm.training.splits import calibration_scheme, check_cv
+from suresvm.training.held_out import AutoFolds, Scheme, calibration_scheme, check_cv
 from suresvm.training.targets import Targets
 
 SCALE_ADVICE = "Scale the features (to [0, 1], say), or lower C."

@@ -44,7 +44,7 @@ def _predict(files: list[str], probability: bool, quiet: bool) -> None:
     import numpy as np
 
     from suresvm.converters.libsvm_model import LibsvmModel
-    from suresvm.io.libsvm_data import read_data
+    from suresvm.io.readers.sparse_text import read_data
     from suresvm.runtime.arrays import dense_if_full
     from suresvm.runtime.files import check_writable, replacing
 

@@ -41,8 +41,7 @@ def _scale(options: dict[str, list[str]], data: str) -> None:
     import numpy as np
 
     from suresvm.converters.libsvm_ranges import Ranges
-    from suresvm.io.libsvm_data import read_data
-    from suresvm.io.readers.sparse_text import format_pairs
+    from suresvm.io.readers.sparse_text import format_pairs, read_data
     from suresvm.runtime.files import check_writable
 
     lower, upper = (

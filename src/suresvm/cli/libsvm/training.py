@@ -13,8 +13,7 @@ from suresvm.cli.terminal import say
 from suresvm.codes.regular import pairs
 from suresvm.converters.libsvm_model import KERNELS, LibsvmModel
 from suresvm.estimators.svc import SVC, kernel_kind
-from suresvm.io.libsvm_data import read_data
-from suresvm.io.readers.sparse_text import wrong_format
+from suresvm.io.readers.sparse_text import read_data, wrong_format
 from suresvm.runtime.arrays import Floats, Integers, Matrix, dense_if_full
 from suresvm.runtime.files import check_writable
 

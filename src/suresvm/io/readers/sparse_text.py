@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from suresvm.io.readers.base import CELLS_PER_BATCH, Batch, ReadOptions
-from suresvm.io.source import Source
+from suresvm.io.source import Source, open_source
 from suresvm.io.text import head_of, lines_of
 from suresvm.runtime.arrays import Floats, Matrix
 from suresvm.tables.inference import MOST_FEATURES
@@ -125,3 +125,17 @@ def format_pairs(indices: Sequence[int], values: Sequence[float], style: str) ->
     return "".join(
         f"{index}:{value:{style}} " for index, value in zip(indices, values, strict=True)
     )
+
+
+def read_data(path: str, classes: bool = False) -> tuple[Floats, Matrix]:
+    """A file as LIBSVM's own programs read it: column k holds index k.
+
+    Labels that are to be `classes` must be C's whole numbers.
+    """
+    with open_source(path) as source:
+        labels, rows = read_strictly(lines_of(source))
+        bad = (labels % 1 != 0) | (abs(labels) >= 2**31)
+        if classes and bad.any():
+            cause = f"the label {labels[bad][0]:g} is not a 32-bit whole number"
+            raise wrong_format(int(bad.argmax()) + 1, cause)
+    return labels, rows

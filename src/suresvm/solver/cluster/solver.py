@@ -20,9 +20,8 @@ from suresvm.runtime.arrays import Floats, Integers, Mask, blocks
 from suresvm.runtime.lazy import cached_property
 from suresvm.solver.cluster import tasks
 from suresvm.solver.interface import Setup, Solver
-from suresvm.solver.parts import unsolved, worst_of
-from suresvm.solver.precision import LARGEST_ROUNDING, largest_norm, predicts_well
-from suresvm.solver.solution import Solution, empty_margins
+from suresvm.solver.solution import Solution, empty_margins, unsolved, worst_of
+from suresvm.solver.tolerances import LARGEST_ROUNDING, largest_norm, predicts_well
 
 CALLS_A_THREAD = 2
 """So that unequal ones even out. With more, more kernel values would be computed twice."""

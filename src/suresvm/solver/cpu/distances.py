@@ -7,7 +7,7 @@ import numpy as np
 from suresvm.kernels.base import Kernel
 from suresvm.kernels.basis import Basis, Columns, Probe
 from suresvm.kernels.gaussian import LOWEST_EXPONENT, DecayingBasis, GaussianKernel
-from suresvm.numerics.exponential import clipped_exp
+from suresvm.numerics.primitives import clipped_exp
 from suresvm.parallel.memory import Budget
 from suresvm.parallel.threads import Workers
 from suresvm.runtime.arrays import Floats, Integers, Matrix, blocks, is_sparse

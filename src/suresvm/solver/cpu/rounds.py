@@ -13,9 +13,8 @@ from suresvm.solver.cpu.duals import Duals
 from suresvm.solver.cpu.selection import choose_working_sets, mark_needed_rows
 from suresvm.solver.cpu.smo import LARGEST_SET, fill_square, optimise_working_sets, update_residuals
 from suresvm.solver.cpu.store import FEWEST_ROWS, RowStore
-from suresvm.solver.precision import largest_norm
 from suresvm.solver.solution import Outcome
-from suresvm.solver.stopping import SHARE_OF_GAP, SHARE_OF_TOL, Stopping
+from suresvm.solver.tolerances import SHARE_OF_GAP, SHARE_OF_TOL, Stopping, largest_norm
 
 # The rest of the store is slack: without it, every round would have to evict rows.
 _SHARE_IN_USE = 0.8

@@ -20,9 +20,8 @@ from suresvm.solver.cpu.duals import FALL, RISE, Duals
 from suresvm.solver.cpu.products import add_products
 from suresvm.solver.cpu.rounds import solve
 from suresvm.solver.cpu.store import RowStore
-from suresvm.solver.parts import worst_of
-from suresvm.solver.solution import Outcome
-from suresvm.solver.stopping import Stopping
+from suresvm.solver.solution import Outcome, worst_of
+from suresvm.solver.tolerances import Stopping
 
 # With fewer samples than this, the pilot costs more than screening can save.
 FEWEST_SAMPLES = 20_000

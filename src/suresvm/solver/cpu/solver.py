@@ -18,8 +18,8 @@ from suresvm.solver.cpu.small_spans import small_spans
 from suresvm.solver.cpu.span import squared_spans
 from suresvm.solver.cpu.store import RowStore
 from suresvm.solver.interface import Setup, Solver
-from suresvm.solver.precision import LARGEST_ROUNDING, predicts_well
 from suresvm.solver.solution import Solution
+from suresvm.solver.tolerances import LARGEST_ROUNDING, predicts_well
 
 # Up to so many samples, float64 costs too little to notice.
 _MOST_IN_FLOAT64 = 1000

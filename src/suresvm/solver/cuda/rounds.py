@@ -23,7 +23,7 @@ from suresvm.runtime.progress import Advance
 from suresvm.solver.cuda import smo
 from suresvm.solver.cuda.duals import Duals
 from suresvm.solver.solution import Outcome
-from suresvm.solver.stopping import SHARE_OF_GAP, SHARE_OF_TOL, Stopping
+from suresvm.solver.tolerances import SHARE_OF_GAP, SHARE_OF_TOL, Stopping
 
 _SURE_SHARE = 1 / 8
 

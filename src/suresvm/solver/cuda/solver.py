@@ -14,13 +14,11 @@ from suresvm.parallel.threads import Workers
 from suresvm.runtime import progress
 from suresvm.runtime.arrays import Floats, Integers
 from suresvm.solver.cuda import rounds
-from suresvm.solver.cuda.batches import batches
-from suresvm.solver.cuda.duals import BYTES_AN_ENTRY, Duals
+from suresvm.solver.cuda.duals import BYTES_AN_ENTRY, Duals, batches
 from suresvm.solver.cuda.span import Spans
 from suresvm.solver.interface import Setup, SingularSpanError, Solver
-from suresvm.solver.parts import unsolved, worst_of
-from suresvm.solver.precision import LARGEST_ROUNDING, predicts_well
-from suresvm.solver.solution import Outcome, Solution, empty_margins
+from suresvm.solver.solution import Outcome, Solution, empty_margins, unsolved, worst_of
+from suresvm.solver.tolerances import LARGEST_ROUNDING, predicts_well
 
 _SAMPLE_OF_ROUNDING = 1000
 

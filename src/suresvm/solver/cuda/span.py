@@ -12,7 +12,7 @@ from suresvm.parallel import cuda
 from suresvm.parallel.cuda import Tensor
 from suresvm.runtime.arrays import Floats, Integers, Mask, blocks
 from suresvm.runtime.progress import Advance
-from suresvm.solver.cuda.batches import batches, padded
+from suresvm.solver.cuda.duals import batches, padded
 from suresvm.solver.solution import Vectors
 from suresvm.solver.span import CENTROID_SAMPLE, RIDGE, TRUSTED_MULTIPLE
 

@@ -1,4 +1,4 @@
-"""When a solver stops, and what it then says."""
+"""When a solver stops and what it then says, and when float32 will do."""
 
 import math
 import time
@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from suresvm.kernels.basis import Basis
 from suresvm.runtime.arrays import Floats, Integers, Mask
-from suresvm.solver.solution import Outcome
+from suresvm.solver.solution import Outcome, Solution
 
 SHARE_OF_GAP, SHARE_OF_TOL = 0.1, 0.8
 """Where SMO on a working set stops. While the gap is large the set will change anyway, so solving
@@ -17,6 +18,13 @@ it exactly would be wasted."""
 _STEPS_A_SAMPLE, _FEWEST_STEPS = 100, 10**7
 # A machine has stalled after so many rounds, and so many more for each set that its samples fill.
 _ROUNDS, _ROUNDS_A_SET = 2000, 5000
+
+LARGEST_ROUNDING = 1e-4
+"""Kernel values that err by more than this could not reach the usual tolerance."""
+
+# In float32 a probability moves with its batch by up to 0.4 of the estimated error where there are
+# many features, and 0.7 where there are few. The promise is 1e-5.
+_LARGEST_ERROR_IF_COSTLY, _LARGEST_ERROR = 2e-5, 1e-5
 
 
 @dataclass(frozen=True)
@@ -52,3 +60,17 @@ class Stopping:
         if self.max_iter is not None and steps.max() >= self.max_iter:
             return Outcome.OUT_OF_STEPS
         return Outcome.IMPRECISE if in_float32 else Outcome.STALLED
+
+
+def largest_norm(coefficient: Floats, first: Integers) -> float:
+    """Of any machine's coefficients. Errors in the kernel reach the margins times this."""
+    with np.errstate(over="ignore"):
+        return float(np.sqrt(np.add.reduceat(coefficient**2, first[:-1]).max()))
+
+
+def predicts_well(basis: Basis, solution: Solution) -> bool:
+    """See `Solver.predicts_well_in_float32`."""
+    if basis.dtype != np.float32:
+        return False
+    error = basis.rounding * largest_norm(solution.coefficient, solution.first)
+    return error < (_LARGEST_ERROR_IF_COSTLY if basis.costly else _LARGEST_ERROR)

@@ -1,7 +1,9 @@
-"""The compiled loops over the differences between points."""
+"""The compiled loops behind `primitives`, and others over the differences between points."""
 
-from suresvm.numerics.differences import FEATURES_A_PASS
+import numpy as np
+
 from suresvm.numerics.jit import jit, jit_reordered
+from suresvm.numerics.primitives import FEATURES_A_PASS
 from suresvm.runtime.arrays import Floats, Integers
 
 # Their sums stay in the processor's nearest cache.
@@ -9,6 +11,22 @@ _ROWS_A_PASS = 8
 
 Compressed = tuple[Integers, Integers, Floats]
 """A sparse matrix's starts, indices and values."""
+
+
+@jit
+def copy_columns(matrix: Floats, columns: Integers, out: Floats) -> None:
+    for i in range(len(matrix)):
+        row, target = matrix[i], out[i]
+        for k in range(len(columns)):
+            target[k] = row[np.uint64(columns[k])]  # unsigned: no wrap-around
+
+
+@jit
+def add_rows(flat: Floats, stride: int, rows: Integers, values: Floats) -> None:
+    for i in range(len(rows)):
+        row, target = values[i], flat[rows[i] * stride :]
+        for k in range(len(row)):
+            target[k] += row[k]
 
 
 @jit_reordered
