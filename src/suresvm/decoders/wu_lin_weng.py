@@ -5,7 +5,6 @@ That sum is p'Qp, where Q_jj = sum_k r_kj^2 and Q_jk = -r_jk r_kj. Q is singular
 Q + 1 is not, and has the same minimiser on sum(p) = 1.
 """
 
-import sys
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +13,7 @@ from suresvm.codes import ovo
 from suresvm.decoders.pairs import as_odds, pair_probabilities
 from suresvm.decoders.sigmoids import SigmoidDecoder
 from suresvm.runtime.arrays import Floats
+from suresvm.runtime.imports import may_use_numba
 
 _MANY_CLASSES = 64
 
@@ -86,26 +86,24 @@ def couple(logits: Floats, n_classes: int) -> Floats:
     """Log-probabilities from the logits of r_jk, one column a pair in `ovo`'s order."""
     if 2 * logits.shape[1] != n_classes * (n_classes - 1):  # compiled loops check no index
         raise ValueError("Coupling needs one machine for each pair of classes.")
-    # Importing Numba takes longer than a small prediction.
-    is_compiled = "numba" in sys.modules
-    if is_compiled and n_classes >= _MANY_CLASSES:
+    if n_classes >= _MANY_CLASSES and may_use_numba():
         from suresvm.decoders.linear_systems import solve_rows
 
         p = np.empty((len(logits), n_classes))
         solve_rows(as_odds(np.array(logits, np.float64, order="C")), p)
     else:
-        p = _by_elimination(pair_probabilities(logits, n_classes), is_compiled).T
+        p = _by_elimination(pair_probabilities(logits, n_classes)).T
     p = p.clip(min=1e-16)
     return np.log(p / p.sum(axis=1, keepdims=True))
 
 
-def _by_elimination(r: Floats, is_compiled: bool) -> Floats:
+def _by_elimination(r: Floats) -> Floats:
     """Classes x samples: each sample's x with (Q + 1) x = 1."""
     size, _, count = r.shape
     q = np.multiply(r, r.transpose(1, 0, 2), order="C")
     np.subtract(1, q, out=q)
     q.reshape(size**2, -1)[:: size + 1] = 1 + np.einsum("kjn,kjn->jn", r, r)
-    if count < 32 or not is_compiled:
+    if count < 32 or not may_use_numba():
         return np.linalg.solve(q.transpose(2, 0, 1), np.ones(size)).T
     from suresvm.decoders.linear_systems import eliminate
 

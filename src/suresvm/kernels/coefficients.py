@@ -6,7 +6,6 @@ from typing import Self
 import numpy as np
 
 from suresvm.kernels.basis import Basis, Probe
-from suresvm.numerics.primitives import add_to_rows
 from suresvm.runtime.arrays import Floats, Integers, Mask, blocks
 from suresvm.runtime.lazy import cached_property
 
@@ -109,7 +108,7 @@ class Coefficients:
         for start, stop, machines in self._groups:
             if start < last and stop > first:
                 part = slice(max(start - first, 0), stop - first)
-                add_to_rows(out, machines, weights[part].T @ tile[part])
+                out[machines] += weights[part].T @ tile[part]
 
     def _is_faster_with_zeros(self, n_machines: int, n_rows: int) -> bool:
         n_vectors, n_groups = len(self.values), len(self.feeds)

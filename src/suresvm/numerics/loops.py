@@ -21,14 +21,6 @@ def copy_columns(matrix: Floats, columns: Integers, out: Floats) -> None:
             target[k] = row[np.uint64(columns[k])]  # unsigned: no wrap-around
 
 
-@jit
-def add_rows(flat: Floats, stride: int, rows: Integers, values: Floats) -> None:
-    for i in range(len(rows)):
-        row, target = values[i], flat[rows[i] * stride :]
-        for k in range(len(row)):
-            target[k] += row[k]
-
-
 @jit_reordered
 def add_differences(by_row: Floats, by_feature: Floats, is_squared: bool, sums: Floats) -> None:
     """Several features a pass, so that the sums are read and written less often."""

@@ -1,13 +1,12 @@
 """Array operations that are several times as fast compiled as in NumPy.
 
-Importing Numba takes longer than a small prediction, so they are compiled only where it is loaded.
+Each has both forms, which agree to rounding. `may_use_numba` chooses.
 """
-
-import sys
 
 import numpy as np
 
-from suresvm.runtime.arrays import Floats, Integers, blocks, flattened, has_contiguous_rows
+from suresvm.runtime.arrays import Floats, Integers, blocks, flattened
+from suresvm.runtime.imports import may_use_numba
 
 FEATURES_A_PASS = 8
 # NumPy takes about as long for so many terms as importing Numba takes.
@@ -16,13 +15,9 @@ _TERMS_IN_CACHE = 2**16
 
 
 def clipped_exp(values: Floats, low: float, high: float) -> Floats:
-    """Overwrite a matrix with exp(values.clip(low, high)). The limits must keep it normal.
-
-    The compiled loop is several times as fast as NumPy's. But importing Numba takes longer than a
-    small prediction, so it runs only where Numba is loaded already. The two agree to rounding.
-    """
+    """Overwrite a matrix with exp(values.clip(low, high)). The limits must keep it normal."""
     has_rows = values.itemsize in values.strides and min(values.strides) > 0
-    if "numba" not in sys.modules or values.size < 1024 or not has_rows:
+    if not may_use_numba() or values.size < 1024 or not has_rows:
         return np.exp(values.clip(low, high, out=values), out=values)
     from suresvm.numerics.vector_math import exp_rows_32, exp_rows_64
 
@@ -37,7 +32,7 @@ def clipped_exp(values: Floats, low: float, high: float) -> Floats:
 
 
 def take_columns(matrix: Floats, columns: Integers) -> Floats:
-    if "numba" not in sys.modules:
+    if not may_use_numba():
         return matrix.take(columns, axis=1)
     from suresvm.numerics.loops import copy_columns
 
@@ -46,23 +41,11 @@ def take_columns(matrix: Floats, columns: Integers) -> Floats:
     return out
 
 
-def add_to_rows(matrix: Floats, rows: Integers, values: Floats) -> None:
-    """`matrix[rows] += values`, for distinct rows."""
-    if "numba" not in sys.modules or values.size < 4096 or not has_contiguous_rows(matrix):
-        matrix[rows] += values
-        return
-    from suresvm.numerics.loops import add_rows
-
-    # The loop checks no index, and these may come from a file.
-    if not 0 <= rows.min() <= rows.max() < len(matrix):
-        raise IndexError("A row is out of range.")
-    add_rows(*flattened(matrix), rows, values)
-
-
 class DifferenceSums:
-    """The compiled loop is many times as fast, but a small prediction should not wait for Numba.
+    """Sums of |x - z| or of (x - z)^2 over the features, between two sets of dense points.
 
-    So it takes over where Numba is loaded already, or once NumPy has cost as much as loading it.
+    The compiled loop is many times as fast, so it takes over in any case once NumPy has cost as
+    much as loading Numba.
     """
 
     def __init__(self, power: int) -> None:
@@ -71,7 +54,7 @@ class DifferenceSums:
 
     def __call__(self, down: Floats, across: Floats) -> Floats:
         self._n_terms += len(down) * across.size
-        if "numba" not in sys.modules and self._n_terms < _MOST_TERMS_IN_NUMPY:
+        if not may_use_numba() and self._n_terms < _MOST_TERMS_IN_NUMPY:
             return self._in_numpy(down, across)
         from suresvm.numerics.loops import add_differences
 

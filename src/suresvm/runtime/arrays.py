@@ -34,10 +34,6 @@ def dense_if_full(matrix: Matrix) -> Matrix:
     return matrix.toarray() if matrix.nnz > _FULL * n_rows * n_columns else matrix
 
 
-def has_contiguous_rows(matrix: Array) -> bool:
-    return matrix.strides[1] == matrix.itemsize and matrix.strides[0] > 0
-
-
 def flattened(matrix: Array) -> tuple[Array, int]:
     """All the memory that contiguous rows span, and the step from row to row.
 

@@ -1,5 +1,6 @@
 """Imports by name: optional dependencies, and the entries of a table of kernels or the like."""
 
+import sys
 from importlib import import_module
 from pkgutil import resolve_name
 from typing import Any
@@ -13,6 +14,11 @@ def require(module: str, extra: str) -> Any:
             f"This needs {module.partition('.')[0]}, which comes with the extra suresvm[{extra}]. "
             f"Install suresvm again with it: in its source folder, pip install '.[{extra}]'"
         ) from None
+
+
+def may_use_numba() -> bool:
+    """The estimators always load it. Commands that only predict would take twice as long."""
+    return "numba" in sys.modules
 
 
 def load_entry(package: str, entry: str) -> Any:
