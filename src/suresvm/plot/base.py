@@ -114,5 +114,7 @@ def literal(text: object, most: int = 40) -> str:
     return (" " if shown.startswith("_") else "") + shown.replace("$", r"\$")
 
 
-def as_percent(axis: Any) -> None:
-    axis.set_major_formatter(lambda value, _: f"{100 * value:.3g}%")
+def percent_grid(ax: Any) -> None:
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_formatter(lambda value, _: f"{100 * value:.3g}%")
+    ax.grid(alpha=0.25)

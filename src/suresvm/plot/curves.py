@@ -6,7 +6,7 @@ import numpy as np
 
 from suresvm.evaluation.curves import ErrorRejectCurve, Ranking, ReliabilityBins, interval
 from suresvm.evaluation.results import Results
-from suresvm.plot.base import ProbabilityDisplay, as_percent, literal
+from suresvm.plot.base import ProbabilityDisplay, literal, percent_grid
 
 _MOST_POINTS = 600
 
@@ -63,9 +63,7 @@ class ErrorRejectDisplay(ProbabilityDisplay):
         ax.set_xlim(0, right if is_first else max(right, ax.get_xlim()[1]))
         ax.set_ylim(0, max(1.05 * top, 0 if is_first else ax.get_ylim()[1]))
         ax.set(xlabel="Rows rejected", ylabel="Error among accepted rows")
-        as_percent(ax.xaxis)
-        as_percent(ax.yaxis)
-        ax.grid(alpha=0.25)
+        percent_grid(ax)
         if line["label"]:
             ax.legend(frameon=False, loc="upper right")
         return self
@@ -112,9 +110,7 @@ class ReliabilityDisplay(ProbabilityDisplay):
         ax.vlines(bins.confidence, *bins.accuracy_interval(), self.line_.get_color(), alpha=0.35)
         ax.set(xlabel="Stated confidence", ylabel="Predictions that were right")
         ax.set(xlim=(0, 1.02), ylim=(-0.02, 1.02))
-        as_percent(ax.xaxis)
-        as_percent(ax.yaxis)
-        ax.grid(alpha=0.25)
+        percent_grid(ax)
         ax.legend(frameon=False, loc="lower right")
         return self
 
@@ -128,8 +124,6 @@ def draw_precision_recall(ranking: Ranking, label: object, ax: Any) -> None:
     ax.axhline(ranking.precision[-1], linestyle=":", color="grey", label="guessing")
     ax.set(xlabel=f"Recall of “{literal(label, 24)}”", ylabel="Precision")
     ax.set(xlim=(0, 1.02), ylim=(0, 1.02))
-    as_percent(ax.xaxis)
-    as_percent(ax.yaxis)
-    ax.grid(alpha=0.25)
+    percent_grid(ax)
     ax.spines[["top", "right"]].set_visible(False)
     ax.legend(frameon=False, loc="best")

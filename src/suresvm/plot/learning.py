@@ -3,7 +3,7 @@
 from typing import Any, Self
 
 from suresvm.model_selection import LearningCurves
-from suresvm.plot.base import Display, as_percent, literal
+from suresvm.plot.base import Display, literal, percent_grid
 
 
 class LearningCurveDisplay(Display):
@@ -59,8 +59,6 @@ class LearningCurveDisplay(Display):
                 fractions, mean - spread, mean + spread, fc=line.get_color(), alpha=0.15
             )
         ax.set(xlabel="Training rows used", ylabel="Test error", xticks=fractions)
-        as_percent(ax.xaxis)
-        as_percent(ax.yaxis)
-        ax.grid(alpha=0.25)
+        percent_grid(ax)
         ax.legend(frameon=False)
         return self
