@@ -20,7 +20,7 @@ def test_outliers_cost_the_default_nothing(cli, outliers):
     table.loc[: len(outliers) - 1, "u"] = outliers
     table.to_csv("d.csv", index=False)
     err = cli("train d.csv -o m.svm").err
-    assert f"Column 'u': values far outside the rest are clipped, such as {outliers[0]:g}" in err
+    assert f"Column 'u': outliers are clipped, such as {outliers[0]:g}" in err
     assert "Column 'v'" not in err
     assert load("m.svm").score(test, test.y) > 0.97
 
