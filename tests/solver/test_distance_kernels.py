@@ -10,7 +10,7 @@ from sklearn import svm
 
 from suresvm import SVC, RejectClassifier, TunedSVC, kernels, libsvm, save
 from suresvm.model_selection import leave_one_out_margins
-from suresvm.numerics.differences import DifferenceSums
+from suresvm.numerics.primitives import DifferenceSums
 
 pytestmark = pytest.mark.parametrize("kernel", ["laplacian", "exponential"])
 
@@ -84,7 +84,8 @@ def test_a_small_prediction_does_without_numba(kernel, tmp_path):
     save(svc, tmp_path / "m.svm")
     code = (
         "import sys, numpy; from suresvm.modelfile import read_model\n"
-        "model, _ = read_model(sys.argv[1]); print(model.log_proba(numpy.ones((1, 4)))[0, 0])\n"
+        "from suresvm.runtime.imports import avoiding_numba; model, _ = read_model(sys.argv[1])\n"
+        "with avoiding_numba(): print(model.log_proba(numpy.ones((1, 4)))[0, 0])\n"
         "assert not {'numba', 'sklearn'} & set(sys.modules)"
     )
     found = subprocess.check_output([sys.executable, "-c", code, tmp_path / "m.svm"])

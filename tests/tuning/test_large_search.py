@@ -1,6 +1,7 @@
 """The search along lines, on small data that it is told to count as large."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from reference import blobs, log_loss
 
@@ -36,8 +37,28 @@ def test_lines_find_as_good_a_model_as_a_grid_around_it_holds(data):
     assert log_loss(tuned.predict_proba(T), t) < least + 0.01
 
 
+def test_gamma_is_followed_to_detail_that_the_subsample_cannot_show(monkeypatch):
+    monkeypatch.setattr(search, "_SUBSAMPLE", 100)
+    X = np.random.default_rng(0).random((3000, 2))
+    y = X[:, 1] > 0.5 + 0.3 * np.sin(28 * X[:, 0])
+    tuned = TunedSVC().fit(X[:1500], y[:1500])
+    results = pd.DataFrame(tuned.cv_results_)
+    on_subsample = results[results.n_samples < 1500].sort_values("rank_test_score").iloc[0]
+    assert tuned.best_params_["gamma"] > 3 * on_subsample.param_gamma  # a step is a factor of 2
+    assert tuned.score(X[1500:], y[1500:]) > 0.95
+
+
+def test_scores_from_some_of_the_folds_are_on_the_scale_of_all_rows():
+    results = pd.DataFrame(TunedSVC().fit(*blobs(1500, spread=3)).cv_results_)
+    scores = results[results.n_samples == 1500].pivot_table(
+        "mean_test_score", ["param_C", "param_gamma"], "method"
+    )
+    (by_both,) = scores.dropna().itertuples()
+    assert by_both.folds == pytest.approx(by_both.span)
+
+
 @pytest.mark.parametrize(("spread", "n_folds"), [(3, 1), (0.4, 5)])
-def test_the_rarer_the_errors_the_more_folds_judge_the_cost(calls_of, spread, n_folds):
+def test_the_rarer_the_errors_the_more_folds_judge_c(calls_of, spread, n_folds):
     evaluated = calls_of(search, "evaluate")
     TunedSVC().fit(*blobs(1500, spread=spread))
     assert len(evaluated[-1].arguments[0].scheme.splits) == n_folds
@@ -52,7 +73,7 @@ def test_a_rare_class_is_judged_by_all_folds(calls_of, monkeypatch, scoring):
     assert len(evaluated[-1].arguments[0].scheme.splits) == 5
 
 
-def test_a_smaller_cost_is_tried_if_the_subsamples_fails_on_all_rows(monkeypatch):
+def test_a_smaller_c_is_tried_if_the_subsamples_fails_on_all_rows(monkeypatch):
     evaluate = search.evaluate
 
     def failing_from_one(study, task):

@@ -11,8 +11,8 @@ from suresvm.cli.terminal import Facts, interval_text
 from suresvm.estimators.pipelines import Wrapper, fitted_steps, last_step
 from suresvm.estimators.table_preparer import TablePreparer
 from suresvm.estimators.tuned import TunedSVC
-from suresvm.evaluation.costs import amount
-from suresvm.evaluation.ranking import RANKINGS
+from suresvm.evaluation.curves import RANKINGS
+from suresvm.evaluation.figures import amount
 from suresvm.images.encoding import ImageEncoding
 from suresvm.model.predictor import Model
 from suresvm.rejection.options import RejectOptions

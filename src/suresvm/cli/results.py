@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 
 from suresvm.cli.terminal import Facts, interval_text, print_facts, print_table
-from suresvm.evaluation.costs import Costs, amount
-from suresvm.evaluation.figures import Figures
+from suresvm.evaluation.figures import Costs, Figures, amount
 from suresvm.input_checks.drift import DriftMonitor
 from suresvm.io.examples import Examples
 from suresvm.model.predictor import Model

@@ -17,8 +17,7 @@ from suresvm.ensemble.svms import (
 from suresvm.kernels.distance import LaplacianKernel
 from suresvm.kernels.gaussian import LOWEST_EXPONENT
 from suresvm.model.members import KernelMember
-from suresvm.numerics.differences import DifferenceSums
-from suresvm.numerics.exponential import clipped_exp
+from suresvm.numerics.primitives import DifferenceSums, clipped_exp
 from suresvm.parallel.threads import Workers
 from suresvm.runtime.arrays import Floats, is_sparse
 from suresvm.solver.solution import empty_margins

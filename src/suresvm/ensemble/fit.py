@@ -20,8 +20,8 @@ from suresvm.runtime.arrays import Floats, Matrix
 from suresvm.solver.solution import Outcome
 from suresvm.tables.scaling import scaled_by
 from suresvm.training.calibration import HeldOutRows
+from suresvm.training.held_out import calibration_scheme
 from suresvm.training.problem import Options, Problem, seconds_allowed
-from suresvm.training.splits import calibration_scheme
 from suresvm.training.targets import Targets
 
 # Beyond so many held-out margins, the pairs' machines cost far more than one against all.

@@ -5,8 +5,8 @@ import time
 from dataclasses import replace
 from typing import Any, ClassVar
 
+from suresvm.decoders import match
 from suresvm.decoders.base import by_blocks
-from suresvm.decoders.matching import match
 from suresvm.ensemble.base import Candidate, Fitted, Task, UnfinishedError
 from suresvm.ensemble.features import Preparation
 from suresvm.kernels.base import Kernel
@@ -22,9 +22,8 @@ from suresvm.search.tune import SearchOptions, study_of, tune
 from suresvm.solver.solution import Outcome
 from suresvm.tables.scaling import scaled_by
 from suresvm.training.fit import fit_model
-from suresvm.training.held_out import AutoFolds, held_out_margins
+from suresvm.training.held_out import AutoFolds, calibration_scheme, held_out_margins
 from suresvm.training.problem import Problem, resolve_gamma
-from suresvm.training.splits import calibration_scheme
 from suresvm.training.trainer import Solutions, Trainer
 
 # On fewer samples the members' spans share their luck, above all if the rows are wide: on 40 rows
@@ -87,13 +86,15 @@ class Svm(Candidate):
                 return replace(problem, C=trial.settings["C"])
             gammas = Axis.of([kernel.gamma])
         elif trial is None:
-            gammas = Axis.for_gamma_in_a_pool(kernel.gamma, problem.data.n_classes, _FIRST_GAMMAS)
+            gammas = Axis.for_gamma_in_an_ensemble(
+                kernel.gamma, problem.data.n_classes, _FIRST_GAMMAS
+            )
         else:  # more rows bear a narrower kernel
             c_values = Axis.of([trial.settings["C"]])
             gammas = Axis.of(trial.settings["gamma"] * k for k in (1, 2, 4))
         seconds = problem.settings.stopping.deadline - time.monotonic()
         search = Search(study_of(problem, _BY_LOG_LOSS), c_values, gammas, False, seconds)
-        best = search.run(checks_cost=False)
+        best = search.run(checks_c=False)
         task.check_time()
         if best is None:
             raise UnfinishedError("did not converge")
@@ -111,7 +112,9 @@ class Plain(Svm):
         rows = scaled_by(task.raw, self.features.ranges)
         problem = self.posed(task.problem, rows)
         max_time = None if math.isinf(seconds) else seconds
-        options = SearchOptions(None, None, "auto", "global", "auto", max_time, is_for_pool=True)
+        options = SearchOptions(
+            None, None, "auto", "global", "auto", max_time, is_for_ensemble=True
+        )
         tuning = tune(problem, options)
         cv = TOO_FEW if len(problem.data) < FEWEST_FOR_SPAN else tuning.folds or "auto"
         scheme = calibration_scheme(cv, rows, problem.targets, problem.data, problem.seed)

@@ -4,7 +4,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from suresvm.decoders.skill import shortfall
 from suresvm.ensemble.fit import fit_ensemble
 from suresvm.estimators import inputs
 from suresvm.estimators.base import ModelClassifier
@@ -14,6 +13,7 @@ from suresvm.model.predictor import Model
 from suresvm.parallel.threads import Workers
 from suresvm.runtime.arguments import check_choice, check_n_jobs
 from suresvm.runtime.arrays import Matrix, dense_if_full, is_sparse
+from suresvm.training.calibration import shortfall
 
 _OF_A_MEMBER = (
     *("name", "kernel", "scaling", "balanced", "C", "gamma", "cv", "log_loss", "weight", "status"),

@@ -6,7 +6,7 @@ import warnings
 import numpy as np
 
 from suresvm import kernels
-from suresvm.decoders.matching import match
+from suresvm.decoders import match
 from suresvm.estimators.assembly import CHOOSING_ONE_SVM, Options, Prepared
 from suresvm.estimators.pipelines import all_steps
 from suresvm.estimators.tuned import TunedSVC

@@ -5,9 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from suresvm.evaluation.costs import NO_COSTS, Costs
 from suresvm.evaluation.curves import ErrorRejectCurve, interval, log_odds
-from suresvm.evaluation.figures import Figures
+from suresvm.evaluation.figures import NO_COSTS, Costs, Figures
 from suresvm.rejection.conformal import ConformalScores
 from suresvm.rejection.rule import Answers, Estimate, RejectRule
 from suresvm.runtime.arrays import Array, Floats, Integers, Mask, effective_size

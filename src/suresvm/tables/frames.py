@@ -72,7 +72,8 @@ def is_sparse_column(cells: Any) -> bool:
 
 
 def has_sparse_columns(table: Any) -> bool:
-    return any(hasattr(dtype, "fill_value") for dtype in getattr(table, "dtypes", ()))
+    dtypes = table.dtypes if hasattr(table, "iloc") and table.ndim == 2 else ()
+    return any(hasattr(dtype, "fill_value") for dtype in dtypes)
 
 
 def find_column(names: ColumnIndex, wanted: str) -> int | None:

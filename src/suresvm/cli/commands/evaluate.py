@@ -10,6 +10,7 @@ from suresvm.cli import options as o
 from suresvm.cli.groups import Reading
 from suresvm.cli.terminal import print_notes
 from suresvm.parallel.cluster import on_scheduler
+from suresvm.runtime.imports import avoiding_numba
 
 if TYPE_CHECKING:
     from suresvm.evaluation.figures import Figures
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from suresvm.modelfile import Contents
 
 
+@avoiding_numba()
 def evaluate(
     context: Context,
     model_path: o.Model,

@@ -7,8 +7,10 @@ from typer import Option
 
 from suresvm.cli import options as o
 from suresvm.runtime import progress
+from suresvm.runtime.imports import avoiding_numba
 
 
+@avoiding_numba()
 def export(
     model_path: o.Model,
     output: Annotated[

@@ -9,9 +9,11 @@ from typer import Option
 from suresvm.cli import options as o
 from suresvm.cli.groups import Reading
 from suresvm.parallel.cluster import on_scheduler
+from suresvm.runtime.imports import avoiding_numba
 from suresvm.runtime.wording import counted
 
 
+@avoiding_numba()
 def predict(
     model_path: o.Model,
     data: o.Data,

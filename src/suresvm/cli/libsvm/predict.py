@@ -5,8 +5,10 @@ from pathlib import Path
 import typer
 
 from suresvm.cli.libsvm.flags import failing_as_libsvm, parse
+from suresvm.runtime.imports import avoiding_numba
 
 
+@avoiding_numba()
 def svm_predict(context: typer.Context) -> None:
     """Predict as LIBSVM's svm-predict does.
 
@@ -30,7 +32,7 @@ def _predict(files: list[str], probability: bool, quiet: bool) -> None:
     import numpy as np
 
     from suresvm.converters.libsvm_model import LibsvmModel
-    from suresvm.io.libsvm_data import read_data
+    from suresvm.io.readers.sparse_text import read_data
     from suresvm.runtime.arrays import dense_if_full
     from suresvm.runtime.files import check_writable, replacing
 
