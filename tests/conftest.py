@@ -74,7 +74,7 @@ def digits():
 def costly_models():
     """So that a cascade pays even around a model that is quick to test."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("suresvm.cascade.work._KERNEL_VALUE", 10_000)
+        patch.setattr("suresvm.cascade.fit._KERNEL_VALUE", 10_000)
         yield
 
 

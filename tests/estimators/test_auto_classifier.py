@@ -15,7 +15,7 @@ from sklearn.datasets import load_digits
 from sklearn.frozen import FrozenEstimator
 from sklearn.metrics import log_loss
 from sklearn.model_selection import cross_val_score
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.estimator_checks import check_estimator
 from typer.main import get_command
 
 from suresvm import SVC, AutoClassifier, RejectClassifier, TunedSVC, load, read_table, review, save
@@ -257,6 +257,5 @@ def test_inspect_gives_the_settings_as_json(cli, table):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@parametrize_with_checks([AutoClassifier(C=3, gamma=1)])
-def test_scikit_learns_checks(estimator, check):
-    check(estimator)
+def test_scikit_learns_checks():
+    check_estimator(AutoClassifier(C=3, gamma=1), on_skip=None)

@@ -14,8 +14,7 @@ from suresvm import SVC, RejectClassifier, TunedSVC, decoders, kernels, libsvm, 
 from suresvm.codes import ova
 from suresvm.codes.matrix import memberships
 from suresvm.decoders.base import fitted, log_softmax
-from suresvm.kernels.base import Kernel
-from suresvm.kernels.basis import Basis
+from suresvm.kernels.base import Basis, Kernel
 from suresvm.solver.interface import SingularSpanError, Solver
 from suresvm.solver.solution import Outcome, Solution, empty_margins
 

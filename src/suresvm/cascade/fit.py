@@ -1,21 +1,33 @@
-"""A first stage for a model, or the reason why none would pay."""
+"""A first stage for a model, or the reason why none would pay.
+
+Work is counted and not timed, so that a fit is reproducible. Its unit is one float32
+multiplication within a matrix product. The other prices were set beside that by timing the
+benchmark's models.
+"""
 
 import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from suresvm.cascade import work
 from suresvm.cascade.exits import Stages, choose_exit
 from suresvm.cascade.network import MOST_AXES, fit_network
 from suresvm.model.first_stage import FirstStage
+from suresvm.model.machines import KernelBlock
 from suresvm.model.predictor import Model
 from suresvm.parallel.threads import Workers
 from suresvm.runtime import progress
-from suresvm.runtime.arrays import Floats, Matrix
+from suresvm.runtime.arrays import Floats, Matrix, is_sparse
 from suresvm.training.data import TrainingSet
 from suresvm.training.folds import DEFAULT_FOLDS, make_splits
 from suresvm.training.targets import Targets
+
+_IN_FLOAT64 = 2
+_IN_SPARSE_PRODUCT = 10
+_KERNEL_VALUE = 60
+_DECODED_MARGIN = 1500
+_UNIT = 40
+_PROJECTED_FEATURE, _SCORE, _ROW = 150, 1000, 40_000
 
 # The count of work is rough, and a small batch pays for two calls, so a narrow gain is none.
 _LEAST_SPEEDUP = 2
@@ -25,6 +37,35 @@ _SAMPLES_A_UNIT, _MOST_UNITS = 12, 2500
 _FEWEST_UNITS_A_CLASS = 5
 # A first stage passes on about as many rows as the full model is less sure of than this, or more.
 _SURE = 0.95
+
+
+def _work_of_model(model: Model) -> float:
+    used = [member.machines for member in model.kernel_members]
+    kernels = sum(_of_block(block) for machines in used for block in machines.blocks)
+    return kernels + _DECODED_MARGIN * sum(len(machines.bias) for machines in used)
+
+
+def _work_of_unit(n_axes: int, n_classes: int) -> float:
+    return _UNIT + n_axes + n_classes
+
+
+def _work_besides_units(rows: Matrix, n_classes: int) -> float:
+    """The first stage's, for a row like these."""
+    return _ROW + _PROJECTED_FEATURE * _products_with(rows) + _SCORE * n_classes
+
+
+def _of_block(block: KernelBlock) -> float:
+    products = _products_with(block.vectors) * (_IN_FLOAT64 if block.precision == "float64" else 1)
+    feeding = _IN_FLOAT64 * block.coefficients.feeds.shape[1]
+    return len(block.samples) * (products + _KERNEL_VALUE + feeding)
+
+
+def _products_with(rows: Matrix) -> float:
+    """For an inner product with one of them."""
+    n_rows, n_features = rows.shape
+    if is_sparse(rows):
+        return min(_IN_SPARSE_PRODUCT * rows.nnz / max(n_rows, 1), n_features)
+    return n_features
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,15 +150,15 @@ def _samples(trained: Trained, rows: Matrix, workers: Workers) -> TrainingSet:
 
 def _size(trained: Trained, rows: Matrix) -> tuple[int, float]:
     """How many units the first stage gets, and its work over the full model's."""
-    full, weights = work.of_model(trained.model), trained.targets.weights
+    full, weights = _work_of_model(trained.model), trained.targets.weights
     n_classes = len(trained.model.classes)
-    of_unit = work.of_unit(min(rows.shape[1], MOST_AXES), n_classes)
+    of_unit = _work_of_unit(min(rows.shape[1], MOST_AXES), n_classes)
     fewest = _FEWEST_UNITS_A_CLASS * n_classes
     most = min(int(np.count_nonzero(weights)) // _SAMPLES_A_UNIT, _MOST_UNITS)
     if fewest > most:
         raise _NoGainError("there are too few rows, or too many classes, for a first stage")
     n_units = min(max(int(_SHARE_OF_WORK * full / of_unit), fewest), most)
-    share = (n_units * of_unit + work.besides_units(rows, n_classes)) / full
+    share = (n_units * of_unit + _work_besides_units(rows, n_classes)) / full
     unsure = np.average(trained.held_out_proba.max(axis=1) < _SURE, weights=weights)
     if share + unsure > 1 / _LEAST_SPEEDUP:
         cheap = "the full model is about as cheap as a first stage"

@@ -14,14 +14,12 @@ from suresvm.estimators.tuned import TunedSVC
 from suresvm.evaluation.curves import RANKINGS
 from suresvm.evaluation.figures import amount
 from suresvm.images.encoding import ImageEncoding
-from suresvm.model.predictor import Model
+from suresvm.model.predictor import Model, TrainingFile
 from suresvm.rejection.options import RejectOptions
 from suresvm.rejection.rule import Certificate
-from suresvm.runtime.arrays import Floats
-from suresvm.runtime.json_values import json_values
+from suresvm.runtime.arrays import Floats, json_values
 from suresvm.runtime.wording import counted, joined, listed
 from suresvm.tables.encoding import TableEncoding
-from suresvm.tables.training_file import TrainingFile
 
 Summary = dict[str, Any]
 

@@ -25,10 +25,10 @@ from suresvm.cli.commands import (
     train,
 )
 from suresvm.cli.groups import flattened
+from suresvm.cli.libsvm import RAW_ARGUMENTS
 from suresvm.cli.libsvm import predict as svm_predict
 from suresvm.cli.libsvm import scale as svm_scale
 from suresvm.cli.libsvm import train as svm_train
-from suresvm.cli.libsvm.flags import RAW_ARGUMENTS
 from suresvm.cli.options import PANELS
 from suresvm.cli.terminal import TerminalReporter, say
 from suresvm.runtime import progress

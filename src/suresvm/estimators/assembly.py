@@ -102,9 +102,14 @@ def prepare(options: Options, X: Any, y: Any, sample_weight: Any, groups: Any) -
             used, tested, features = used[kept], used[test], features[kept]
             targets = targets_of(used)
         if rule.guarantee is not None:
-            split = calibration_split(rule, rows_at(used), features, targets, inputs.seed_of(seed))
+            # The draw follows the features alone, so that a column that is not used changes nothing.
+            split = calibration_split(rule, features, features, targets, inputs.seed_of(seed))
 
     rows, trained = rows_at(used), np.ones(len(used), bool) if split is None else ~split.untrained
+    if isinstance(options.cv, list | tuple):  # pairs of the caller's rows
+        kept = used[trained]
+        cv = [tuple(np.flatnonzero(np.isin(kept, own)) for own in pair) for pair in options.cv]
+        pipeline = pipeline_for(clone(options).set_params(cv=cv), X, y)
     features = pipeline[0].fit_transform(rows_where(rows, trained), targets.y[trained])
     return Prepared(pipeline, rows, targets, split, features, used, tested, _typed(labels[tested]))
 

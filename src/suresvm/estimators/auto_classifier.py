@@ -1,9 +1,11 @@
 """The whole workflow as one estimator: raw rows in, decisions out."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+from sklearn.utils.validation import validate_data
 
 from suresvm.estimators import inputs
 from suresvm.estimators.assembly import Prepared, prepare
@@ -22,6 +24,7 @@ from suresvm.runtime import progress
 from suresvm.runtime.arrays import Floats
 
 
+@dataclass(kw_only=True, repr=False, eq=False)  # only for `__init__`, which would repeat each name
 class AutoClassifier(DecidingClassifier):
     """A classifier from raw rows to decisions, with no settings needed. It is `suresvm train`.
 
@@ -100,102 +103,52 @@ class AutoClassifier(DecidingClassifier):
     _saved = (*inputs.ATTRIBUTES, "estimator_", "metrics_", "test_metrics_")
     _optional = inputs.ATTRIBUTES  # images and texts have no columns
 
-    def __init__(
-        self,
-        *,
-        max_error: float | None = None,
-        threshold: Any = None,
-        max_reject: float | None = None,
-        reject_cost: float | None = None,
-        guarantee: float | None = None,
-        calibration_size: float = 0.2,
-        per_class: bool = False,
-        novelty: float | None = None,
-        costs: Any = None,
-        priors: Any = None,
-        test: float | None = None,
-        target: str | None = None,
-        group: str | None = None,
-        weight: str | None = None,
-        identifiers: Sequence[str] = (),
-        drop: Sequence[str] = (),
-        categorical: Sequence[str] = (),
-        numeric: Sequence[str] = (),
-        dates: Sequence[str] = (),
-        text: Sequence[str] = (),
-        column_types: Mapping[str, str] | None = None,
-        day_first: bool | None = None,
-        enrich: bool = True,
-        zero_based: bool = False,
-        features: str | None = None,
-        clean: bool = True,
-        C: Any = None,
-        gamma: Any = None,
-        kernel: str | None = None,
-        degree: int | None = None,
-        coef0: float | None = None,
-        bias: str | None = None,
-        class_weight: Any = None,
-        code: Any = None,
-        decoder: Any = None,
-        cv: Any = None,
-        scope: str | None = None,
-        scoring: str | None = None,
-        scale: str | None = None,
-        cascade: bool = False,
-        max_disagreement: float = 0.001,
-        max_time: float | None = None,
-        cache_size: float | None = None,
-        n_jobs: int | None = None,
-        device: str = "cpu",
-        random_state: Any = 0,
-    ) -> None:
-        self.max_error = max_error
-        self.threshold = threshold
-        self.max_reject = max_reject
-        self.reject_cost = reject_cost
-        self.guarantee = guarantee
-        self.calibration_size = calibration_size
-        self.per_class = per_class
-        self.novelty = novelty
-        self.costs = costs
-        self.priors = priors
-        self.test = test
-        self.target = target
-        self.group = group
-        self.weight = weight
-        self.identifiers = identifiers
-        self.drop = drop
-        self.categorical = categorical
-        self.numeric = numeric
-        self.dates = dates
-        self.text = text
-        self.column_types = column_types
-        self.day_first = day_first
-        self.enrich = enrich
-        self.zero_based = zero_based
-        self.features = features
-        self.clean = clean
-        self.C = C
-        self.gamma = gamma
-        self.kernel = kernel
-        self.degree = degree
-        self.coef0 = coef0
-        self.bias = bias
-        self.class_weight = class_weight
-        self.code = code
-        self.decoder = decoder
-        self.cv = cv
-        self.scope = scope
-        self.scoring = scoring
-        self.scale = scale
-        self.cascade = cascade
-        self.max_disagreement = max_disagreement
-        self.max_time = max_time
-        self.cache_size = cache_size
-        self.n_jobs = n_jobs
-        self.device = device
-        self.random_state = random_state
+    max_error: float | None = None
+    threshold: Any = None
+    max_reject: float | None = None
+    reject_cost: float | None = None
+    guarantee: float | None = None
+    calibration_size: float = 0.2
+    per_class: bool = False
+    novelty: float | None = None
+    costs: Any = None
+    priors: Any = None
+    test: float | None = None
+    target: str | None = None
+    group: str | None = None
+    weight: str | None = None
+    identifiers: Sequence[str] = ()
+    drop: Sequence[str] = ()
+    categorical: Sequence[str] = ()
+    numeric: Sequence[str] = ()
+    dates: Sequence[str] = ()
+    text: Sequence[str] = ()
+    column_types: Mapping[str, str] | None = None
+    day_first: bool | None = None
+    enrich: bool = True
+    zero_based: bool = False
+    features: str | None = None
+    clean: bool = True
+    C: Any = None
+    gamma: Any = None
+    kernel: str | None = None
+    degree: int | None = None
+    coef0: float | None = None
+    bias: str | None = None
+    class_weight: Any = None
+    code: Any = None
+    decoder: Any = None
+    cv: Any = None
+    scope: str | None = None
+    scoring: str | None = None
+    scale: str | None = None
+    cascade: bool = False
+    max_disagreement: float = 0.001
+    max_time: float | None = None
+    cache_size: float | None = None
+    n_jobs: int | None = None
+    device: str = "cpu"
+    random_state: Any = 0
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -278,6 +231,13 @@ class AutoClassifier(DecidingClassifier):
 
     def _conformal_scores(self) -> ConformalScores | None:
         return getattr(self, "conformal_scores_", None) or self.estimator_[-1]._conformal_scores()
+
+    def _new_rows(self, X: Any) -> Any:
+        rows = super()._new_rows(X)
+        has_names = self.target is not None or hasattr(self, "feature_names_in_")
+        if type(X) is np.ndarray and X.ndim == 2 and not has_names:
+            validate_data(self, X, reset=False, skip_check_array=True)
+        return rows
 
     def _after_predicting(self, X: Any, n_rows: int) -> None:
         self._warn_of_drift(X, np.full(n_rows, "", object), None)

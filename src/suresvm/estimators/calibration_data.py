@@ -16,8 +16,7 @@ from suresvm.estimators.rows import comparable, rows_where
 from suresvm.estimators.table_preparer import TablePreparer
 from suresvm.evaluation.results import positions
 from suresvm.input_checks.characters import CharacterProfile
-from suresvm.input_checks.profile import InputCheck, TableProfile
-from suresvm.input_checks.profiling import profile_table, with_shares_of
+from suresvm.input_checks.profile import InputCheck, TableProfile, profile_table, with_shares_of
 from suresvm.kernels.function import FunctionKernel
 from suresvm.parallel.threads import Workers
 from suresvm.rejection.calibration_data import HeldOutPredictions, under_priors

@@ -16,11 +16,10 @@ from suresvm.estimators.pipelines import all_steps, fitted_steps, is_ours, last_
 from suresvm.estimators.recipes import estimator_of, first_missing_attribute, recipe_of
 from suresvm.estimators.table_preparer import TablePreparer
 from suresvm.input_checks.characters import CharacterProfile
-from suresvm.model.predictor import Model
+from suresvm.model.predictor import Model, TrainingFile
 from suresvm.modelfile import Contents, errors, read_model, write_model
 from suresvm.tables.encoding import Step
 from suresvm.tables.scaling import Scaler, Scaling
-from suresvm.tables.training_file import TrainingFile
 
 
 def save(estimator: Any, path: str | os.PathLike[str]) -> None:

@@ -8,12 +8,11 @@ from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import column_or_1d, get_tags
 
-from suresvm.estimators import calibration_data, inputs, metadata_routing, pipelines
+from suresvm.estimators import calibration_data, inputs, pipelines
 from suresvm.estimators.base import measures_similarity
 from suresvm.estimators.calibration_data import CheckedData
 from suresvm.estimators.deciding import DecidingClassifier
-from suresvm.estimators.metadata_routing import Metadata
-from suresvm.estimators.pipelines import with_input_tags
+from suresvm.estimators.pipelines import Metadata, with_input_tags
 from suresvm.estimators.rows import indexable, length, take, training_set
 from suresvm.evaluation.results import positions
 from suresvm.model.predictor import Model
@@ -135,11 +134,7 @@ class RejectClassifier(MetaEstimatorMixin, DecidingClassifier):
             A router if something inside `estimator` has requested metadata.
         """
         own = super().get_metadata_routing()
-        return (
-            metadata_routing.router(self, own)
-            if metadata_routing.is_routed(self.estimator)
-            else own
-        )
+        return pipelines.metadata_router(self, own) if pipelines.is_routed(self.estimator) else own
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, **metadata: Any
@@ -177,7 +172,7 @@ class RejectClassifier(MetaEstimatorMixin, DecidingClassifier):
         weights = inputs.check_weights(sample_weight, length(X))
         options.check_weights(weights)
 
-        routed = metadata_routing.requested(
+        routed = pipelines.requested_metadata(
             self, dict(metadata, sample_weight=sample_weight, groups=groups)
         )
         seed = inputs.seed_of(self.random_state)

@@ -9,8 +9,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from suresvm.images.pixels import are_images
-from suresvm.input_checks.profile import InputCheck
-from suresvm.input_checks.profiling import profile_table
+from suresvm.input_checks.profile import InputCheck, profile_table
 from suresvm.runtime import progress
 from suresvm.runtime.arguments import check_choice
 from suresvm.runtime.arrays import Array, Floats, Matrix, is_sparse, to_dense

@@ -8,8 +8,7 @@ import numpy as np
 from suresvm.evaluation.by_class import Tally, classes_given_up, warning_about
 from suresvm.evaluation.curves import interval, rarer_of_two
 from suresvm.evaluation.results import Results
-from suresvm.runtime.arrays import Array, Floats, Integers, Mask, effective_size
-from suresvm.runtime.json_values import json_values
+from suresvm.runtime.arrays import Array, Floats, Integers, Mask, effective_size, json_values
 
 _KEYS = (
     *("n_samples", "error_rate", "error_interval"),

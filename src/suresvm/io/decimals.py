@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 from suresvm.io.numbers import Readings
 from suresvm.io.readers.base import Cells
+from suresvm.model.predictor import TrainingFile
 from suresvm.runtime import progress
-from suresvm.tables.training_file import TrainingFile
 
 ADVICE = "Name the decimal mark with --decimal . or --decimal ,"
 

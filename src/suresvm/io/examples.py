@@ -14,6 +14,7 @@ from suresvm.io.numbers import is_number
 from suresvm.io.readers import open_rows
 from suresvm.io.readers.base import Batch, ReadOptions
 from suresvm.io.roles import Places, Roles
+from suresvm.model.predictor import TrainingFile
 from suresvm.runtime import progress
 from suresvm.runtime.arrays import Array, Floats, Integers, dense_if_full, is_sparse
 from suresvm.runtime.wording import counted
@@ -22,7 +23,6 @@ from suresvm.tables.columns.numbers import NumberColumn
 from suresvm.tables.encoding import Step, TableEncoding
 from suresvm.tables.frames import Frame, column_names
 from suresvm.tables.labels import labelled, read_labels
-from suresvm.tables.training_file import TrainingFile
 
 # Text with more different numbers than this holds measurements that were stored as text.
 _MOST_CODES = 20

@@ -6,14 +6,13 @@ from itertools import islice
 from typing import NamedTuple, Self
 
 from suresvm.io.numbers import is_number
-from suresvm.model.predictor import Model
+from suresvm.model.predictor import Model, TrainingFile
 from suresvm.runtime.arrays import Array
 from suresvm.runtime.lazy import cached_property
 from suresvm.tables.cells import MISSING_WORDS, fold
 from suresvm.tables.columns.base import Column
 from suresvm.tables.columns.categories import CategoryColumn
 from suresvm.tables.encoding import Step, TableEncoding
-from suresvm.tables.training_file import TrainingFile
 
 Row = Sequence[str]
 

@@ -16,9 +16,8 @@ from typing import IO, TYPE_CHECKING, Any
 import numpy as np
 
 from suresvm.rejection.rule import Answers, Decision
-from suresvm.runtime.arrays import Array
+from suresvm.runtime.arrays import Array, json_values
 from suresvm.runtime.files import replacing
-from suresvm.runtime.json_values import json_values
 from suresvm.tables.cells import spell
 
 if TYPE_CHECKING:  # `predict` must not import the code that trains

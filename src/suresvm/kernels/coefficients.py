@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from suresvm.kernels.basis import Basis, Probe
+from suresvm.kernels.base import Basis, Probe
 from suresvm.runtime.arrays import Floats, Integers, Mask, blocks
 from suresvm.runtime.lazy import cached_property
 

@@ -9,8 +9,7 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import DTypeLike
 
-from suresvm.kernels.base import Kernel
-from suresvm.kernels.basis import Basis, Columns, Probe
+from suresvm.kernels.base import Basis, Columns, Kernel, Probe
 from suresvm.kernels.gaussian import LOWEST_EXPONENT, DecayingBasis
 from suresvm.kernels.inner import DenseBasis, SparseBasis
 from suresvm.numerics.primitives import DifferenceSums, clipped_exp

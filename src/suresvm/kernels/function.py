@@ -7,8 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike
 
-from suresvm.kernels.base import Kernel, KernelOverflowError
-from suresvm.kernels.basis import Basis, Columns, Probe
+from suresvm.kernels.base import Basis, Columns, Kernel, KernelOverflowError, Probe
 from suresvm.runtime.arrays import Array, Floats, Integers, Matrix, is_sparse, to_dense
 
 Function: TypeAlias = Callable[[Any, Any], Any]

@@ -5,8 +5,7 @@ from abc import abstractmethod
 import numpy as np
 from numpy.typing import DTypeLike
 
-from suresvm.kernels.base import Kernel
-from suresvm.kernels.basis import Basis, Columns, Probe
+from suresvm.kernels.base import Basis, Columns, Kernel, Probe
 from suresvm.kernels.inner import DenseBasis, SparseBasis
 from suresvm.numerics.primitives import clipped_exp
 from suresvm.parallel.threads import Workers

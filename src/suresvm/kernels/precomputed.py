@@ -3,8 +3,7 @@
 import numpy as np
 from numpy.typing import DTypeLike
 
-from suresvm.kernels.base import Kernel
-from suresvm.kernels.basis import Basis, Columns, Probe
+from suresvm.kernels.base import Basis, Columns, Kernel, Probe
 from suresvm.runtime.arrays import Floats, Integers, Matrix, is_sparse, to_dense
 
 

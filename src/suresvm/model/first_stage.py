@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from suresvm.decoders.base import log_softmax
-from suresvm.kernels.basis import Basis
+from suresvm.kernels.base import Basis
 from suresvm.kernels.gaussian import GaussianKernel
 from suresvm.runtime.arrays import Floats, Matrix, blocks, is_sparse
 from suresvm.runtime.lazy import cached_property

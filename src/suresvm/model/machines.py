@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Literal, Self
 
 import numpy as np
 
-from suresvm.kernels.base import Kernel, KernelOverflowError
-from suresvm.kernels.basis import Basis
+from suresvm.kernels.base import Basis, Kernel, KernelOverflowError
 from suresvm.kernels.coefficients import Coefficients
 from suresvm.parallel import cuda
 from suresvm.parallel.threads import Workers

@@ -23,10 +23,22 @@ from suresvm.runtime.arrays import Array, Floats, Integers, Labels, Matrix
 from suresvm.runtime.lazy import cached_property
 from suresvm.tables.encoding import Step, TableEncoding
 from suresvm.tables.scaling import Scaler
-from suresvm.tables.training_file import TrainingFile
 
 # For so few rows, setting up threads would take as long as the answer.
 _FEW_ROWS, _FEW_ROWS_FOR_FIRST_STAGE = 4, 64
+
+
+@dataclass(frozen=True)
+class TrainingFile:
+    """Later files are read the same way, unless they plainly differ. None is unknown."""
+
+    separator: str | None = None
+    has_header: bool | None = None
+    decimal_marks: str = ""
+    """Those that its numbers were read with: none, "." or ",", or both."""
+    group: str | None = None
+    """The column of groups."""
+    weight: str | None = None
 
 
 @dataclass(frozen=True, eq=False)

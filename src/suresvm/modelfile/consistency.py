@@ -4,11 +4,10 @@ import numpy as np
 
 from suresvm import codes
 from suresvm.model.members import KernelMember
-from suresvm.model.predictor import Model
+from suresvm.model.predictor import Model, TrainingFile
 from suresvm.parallel.memory import require_memory
 from suresvm.runtime.arrays import is_sparse
 from suresvm.tables.scaling import Scaler
-from suresvm.tables.training_file import TrainingFile
 
 _MOST_FEATURES = 2**31
 # Bytes for each entry of a code, beyond the file's own. A decoder that needs one code compares it

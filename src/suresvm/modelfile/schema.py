@@ -22,7 +22,7 @@ from suresvm.kernels.coefficients import Coefficients
 from suresvm.model import members
 from suresvm.model.first_stage import FirstStage, Projection, Units
 from suresvm.model.machines import KernelBlock, Machines, SupportRows
-from suresvm.model.predictor import Model
+from suresvm.model.predictor import Model, TrainingFile
 from suresvm.modelfile.errors import UnknownPartError
 from suresvm.rejection.conformal import ConformalScores
 from suresvm.rejection.rule import Certificate, Estimate, RejectRule
@@ -30,7 +30,6 @@ from suresvm.runtime.arrays import Labels, Matrix, is_sparse
 from suresvm.tables import columns
 from suresvm.tables.encoding import NumberedColumns, TableEncoding
 from suresvm.tables.scaling import Scaler
-from suresvm.tables.training_file import TrainingFile
 
 
 @dataclass(frozen=True, eq=False)

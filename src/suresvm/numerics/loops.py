@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from suresvm.numerics import FEATURES_A_PASS
 from suresvm.numerics.jit import jit, jit_reordered
-from suresvm.numerics.primitives import FEATURES_A_PASS
 from suresvm.runtime.arrays import Floats, Integers
 
 # Their sums stay in the processor's nearest cache.

@@ -5,10 +5,10 @@ Each has both forms, which agree to rounding. `may_use_numba` chooses.
 
 import numpy as np
 
+from suresvm.numerics import FEATURES_A_PASS
 from suresvm.runtime.arrays import Floats, Integers, blocks, flattened
 from suresvm.runtime.imports import may_use_numba
 
-FEATURES_A_PASS = 8
 # NumPy takes about as long for so many terms as importing Numba takes.
 _MOST_TERMS_IN_NUMPY = 4 * 10**8
 _TERMS_IN_CACHE = 2**16

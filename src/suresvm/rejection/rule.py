@@ -6,8 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from suresvm.evaluation.curves import log_odds, probability
-from suresvm.runtime.arrays import Array, Floats, Integers, Mask
-from suresvm.runtime.json_values import JsonValue, json_values
+from suresvm.runtime.arrays import Array, Floats, Integers, JsonValue, Mask, json_values
 
 # Thresholds beyond any log-odds. They are finite so that a model file holds no infinities.
 ACCEPT_ALL, ACCEPT_NONE = -1e4, 1e4

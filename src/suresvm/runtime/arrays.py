@@ -1,5 +1,6 @@
-"""Names for the kinds of array that pass between the layers."""
+"""The kinds of array that pass between the layers, and small conversions of them."""
 
+import math
 from typing import Annotated, Any, TypeAlias
 
 import numpy as np
@@ -20,6 +21,10 @@ Matrix: TypeAlias = Annotated[Any, "matrix"]
 
 # From this share of nonzero values, an array takes at most three times the memory and is faster.
 _FULL = 0.2
+
+JsonValue: TypeAlias = str | int | float | bool | None
+
+_ABSENT_TYPES = ("NoneType", "NAType", "NaTType")
 
 
 def is_sparse(matrix: object) -> bool:
@@ -59,3 +64,20 @@ def blocks(stop: int, size: int, start: int = 0) -> list[slice]:
     return [
         slice(start + length * k // count, start + length * (k + 1) // count) for k in range(count)
     ]
+
+
+def json_values(array: Array) -> list[JsonValue]:
+    """Numbers, booleans and text stay what they are. NaN is None, and anything else is text."""
+    return [_json_value(value) for value in array]
+
+
+def _json_value(value: Any) -> JsonValue:
+    if isinstance(value, np.datetime64 | np.timedelta64):  # `item` may give a count of nanoseconds
+        return None if np.isnat(value) else str(value)
+    if isinstance(value, np.generic):
+        value = value.item()
+    if type(value).__name__ in _ABSENT_TYPES or (isinstance(value, float) and math.isnan(value)):
+        return None
+    if isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value)):
+        return value
+    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from suresvm.kernels.basis import Basis
+from suresvm.kernels.base import Basis
 from suresvm.runtime.arrays import Floats, Integers, Mask
 from suresvm.solver.solution import Outcome, Solution
 

@@ -42,7 +42,8 @@ def as_frame(table: Any) -> Frame:
     if array.ndim < 2 or array.dtype.kind == "c":
         given = f"shape {array.shape}" if array.ndim else f"a {type(table).__name__}"
         given = given if array.size else "no rows"
-        raise ValueError(f"Expected a table of rows and columns; got {given}.")
+        advice = " Reshape your data: one row is [row]." if array.ndim == 1 and array.size else ""
+        raise ValueError(f"Expected a table of rows and columns; got {given}.{advice}")
     return pd.DataFrame(array.reshape(len(array), np.prod(array.shape[1:])), copy=False)
 
 

@@ -74,6 +74,10 @@ def infer_encoding(table: Any, spec: ColumnSpec, labels: Any = None) -> TableEnc
         table = as_frame(table)
     if table.shape[0] == 0:
         raise ValueError("The data have no rows.")
+    if table.shape[1] == 0:  # in scikit-learn's words
+        raise ValueError(
+            f"Found 0 feature(s) (shape={table.shape}) while a minimum of 1 is required."
+        )
     if table.shape[1] > MOST_FEATURES:
         raise ValueError(f"There are {table.shape[1]:,} features; the limit is {MOST_FEATURES:,}.")
     if is_sparse(table):

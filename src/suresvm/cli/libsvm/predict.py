@@ -4,7 +4,7 @@ from pathlib import Path
 
 import typer
 
-from suresvm.cli.libsvm.flags import failing_as_libsvm, parse
+from suresvm.cli.libsvm import failing_as_libsvm, parse
 from suresvm.runtime.imports import avoiding_numba
 
 

@@ -2,7 +2,7 @@
 
 import typer
 
-from suresvm.cli.libsvm.flags import failing_as_libsvm, parse
+from suresvm.cli.libsvm import failing_as_libsvm, parse
 
 
 def svm_train(context: typer.Context) -> None:

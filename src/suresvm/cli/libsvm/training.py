@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from suresvm import kernels
-from suresvm.cli.libsvm.flags import number
+from suresvm.cli.libsvm import number
 from suresvm.cli.terminal import say
 from suresvm.codes.regular import pairs
 from suresvm.converters.libsvm_model import KERNELS, LibsvmModel

@@ -7,9 +7,9 @@ from typing import Self
 
 from suresvm.io.expected import Expected
 from suresvm.io.readers.packed import Packed
+from suresvm.model.predictor import TrainingFile
 from suresvm.runtime.arrays import Array, Floats, Integers, Matrix
 from suresvm.tables.frames import ColumnIndex, Frame
-from suresvm.tables.training_file import TrainingFile
 
 CELLS_PER_BATCH = 2**18
 _SEPARATOR_NAMES = {r"\t": "\t", "tab": "\t", "space": " "}

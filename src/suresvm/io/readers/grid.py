@@ -11,12 +11,12 @@ from suresvm.io.readers.base import CELLS_PER_BATCH, Batch, Cells, ReadOptions
 from suresvm.io.readers.header import find_start, is_word, n_filled
 from suresvm.io.readers.packed import Packed, written
 from suresvm.io.text import Lines
+from suresvm.model.predictor import TrainingFile
 from suresvm.runtime import progress
 from suresvm.runtime.arrays import Array, Integers
 from suresvm.runtime.wording import counted
 from suresvm.tables.cells import spell
 from suresvm.tables.inference import MOST_FEATURES
-from suresvm.tables.training_file import TrainingFile
 
 NumberedRow = tuple[int, list[str]]
 Item = TypeVar("Item")

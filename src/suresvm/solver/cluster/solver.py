@@ -12,7 +12,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import DTypeLike
 
-from suresvm.kernels.basis import Basis
+from suresvm.kernels.base import Basis
 from suresvm.model.machines import KernelBlock, Machines
 from suresvm.parallel.dispatch import Call, Dispatcher, Parcel
 from suresvm.parallel.threads import Workers

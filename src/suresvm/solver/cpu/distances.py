@@ -4,8 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from suresvm.kernels.base import Kernel
-from suresvm.kernels.basis import Basis, Columns, Probe
+from suresvm.kernels.base import Basis, Columns, Kernel, Probe
 from suresvm.kernels.gaussian import LOWEST_EXPONENT, DecayingBasis, GaussianKernel
 from suresvm.numerics.primitives import clipped_exp
 from suresvm.parallel.memory import Budget

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from suresvm.kernels.basis import Columns
+from suresvm.kernels.base import Columns
 from suresvm.kernels.coefficients import Coefficients
 from suresvm.numerics.jit import jit
 from suresvm.runtime import progress

@@ -4,8 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from suresvm.kernels.base import KernelOverflowError
-from suresvm.kernels.basis import Basis
+from suresvm.kernels.base import Basis, KernelOverflowError
 from suresvm.parallel.memory import Budget
 from suresvm.parallel.threads import Workers
 from suresvm.runtime import progress

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from suresvm.kernels.basis import Basis
+from suresvm.kernels.base import Basis
 from suresvm.numerics.jit import jit
 from suresvm.parallel.memory import Budget
 from suresvm.parallel.threads import Workers
