@@ -3,6 +3,7 @@
 import ast
 import doctest
 import inspect
+import re
 
 import pytest
 from matplotlib import pyplot
@@ -28,13 +29,25 @@ ARGUMENTS = {
 INTERNAL_ATTRIBUTES = {
     "first_stage_",
     "held_out_rows_",
+    "input_check_",
     "kernel_model_",
     "reject_rule_",
     "table_encoding_",
     "table_scaling_",
     "conformal_scores_",
-    "usual_rows_",
 }
+
+
+def defaults_by_reference(value):
+    """Of the parameters that have no type, and are "As in" another class."""
+    section = (inspect.getdoc(value) or "").partition("\nAttributes\n")[0]
+    by_name, defaults = {name.rpartition(".")[2]: own for name, own in PUBLIC.items()}, {}
+    for names, other, rest in re.findall(r"(?m)^([\w, ]+)\n    As in `(\w+)`(.*)", section):
+        theirs = {one.name: one.default for one in parameters_of(by_name[other])}
+        for name in names.split(", "):
+            default = theirs[name]
+            defaults[name] = repr(None if "None stands for" in rest else default)
+    return defaults
 
 
 @pytest.mark.filterwarnings("error::UserWarning")
@@ -63,6 +76,7 @@ def test_it_has_a_summary_and_describes_its_parameters_and_result(name):
     described = documented(value, "Parameters")
     assert set(described) == {one.name for one in parameters}
     stated = {own: kind.partition("default=")[2] for own, kind in described.items()}
+    stated |= defaults_by_reference(value)
     assert {own: repr(ast.literal_eval(text)) for own, text in stated.items() if text} == {
         one.name: repr(one.default) for one in parameters if one.default is not one.empty
     }

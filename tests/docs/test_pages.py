@@ -45,7 +45,7 @@ def test_the_comparison_sees_each_kind_of_change():
         assert not shows(other, printed)
 
 
-@pytest.mark.parametrize("page", ["README.md", "CONTRIBUTING.md"])
+@pytest.mark.parametrize("page", ["README.md", "CONTRIBUTING.md", "CHANGELOG.md"])
 def test_links_outside_the_site_lead_somewhere(page):
     """`make docs` checks those of the site's pages."""
     links = re.findall(r"\]\(([^)#]+)#?([^)]*)\)", (ROOT / page).read_text("utf-8"))
