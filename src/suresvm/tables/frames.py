@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from suresvm.images.pixels import from_pillow
+from suresvm.runtime.wording import listed
 from suresvm.tables.cells import fold
 from suresvm.tables.records import columns_of, is_made_of_dicts
 
@@ -57,6 +58,12 @@ def is_list_of_texts(table: Any) -> bool:
 
 def has_names(columns: ColumnIndex) -> bool:
     return any(isinstance(name, str) for name in columns)
+
+
+def check_unique(columns: ColumnIndex) -> None:
+    if columns.has_duplicates:
+        twice = columns[columns.duplicated()].unique()
+        raise ValueError(f"More than one column is named {listed(twice)}; rename or remove one.")
 
 
 def is_plain_numbers(frame: Frame) -> bool:

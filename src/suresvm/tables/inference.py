@@ -20,6 +20,7 @@ from suresvm.tables.columns.numbers import NumberColumn
 from suresvm.tables.encoding import TableEncoding
 from suresvm.tables.frames import (
     as_frame,
+    check_unique,
     column_names,
     find_column,
     has_names,
@@ -86,9 +87,7 @@ def infer_encoding(table: Any, spec: ColumnSpec, labels: Any = None) -> TableEnc
     named, frame = has_names(table.columns), table.set_axis(column_names(table.columns), axis=1)
     if are_texts and not spec.types:
         spec = replace(spec, types=[(frame.columns[0], "text")])
-    if frame.columns.has_duplicates:
-        twice = frame.columns[frame.columns.duplicated()].unique()
-        raise ValueError(f"More than one column is named {listed(twice)}; rename or remove one.")
+    check_unique(frame.columns)
     spec = _as_spelt_in(frame, spec)
     if labels is None and spec.target in frame:
         labels = frame[spec.target]
