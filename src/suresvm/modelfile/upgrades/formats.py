@@ -112,7 +112,8 @@ def upgraded(model: Model, recipe: Recipe, manifest: Json, reader: Reader) -> tu
         arguments |= ADDED_ARGUMENTS.get(part.kind, {}) | arguments
         if part.kind == "SVC" and attributes:
             arrays = {key.removeprefix("_support_"): attributes.pop(key) for key in SUPPORT_KEYS}
-            arrays["are_training_rows"] = "shape_fit_" in attributes  # LIBSVM's models lacked it
+            # LIBSVM's models lacked both. A file that lacks only one is damaged.
+            arrays["are_training_rows"] = "shape_fit_" in attributes or "n_iter_" in attributes
             values["support"] = schema.build("support rows", arrays, "estimator")
         elif part.kind == "AutoSVC" and attributes:
             attributes["class_prior_"] = attributes["best_estimator_"].attributes["class_prior_"]
