@@ -168,7 +168,7 @@ class Preparing:
         o.SvmOption(
             metavar="NAME",
             help=o.with_choices("How to bring the columns to similar ranges.", o.SCALES),
-            show_default="robust; shared for images; none with --features",
+            show_default="auto; none with --features",
         ),
     ] = None
     clean: Annotated[

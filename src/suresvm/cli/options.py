@@ -33,6 +33,7 @@ SvmOption = _panel("SVM settings (in train, any of these chooses one SVM)")
 
 # The library's own tables need NumPy, which `--help` must not wait for. A test holds the two alike.
 SCALES = {
+    "auto": "robust, or shared for images",
     "robust": "each column to 0..1, with outliers (extreme values) clipped",
     "minmax": "each column to 0..1",
     "standard": "each to mean 0 and variance 1",
