@@ -49,5 +49,5 @@ def meanings(*terms: str) -> Facts:
 
 def terms_in(facts: Facts) -> Facts:
     words = {word for fact in facts for word in " ".join(fact).split()}
-    names = [name.removeprefix("held-out ") for name, _ in facts]
+    names = [name.removeprefix("held-out ").removeprefix("training ") for name, _ in facts]
     return meanings(*names, *words.intersection(_WITHIN_LINES))

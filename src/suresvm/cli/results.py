@@ -101,11 +101,15 @@ def describe_metrics(metrics: dict[str, Any], rule: RejectRule | None, remark: s
     return [*facts, ("rows", f"{metrics['n_samples']:,}{remark}")]
 
 
-def print_held_out(
-    estimator: Any, after: Facts, is_brief: bool = False, prefix: str = "held-out "
-) -> None:
+def prefix_of(estimator: Any) -> str:
+    """For the names of its own figures."""
+    return "training " if getattr(estimator, "cv", None) == "train" else "held-out "
+
+
+def print_held_out(estimator: Any, after: Facts, is_brief: bool = False) -> None:
     """The figures of the rows that its rule was chosen on."""
     remark = "" if estimator.priors is None else ", weighted to the priors"
+    prefix = prefix_of(estimator)
     print_results(estimator.metrics_, estimator.reject_rule_, prefix, after, is_brief, remark)
 
 

@@ -14,12 +14,13 @@ def inspect(model_path: o.Model, as_json: o.Json = False) -> None:
     and the columns that it reads, and explains each term.
     """
     from suresvm.cli.description import describe, describe_columns, summary_of
-    from suresvm.cli.results import describe_metrics
+    from suresvm.cli.results import describe_metrics, prefix_of
     from suresvm.estimators.persistence import restored
     from suresvm.modelfile import read_model
 
     contents = read_model(model_path)
-    model, summary = contents.model, summary_of(restored(contents, model_path), contents.model)
+    model, estimator = contents.model, restored(contents, model_path)
+    summary = summary_of(estimator, model)
     if as_json:
         print(json.dumps({"format": contents.format} | summary, indent=2))
         return
@@ -28,9 +29,8 @@ def inspect(model_path: o.Model, as_json: o.Json = False) -> None:
     if summary["metrics"] is not None:
         # The rule's estimate has told of the rejections.
         metrics = summary["metrics"] | {"reject_rate": None, "accepted_error_rate": None}
-        facts += [
-            (f"held-out {name}", text) for name, text in describe_metrics(metrics, model.reject)
-        ]
+        prefix = prefix_of(estimator)
+        facts += [(prefix + name, text) for name, text in describe_metrics(metrics, model.reject)]
         terms = glossary.meanings("precision", "recall")  # which train and evaluate print by class
     print_facts([*facts, *describe_columns(summary, model)])
     print_notes(terms=[*glossary.terms_in(facts), *terms])

@@ -149,10 +149,12 @@ def _print_result(
     if testing is not None:
         tested = measure(on_device(model, auto.device), testing, auto.n_jobs).values
     if tested is None:
-        print_held_out(auto, facts, True, "training " if auto.cv == "train" else "held-out ")
+        print_held_out(auto, facts, is_brief=True)
     else:
         print_results(tested, model.reject, "test ", facts, is_brief=True)
-        if not auto.metrics_["warnings"]:  # or else the fit has warned
+        if auto.metrics_["warnings"]:  # the fit has given them
+            print_notes("The warning about the rule is of held-out rows, not of the test rows.")
+        else:
             give_warnings(tested)
     print_notes(
         f"Next: {command('predict', output, 'NEW_DATA')}; or for the settings and the meaning of "
