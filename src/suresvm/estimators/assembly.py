@@ -102,7 +102,7 @@ def prepare(options: Options, X: Any, y: Any, sample_weight: Any, groups: Any) -
             used, tested, features = used[kept], used[test], features[kept]
             targets = targets_of(used)
         if rule.guarantee is not None:
-            # The draw follows the features alone, so that a column that is not used changes nothing.
+            # The draw follows the features alone, so that an unused column changes nothing.
             split = calibration_split(rule, features, features, targets, inputs.seed_of(seed))
 
     rows, trained = rows_at(used), np.ones(len(used), bool) if split is None else ~split.untrained
