@@ -1,36 +1,54 @@
 """The formats as a contract: which keys a file needs, and what a later release's file is told."""
 
+import contextlib
 import copy
 import dataclasses
 import json
 import re
+import warnings
 import zipfile
 from pathlib import Path
 
 import pytest
 from reference import blobs
+from release import kinds
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from suresvm import SVC, decoders, libsvm, load, save
+from suresvm.cli.main import run
+from suresvm.modelfile import FORMAT, schema
 
-FOLDER = Path(__file__).with_name("models") / "format-1"
-KEPT = sorted(FOLDER.parent.rglob("*.svm"))
+MODELS = Path(__file__).with_name("models")
+# The small ones come first, since they are quicker to damage.
+KEPT = sorted(MODELS.rglob("*.svm"), key=lambda path: (path.stat().st_size, path))
 PAGE = Path(__file__).parents[2] / "docs" / "reference" / "model-file.md"
 # By kind of estimator, as that page has them.
 OPTIONAL = {
-    "SVC": {"device", "cv", "random_state", "cv_reason_", "beats_class_shares_"},
-    "TunedSVC": {"device", "cv", "random_state"},
-    "Mixture": {"cv_"},
-    "RejectClassifier": {"random_state", "n_features_in_", "feature_names_in_"},
-    "AutoSVC": {"random_state"},
+    "SVC": {"cv", "random_state", "cv_reason_", "beats_class_shares_"},
+    "TunedSVC": {"cv", "random_state"},
+    "Mixture": {"cv_", "cv_reason_", "beats_class_shares_"},
+    "RejectClassifier": {"random_state", "metrics_", "n_features_in_", "feature_names_in_"},
+    "AutoClassifier": {"cv", "random_state", "n_features_in_", "feature_names_in_"},
+    "AutoSVC": {"random_state", "best_score_"},
     "CascadeClassifier": {"random_state"},
-    "TablePreparer": {"sparse", "enrich", "dates", "text", "numeric", "day_first"},
-    "ConcavityContour": {"clean"},
-    "Pipeline": {"transform_input", "verbose"},
+    "Pipeline": {"memory", "transform_input", "verbose"},
     "StandardScaler": {"n_samples_seen_", "var_"},
     "MinMaxScaler": {"n_samples_seen_", "data_min_", "data_max_", "data_range_"},
     "MaxAbsScaler": {"n_samples_seen_", "max_abs_", "clip"},
+}
+# Formats 1 and 2 gained these on the way.
+ONCE_OPTIONAL = {
+    "SVC": {"device"},
+    "TunedSVC": {"device"},
+    "TablePreparer": {"sparse", "enrich", "dates", "text", "numeric", "day_first"},
+    "ConcavityContour": {"clean"},
+}
+OLD_RECORDS = ("training_file", "usual", "truth_ranks")
+ROWS = {
+    name: own[-1]
+    for group in (kinds.in_format_1, kinds.in_format_2, kinds.since_0_2, kinds.from_the_command)
+    for name, own in group().items()
 }
 
 
@@ -39,7 +57,7 @@ class File:
         with zipfile.ZipFile(path) as archive:
             self.members = {name: archive.read(name) for name in archive.namelist()}
         self.manifest = json.loads(self.members["model.json"])
-        self.path = folder / "changed.svm"
+        self.path, self.is_old = folder / "changed.svm", self.manifest["version"] < FORMAT
 
     def written(self):
         with zipfile.ZipFile(self.path, "w") as archive:
@@ -64,39 +82,101 @@ def dicts_in(node):
             yield from dicts_in(item)
 
 
+@pytest.fixture(scope="module", params=["kept", "present format"])
+def paths(request, tmp_path_factory):
+    """By folder and name: the kept files; or else those saved again, and one from `train`."""
+    found = {f"{path.parent.name}/{path.stem}": path for path in KEPT}
+    if request.param == "kept":
+        return found
+    folder = tmp_path_factory.mktemp("present")
+    for number, (name, path) in enumerate(found.items()):
+        found[name] = folder / f"{number}.svm"
+        save(load(path), found[name])
+    data, trained = folder / "data.csv", folder / "trained.svm"
+    kinds.from_the_command()["train-plain"][0].to_csv(data, index=False)
+    assert run(["train", str(data), "-o", str(trained), "--max-error=0.2", "--test=0.2"]) == 0
+    return found | {"new/train-plain": trained}
+
+
 @pytest.fixture
-def table(tmp_path):
-    return File(FOLDER / "table.svm", tmp_path)
+def files(paths, tmp_path):
+    """By name. They have most parts in common, so a test tries each kind of part once."""
+    return ((name.partition("/")[2], File(path, tmp_path)) for name, path in paths.items())
 
 
-@pytest.mark.parametrize("path", KEPT, ids=lambda path: path.stem)
-def test_a_file_that_lacks_any_key_is_refused_by_its_name(path, tmp_path):
-    file, tried = File(path, tmp_path), set()
-    for node in file.objects():
-        shape = (str(node.get("type")), *node)
-        if shape in tried and node.get("type") in ("array", "dict", "column"):
-            continue  # there are hundreds alike
-        tried.add(shape)
-        for key in [
-            key for key in node if key not in ("training_file", "usual", "conformal_scores")
-        ]:
-            value = node.pop(key)
-            assert re.search(rf"damaged.*'{key}' is missing", file.refusal())
-            node[key] = value
-    load(file.written())
+@pytest.fixture
+def table(paths, tmp_path):
+    return File(paths["format-1/table"], tmp_path)
 
 
-@pytest.mark.parametrize("path", KEPT, ids=lambda path: path.stem)
-def test_a_file_that_lacks_an_estimators_entry_is_refused_by_its_name(path, tmp_path):
-    file = File(path, tmp_path)
+def test_a_file_that_lacks_any_key_is_refused_by_its_name(files):
+    tried = set()
+    for name, file in files:
+        owners = {id(node["fields"]): node["type"] for node in file.objects() if "fields" in node}
+        for node in file.objects():
+            if (shape := (str(node.get("type")), owners.get(id(node)), *node)) in tried:
+                continue
+            tried.add(shape)
+            has_records = file.is_old and node is file.manifest
+            for key in [key for key in node if not (has_records and key in OLD_RECORDS)]:
+                value = node.pop(key)
+                assert re.search(rf"damaged.*'{key}' is missing", file.refusal()), name
+                node[key] = value
+        load(file.written())
+
+
+def first_members(file):
+    """An old `AutoSVC` has an `SVC` within it, of which only the class shares are still read."""
     for recipe in (node["fields"] for node in file.objects("recipe")):
-        for part in (recipe["parameters"], recipe["attributes"]):
-            entries = part["items"]
-            for key in {key for key, _ in entries} - OPTIONAL.get(recipe["kind"], set()):
-                part["items"] = [entry for entry in entries if entry[0] != key]
-                assert re.search(rf"damaged.*'{key}' is missing", file.refusal())
-            part["items"] = entries
-    load(file.written())
+        attributes = dict(recipe["attributes"]["items"])
+        if recipe["kind"] == "AutoSVC" and attributes:
+            yield attributes["best_estimator_"]["fields"]
+
+
+def test_a_file_that_lacks_an_estimators_entry_is_refused_by_its_name(files):
+    tried = set()
+    for name, file in files:
+        unread = list(first_members(file)) if file.is_old else []
+        for recipe in (own["fields"] for own in file.objects("recipe")):
+            if recipe in unread:
+                continue
+            optional = OPTIONAL.get(recipe["kind"], set())
+            if file.is_old:
+                optional = optional | ONCE_OPTIONAL.get(recipe["kind"], set())
+            for part in (recipe["parameters"], recipe["attributes"]):
+                entries = part["items"]
+                keys = frozenset(key for key, _ in entries)
+                if (shape := (recipe["kind"], keys)) in tried:
+                    continue
+                tried.add(shape)
+                for key in keys - optional:
+                    part["items"] = [entry for entry in entries if entry[0] != key]
+                    assert re.search(rf"damaged.*'{key}' is missing", file.refusal()), name
+                part["items"] = entries
+
+
+def opens_or_is_refused(path, rows):
+    """What opens must answer, or else refuse the rows as it would any that do not fit."""
+    try:
+        estimator = load(path)
+    except ValueError as error:
+        return path.name in str(error)
+    with warnings.catch_warnings(action="ignore"), contextlib.suppress(ValueError):
+        estimator.predict(rows)
+    return True
+
+
+def test_any_key_with_a_wrong_value_gives_a_clear_error_or_a_working_model(files):
+    tried = set()
+    for name, file in (own for own in files if own[0] in ROWS):
+        for node in (node for node in file.objects() if "fields" in node):
+            fields, kind = node["fields"], node["type"]
+            for key, value in [own for own in fields.items() if (kind, own[0]) not in tried]:
+                tried.add((kind, key))
+                for fields[key] in (None, -1, 10**12, "os.system", []):
+                    place = (name, kind, key, fields[key])
+                    assert opens_or_is_refused(file.written(), ROWS[name]), place
+                fields[key] = value
 
 
 def test_a_file_that_lacks_any_array_is_refused_by_its_name(table):
@@ -106,15 +186,16 @@ def test_a_file_that_lacks_any_array_is_refused_by_its_name(table):
         assert f"{name} is missing" in table.refusal()
 
 
-def test_a_transformer_that_cleans_must_say_so(tmp_path):
-    file = File(FOLDER.with_name("format-2") / "scans.svm", tmp_path)
+def test_a_transformer_that_cleans_must_say_so(paths, tmp_path):
+    file = File(paths["format-2/scans"], tmp_path)
     for node in file.objects("dict"):
         node["items"] = [entry for entry in node["items"] if entry[0] != "clean"]
-    assert "'clean' is missing" in file.refusal()
+    cause = "ConcavityContour does not match" if file.is_old else "'clean' is missing"
+    assert re.search(f"damaged.*{cause}", file.refusal())
 
 
-def test_a_search_that_lacks_its_best_c_is_refused(tmp_path):
-    file = File(FOLDER / "tuned-global.svm", tmp_path)
+def test_a_search_that_lacks_its_best_c_is_refused(paths, tmp_path):
+    file = File(paths["format-1/tuned-global"], tmp_path)
     attributes = dict(file.manifest["estimator"]["fields"]["attributes"]["items"])
     del attributes["best_params_"]["items"][0]
     assert "'C' is missing" in file.refusal()
@@ -176,16 +257,17 @@ def test_an_added_key_or_kind_asks_for_an_upgrade(table):
         node.update(original)
 
 
-@pytest.mark.parametrize(("kind", "key"), [("kernel", "name"), ("recipe", "kind")])
-def test_an_unknown_name_asks_for_an_upgrade(table, kind, key):
-    table.objects(kind)[0]["fields"][key] = "Novel"
+@pytest.mark.parametrize("name", ["rbf", "SVC"])
+def test_an_unknown_kernel_or_estimator_asks_for_an_upgrade(table, name):
+    table.manifest = json.loads(json.dumps(table.manifest).replace(f'{name}"', 'Novel"'))
     assert asks_for_an_upgrade(table.refusal())
+    assert "Novel" in table.refusal()
 
 
 def test_a_later_format_asks_for_an_upgrade(table, cli):
-    table.manifest = {"format": "suresvm", "version": 3}
+    table.manifest = {"format": "suresvm", "version": FORMAT + 1}
     assert asks_for_an_upgrade(table.refusal())
-    assert cli("inspect changed.svm", check=False).fails_with("format 3")
+    assert cli("inspect changed.svm", check=False).fails_with(f"format {FORMAT + 1}")
 
 
 def test_a_later_versions_file_opens_if_it_can_and_else_asks_for_an_upgrade(table):
@@ -197,15 +279,11 @@ def test_a_later_versions_file_opens_if_it_can_and_else_asks_for_an_upgrade(tabl
 
 @pytest.mark.parametrize("kind", decoders.BY_NAME.values())
 def test_a_decoder_saves_all_of_its_fields(kind):
-    assert list(kind.saved) == [field.name for field in dataclasses.fields(kind)]
+    assert list(schema.keys_of(kind)) == [field.name for field in dataclasses.fields(kind)]
 
 
-def test_the_page_names_every_type_and_key(tmp_path):
-    def head(line):
-        return line.partition(" | ")[0]
-
-    written = PAGE.read_text("utf-8").partition("### Objects")[2]
-    for node in (node for path in KEPT for node in File(path, tmp_path).objects()):
-        if "fields" in node:
-            row = next(line for line in written.splitlines() if f"`{node['type']}`" in head(line))
-            assert [key for key in node["fields"] if f"`{key}`" not in row] == []
+def test_the_page_names_every_type_and_key():
+    rows = [line for line in PAGE.read_text("utf-8").splitlines() if line.startswith("| ")]
+    for name, kind in schema.all_types().items():
+        own = [row for row in rows if f"`{name}`" in row.partition(" | ")[0]]
+        assert any(all(f"`{key}`" in row for key in schema.keys_of(kind)) for row in own), name
