@@ -63,7 +63,7 @@ def test_evaluate_and_train_give_the_same_test_figures(cli, iris):
 
 def test_a_test_fraction_is_kept_out_of_training(cli, iris):
     out = cli(f"train iris.csv -o m.svm --test 0.2 {FIXED}").out
-    assert load("m.svm")[-1].shape_fit_ == (120, 4)
+    assert load("m.svm").estimator_[-1].shape_fit_ == (120, 4)
     assert ["test", "rows", "30"] in [line.split() for line in out.splitlines()]
 
 
@@ -80,9 +80,13 @@ def test_a_model_from_the_library_works_on_the_command_line(cli, iris, named):
 
 def test_inspect(cli, iris):
     cli(f"train iris.csv -o m.svm --decoder softmax {FIXED}")
+    summary = json.loads(cli("inspect m.svm --json").out)
+    expected = {"decoder": "softmax", "C": 10, "gamma": [2], "n_binary_svms": 3}
+    assert {key: summary["svm"][key] for key in expected} == expected
+    assert summary["columns"][-1] == {"name": "species", "type": None, "role": "labels"}
     facts = dict(line.split("  ", 1) for line in cli("inspect m.svm").out.splitlines())
-    shown = [facts[name].strip() for name in ("decoder", "C", "gamma", "target", "machines")]
-    assert shown == ["softmax", "10", "2", "'species'", "3"]
+    shown = [facts[name].strip() for name in ("decoder", "C", "gamma", "binary SVMs")]
+    assert shown == ["softmax", "10", "2", "3"]
 
 
 def test_idx_files(cli, digits):

@@ -28,7 +28,7 @@ def files():
 
 def test_the_rule_is_kept_reported_and_set_anew(cli, files):
     out = cli("train train.csv -o m.svm --C 1 --gamma 5 --max-error 0.03 --novelty 0.01").out
-    assert "estimated error" in out
+    assert "error among accepted" in out
     assert "95% interval" in out
     assert "\x1b" not in out
     written, decision = cli("predict m.svm fresh.csv").frame(), load("m.svm").decide(files)
@@ -38,8 +38,10 @@ def test_the_rule_is_kept_reported_and_set_anew(cli, files):
     assert set(written.prediction) == {NAMES[0], "'=1+1", "-1", NAMES[3]}
 
     out = cli("threshold m.svm fresh.csv -o m.svm --max-error 0.05 --guarantee 0.9").out
-    assert "estimated share" in out
-    assert "certified share" in out
+    assert "Certified on" in out
+    shown = cli("inspect m.svm").out
+    assert "estimated share" in shown
+    assert "certified share" in shown
     np.testing.assert_array_equal(load("m.svm").decide(files).confidence, decision.confidence)
     assert json.loads(cli("evaluate m.svm fresh.csv --json").out)["accepted_error_rate"] < 0.05
     cli("threshold m.svm fresh.csv -o m.svm --max-reject 0.25")

@@ -161,7 +161,7 @@ def test_whatever_is_skipped_is_counted(cli, iris):
 def test_a_row_of_totals_does_not_pass_in_silence(cli, iris):
     cli(f"train iris.csv {TRAIN}")
     write("new", "note,sepal length,sepal width,length,width", "a,5,3,1,1", "Total:,5,3,1,1")
-    assert "row 3 is read as data, though it begins with 'Total:'" in cli("predict m.svm new").err
+    assert "Row 3 is read as data, though it begins with 'Total:'" in cli("predict m.svm new").err
 
 
 def test_none_is_a_category_among_words_and_missing_among_numbers(cli):
@@ -169,7 +169,7 @@ def test_none_is_a_category_among_words_and_missing_among_numbers(cli):
     write("t", "cover,dose,y", *(f"{a},{b},{int(a.lower() == 'none')}" for a, b in cells))
     cli(f"train t {TRAIN}")
     names = ["cover=", "cover=None", "cover=half", "cover=none", "dose"]
-    assert load("m.svm")[0].get_feature_names_out().tolist() == names
+    assert load("m.svm").estimator_[0].get_feature_names_out().tolist() == names
     write("new", "cover,dose", "NONE,2", "?,2")
     assert cli("predict m.svm new").frame().prediction.tolist() == [1, 0]
 
@@ -201,7 +201,7 @@ def test_test_labels_may_end_in_a_full_stop_but_must_match(cli, iris):
 def test_a_count_with_an_open_end_is_told_the_way_out(cli):
     write("t", "kids,y", *(f"{'3+' if k == 7 else k % 3},{k % 2}" for k in range(30)))
     assert cli(f"train t {TRAIN}", check=False).fails_with("'3+' is not a number. Correct it, or")
-    assert "4 categories" in cli(f"train t {TRAIN} --categorical kids").err
+    assert "4 categories" in cli(f"train t {TRAIN} --categorical kids --verbose").err
 
 
 @pytest.mark.parametrize(
@@ -288,7 +288,7 @@ def test_inspect_lists_each_column_with_its_role(cli, iris):
     ]
     pd.DataFrame(np.eye(300)[:6]).assign(y=list("ab") * 3).to_csv("t", index=False, header=False)
     cli(f"train t {TRAIN}")
-    assert "columns 1-300    'x1' to 'x300': numbers\n" in cli("inspect m.svm").out
+    assert "columns 1-300 'x1' to 'x300': numbers" in " ".join(cli("inspect m.svm").out.split())
 
 
 @pytest.mark.parametrize("n_before", [0, 30_000])

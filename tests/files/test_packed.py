@@ -145,11 +145,12 @@ def test_a_usual_table_is_packed_and_only_its_labels_are_looked_at(
 ):
     monkeypatch.setattr(grid, "CELLS_PER_BATCH", 2000)
     usual.to_csv(tmp_path / "usual.csv", index=False, **style)
-    taken, looked_at = calls_of(text.Lines, "take"), calls_of(conversion, "_plain")
+    taken, parsed = calls_of(text.Lines, "take"), calls_of(conversion, "PlainColumns")
     surveyed = calls_of(conversion, "to_words")
     pd.testing.assert_frame_equal(read_table(tmp_path / "usual.csv"), usual, check_exact=True)
     assert [len(call.result.starts) for call in taken] == [400, 400, 400, 300]
-    assert len(looked_at) == len(surveyed) == 4
+    assert [len(call.result.numbers) for call in parsed] == [4] * 4
+    assert len(surveyed) == 4
 
 
 def test_train_and_predict_pack_their_rows_and_answer_the_same(cli, usual, monkeypatch, calls_of):

@@ -19,7 +19,7 @@ from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, StandardScaler
 
 from suresvm import SVC, load, save
 from suresvm.decoders import BY_NAME
-from suresvm.modelfile import read_model
+from suresvm.modelfile import FORMAT, read_model
 
 
 @pytest.fixture
@@ -84,7 +84,7 @@ def test_pipelines_predict_alike_with_and_without_scikit_learn(path, scaler):
     pipeline = make_pipeline(scaler, SVC()).fit(frame, y)
     expected = pipeline.predict_proba(2 * frame)
     np.testing.assert_array_equal(reloaded(pipeline, path).predict_proba(2 * frame), expected)
-    model, _ = read_model(path)
+    model = read_model(path).model
     light = np.exp(model.log_proba(model.prepare(2 * frame[list("dcba")])))
     np.testing.assert_allclose(light, expected, atol=1e-12)
 
@@ -134,7 +134,7 @@ def works_or_is_refused(path):
         estimator = load(path)
     except ValueError as error:
         return str(path) in str(error)
-    model, _ = read_model(path)
+    model = read_model(path).model
     try:
         return len(model.answer(model.prepare(blobs(5)[0])).chosen) == 5 and hasattr(
             estimator, "predict"
@@ -153,8 +153,8 @@ def test_foreign_truncated_and_newer_files_are_told_apart(path, members):
         load(path)
     with pytest.raises(ValueError, match="not a suresvm model"):
         load(write(path, {"other.txt": b"x"}))
-    newer = json.dumps({**json.loads(members["model.json"]), "version": 3})
-    with pytest.raises(ValueError, match=r"format 3.*Upgrade suresvm"):
+    newer = json.dumps({**json.loads(members["model.json"]), "version": FORMAT + 1})
+    with pytest.raises(ValueError, match=rf"format {FORMAT + 1}.*Upgrade suresvm"):
         load(write(path, {**members, "model.json": newer}))
 
 

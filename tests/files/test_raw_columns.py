@@ -10,7 +10,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from suresvm import load
 from suresvm.features import TablePreparer
 
-ONE_SVM = "--enrich --C 10 --gamma 1"
+ONE_SVM = "--C 10 --gamma 1 --verbose"
 
 
 def moments(n=300, seed=0):
@@ -203,9 +203,9 @@ def test_scripts_without_spaces_or_with_marks_are_text_too():
 
 
 @pytest.mark.parametrize("kind", ["csv", "parquet"])
-def test_a_file_of_text_trains_with_no_options(cli, kind):
+def test_a_file_of_text_trains_with_no_settings(cli, kind):
     getattr(sentences(), f"to_{kind}")("train", index=False)
-    assert "'message' is read as free text of 46 words" in cli("train train -o m.svm").err
+    assert "'message' is read as free text of 46 words" in cli("train train -o m.svm --verbose").err
     new = sentences(20, seed=1)
     for header in (True, False):
         new[["message"]].to_csv("new.csv", index=False, header=header)
@@ -233,9 +233,10 @@ def test_each_choice_can_be_overruled(cli):
     assert roles(ONE_SVM) == ["categories", "numbers,", "free", "dates"]
     overruled = roles(f"{ONE_SVM} --text tag --numeric gaps --id message --categorical when")
     assert overruled == ["free", "numbers", "identifier", "categories"]
-    as_released = roles("--C 10 --gamma 1")
-    assert as_released[:3] == ["categories", "numbers", "identifier"]
-    assert roles("--no-enrich") == as_released
+    assert roles("") == roles(ONE_SVM)
+    plain = roles(f"{ONE_SVM} --no-enrich")
+    assert plain[:3] == ["categories", "numbers", "identifier"]
+    assert roles("--no-enrich") == plain
     assert cli("train t.csv -o m.svm --text tag --date tag", check=False).fails_with("only one of")
 
 

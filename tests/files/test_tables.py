@@ -137,7 +137,7 @@ def test_very_sparse_text_stays_sparse(cli):
         "".join(f"{k % 2} {1 + k % 2}:1 {1000 * (k + 1)}:2\n" for k in range(40))
     )
     cli(f"train words {TRAIN}")
-    assert load("m.svm")[-1].support_vectors_.nnz <= 80
+    assert load("m.svm").estimator_[-1].support_vectors_.nnz <= 80
     Path("new").write_text("2:1\n1:1 99999:1\n")
     assert cli("predict m.svm new").frame().prediction.tolist() == [1, 0]
 
@@ -163,7 +163,9 @@ def test_roles_and_notices(cli, table):
     table = table.assign(shop=np.arange(60) // 6, w=np.arange(60) % 5, note="x")
     table.loc[[3, 4], "town"], table.loc[8, "town"] = None, "zürich"
     table.to_csv("t.csv", index=False)
-    told = cli(f"train t.csv {TRAIN} --target TOWN --group shop --weight w --drop note").err
+    command = f"train t.csv {TRAIN} --target TOWN --group shop --weight w --drop note"
+    assert "'size'" not in cli(command).err
+    told = cli(f"{command} --verbose").err
     for text in (
         "Skipped 2 rows",
         "'Order ID' looks like",
@@ -171,7 +173,7 @@ def test_roles_and_notices(cli, table):
         "differ only by case",
     ):
         assert text in told
-    model = load("m.svm")
+    model = load("m.svm").estimator_
     assert model[0].feature_names_in_.tolist() == ["price", "size", "colour"]
     assert (model[1].cv_, model.classes_.tolist()) == ("folds", ["007", "NA", "Zürich", "zürich"])
 
@@ -277,7 +279,7 @@ def test_row_numbers_and_free_text_do_not_pass_in_silence(cli, iris):
     notes = [f"remark {k}" if k % 5 == 0 else "ok" for k in range(150)]
     more = pd.DataFrame({"Proben-Nr": range(150), "sample": range(1000, 1150), "note": notes})
     more.join(iris).to_csv("t.csv", index=False)
-    notices = cli(f"train t.csv {TRAIN} --test 0.3").err
+    notices = cli(f"train t.csv {TRAIN} --test 0.3 --no-enrich").err
     assert "'Proben-Nr' looks like an identifier" in notices
     assert "'sample' seems to number the rows" in notices
     assert "if it is free text" in notices

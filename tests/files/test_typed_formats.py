@@ -63,7 +63,7 @@ def test_an_error_cell_is_neither_a_class_nor_a_category(cli):
     told = cli(f"train {sheet(rows, A2='#DIV/0!', B3='#N/A', C4='#REF!')} {TRAIN}").err
     assert "'A2: #DIV/0!', 'B3: #N/A', 'C4: #REF!'" in told
     assert "11 rows of 2 classes" in told
-    assert load("m.svm")[0].get_feature_names_out().tolist() == ["a", "b=", "b=u", "b=v"]
+    assert load("m.svm").estimator_[0].get_feature_names_out().tolist() == ["a", "b=", "b=u", "b=v"]
 
 
 def test_a_row_of_errors_is_still_predicted(cli):
@@ -94,7 +94,7 @@ def test_parquets_text_is_not_parsed_unless_it_holds_measurements(cli, codes):
     codes.to_parquet("t")
     cli(f"train t {TRAIN}")
     names = ["size", "code=", "code=07", "code=7", "code=7.0", "code=?", "code=NA"]
-    assert load("m.svm")[0].get_feature_names_out().tolist() == names
+    assert load("m.svm").estimator_[0].get_feature_names_out().tolist() == names
     assert cli("predict m.svm t").frame().prediction.tolist() == codes.y.tolist()
 
 
@@ -119,7 +119,7 @@ def test_parquet_keeps_a_named_index(cli, iris, index, monkeypatch):
 def test_a_named_range_is_no_feature_whatever_its_name(cli, iris):
     iris.rename_axis("plant").to_parquet("t")
     cli(f"train t {TRAIN}")
-    assert load("m.svm")[0].identifiers_ == ["plant"]
+    assert load("m.svm").estimator_[0].identifiers_ == ["plant"]
 
 
 @pytest.mark.parametrize("keys", [["bed"], ["species", "bed"]])
@@ -218,7 +218,7 @@ def test_a_sparse_arff_stays_sparse(cli, kind, monkeypatch):
         f"@relation r\n{head}@data\n" + "".join(f"{{{','.join(r)}}}\n" for r in rows)
     )
     cli(f"train t {TRAIN} --target y --drop w1")
-    assert issparse(load("m.svm")[-1].support_vectors_)
+    assert issparse(load("m.svm").estimator_[-1].support_vectors_)
     X = np.delete(X, 1, axis=1)
     expected = SVC(C=10, gamma=1, cv="train").fit(X, y).predict_proba(X)
     np.testing.assert_allclose(

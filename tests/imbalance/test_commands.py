@@ -48,11 +48,9 @@ def test_evaluate_agrees_with_scikit_learn_in_text_and_json(cli, loans):
     out = cli("evaluate m.svm new.csv").out
     shown = {
         "baseline error": f"{is_bad.mean():.2%}, by always answering 'good'",
-        "balanced accuracy": f"{expected['balanced_accuracy']:.2%} "
-        "(the mean of the classes' recall)",
-        "ROC AUC": f"{expected['roc_auc']:.4f} (1 ranks the rows perfectly, 0.5 at random)",
-        "average precision": f"{expected['average_precision']:.4f}, for 'bad' "
-        "(1 ranks them all first)",
+        "balanced accuracy": f"{expected['balanced_accuracy']:.2%}",
+        "ROC AUC": f"{expected['roc_auc']:.4f}",
+        "average precision": f"{expected['average_precision']:.4f}, for 'bad'",
     }
     assert {name: facts(out)[name] for name in shown} == shown
     assert {name: trained[f"test {name}"] for name in shown} == shown
@@ -67,7 +65,7 @@ def test_without_a_test_train_gives_them_from_held_out_probabilities(cli, loans,
     weights = 1 + np.arange(len(train)) % 3 * is_weighted
     train.assign(w=weights).to_csv("train.csv", index=False)
     shown = facts(cli(f"{TRAIN} --target loan --weight w").out)
-    rows = load("m.svm")[0].transform(train)
+    rows = load("m.svm").estimator_[0].transform(train)
     svc = SVC(C=1, gamma=2, random_state=0).fit(rows, train.loan, weights)
     p_bad, is_bad = svc.held_out_proba_[:, 0], train.loan == "bad"
     auc = metrics.roc_auc_score(is_bad, p_bad, sample_weight=weights)
@@ -88,9 +86,9 @@ def test_without_a_test_train_gives_them_from_held_out_probabilities(cli, loans,
 )
 def test_the_held_out_figures_are_of_the_rows_that_the_rule_was_chosen_on(cli, loans, options):
     shown = facts(cli(f"train train.csv -o m.svm {options}").out)
-    estimate = load("m.svm").estimate_
+    estimate, inspected = load("m.svm").estimate_, facts(cli("inspect m.svm").out)
     assert shown["held-out reject rate"] == f"{1 - estimate.accepted_share:.2%}"
-    assert shown["held-out error among accepted"] == shown["estimated error among them"]
+    assert shown["held-out error among accepted"] == inspected["estimated error among them"]
 
 
 def test_margins_of_the_training_rows_are_not_called_held_out(cli, loans):
@@ -103,7 +101,8 @@ def test_each_command_warns_once_of_a_certified_rule_that_passes_the_bad_loans(c
     rule = "--max-error 0.2 --guarantee 0.8"
     trained = cli(f"{TRAIN} {rule}")
     assert "Certified on" in trained.out
-    assert facts(trained.out)["held-out rows"] == "560"
+    assert load("m.svm").estimator_[-1].shape_fit_[0] == 560
+    assert facts(trained.out)["held-out rows"] == "700"  # with the calibration split
     results = [
         trained,
         cli(f"{TRAIN} {rule} --test new.csv"),

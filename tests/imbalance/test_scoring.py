@@ -48,10 +48,10 @@ def test_a_fold_may_lack_the_rare_class_but_not_all_folds():
 
 
 def test_the_command_line_and_the_plot_name_the_figure(cli, loans):
-    out = cli("train train.csv -o m.svm --C 1,10 --gamma 2 --scoring roc_auc").out
-    tuned = load("m.svm")[-1]
+    cli("train train.csv -o m.svm --C 1,10 --gamma 2 --scoring roc_auc")
+    tuned = load("m.svm").estimator_[-1]
     assert 0.5 < tuned.best_score_ < 1
-    assert f"with ROC AUC {tuned.best_score_:.4g}" in out
+    assert f"with ROC AUC {tuned.best_score_:.4g}" in cli("inspect m.svm").out
     display = plot.SearchDisplay.from_estimator(tuned, ax=Figure().subplots())
     assert display.image_.get_array().min() == pytest.approx(1 - tuned.best_score_)
     assert "ROC AUC" in display.image_.colorbar.ax.get_ylabel()

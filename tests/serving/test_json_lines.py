@@ -123,7 +123,11 @@ def test_numbers_in_quotes_are_numbers_but_codes_are_not(cli, monkeypatch):
     rows = [{"size": f"{k % 4}.5", "zip": "07" if k < 3 else "10", "y": k % 2} for k in range(40)]
     Path("rows").write_text(as_lines(rows))
     cli(f"train rows -o model.svm {QUICK}")
-    assert load("model.svm")[0].get_feature_names_out().tolist() == ["size", "zip=10", "zip=7"]
+    assert load("model.svm").estimator_[0].get_feature_names_out().tolist() == [
+        "size",
+        "zip=10",
+        "zip=7",
+    ]
 
 
 def test_votes_have_no_confidence(cli, records, iris):
@@ -139,7 +143,7 @@ def test_a_key_that_comes_late_is_a_column_and_not_the_labels(cli, records, monk
     told = cli(f"train rows -o late.svm {QUICK}").err
     assert "Skipped 1 row with no label" in told
     assert "150 rows of 3 classes (column 'species')" in told
-    assert "site=north" in load("late.svm")[0].get_feature_names_out()
+    assert "site=north" in load("late.svm").estimator_[0].get_feature_names_out()
 
 
 def test_nested_values_must_be_dropped(cli, records):

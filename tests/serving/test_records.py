@@ -21,7 +21,8 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from suresvm import SVC, RejectClassifier, load, save
 from suresvm.features import TablePreparer
 from suresvm.rejection.rule import Decision
-from suresvm.tables.columns.base import Column
+from suresvm.tables.columns.categories import CategoryColumn
+from suresvm.tables.columns.numbers import NumberColumn
 
 RELEASED = Path(__file__).parents[1] / "release" / "models"
 K = np.arange(240)
@@ -112,9 +113,11 @@ def test_a_released_pool_on_text_takes_records():
 
 
 def test_plain_values_are_encoded_without_arrays(gate, calls_of):
-    by_arrays, by_values = calls_of(Column, "encode"), calls_of(Column, "encode_values")
+    kinds = (NumberColumn, CategoryColumn)
+    by_arrays = [calls_of(kind, "encode") for kind in kinds]
+    by_values = [calls_of(kind, "encode_values") for kind in kinds]
     gate.decide(RECORD | {"amount": "2.5", "price1": None, "country": "Mars"})
-    assert (len(by_arrays), len(by_values)) == (0, 5)
+    assert (sum(map(len, by_arrays)), sum(map(len, by_values))) == (0, 5)
 
 
 def test_a_record_draws_the_notices_of_its_frame(gate, caplog):

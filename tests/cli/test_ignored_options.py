@@ -9,12 +9,12 @@ from sklearn.datasets import dump_svmlight_file
 FIXED = "--C 1 --gamma 2"
 
 
-def idle_in(result):
+def ignored_in(result):
     return re.findall(r"^(\S+) has no effect: ", result.err, re.MULTILINE)
 
 
 @pytest.mark.parametrize(
-    ("working", "idle"),
+    ("working", "ignored"),
     [
         (FIXED, "--scoring roc_auc --scope local"),
         (FIXED, "--degree 3 --coef0 1"),
@@ -30,10 +30,10 @@ def idle_in(result):
         ("--C 1,10 --gamma 2 --cv 3", "--scope mixture"),
     ],
 )
-def test_train_names_just_those_that_change_no_answer(cli, iris, working, idle):
-    assert idle_in(cli(f"train iris.csv -o without.svm {working}")) == []
-    told = idle_in(cli(f"train iris.csv -o with.svm {working} {idle}"))
-    assert sorted(told) == sorted(word for word in idle.split() if word.startswith("--"))
+def test_train_names_just_those_that_change_no_answer(cli, iris, working, ignored):
+    assert ignored_in(cli(f"train iris.csv -o without.svm {working}")) == []
+    told = ignored_in(cli(f"train iris.csv -o with.svm {working} {ignored}"))
+    assert sorted(told) == sorted(word for word in ignored.split() if word.startswith("--"))
     assert cli("predict with.svm iris.csv").out == cli("predict without.svm iris.csv").out
 
 
@@ -50,27 +50,27 @@ def test_train_names_just_those_that_change_no_answer(cli, iris, working, idle):
 )
 def test_options_that_work_draw_no_notice(cli, iris, options):
     iris.to_excel("iris.xlsx", index=False)
-    assert idle_in(cli(f"train iris.csv -o m.svm {options}")) == []
+    assert ignored_in(cli(f"train iris.csv -o m.svm {options}")) == []
 
 
 def test_two_classes_of_sparse_rows_need_neither_a_code_nor_a_tables_options(cli, iris):
     dump_svmlight_file(iris.iloc[50:, :4], np.repeat([1, 2], 50), "rows.txt", zero_based=False)
     options = "--code ova --no-header --decimal , --separator ; --encoding ascii"
-    told = idle_in(cli(f"train rows.txt -o m.svm {FIXED} {options}"))
+    told = ignored_in(cli(f"train rows.txt -o m.svm {FIXED} {options}"))
     assert set(told) == {"--code", "--no-header", "--decimal", "--separator"}
     anew = "threshold m.svm rows.txt -o m.svm --max-error 0.1 --random-state 1"
-    assert set(idle_in(cli(f"{anew} --target y"))) == {"--target", "--random-state"}
-    assert idle_in(cli(f"{anew} --guarantee 0.5")) == []
-    assert idle_in(cli("evaluate m.svm rows.txt --sheet x")) == ["--sheet"]
+    assert set(ignored_in(cli(f"{anew} --target y"))) == {"--target", "--random-state"}
+    assert ignored_in(cli(f"{anew} --guarantee 0.5")) == []
+    assert ignored_in(cli("evaluate m.svm rows.txt --sheet x")) == ["--sheet"]
 
 
 def test_compare(cli, iris):
     iris[50:].to_csv("two.csv", index=False)
     options = "--degree 2 --cv validation --day-first --scheduler unused"
-    told = idle_in(cli(f"compare two.csv {FIXED} {options}"))
+    told = ignored_in(cli(f"compare two.csv {FIXED} {options}"))
     assert set(told) == {"--degree", "--cv", "--day-first", "--scheduler"}
 
 
-def test_an_idle_option_that_turns_off_the_automatic_choice_says_that_too(cli, iris):
+def test_an_ignored_option_that_turns_off_the_automatic_choice_says_that_too(cli, iris):
     assert "one SVM in place of" in cli("train iris.csv -o m.svm --degree 2").err
     assert "one SVM in place of" not in cli(f"train iris.csv -o m.svm --degree 2 {FIXED}").err
