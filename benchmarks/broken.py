@@ -31,7 +31,7 @@ def run(options: Namespace) -> None:
         pairs[name] = read_pair(folder, name)
     for name, (train, test) in pairs.items():
         X, y, new = train.iloc[:_MOST_ROWS, :-1], train.iloc[:_MOST_ROWS, -1], test.iloc[:, :-1]
-        pipeline = make_pipeline(TablePreparer(scale="robust", enrich=True), SVC(C=10))
+        pipeline = make_pipeline(TablePreparer(), SVC(C=10))
         model = model_of(RejectClassifier(pipeline, max_reject=0.05).fit(X, y))
         row(name, len(new), *(_verdict(model, spoilt) for spoilt in _versions(new)))
 
@@ -52,7 +52,7 @@ def _versions(rows: pd.DataFrame) -> list[pd.DataFrame | None]:
 def _verdict(model, rows: pd.DataFrame | None) -> str:
     if rows is None:
         return ""
-    reasons, drift = model.decide(rows).reason, DriftMonitor(model)
+    reasons, drift = model.decide(rows).reason, DriftMonitor(model.input_check, model.reject)
     drift.add(rows, reasons)
     is_broken = (reasons != "") & (reasons != "low confidence")
     return f"{is_broken.mean():.2%}{' *' if drift.findings() else ''}"

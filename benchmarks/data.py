@@ -58,8 +58,7 @@ def raw_tables(folder: Path) -> list[str]:
 
 def load_raw_table(folder: Path, name: str) -> Task:
     """Prepared as `suresvm train` does it."""
-    preparer = TablePreparer(scale="robust", enrich=True)
-    return _prepared(*read_pair(folder / "tables", name), preparer, {})
+    return _prepared(*read_pair(folder / "tables", name), TablePreparer(), {})
 
 
 def _prepared(train: pd.DataFrame, test: pd.DataFrame, scaler, arguments: dict) -> Task:

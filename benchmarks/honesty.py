@@ -19,8 +19,8 @@ _RESPLITS = 5
 
 @dataclass(frozen=True)
 class Account:
-    svc: SVC
-    """Of an `AutoSVC`, the plain member."""
+    svc: SVC | AutoSVC
+    """With any search settled."""
     claimed_loss: float
     delivered_loss: float
     claimed_error: float
@@ -86,19 +86,24 @@ def _accounts(title: str, tasks: dict[str, Task], make) -> None:
     header(title, *columns)
     ratios = []
     for name, task in tasks.items():
-        estimator = make(task)
-        account = Account.of(estimator, task)
+        account = Account.of(make(task), task)
         ratios.append(account.ratio)
         target = account.claimed_error / 2  # within reach, and not without rejecting
         rates = (account.claimed_error, account.delivered_error, target)
-        settled = estimator if isinstance(estimator, AutoSVC) else account.svc
-        rates += _error_and_share_accepted(settled, task, target)
+        rates += _error_and_share_accepted(account.svc, task, target)
         row(
-            *(name, len(task.y_test), f"{account.svc.C:g}", account.svc.cv_),
+            *(name, len(task.y_test), *_c_and_cv(account.svc)),
             *(account.claimed_loss, account.delivered_loss, f"{account.ratio:.2f}"),
             *("" if np.isnan(rate) else f"{rate:.2%}" for rate in rates),
         )
     row("geometric mean", *[""] * 5, f"{geometric_mean(ratios):.2f}", *[""] * 5)
+
+
+def _c_and_cv(svc: SVC | AutoSVC) -> tuple[str, str]:
+    """Of an `AutoSVC`, the plain member's."""
+    if isinstance(svc, AutoSVC):
+        return f"{svc.members_[0]['C']:g}", svc.members_[0]["cv"]
+    return f"{svc.C:g}", svc.cv_
 
 
 def _resplits(tasks: dict[str, Task]) -> None:

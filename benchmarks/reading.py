@@ -22,7 +22,7 @@ from suresvm.io.output import CsvWriter, JsonLinesWriter
 from suresvm.io.readers.base import ReadOptions
 from suresvm.io.roles import Roles
 from suresvm.rejection.rule import Answers
-from suresvm.tables.columns.base import Column
+from suresvm.tables.columns.numbers import NumberColumn
 from suresvm.tables.encoding import TableEncoding
 
 _ROWS, _COLUMNS, _TURNS = 40_000, 60, 3
@@ -65,7 +65,7 @@ def _for_training(path: Path) -> None:
 
 
 def _for_prediction(table: pd.DataFrame, path: Path) -> None:
-    encoding = TableEncoding(tuple(map(Column, table.columns[:-1])), named=True)
+    encoding = TableEncoding(tuple(map(NumberColumn, table.columns[:-1])), named=True)
     for _ in read_new_rows(path, Expected(encoding, np.arange(3)), (), ReadOptions()):
         pass
 

@@ -20,7 +20,7 @@ def catboost(train: pd.DataFrame, y: np.ndarray, test: pd.DataFrame) -> np.ndarr
     """At its defaults, on 0/1 categories: its own encoding takes over ten minutes on soybean."""
     from catboost import CatBoostClassifier
 
-    preparer = TablePreparer().fit(train)
+    preparer = _preparer().fit(train)
     model = CatBoostClassifier(silent=True, allow_writing_files=False)
     return model.fit(preparer.transform(train), y).predict_proba(preparer.transform(test))
 
@@ -36,8 +36,13 @@ def forest(train: pd.DataFrame, y: np.ndarray, test: pd.DataFrame) -> np.ndarray
 
 def lightgbm_with_sigmoid(train: pd.DataFrame, y: np.ndarray, test: pd.DataFrame) -> np.ndarray:
     """A temperature alone cannot mend the share of a rare class."""
-    model = make_pipeline(TablePreparer(), CalibratedClassifierCV(_lightgbm(), cv=_FOLDS))
+    model = make_pipeline(_preparer(), CalibratedClassifierCV(_lightgbm(), cv=_FOLDS))
     return model.fit(train, y).predict_proba(test)
+
+
+def _preparer() -> TablePreparer:
+    """Only what makes numbers of a table: the rivals get none of our added features."""
+    return TablePreparer(scale="minmax", enrich=False)
 
 
 def _lightgbm():
@@ -48,7 +53,7 @@ def _lightgbm():
 
 def _with_temperature(model, train, y, test, least: float) -> np.ndarray:
     """Fitted on five folds."""
-    model = make_pipeline(TablePreparer(), model)
+    model = make_pipeline(_preparer(), model)
     held_out = np.log(cross_val_predict(model, train, y, cv=_FOLDS, method="predict_proba") + least)
 
     def loss(scale: float) -> float:

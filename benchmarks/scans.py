@@ -26,9 +26,9 @@ def run(options: Namespace) -> None:
     images, digits = images[:N_TRAINING], digits[:N_TRAINING]
     gate = RejectClassifier(SVC(C=10), max_error=0.005).fit(CLEANING.apply(scans(images)), digits)
     of_mnist = SVC(C=10).fit(CLEANING.apply(images), digits)
-    usual = CharacterProfile.fit(CLEANING, scans(images))
-    dirty_digits(gate, of_mnist, usual, test[-N_TEST:], truth[-N_TEST:])
-    no_single_digit(gate, usual, test)
+    profile = CharacterProfile.fit([CLEANING], scans(images))
+    dirty_digits(gate, of_mnist, profile, test[-N_TEST:], truth[-N_TEST:])
+    no_single_digit(gate, profile, test)
 
 
 def clean_images(images: np.ndarray, test: np.ndarray) -> None:
@@ -50,7 +50,7 @@ def clean_images(images: np.ndarray, test: np.ndarray) -> None:
 
 
 def dirty_digits(
-    gate, of_mnist, usual: CharacterProfile, test: np.ndarray, truth: np.ndarray
+    gate, of_mnist, profile: CharacterProfile, test: np.ndarray, truth: np.ndarray
 ) -> None:
     columns = "clean=False", "trained on paper", "trained on MNIST", "called blank or crowded"
     header(f"Error on {len(test):,} digits", "", *columns)
@@ -63,11 +63,11 @@ def dirty_digits(
             of_mnist.predict(features),
         )
         errors = [np.mean(answer != truth) for answer in answers]
-        lost = np.mean(usual.reasons(CLEANING, images) != "")
+        lost = np.mean(profile.reasons([CLEANING], images) != "")
         row(name, *(f"{share:.1%}" for share in (*errors, lost)))
 
 
-def no_single_digit(gate, usual: CharacterProfile, test: np.ndarray) -> None:
+def no_single_digit(gate, profile: CharacterProfile, test: np.ndarray) -> None:
     header("Accepted", "", "boxes", "by the check alone", "with max_error=0.005")
     random, blanks = np.random.default_rng(SEED), np.zeros((N_BLANKS, 28, 28), np.uint8)
     boxes = {f"blank: {name}": scans(blanks, dirt, SEED) for name, dirt in DIRT.items()}
@@ -76,6 +76,6 @@ def no_single_digit(gate, usual: CharacterProfile, test: np.ndarray) -> None:
         pairs = [side_by_side(left, right, random.choice(gaps)) for left, right in partners]
         boxes[f"two digits: {name}"] = scans(pairs, (), SEED)
     for name, images in boxes.items():
-        passes = usual.reasons(CLEANING, images) == ""
+        passes = profile.reasons([CLEANING], images) == ""
         is_sure = gate.accept(CLEANING.apply(images))
         row(name, len(images), f"{passes.mean():.1%}", f"{np.mean(passes & is_sure):.1%}")
