@@ -244,9 +244,10 @@ def test_the_commands_train_keep_and_use_a_cascade(cli):
     cascade = load("model.svm").estimator_[-1]
     assert (type(cascade.estimator_), cascade.max_disagreement) == (AutoSVC, 0.004)
     cli("threshold model.svm new.csv -o other.svm --max-reject 0.1 --novelty 0.02")
-    for out in (told, cli("inspect other.svm").out):
+    inspected = cli("inspect other.svm").out
+    for out in (told, inspected):
         assert f"answers {cascade.early_share_:.1%} of held-out rows" in out
-        assert f"{cascade.disagreement_:.3%}" in out
+    assert f"{cascade.disagreement_:.3%}" in inspected
     decision = load("other.svm").decide(pd.read_csv("new.csv"))
     written = cli("predict other.svm new.csv").frame()
     assert written.confidence.to_numpy() == pytest.approx(decision.confidence, abs=1e-5)

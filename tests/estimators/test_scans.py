@@ -21,7 +21,7 @@ from suresvm.input_checks.characters import CharacterProfile
 
 MODELS = Path(__file__).parents[1] / "release/models"
 CLEANING, PLAIN = ConcavityContour(), ConcavityContour(clean=False)
-ENCODING = ImageEncoding(clean=True)
+STEPS = [ImageEncoding(clean=True)]
 BLANK, CROWDED = "blank image", "more than one character"
 SINGLE_KINDS = ["soft shadow", "hard shadow", "one pixel", "specks", "ruled line", "frame", "noise"]
 
@@ -49,7 +49,7 @@ def reader():
 
 @cache
 def usual():
-    return CharacterProfile.fit(ENCODING, digits(300, 0)[0])
+    return CharacterProfile.fit(STEPS, digits(300, 0)[0])
 
 
 def specked():
@@ -142,11 +142,10 @@ def test_clean_is_true_or_false():
         ConcavityContour(clean="no").transform(np.zeros((1, 5, 5)))
 
 
-@pytest.mark.parametrize(("clean", "version"), [(True, "2"), (False, "1")])
-def test_a_saved_model_cleans_if_it_did(clean, version, cli):
+@pytest.mark.parametrize("clean", [True, False])
+def test_a_saved_model_cleans_if_it_did(clean):
     model = make_pipeline(ConcavityContour(clean=clean), SVC()).fit(*digits(60, 1))
     save(model, "m.svm")
-    assert cli("inspect m.svm").out.split()[:2] == ["format", version]
     dirty = [specked()[1]]
     for again in (load("m.svm"), pickle.loads(pickle.dumps(model))):
         np.testing.assert_array_equal(again[0].transform(dirty), model[0].transform(dirty))
@@ -159,7 +158,7 @@ def test_a_released_model_does_not_clean(kind):
         old = load(MODELS / "format-1/images.svm")
     else:
         with zipfile.ZipFile(MODELS / "pickles/pickles.zip") as archive:
-            old = pickle.loads(archive.read("images"))
+            old = load(archive.extract("images"), allow_pickle=True)
     dirty = [specked()[1]]
     np.testing.assert_array_equal(old[0].transform(dirty), PLAIN.transform(dirty))
 
@@ -167,7 +166,7 @@ def test_a_released_model_does_not_clean(kind):
 @pytest.mark.parametrize("kind", ["clean paper", *SINGLE_KINDS])
 def test_a_blank_box_is_called_blank(kind):
     blanks = paper.scans(np.zeros((20, 28, 28), np.uint8), paper.DIRT[kind])
-    assert set(usual().reasons(ENCODING, blanks)) == {BLANK}
+    assert set(usual().reasons(STEPS, blanks)) == {BLANK}
 
 
 @pytest.mark.parametrize("gap", [-1, 4])
@@ -175,13 +174,13 @@ def test_two_digits_are_too_many(gap):
     images = digits(60, 1)[0]
     partners = zip(images, np.random.default_rng(0).permutation(images), strict=True)
     pairs = paper.scans(paper.side_by_side(left, right, gap) for left, right in partners)
-    assert np.mean(usual().reasons(ENCODING, pairs) == CROWDED) > 0.95
+    assert np.mean(usual().reasons(STEPS, pairs) == CROWDED) > 0.95
 
 
 def test_one_digit_passes_even_for_an_encoding_that_does_not_clean():
     images = digits(60, 1)[0]
     boxes = [*images, *paper.scans(images, [paper.ruled_line]), np.full((40, 40), 200)]
-    reasons = usual().reasons(ImageEncoding(), boxes)
+    reasons = usual().reasons([ImageEncoding(clean=False)], boxes)
     assert reasons.dtype == object
     assert reasons.tolist() == [""] * 120 + [BLANK]
 
@@ -190,13 +189,13 @@ def test_what_training_showed_is_usual():
     random = np.random.default_rng(0)
     numbers = [written(str(number), random) for number in random.integers(10, 100, 220)]
     blank = np.zeros_like(numbers[0])
-    fitted = CharacterProfile.fit(ENCODING, numbers[:200] + [blank] * 10)
-    assert set(fitted.reasons(ENCODING, [*numbers[200:], blank])) == {""}
-    assert fitted.reasons(ENCODING, [written("2468", random)]).tolist() == [CROWDED]
+    fitted = CharacterProfile.fit(STEPS, numbers[:200] + [blank] * 10)
+    assert set(fitted.reasons(STEPS, [*numbers[200:], blank])) == {""}
+    assert fitted.reasons(STEPS, [written("2468", random)]).tolist() == [CROWDED]
 
 
 @pytest.mark.parametrize("images", [np.zeros((3, 8, 8)), load_digits().images[:1]])
 def test_a_fit_to_next_to_nothing_holds_floats_and_passes_digits(images):
-    fitted = CharacterProfile.fit(ENCODING, images)
+    fitted = CharacterProfile.fit(STEPS, images)
     assert all(np.asarray(value).dtype.kind == "f" for value in astuple(fitted))
-    assert set(fitted.reasons(ENCODING, load_digits().images[:50])) == {""}
+    assert set(fitted.reasons(STEPS, load_digits().images[:50])) == {""}

@@ -17,7 +17,7 @@ from suresvm import SVC, AutoSVC, RejectClassifier, decoders, kernels
 from suresvm.converters.onnx import kernels as onnx_kernels
 from suresvm.converters.onnx import members
 from suresvm.features import TablePreparer
-from suresvm.model.members import Member
+from suresvm.model.members import KernelMember
 from suresvm.rejection.rule import ACCEPT_NONE
 from suresvm.search.tune import mixed
 from suresvm.tables.scaling import NormalScores, PartScaling
@@ -122,7 +122,7 @@ def test_a_pool_whose_first_member_gives_the_similarity(weights, tmp_path):
         (SVC(kernel="laplacian").fit(part.apply(X), y), (part,)),
     ]
     pool = tuple(
-        Member(svc.kernel_model_.machines, svc.decoder_, weight, steps)
+        KernelMember(svc.kernel_model_.machines, svc.decoder_, weight=weight, preparation=steps)
         for (svc, steps), weight in zip([(gate.estimator_, ()), *others], weights, strict=True)
     )
     first = gate.estimator_
@@ -166,7 +166,7 @@ def test_reject_rules(options, reason, tmp_path):
 def test_a_threshold_where_probabilities_round_to_one(tmp_path):
     gate = RejectClassifier(SVC(kernel="linear", decoder="softmax"), 0.5).fit(X, y)
     gate.reject_rule_ = replace(gate.reject_rule_, least_log_odds=np.full(4, 60.0))
-    gate.usual_rows_ = None  # such rows are far out of range
+    gate.input_check_ = None  # such rows are far out of range
     found = Exported.of(gate, tmp_path).check_agrees(gate, NEW * 20)
     assert set(found["accepted"][found["probabilities"].max(axis=1) == 1]) == {False, True}
 

@@ -14,11 +14,9 @@ from sklearn.pipeline import make_pipeline
 
 from suresvm import SVC, CodedClassifier, RejectClassifier, TunedSVC, load
 from suresvm.features import TablePreparer
-from suresvm.io.examples import Examples
-from suresvm.io.readers.fields import split
-from suresvm.io.roles import Roles
 from suresvm.training.data import TrainingSet
 from suresvm.training.folds import make_splits
+from suresvm.training.test_split import split_for_testing
 
 COPIES = {
     "float32": lambda X: X.astype(np.float32),
@@ -141,10 +139,10 @@ def test_a_test_fraction_is_not_flattered(cli, copy, more):
 def test_a_test_fraction_keeps_groups_whole_and_leaves_out_their_copies():
     X, y = twice(*noise(300))
     groups = np.random.default_rng(0).integers(0, 100, 600)
-    training, testing = split(Examples(X, y, Roles(), groups=groups), X, 0.3, seed=0)
+    training, testing = split_for_testing(X, y, groups, 0.3, seed=0)
     assert len(testing) > 30
-    assert not set(training.groups) & set(testing.groups)
-    assert cdist(testing.table, training.table).min() > 0.01
+    assert not set(groups[training]) & set(groups[testing])
+    assert cdist(X[testing], X[training]).min() > 0.01
 
 
 @pytest.mark.parametrize("n_groups", [2, 5, 100])

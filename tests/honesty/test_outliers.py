@@ -1,4 +1,4 @@
-"""An outlier does not spoil the default, and named settings keep their scaling."""
+"""An outlier does not spoil the default, and only `--scale` changes the scaling."""
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,7 @@ def test_outliers_cost_the_default_nothing(cli, outliers):
     table, test = rings(300, 0), rings(2000, 1)
     table.loc[: len(outliers) - 1, "u"] = outliers
     table.to_csv("d.csv", index=False)
-    err = cli("train d.csv -o m.svm").err
+    err = cli("train d.csv -o m.svm --verbose").err
     assert f"Column 'u': outliers are clipped, such as {outliers[0]:g}" in err
     assert "Column 'v'" not in err
     assert load("m.svm").score(test, test.y) > 0.97
@@ -28,13 +28,14 @@ def test_outliers_cost_the_default_nothing(cli, outliers):
 @pytest.mark.parametrize(
     "flags", ["--scale minmax", "--C 1 --gamma 1", "--gamma 1", "--C 1", "--kernel linear"]
 )
-def test_named_settings_scale_by_the_whole_range(cli, flags):
+def test_only_minmax_scales_by_the_whole_range(cli, flags):
     table = rings(100, 0)
     table.loc[0, "u"] = 9999
     table.to_csv("d.csv", index=False)
     cli(f"train d.csv -o m.svm {flags}")
-    expected = (table.u - table.u.min()) / np.ptp(table.u)
-    np.testing.assert_allclose(load("m.svm")[0].transform(table)[:, 0], expected)
+    span = table.u if "minmax" in flags else table.u[1:]
+    expected = ((table.u - span.min()) / np.ptp(span)).clip(upper=2)
+    np.testing.assert_allclose(load("m.svm").estimator_[0].transform(table)[:, 0], expected)
 
 
 def test_without_outliers_it_is_min_max_and_clips_nothing():

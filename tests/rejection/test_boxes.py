@@ -47,6 +47,6 @@ def test_pixels_in_a_table_and_a_rule_that_comes_later(written, cli):
     pixels.assign(digit=written[1])[250:].to_csv("more.csv", index=False)
     (pixels[:2] * np.array([[1], [0]])).to_csv("new.csv", index=False)
     cli(f"train train.csv {TRAIN} --no-clean")
-    assert load("model.svm")[0][1].clean is False
+    assert load("model.svm").estimator_[0][1].clean is False
     cli("threshold model.svm more.csv -o gate.svm --threshold 0")
     assert cli("predict gate.svm new.csv").frame().reason.tolist() == REASONS[:2]

@@ -189,8 +189,8 @@ def test_ordinary_rows_lose_little(law, n_rows):
     for _ in range(20):
         rows = draw(size=(n_rows + 2000, 20)).astype(float)
         rows[random.random(rows.shape) < 0.05] = np.nan
-        usual = TablePreparer().fit(rows[:n_rows]).usual_rows_
-        lost.append(np.mean(usual.reasons(rows[n_rows:]) != ""))
+        check = TablePreparer().fit(rows[:n_rows]).input_check_
+        lost.append(np.mean(check.reasons(rows[n_rows:]) != ""))
     assert np.mean(lost) < 0.005
 
 
@@ -208,8 +208,8 @@ def test_ordinary_rows_of_awkward_kinds_lose_little(n_rows, draw):
     lost = []
     for seed in range(10):
         rows = pd.DataFrame(draw(np.random.default_rng(seed), n_rows + 2000)).add_prefix("c")
-        usual = TablePreparer(enrich=True).fit(rows[:n_rows]).usual_rows_
-        lost.append(np.mean(usual.reasons(rows[n_rows:]) != ""))
+        check = TablePreparer().fit(rows[:n_rows]).input_check_
+        lost.append(np.mean(check.reasons(rows[n_rows:]) != ""))
     assert np.mean(lost) < 0.005
 
 
@@ -218,5 +218,5 @@ def test_the_real_tables_own_test_rows_lose_little(real_data):
     assert names
     for name in names:
         train, test = read_pair(real_data / "tables", name)
-        usual = TablePreparer(enrich=True).fit(train.iloc[:, :-1], train["class"]).usual_rows_
-        assert np.mean(usual.reasons(test) != "") < 0.005, name
+        check = TablePreparer().fit(train.iloc[:, :-1], train["class"]).input_check_
+        assert np.mean(check.reasons(test) != "") < 0.005, name

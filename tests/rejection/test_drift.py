@@ -17,15 +17,15 @@ NEW, TRUTH = loans(300, seed=1)
 
 
 def fitted(X, y, **rule):
-    pipeline = make_pipeline(TablePreparer(enrich=True), SVC())
+    pipeline = make_pipeline(TablePreparer(), SVC())
     return (RejectClassifier(pipeline, **rule) if rule else pipeline).fit(X, y)
 
 
 def findings(model, *batches):
-    watch = DriftMonitor(model)
+    monitor = DriftMonitor(model.input_check, model.reject)
     for rows in batches:
-        watch.add(rows, model.decide(rows).reason)
-    return watch.findings()
+        monitor.add(rows, model.decide(rows).reason)
+    return monitor.findings()
 
 
 @pytest.fixture(scope="module")

@@ -148,7 +148,7 @@ def test_the_rule_survives_a_file(tmp_path, frozen):
     options = {"guarantee": 0.8, "per_class": True, "novelty": 0.05, "costs": 1 - np.eye(3)}
     gate = RejectClassifier(estimator, max_error=0.1, **options).fit(X, y)
     save(gate, tmp_path / "m.svm")
-    loaded, (model, _) = load(tmp_path / "m.svm"), read_model(tmp_path / "m.svm")
+    loaded, model = load(tmp_path / "m.svm"), read_model(tmp_path / "m.svm").model
     assert (loaded.estimate_, loaded.certificate_) == (gate.estimate_, gate.certificate_)
     expected = gate.decide(2 * X)
     light = model.answer(model.prepare(2 * X)).decision(model.classes)

@@ -206,23 +206,21 @@ def test_every_kind_of_saved_model_names_its_true_rows(name):
             assert "Give the training data" in recorded.notes[-1]
 
 
-def test_a_pool_finds_the_rows_that_only_its_other_members_keep():
+def test_an_ensemble_knows_the_rows_of_all_its_members():
     X, y = kinds.flowers()
-    auto, n_unrecorded = AutoSVC().fit(X, y), 0
+    auto = AutoSVC().fit(X, y)
     members = auto.kernel_model_.members
     assert any(member.machines.code.all() for member in members)  # one class against all
-    sample_of_row = auto.best_estimator_.held_out_rows_.sample_of_row
+    sample_of_row = auto.held_out_rows_.sample_of_row
     vectors = np.concatenate([member.machines.samples for member in members])
+    assert set(vectors) > set(members[0].machines.samples)
     for row in X[[60, 133]] + 0.05:
         found, recorded = explain(auto, row, X, y, top=ALL), explain(auto, row, top=ALL)
         for own, by_record in zip(listed(found), listed(recorded), strict=True):
             (sample,) = set(sample_of_row[list(own.rows)])
             assert sample in vectors
             assert own.rows == tuple(np.flatnonzero(sample_of_row == sample))
-            assert by_record.rows in ((), own.rows)
-            assert by_record.label in (None, own.label)
-            n_unrecorded += by_record.rows == () and by_record.label is not None
-    assert n_unrecorded > 0
+            assert (by_record.rows, by_record.label) == (own.rows, own.label)
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])

@@ -1,22 +1,42 @@
 """The seams: what is new plugs in by one class and one entry in a table."""
 
+import json
+import re
 import subprocess
 import sys
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from reference import blobs
 from scipy.spatial.distance import cdist
 from sklearn import svm
 
-from suresvm import SVC, RejectClassifier, TunedSVC, decoders, kernels, libsvm, load, save, solver
+from suresvm import (
+    SVC,
+    AutoClassifier,
+    RejectClassifier,
+    TunedSVC,
+    decoders,
+    kernels,
+    libsvm,
+    load,
+    save,
+    solver,
+)
 from suresvm.codes import ova
 from suresvm.codes.matrix import memberships
 from suresvm.decoders.base import fitted, log_softmax
+from suresvm.ensemble.base import Candidate, Fitted
 from suresvm.kernels.base import Basis, Kernel
+from suresvm.model import members
+from suresvm.runtime.arrays import Floats
 from suresvm.solver.interface import SingularSpanError, Solver
 from suresvm.solver.solution import Outcome, Solution, empty_margins
+from suresvm.tables import columns
+from suresvm.tables.scaling import scaled_by
+from suresvm.training.folds import make_splits
 
 
 def cauchy(first, second, gamma):
@@ -64,7 +84,6 @@ def test_a_new_kernel_trains_tunes_rejects_and_saves(monkeypatch, tmp_path):
 class Halved(decoders.Decoder):
     name = "halved"
     needs = (ova,)
-    saved = decoders.Decoder.saved | {"scale": float}
 
     scale: float = fitted(float)
 
@@ -83,12 +102,128 @@ def test_a_new_decoder_trains_and_saves(monkeypatch, tmp_path):
     np.testing.assert_allclose(loaded.predict_log_proba(X), log_softmax(loaded.margins(X) / 2))
 
 
-@pytest.mark.parametrize("saved", [{}, {"scale": complex}])
-def test_a_decoder_that_would_not_come_back_whole_is_not_saved(monkeypatch, tmp_path, saved):
+def test_a_decoder_that_would_not_come_back_whole_is_not_saved(monkeypatch, tmp_path):
     monkeypatch.setitem(decoders.BY_NAME, "halved", Halved)
-    monkeypatch.setattr(Halved, "saved", decoders.Decoder.saved | saved)
-    with pytest.raises(TypeError, match="each of its fields"):
+    monkeypatch.setattr(Halved, "_fit", lambda self, *_: replace(self, scale=np.array([0.5])))
+    with pytest.raises(ValueError, match="scale is of the wrong type"):
         save(SVC(decoder="halved").fit(*blobs()), tmp_path / "model.svm")
+    assert not list(tmp_path.iterdir())
+
+
+@dataclass(frozen=True, eq=False)
+class Centroids(members.Member):
+    centres: Floats
+
+    def log_proba(self, rows):
+        return log_softmax(-cdist(self.scaled(rows), self.centres, "sqeuclidean") / 2)
+
+    def check_matches(self, n_features, n_classes):
+        if self.centres.shape != (n_classes, n_features):
+            raise ValueError("The centroids do not match the model.")
+
+
+class CentroidsCandidate(Candidate):
+    name = "centroids"
+
+    def fit(self, task, trial):
+        data, scaling = task.problem.data, self.features.standardised
+        raw = task.raw[data.rows]
+
+        def member_of(samples):
+            rows, labels = scaled_by(raw[samples], scaling), data.labels[samples]
+            centres = np.array([rows[labels == k].mean(axis=0) for k in range(data.n_classes)])
+            return Centroids(centres, preparation=scaling)
+
+        held_out = np.empty((len(data), data.n_classes))
+        for train, test in make_splits(data, 5, task.problem.seed):
+            held_out[test] = member_of(train).log_proba(raw[test])
+        return Fitted(member_of(slice(None)), held_out, {})
+
+
+@dataclass(frozen=True)
+class ColourColumn(columns.Column):
+    type_name = "colour"
+
+    fill: str
+
+    @classmethod
+    def detect(cls, raw):
+        words, _ = raw.sample
+        return cls.fit(raw) if len(words) and all(map(cls.recognises, words)) else None
+
+    @classmethod
+    def fit(cls, raw):
+        return cls(raw.name, str(raw.words[0][0]))
+
+    @property
+    def feature_names(self):
+        return [f"{self.name} {part}" for part in ("red", "green", "blue")]
+
+    @property
+    def role(self):
+        return "colours"
+
+    @staticmethod
+    def recognises(word):
+        return bool(re.fullmatch("#[0-9a-f]{6}", word))
+
+    def encode(self, cells, rows):
+        words = [word if self.recognises(word) else self.fill for word in map(str, cells)]
+        return np.array([list(bytes.fromhex(word[1:])) for word in words], float)
+
+
+def served(cli, table):
+    """A model with a reject rule, and `inspect --json`. Its file, m.svm, answers as it does."""
+    model = AutoClassifier(target="label", max_reject=0.1, novelty=0.02).fit(table[::2])
+    new = table[1::2]
+    decision, proba = model.decide(new), model.predict_proba(new)
+    assert 0.75 < decision.accepted.mean() < 0.97
+    assert np.mean((decision.prediction == new.label)[decision.accepted]) > 0.85
+
+    save(model, "m.svm")
+    np.testing.assert_array_equal(load("m.svm").predict_proba(new), proba)
+    np.testing.assert_allclose(load("m.svm").predict_proba(new[:2].to_dict("records")), proba[:2])
+    new.to_csv("new.csv", index=False)
+    answers = cli("predict m.svm new.csv").frame()
+    assert answers.prediction.tolist() == decision.prediction.tolist()
+    assert answers.reason.tolist() == decision.reason.tolist()
+    np.testing.assert_allclose(answers.confidence, decision.confidence, atol=1e-4)
+    return model, json.loads(cli("inspect m.svm --json").out)
+
+
+def test_a_new_member_need_not_be_a_kernel_machine(monkeypatch, cli):
+    monkeypatch.setitem(members.BY_NAME, "centroids", Centroids)
+    monkeypatch.setattr("suresvm.ensemble.fit.CANDIDATES", [CentroidsCandidate])
+    y = np.arange(400) % 3
+    X = np.random.default_rng(0).normal(size=(400, 6)) + 2.5 * np.eye(6)[y]
+    model, summary = served(cli, pd.DataFrame(X).add_prefix("x").assign(label=y))
+    assert [(own["name"], own["status"]) for own in summary["members"]] == [
+        ("plain", "kept"),
+        ("centroids", "kept"),
+    ]
+    plain, centroids = model.estimator_[-1].kernel_model_.members
+    rows = model.estimator_[0].transform(pd.DataFrame(X).add_prefix("x"))
+    pooled = plain.weight * plain.log_proba(rows) + centroids.weight * centroids.log_proba(rows)
+    np.testing.assert_allclose(model.estimator_[-1].predict_log_proba(rows), log_softmax(pooled))
+    assert "\nmember centroids" in cli("inspect m.svm").out
+    assert cli("export m.svm -o m.onnx", check=False).fails_with("Centroids")
+
+
+def test_a_new_column_type_is_detected_saved_and_described(monkeypatch, cli):
+    others = dict(columns.BY_NAME)
+    monkeypatch.setitem(columns.BY_NAME, "colour", ColourColumn)
+    for name, kind in others.items():  # the first that accepts a column gets it
+        monkeypatch.delitem(columns.BY_NAME, name)
+        monkeypatch.setitem(columns.BY_NAME, name, kind)
+    random = np.random.default_rng(0)
+    colours = random.choice(random.integers(0, 256, (150, 3), np.uint8), 400)
+    paints = [f"#{colour.tobytes().hex()}" for colour in colours]
+    table = pd.DataFrame({"paint": paints, "size": random.normal(size=400)})
+    _, summary = served(cli, table.assign(label=colours.argmax(axis=1)))
+    assert summary["columns"][0] == {"name": "paint", "type": "colour", "role": "colours"}
+    assert summary["n_features"] == 4
+    assert "'paint': colours" in cli("inspect m.svm").out
+    assert cli("export m.svm -o m.onnx", check=False).fails_with("'paint'")
 
 
 class LibsvmSolver(Solver):

@@ -1,4 +1,6 @@
+import json
 import time
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -13,9 +15,10 @@ from sklearn.metrics import roc_auc_score
 from sklearn.utils.estimator_checks import check_estimator
 
 from suresvm import AutoSVC, RejectClassifier, TunedSVC, libsvm, load, save
-from suresvm.ensemble import ard as relevance
-from suresvm.ensemble import members
-from suresvm.ensemble import selection as contest
+from suresvm.ensemble import ard, ard_svm
+from suresvm.ensemble.ard_svm import ArdLaplacian
+from suresvm.ensemble.svms import Svm
+from suresvm.plot import SearchDisplay
 from suresvm.tables.scaling import scaled_by
 
 
@@ -73,7 +76,7 @@ def test_widths_find_the_few_relevant_features(on_few_relevant):
 
 def test_the_likelihood_and_its_slopes_match_the_definition():
     X, y = blobs(40, 2, features=3)
-    block, targets = relevance._Block(X, y), y - y.mean()
+    block, targets = ard._Block(X, y), y - y.mean()
 
     def slow(logs):
         covariance = gram(X * np.exp(logs[1:]), X * np.exp(logs[1:]), "laplacian")
@@ -90,10 +93,10 @@ def test_the_likelihood_and_its_slopes_match_the_definition():
 
 @pytest.mark.parametrize("is_cross_fitted", [True, False])
 def test_widths_leak_labels_unless_they_are_cross_fitted(monkeypatch, calls_of, is_cross_fitted):
-    monkeypatch.setattr(relevance, "_PRIOR_SCALE", 5)  # or the prior would hide a leak
+    monkeypatch.setattr(ard, "_PRIOR_SCALE", 5)  # or the prior would hide a leak
     if not is_cross_fitted:
-        monkeypatch.setattr(members, "make_splits", lambda data, *_: [(np.arange(len(data)),) * 2])
-    calls, ratios = calls_of(members, "_with_widths"), []
+        monkeypatch.setattr(ard_svm, "make_splits", lambda data, *_: [(np.arange(len(data)),) * 2])
+    calls, ratios = calls_of(ArdLaplacian, "fit"), []
     for seed in range(4):
         X = np.random.default_rng(seed).normal(size=(2200, 60))
         y = X[:, :30].sum(axis=1) + X[:, 30:].sum(axis=1) / 2 > 0
@@ -123,7 +126,7 @@ def test_a_few_wide_rows_of_noise_do_not_fool_it():
     y = np.arange(40) % 2
     fits = [AutoSVC().fit(np.random.default_rng(k).normal(size=(40, 1000)), y) for k in (1, 3, 6)]
     assert not any(auto.beats_class_shares_ for auto in fits)
-    assert fits[0].cv_reason_ == "there are fewer than 100 different rows"
+    assert {own["cv"] for auto in fits for own in auto.members_} == {"folds"}
 
 
 def test_a_raw_table_is_sent_to_the_preparer():
@@ -154,7 +157,10 @@ def test_groups_are_held_out_together():
     X, y = random.normal(size=(30, 8))[groups] + 0.1 * random.normal(size=(300, 8)), groups % 2
     assert log_loss(AutoSVC().fit(X, y).held_out_proba_, y) < 0.1
     grouped = AutoSVC().fit(X, y, groups=groups)
-    assert min(own["log_loss"] or 1 for own in grouped.members_) > 0.5
+    losses = [own["log_loss"] for own in grouped.members_]
+    assert len(losses) > 1
+    assert None not in losses
+    assert min(*losses, log_loss(grouped.held_out_proba_, y)) > 0.5
 
 
 def test_a_row_of_weight_0_is_predicted_and_changes_nothing():
@@ -175,7 +181,8 @@ def test_sparse_rows_stay_sparse(has_measurements):
     if has_measurements:
         X[:, -1] = 1e4 * random.lognormal(y)
     auto = AutoSVC().fit(sparse.csr_array(X[:300]), y[:300])
-    assert sparse.issparse(auto.best_estimator_.support_vectors_)
+    (block,) = auto.kernel_model_.machines.blocks
+    assert sparse.issparse(block.vectors)
     assert auto.score(sparse.csr_array(X[300:]), y[300:]) > 0.9
     assert np.isnan(auto.feature_importances_[-1]) != has_measurements
     dense, same = auto.predict_proba(X[300:]), auto.predict_proba(sparse.csr_array(X[300:]))
@@ -183,30 +190,31 @@ def test_sparse_rows_stay_sparse(has_measurements):
 
 
 def test_on_large_data_a_subsample_shows_who_does_not_pay(calls_of):
-    calls = calls_of(contest, "fit_candidate")
+    fits = calls_of(Svm, "fit"), calls_of(ArdLaplacian, "fit")
     auto = AutoSVC().fit(*few_relevant(3000, n_features=12))
-    on_all = [call.result.candidate.name for call in calls if len(call.result.log_proba) == 3000]
+    on_all = [call.arguments[0].name for call in chain(*fits) if len(call.result.log_proba) == 3000]
     dropped = [own["name"] for own in auto.members_ if own["status"].endswith("on a subsample")]
     assert "widths" in on_all
     assert len(dropped) >= 2
     assert set(dropped).isdisjoint(on_all)
     kept = [own for own in auto.members_ if own["status"] == "kept"]
-    assert len(kept) == sum(member.weight > 0 for member in auto.kernel_model_.members)
+    assert len(kept) == len(auto.kernel_model_.members)
 
 
 def test_members_that_time_does_not_allow_are_left_out(monkeypatch, tmp_path):
     """The clock jumps past the deadline as the third of the other members begins."""
-    clock, begun = time.monotonic, []
+    clock, fit, begun = time.monotonic, Svm.fit, []
 
-    def fit_candidate(candidate, *rest):
+    def counted_fit(candidate, *rest):
         begun.append(candidate.name)
-        return members.fit_candidate(candidate, *rest)
+        return fit(candidate, *rest)
 
-    monkeypatch.setattr(contest, "fit_candidate", fit_candidate)
+    monkeypatch.setattr(Svm, "fit", counted_fit)
     monkeypatch.setattr(time, "monotonic", lambda: clock() + 1e4 * (len(begun) > 2))
     X, y = blobs(200)
     auto = AutoSVC(max_time=1000).fit(X, y)
-    assert [own["name"] for own in auto.members_ if own["status"] == "out of time"] == begun[2:]
+    late = [own["name"] for own in auto.members_ if own["status"] == "out of time"]
+    assert late == [begun[2], "widths"]
     assert np.isnan(auto.feature_importances_).all()
     save(auto, tmp_path / "m.svm")
     assert load(tmp_path / "m.svm").score(X, y) > 0.9
@@ -232,50 +240,58 @@ def test_a_reject_rule_rests_on_the_pool_and_knows_novel_rows():
     assert set(gate.decide(T * 1e3 + 2e4).reason) == {"novel"}
 
 
-def test_the_plain_member_takes_the_same_rows(on_few_relevant, tmp_path):
-    X, y = few_relevant(600)
-    plain = on_few_relevant.best_estimator_
-    assert log_loss(plain.held_out_proba_, y) == pytest.approx(
-        by_name(on_few_relevant)["plain"]["log_loss"]
-    )
-    save(on_few_relevant, tmp_path / "m.svm")
-    loaded = load(tmp_path / "m.svm")
-    assert (loaded.best_estimator_.predict_proba(X) == plain.predict_proba(X)).all()
-    assert (loaded.margins(X) == plain.with_decoder("hinge").margins(X)).all()
-    assert loaded.members_ == on_few_relevant.members_
-    with pytest.raises(ValueError, match="holds no scaling"):
-        libsvm.write_model(loaded, tmp_path / "theirs", probability=False)
+def test_its_score_is_the_ensembles_own(on_few_relevant):
+    loss = log_loss(on_few_relevant.held_out_proba_, few_relevant(600)[1])
+    assert -on_few_relevant.best_score_ == pytest.approx(loss)
+    assert by_name(on_few_relevant)["plain"]["log_loss"] > 1.3 * loss
 
 
-def test_plain_train_gives_a_pool_that_serves_as_a_search_did(cli, iris):
-    iris.assign(species=iris.species.factorize()[0]).to_csv("iris.csv", index=False)
-    trained = cli("train iris.csv -o m.svm").out
-    assert all(f"\n{line}" in trained for line in ("gamma", "C ", "tuned", "members", "importance"))
+@pytest.mark.parametrize(("n", "n_features", "n_kept"), [(600, 30, 2), (300, 200, 1)])
+def test_only_members_of_some_weight_are_stored_and_they_know_novel_rows(n, n_features, n_kept):
+    """The plain member is poor on the first data, and is left out on the second."""
+    T = few_relevant(1000, 1, n_features)[0]
+    gate = RejectClassifier(AutoSVC(), novelty=0.02).fit(*few_relevant(n, 0, n_features))
+    save(gate, "m.svm")
+    loaded, members = load("m.svm"), gate.estimator_.members_
+    assert loaded.estimator_.members_ == members
+    assert loaded.estimator_.best_score_ == gate.estimator_.best_score_
+    kept = [own for own in members if own["status"] == "kept"]
+    assert [own["name"] for own in kept] == ["plain", "widths"][-n_kept:]
+    weights = [member.weight for member in loaded.estimator_.kernel_model_.members]
+    assert weights == [own["weight"] for own in kept]
+    assert min(weights) > 0
+    assert np.mean(loaded.decide(T).reason == "novel") < 0.05
+    for far in (T + 20, T - 20, T * 50):
+        with pytest.warns(UserWarning, match="drifted"):
+            assert set(loaded.decide(far).reason) == {"novel"}
+
+
+def test_what_needs_one_svm_refuses_it(on_few_relevant):
+    with pytest.raises(TypeError, match="AutoSVC"):
+        libsvm.write_model(on_few_relevant, "theirs", probability=False)
+    with pytest.raises(TypeError, match="ensemble has no one search"):
+        SearchDisplay.from_estimator(on_few_relevant)
+
+
+def test_plain_train_gives_an_ensemble_that_the_other_commands_take(cli, iris):
+    assert "\nimportance" in cli("train iris.csv -o m.svm").out
+    assert type(load("m.svm").estimator_[-1]) is AutoSVC
     assert "\nmember widths" in cli("inspect m.svm").out
     cli("threshold m.svm iris.csv -o gate.svm --novelty 0.05")
     cli("evaluate gate.svm iris.csv --report report.html")
-    pipeline = load("m.svm")
-    auto, rows = pipeline[-1], pipeline[0].transform(iris)
-    assert auto.cv_results_["params"][auto.best_index_] == auto.best_params_
-    with pytest.warns(UserWarning, match="plain member"):
-        libsvm.write_model(auto, "theirs", probability=False)
-    np.testing.assert_allclose(
-        libsvm.read_model("theirs").margins(rows), auto.margins(rows), atol=1e-6
-    )
 
 
 @pytest.mark.parametrize("option", ["--kernel rbf", "--scale robust", "--decoder auto", "--cv 3"])
-def test_an_option_that_chooses_the_model_gives_one_svm_in_format_1(cli, iris, option):
+def test_an_option_that_chooses_the_model_gives_one_svm(cli, iris, option):
     cli(f"train iris.csv -o m.svm {option}")
-    assert type(load("m.svm")[-1]) is TunedSVC
-    assert cli("inspect m.svm").out.split()[:2] == ["format", "1"]
+    assert type(load("m.svm").estimator_[-1]) is TunedSVC
 
 
 def test_on_a_real_skewed_table_it_beats_one_svm_by_far(real_data, cli):
     files = [real_data / "tables" / f"spam-{part}.csv" for part in ("train", "test")]
 
     def loss(options):
-        out = cli(f"train -o m.svm {options}", files[0], "--test", files[1]).out
-        return float(out.partition("test log-loss")[2].split()[0])
+        cli(f"train -o m.svm {options}", files[0])
+        return json.loads(cli("evaluate m.svm --json", files[1]).out)["log_loss"]
 
     assert loss("") < 0.75 * loss("--kernel rbf")

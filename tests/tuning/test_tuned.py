@@ -167,12 +167,14 @@ def test_meaningless_settings_are_refused(options):
 
 
 def test_train_tunes_what_was_not_given(cli, iris):
-    out = cli("train iris.csv -o m.svm --C 5").out
-    chosen = load("m.svm")[-1].best_params_
+    cli("train iris.csv -o m.svm --C 5")
+    out, chosen = cli("inspect m.svm").out, load("m.svm").estimator_[-1].best_params_
     assert chosen["C"] == 5
     assert f"{chosen['gamma']:.4g}" in out
     assert "gamma: the best of" in out
-    assert "C and gamma: the best of" in cli("train iris.csv -o m.svm --max-error 0.02").out
+    assert "C and gamma" not in out
+    cli("train iris.csv -o m.svm --kernel rbf --max-error 0.02")
+    assert "C and gamma: the best of" in cli("inspect m.svm").out
     cli("evaluate m.svm iris.csv --report page.html")
     assert "The search for C and gamma" in Path("page.html").read_text("utf-8")
 
