@@ -35,6 +35,7 @@ from suresvm.runtime.arrays import Floats
 from suresvm.solver.interface import SingularSpanError, Solver
 from suresvm.solver.solution import Outcome, Solution, empty_margins
 from suresvm.tables import columns
+from suresvm.tables.columns.numbers import NumberColumn
 from suresvm.tables.scaling import scaled_by
 from suresvm.training.folds import make_splits
 
@@ -224,6 +225,20 @@ def test_a_new_column_type_is_detected_saved_and_described(monkeypatch, cli):
     assert summary["n_features"] == 4
     assert "'paint': colours" in cli("inspect m.svm").out
     assert cli("export m.svm -o m.onnx", check=False).fails_with("'paint'")
+
+
+class LogColumn(NumberColumn):
+    type_name = "log"
+
+    def encode(self, cells, rows):
+        return np.log(super().encode(cells, rows))
+
+
+def test_a_new_type_of_numbers_is_not_exported_as_plain_numbers(monkeypatch, cli, iris):
+    monkeypatch.setitem(columns.BY_NAME, "log", LogColumn)
+    model = AutoClassifier(target="species", column_types={"width": "log"}, C=1, gamma=1)
+    save(model.fit(iris), "m.svm")
+    assert cli("export m.svm -o m.onnx", check=False).fails_with("'width'")
 
 
 class LibsvmSolver(Solver):

@@ -91,7 +91,8 @@ def table_of(model: Model) -> TableEncoding:
             "the concavity-contour features of images",
             "Train on the pixels, or on features that are computed outside the model.",
         )
-    unfit = [column for column in table.spelt if not isinstance(column, CategoryColumn)]
+    listed = () if isinstance(table.columns, NumberedColumns) else table.columns
+    unfit = [column for column in listed if type(column) not in (NumberColumn, CategoryColumn)]
     if unfit:
         raise refusal(
             " and ".join(f"the column {column.name!r} ({column.role})" for column in unfit),
