@@ -84,7 +84,8 @@ def test_a_small_prediction_does_without_numba(kernel, tmp_path):
     save(svc, tmp_path / "m.svm")
     code = (
         "import sys, numpy; from suresvm.modelfile import read_model\n"
-        "from suresvm.runtime.imports import avoiding_numba; model = read_model(sys.argv[1]).model\n"
+        "from suresvm.runtime.imports import avoiding_numba\n"
+        "model = read_model(sys.argv[1]).model\n"
         "with avoiding_numba(): print(model.log_proba(numpy.ones((1, 4)))[0, 0])\n"
         "assert not {'numba', 'sklearn'} & set(sys.modules)"
     )
