@@ -29,6 +29,7 @@ from suresvm.codes import ova
 from suresvm.codes.matrix import memberships
 from suresvm.decoders.base import fitted, log_softmax
 from suresvm.ensemble.base import Candidate, Fitted
+from suresvm.ensemble.weights import Weighted
 from suresvm.kernels.base import Basis, Kernel
 from suresvm.model import members
 from suresvm.runtime.arrays import Floats
@@ -210,12 +211,21 @@ def test_a_new_member_need_not_be_a_kernel_machine(monkeypatch, cli):
     assert cli("export m.svm -o m.onnx", check=False).fails_with("Centroids")
 
 
+def test_a_model_with_no_kernel_machine_gets_no_cascade(monkeypatch):
+    monkeypatch.setattr("suresvm.ensemble.fit.CANDIDATES", [CentroidsCandidate])
+    monkeypatch.setattr(
+        "suresvm.ensemble.selection.select_by_weight",
+        lambda fitted, problem: Weighted.of(fitted[1:], problem),
+    )
+    X, y = blobs(200)
+    with pytest.warns(UserWarning, match="would not pay"):
+        assert AutoClassifier(cascade=True).fit(X, y).score(X, y) > 0.9
+
+
 def test_a_new_column_type_is_detected_saved_and_described(monkeypatch, cli):
-    others = dict(columns.BY_NAME)
     monkeypatch.setitem(columns.BY_NAME, "colour", ColourColumn)
-    for name, kind in others.items():  # the first that accepts a column gets it
-        monkeypatch.delitem(columns.BY_NAME, name)
-        monkeypatch.setitem(columns.BY_NAME, name, kind)
+    at_the_head = {"colour": ColourColumn} | columns.BY_NAME  # the first to accept a column gets it
+    monkeypatch.setattr("suresvm.tables.inference.BY_NAME", at_the_head)
     random = np.random.default_rng(0)
     colours = random.choice(random.integers(0, 256, (150, 3), np.uint8), 400)
     paints = [f"#{colour.tobytes().hex()}" for colour in colours]

@@ -111,6 +111,8 @@ def fit_cascade(
 def _fit(trained: Trained, max_disagreement: float, seed: int | None, workers: Workers) -> Cascade:
     if not trained.model.takes_features:
         raise _NoGainError("a first stage needs features, and the kernel takes none")
+    if not trained.model.kernel_members:
+        raise _NoGainError("the model has no kernel values to spare")
     rows = trained.model.members[trained.model.reference].scaled(trained.rows)
     n_units, share_of_work = _size(trained, rows)
     data = _samples(trained, rows, workers)
