@@ -47,14 +47,17 @@ def predictions(back_end, calls_of):
 )
 def test_any_fitted_model_predicts_there_as_on_the_cpu(predictions, fitted):
     (X, y), (T, _) = blobs(60), blobs(300, seed=1)
-    expected = [fitted.fit(X, y).margins(T), fitted.decision_function(T), fitted.predict(T)]
+    fitted.fit(X, y)
+    finest = "predict_proba" if isinstance(fitted, AutoSVC) else "margins"
+    expected = {name: getattr(fitted, name)(T) for name in (finest, "decision_function", "predict")}
     assert not predictions
     fitted.set_params(device="cuda")
-    for method, own in zip(("margins", "decision_function", "predict"), expected, strict=True):
+    for method, own in expected.items():
         predictions.clear()
         np.testing.assert_allclose(getattr(fitted, method)(T), own, atol=1e-3)
         assert predictions
-    np.testing.assert_allclose(fitted.margins(sparse.csr_array(T[:1])), expected[0][:1], atol=1e-3)
+    of_sparse = getattr(fitted, finest)(sparse.csr_array(T[:1]))
+    np.testing.assert_allclose(of_sparse, expected[finest][:1], atol=1e-3)
 
 
 def test_threads_share_one_upload_and_any_layout_of_rows_will_do(back_end, calls_of):
