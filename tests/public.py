@@ -43,7 +43,7 @@ def members_of(name):
     return {
         member: getattr(value, member, None)
         for member in sorted(members - set(INTERNAL.get(name.split(".")[0], "").split()))
-        if not re.fullmatch(r"_.*|set_.*_request|set_output", member)
+        if not re.fullmatch(r"_.*|set_.*_request|set_output|set_params", member)
     }
 
 

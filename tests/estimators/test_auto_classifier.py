@@ -20,6 +20,7 @@ from typer.main import get_command
 
 from suresvm import SVC, AutoClassifier, RejectClassifier, TunedSVC, load, read_table, review, save
 from suresvm.cli.main import app
+from suresvm.estimators import base
 from suresvm.features import TablePreparer
 
 QUICK = {"C": 3, "gamma": 0.5}
@@ -207,6 +208,28 @@ def test_it_warns_of_drift_as_the_command_does(table, method):
         getattr(model, method)(table)
     with pytest.warns(UserWarning, match="drifted"):
         getattr(model, method)(table.assign(c=table.c * 100))
+
+
+def test_a_warning_points_at_the_callers_line(table):
+    model = AutoClassifier(**QUICK).fit(*rows_and_labels(table))
+    with pytest.warns(UserWarning, match="drifted") as caught:
+        model.decide(table.assign(c=table.c * 100))
+    assert caught[0].filename == __file__
+
+
+@pytest.mark.parametrize("options", [QUICK, {"C": [1, 3], "gamma": 1}])
+def test_a_fitted_model_takes_a_new_device(table, options, calls_of):
+    model = AutoClassifier(**options).fit(*rows_and_labels(table))
+    calls = calls_of(base, "on_device")
+    with warnings.catch_warnings(action="ignore"):  # of a GPU that is absent
+        for device in ("cuda", "cpu"):
+            model.set_params(device=device).predict(table)
+    assert [call.arguments[1] for call in calls] == ["cuda", "cpu"]
+
+
+def test_a_repeated_column_is_named(table):
+    with pytest.raises(ValueError, match="More than one column is named 'b'"):
+        AutoClassifier().fit(table[["b", "b", "c"]], table["kind"])
 
 
 def test_a_slip_in_an_option_costs_no_training(table, calls_of):

@@ -28,7 +28,7 @@ from suresvm import (
 from suresvm.codes import ova
 from suresvm.codes.matrix import memberships
 from suresvm.decoders.base import fitted, log_softmax
-from suresvm.ensemble.base import Candidate, Fitted
+from suresvm.ensemble.base import Fitted, Learner
 from suresvm.ensemble.weights import Weighted
 from suresvm.kernels.base import Basis, Kernel
 from suresvm.model import members
@@ -124,7 +124,7 @@ class Centroids(members.Member):
             raise ValueError("The centroids do not match the model.")
 
 
-class CentroidsCandidate(Candidate):
+class CentroidsCandidate(Learner):
     name = "centroids"
 
     def fit(self, task, trial):
@@ -195,7 +195,7 @@ def served(cli, table):
 
 def test_a_new_member_need_not_be_a_kernel_machine(monkeypatch, cli):
     monkeypatch.setitem(members.BY_NAME, "centroids", Centroids)
-    monkeypatch.setattr("suresvm.ensemble.fit.CANDIDATES", [CentroidsCandidate])
+    monkeypatch.setattr("suresvm.ensemble.fit.LEARNERS", [CentroidsCandidate])
     y = np.arange(400) % 3
     X = np.random.default_rng(0).normal(size=(400, 6)) + 2.5 * np.eye(6)[y]
     model, summary = served(cli, pd.DataFrame(X).add_prefix("x").assign(label=y))
@@ -212,7 +212,7 @@ def test_a_new_member_need_not_be_a_kernel_machine(monkeypatch, cli):
 
 
 def test_a_model_with_no_kernel_machine_gets_no_cascade(monkeypatch):
-    monkeypatch.setattr("suresvm.ensemble.fit.CANDIDATES", [CentroidsCandidate])
+    monkeypatch.setattr("suresvm.ensemble.fit.LEARNERS", [CentroidsCandidate])
     monkeypatch.setattr(
         "suresvm.ensemble.selection.select_by_weight",
         lambda fitted, problem: Weighted.of(fitted[1:], problem),

@@ -1,6 +1,6 @@
-"""`AutoSVC`'s ensemble: its candidate members, their selection and their weights."""
+"""`AutoSVC`'s ensemble: its base learners, their selection and their weights."""
 
-from suresvm.ensemble.base import Candidate
+from suresvm.ensemble.base import Learner
 from suresvm.runtime.imports import load_entry
 
 # Besides the plain one, which comes first. Each is fitted in turn, if it applies to the data.
@@ -14,4 +14,4 @@ _TABLE = (
     "svms:WordsExponential",
     "svms:WordsBalanced",
 )
-CANDIDATES: list[type[Candidate]] = [load_entry(__name__, entry) for entry in _TABLE]
+LEARNERS: list[type[Learner]] = [load_entry(__name__, entry) for entry in _TABLE]

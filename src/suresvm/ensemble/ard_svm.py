@@ -1,4 +1,4 @@
-"""The candidate that learns a length scale for each feature, and the importances that it shows."""
+"""The learner that learns a length scale for each feature, and the importances that it shows."""
 
 from dataclasses import replace
 

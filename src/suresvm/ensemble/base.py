@@ -1,4 +1,4 @@
-"""What every candidate for the ensemble must say about itself, and what it is fitted on."""
+"""What every base learner must say about itself, and what it is fitted on."""
 
 import time
 from abc import ABC, abstractmethod
@@ -14,7 +14,7 @@ from suresvm.training.problem import Problem
 
 
 class UnfinishedError(Exception):
-    """The message says why a candidate could not be fitted, for users."""
+    """The message says why a learner could not be fitted, for users."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,8 +41,8 @@ class Fitted:
     """What the fit chose, such as "C", for `AutoSVC.members_`."""
 
 
-class Candidate(ABC):
-    """One kind of member."""
+class Learner(ABC):
+    """Fits one kind of member."""
 
     name: ClassVar[str]
     n_fits: ClassVar[int] = 1

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from suresvm.ensemble import CANDIDATES
+from suresvm.ensemble import LEARNERS
 from suresvm.ensemble.base import Task
 from suresvm.ensemble.features import Features, range_scaling
 from suresvm.ensemble.selection import Entry, select
@@ -66,8 +66,8 @@ def fit_ensemble(
     task = Task(
         raw, replace(problem, settings=replace(problem.settings, stopping=stopping)), workers
     )
-    candidates = [kind(features) for kind in CANDIDATES]
-    entries = [Entry(plain, first), *(Entry(own) for own in candidates if own.applies())]
+    learners = [kind(features) for kind in LEARNERS]
+    entries = [Entry(plain, first), *(Entry(own) for own in learners if own.applies())]
     kept = select(entries[0], entries[1:], task)
 
     model, log_proba = _model_of(kept, task), kept.log_proba
@@ -118,6 +118,6 @@ def _model_of(kept: Weighted, task: Task) -> Model:
 
 
 def _importances(entries: list[Entry], task: Task) -> Floats:
-    """From the first candidate that can tell, kept or not."""
-    found = (own.candidate.importances(own.fitted, task) for own in entries if own.fitted)
+    """From the first learner that can tell, kept or not."""
+    found = (own.learner.importances(own.fitted, task) for own in entries if own.fitted)
     return next((own for own in found if own is not None), np.full(task.raw.shape[1], np.nan))

@@ -1,9 +1,9 @@
-"""Ensemble selection: fit the candidates, and keep those that lower the loss enough."""
+"""Ensemble selection: fit the learners, and keep those that lower the loss enough."""
 
 from dataclasses import dataclass, replace
 from typing import Any
 
-from suresvm.ensemble.base import Candidate, Fitted, Task, UnfinishedError
+from suresvm.ensemble.base import Fitted, Learner, Task, UnfinishedError
 from suresvm.ensemble.weights import Weighted, eliminate_backwards, log_loss, select_by_weight
 from suresvm.runtime import progress
 
@@ -14,9 +14,9 @@ _LEAST_GAIN = 0.01
 
 @dataclass(eq=False)
 class Entry:
-    """A candidate, and what has become of it."""
+    """A learner, and what has become of it."""
 
-    candidate: Candidate
+    learner: Learner
     fitted: Fitted | None = None
     """Its latest fit, which may be on a subsample."""
     log_loss: float | None = None
@@ -28,15 +28,15 @@ class Entry:
     def summary(self) -> dict[str, Any]:
         """See `AutoSVC.members_`."""
         unknown = dict.fromkeys(("kernel", "scaling", "balanced", "C", "gamma", "cv"))
-        settings = self.candidate.settings() | ({} if self.fitted is None else self.fitted.settings)
+        settings = self.learner.settings() | ({} if self.fitted is None else self.fitted.settings)
         outcome = {"log_loss": self.log_loss, "weight": self.weight, "status": self.status}
-        return {"name": self.candidate.name} | unknown | settings | outcome
+        return {"name": self.learner.name} | unknown | settings | outcome
 
 
 def select(plain: Entry, others: list[Entry], task: Task) -> Weighted:
     """`plain` is fitted already. Each entry gets its status."""
     assert plain.fitted is not None
-    is_large = plain.candidate.features.is_large
+    is_large = plain.learner.features.is_large
     if is_large:
         _try_on_subsample(plain, others, task)
     members = [plain.fitted, *_fit_each(others, task)]
@@ -64,10 +64,10 @@ def _try_on_subsample(plain: Entry, others: list[Entry], task: Task) -> None:
         if not members:
             return
         try:
-            baseline = plain.candidate.fit(task, plain.fitted)
+            baseline = plain.learner.fit(task, plain.fitted)
         except UnfinishedError:
             return
-    gains = {own.fitted: _LEAST_GAIN * own.candidate.n_fits for own in others if own.fitted}
+    gains = {own.fitted: _LEAST_GAIN * own.learner.n_fits for own in others if own.fitted}
     kept = eliminate_backwards([baseline, *members], gains, task.problem)
     for entry in others:
         if not entry.status and entry.fitted not in kept.members:
@@ -80,8 +80,8 @@ def _fit_each(entries: list[Entry], task: Task) -> list[Fitted]:
     for entry in (entry for entry in entries if not entry.status):
         try:
             task.check_time()
-            with progress.task(f"Fitting the {entry.candidate.name} member"):
-                entry.fitted = entry.candidate.fit(task, entry.fitted)
+            with progress.task(f"Fitting the {entry.learner.name} member"):
+                entry.fitted = entry.learner.fit(task, entry.fitted)
         except UnfinishedError as error:
             entry.status = str(error)
         else:

@@ -1,4 +1,4 @@
-"""The candidates that are one scaling and one kernel, with C and perhaps gamma searched."""
+"""The learners that are one scaling and one kernel, with C and perhaps gamma searched."""
 
 import math
 import time
@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 from suresvm.decoders import match
 from suresvm.decoders.base import by_blocks
-from suresvm.ensemble.base import Candidate, Fitted, Task, UnfinishedError
+from suresvm.ensemble.base import Fitted, Learner, Task, UnfinishedError
 from suresvm.ensemble.features import Preparation
 from suresvm.kernels.base import Kernel
 from suresvm.kernels.distance import ExponentialKernel, LaplacianKernel
@@ -39,7 +39,7 @@ _FIRST_GAMMAS = range(-4, 3, 2)
 _BY_LOG_LOSS = SearchOptions(None, None, "auto", "global", "log_loss", None)
 
 
-class Svm(Candidate):
+class Svm(Learner):
     kernel: ClassVar[type[Kernel]]
     balances_classes: ClassVar[bool] = False
     against_all: ClassVar[bool] = False

@@ -93,17 +93,18 @@ def prepare(options: Options, X: Any, y: Any, sample_weight: Any, groups: Any) -
     _check_classes(labels[used], _target_name(options, y))
     targets, tested, split = targets_of(used), used[:0], None
     if options.test is not None or rule.guarantee is not None:
+        drawn = inputs.seed_of(seed)
         with progress.silenced():
             features = clone(pipeline[0]).fit_transform(rows_at(used), targets.y)
         if options.test is not None:
             share = check_number("test", options.test, 0, 1)
-            number = int(seed) if isinstance(seed, Integral) else inputs.seed_of(seed) or 0
+            number = int(seed) if isinstance(seed, Integral) else drawn or 0
             kept, test = split_for_testing(features, targets.labels, targets.groups, share, number)
             used, tested, features = used[kept], used[test], features[kept]
             targets = targets_of(used)
         if rule.guarantee is not None:
             # The draw follows the features alone, so that an unused column changes nothing.
-            split = calibration_split(rule, features, features, targets, inputs.seed_of(seed))
+            split = calibration_split(rule, features, features, targets, drawn)
 
     rows, trained = rows_at(used), np.ones(len(used), bool) if split is None else ~split.untrained
     if isinstance(options.cv, list | tuple):  # pairs of the caller's rows
@@ -173,7 +174,7 @@ def pipeline_for(options: Options, X: Any, y: Any) -> Pipeline:
     if options.cascade:
         share, seed = options.max_disagreement, options.random_state
         classifier = CascadeClassifier(classifier, share, random_state=seed)
-    return Pipeline([("prepare", _transformer(options, X, y)), ("classify", classifier)])
+    return Pipeline([("prepare", _transformer(options, X, y)), ("svc", classifier)])
 
 
 def _transformer(options: Options, X: Any, y: Any) -> BaseEstimator:

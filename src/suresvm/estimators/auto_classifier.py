@@ -13,7 +13,7 @@ from suresvm.estimators.base import measures_similarity
 from suresvm.estimators.calibration_data import of_training_rows
 from suresvm.estimators.deciding import DecidingClassifier
 from suresvm.estimators.ignored_options import warn_of_ignored
-from suresvm.estimators.pipelines import all_steps
+from suresvm.estimators.pipelines import all_steps, fitted_steps
 from suresvm.estimators.rows import indexable, length, raw_rows, take
 from suresvm.evaluation.results import positions
 from suresvm.rejection.calibration_data import figures_of
@@ -154,6 +154,16 @@ class AutoClassifier(DecidingClassifier):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
         return tags
+
+    def set_params(self, **params: Any) -> Self:
+        """A fitted model also predicts on the new `device`, and with the new `n_jobs`."""
+        super().set_params(**params)
+        if hasattr(self, "estimator_"):
+            running = {name: params[name] for name in ("device", "n_jobs") if name in params}
+            classifier = fitted_steps(self)[-1]
+            for own in filter(None, (classifier, getattr(classifier, "estimator", None))):
+                own.set_params(**running)
+        return self
 
     def fit(
         self,

@@ -25,8 +25,8 @@ class AutoSVC(ModelClassifier):
 
     It tunes SVMs with several scalings and kernels, drops those that add too little, and combines
     the rest: `p = softmax(sum of weight * log p)`. The weights are fitted on held-out
-    probabilities, which are what a model would say of a training row had it not seen it. One
-    candidate, the plain member, is always tried: the "rbf" kernel on features in [0, 1].
+    probabilities, which are what a model would say of a training row had it not seen it. The
+    plain member is always tried: the "rbf" kernel on features in [0, 1].
 
     Parameters
     ----------
@@ -47,9 +47,9 @@ class AutoSVC(ModelClassifier):
     Attributes
     ----------
     members_ : list of dict
-        For each candidate its "name", "kernel", "scaling", "C", "gamma", whether its classes were
-        "balanced", the "cv" that gave its held-out values, their "log_loss", its "weight", and its
-        "status": "kept", or why not. A figure that was never found is None.
+        For each member tried, its "name", "kernel", "scaling", "C", "gamma", whether its classes
+        were "balanced", the "cv" that gave its held-out values, their "log_loss", its "weight", and
+        its "status": "kept", or why not. A figure that was never found is None.
     best_score_ : float
         The ensemble's held-out log-loss, negated so that higher is better. A model that version 0.2
         saved lacks it.

@@ -76,7 +76,7 @@ def of_new_rows(
     shuffled = _shuffled(X, features, labels, present, check_groups(groups, len(truth)), seed)
     fewest = fewest_rows(options.max_error, options.guarantee)
     split = split_new_rows(shuffled, truth, fewest, options.priors_of(classes))
-    return replace(data, reserved=split.divide(rows))
+    return replace(data, split=split.divide(rows))
 
 
 def calibration_split(
@@ -122,7 +122,7 @@ def of_training_rows(
         proba, truth, weights, similarity, None if check is None else check.reasons(X)
     )
     return replace(
-        data, rows=rows.take(weights > 0), reserved=None if split is None else split.divide(rows)
+        data, rows=rows.take(weights > 0), split=None if split is None else split.divide(rows)
     )
 
 

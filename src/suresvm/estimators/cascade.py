@@ -165,6 +165,7 @@ def _check_can_be_full_model(estimator: BaseEstimator) -> None:
     last = pipelines.last_step(estimator)
     if not isinstance(last, ModelClassifier):
         advice = " Put the RejectClassifier around the cascade." if hasattr(last, "decide") else ""
+        advice = " Give it cascade=True instead." if hasattr(last, "cascade") else advice
         raise TypeError(
             "estimator must be suresvm's SVC, TunedSVC or AutoSVC, or a pipeline that ends in one; "
             f"got a {type(last).__name__} (from {type(last).__module__}).{advice}"

@@ -36,7 +36,7 @@ class DecidingClassifier(Wrapper, SavedClassifier):
         """For the fitted `estimator_`, which was given so many rows."""
         rule = self.reject_rule_ = choose_rule(options, data)
         self.input_check_, self.classes_ = data.input_check, data.classes
-        self._report(options, "" if data.reserved is None else data.reserved.remark, n_rows)
+        self._report(options, "" if data.split is None else data.split.remark, n_rows)
         self.metrics_ = None
         if (rows := rows_under_priors(options, data)) is not None:
             self.conformal_scores_ = rows.conformal_scores(rule)

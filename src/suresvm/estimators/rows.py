@@ -17,7 +17,7 @@ from suresvm.images.pixels import are_images, from_pillow
 from suresvm.parallel.threads import Workers
 from suresvm.runtime.arrays import Integers, Mask, Matrix, is_sparse
 from suresvm.runtime.wording import listed
-from suresvm.tables.frames import as_frame, is_list_of_texts
+from suresvm.tables.frames import as_frame, check_unique, is_list_of_texts
 from suresvm.tables.keys import ColumnKeys
 from suresvm.tables.records import as_records, is_made_of_dicts
 from suresvm.training.data import TrainingSet
@@ -51,7 +51,9 @@ def raw_rows(X: Any) -> Any:
     if is_list_of_texts(X):
         return as_frame(X).iloc[:, 0].rename(getattr(X, "name", None))
     if is_made_of_dicts(X) or hasattr(X, "columns"):
-        return as_frame(X)
+        frame = as_frame(X)
+        check_unique(frame.columns)
+        return frame
     if isinstance(X, list | tuple) and len(X) and not are_images(X):
         return as_frame(X).infer_objects()  # as one array, numbers beside words would become text
     return X

@@ -21,7 +21,7 @@ from suresvm.runtime.wording import counted
 from suresvm.tables.cells import to_words
 from suresvm.tables.columns.numbers import NumberColumn
 from suresvm.tables.encoding import Step, TableEncoding
-from suresvm.tables.frames import Frame, check_unique, column_names
+from suresvm.tables.frames import Frame, column_names
 from suresvm.tables.labels import labelled, read_labels
 
 # Text with more different numbers than this holds measurements that were stored as text.
@@ -82,7 +82,6 @@ def read_training(path: Path, roles: Roles, options: ReadOptions) -> Examples:
         batch = whole(rows, places, options)
     if rows.columns is not None:
         examples = _from_table(batch, roles, places)
-        check_unique(examples.table.columns)
     elif any(vars(roles).values()):
         raise ValueError(f"{path} has no named columns, so no option can name one.")
     else:

@@ -41,17 +41,21 @@ def with_target(
 def with_guarantee(
     rule: RejectRule,
     planning: HeldOutPredictions,
-    reserved: HeldOutPredictions,
+    calibration: HeldOutPredictions,
     max_error: float,
     guarantee: float,
     per_class: bool,
 ) -> RejectRule:
-    """`reserved` has served for nothing else."""
+    """`calibration` has served for nothing else."""
     offsets = np.zeros(len(rule.thresholds))
     if per_class and len(planning.truth):
         offsets = _thresholds(rule, planning, Target(max_error), per_class).clip(-5, 40)
     thresholds, certificate = certify(
-        ScoredRows.of(planning, rule), ScoredRows.of(reserved, rule), offsets, max_error, guarantee
+        ScoredRows.of(planning, rule),
+        ScoredRows.of(calibration, rule),
+        offsets,
+        max_error,
+        guarantee,
     )
     return replace(rule, least_log_odds=thresholds, certificate=certificate)
 
@@ -83,12 +87,12 @@ class CalibrationData:
     """The classes' shares that the probabilities assume."""
     rows: HeldOutPredictions | None
     """None if the rule needs none, and they would have cost a cross-validation."""
-    reserved: GuaranteeRows | None = None
+    split: GuaranteeRows | None = None
 
 
 def choose_rule(options: RejectOptions, data: CalibrationData) -> RejectRule:
     rule, rows = options.given_rule(data.classes), rows_under_priors(options, data)
-    reserved = data.reserved
+    split = data.split
     priors = options.priors_of(data.classes)
     if priors is not None:
         rule = replace(rule, prior_ratios=priors / data.training_priors.clip(min=1e-12))
@@ -96,20 +100,20 @@ def choose_rule(options: RejectOptions, data: CalibrationData) -> RejectRule:
         return rule
     _check_defects(rows)
     if options.novelty is not None:
-        planning = rows if reserved is None else reserved.planning
+        planning = rows if split is None else split.planning
         rule = with_novelty(rule, planning, options.novelty)
 
     chosen = rule
     if options.target is not None:
         chosen = with_target(rule, rows, options.target, options.per_class)
     estimate = rows.estimate(chosen)  # with a guarantee too, it tells what one would have without
-    if reserved is not None:
+    if split is not None:
         assert options.max_error is not None
         assert options.guarantee is not None
         chosen = with_guarantee(
             rule,
-            reserved.planning.unweighted(),
-            reserved.calibration.unweighted(),
+            split.planning.unweighted(),
+            split.calibration.unweighted(),
             options.max_error,
             options.guarantee,
             options.per_class,

@@ -116,7 +116,7 @@ def _runner_up(model: Model, row: Matrix, answer: int, proba: Floats | None) -> 
     return int(np.where(np.arange(len(scores)) == answer, -np.inf, scores).argmax())
 
 
-def _may_have_reserved_rows(model: Model) -> bool:
+def _may_have_calibration_split(model: Model) -> bool:
     """A guarantee takes rows out before training, which shifts the positions that are recorded."""
     has_guarantee = model.reject is not None and model.reject.certificate is not None
     return has_guarantee and model.takes_features
@@ -132,7 +132,7 @@ def _influences(
         if training is not None:
             rows = found_rows(model, sample, possible, training)
             labels = np.unique(training.labels[rows]) if len(rows) else labels
-        elif not _may_have_reserved_rows(model):
+        elif not _may_have_calibration_split(model):
             rows = recorded_rows(model, sample)
         label = classes[labels[0]] if len(labels) == 1 else None
         return Influence(tuple(rows.tolist()), label, weight)
@@ -171,7 +171,7 @@ def _notes_on_rows(model: Model, listed: list[Influence], training: Labelled | N
             f"The training data given lack {n_unknown:,} of these {len(listed):,} rows. "
             "Was the model trained on others, or have they changed since?"
         ]
-    if _may_have_reserved_rows(model):
+    if _may_have_calibration_split(model):
         cause = "A guarantee may have kept rows out of training, and the model does not say which"
     elif model.support is None or not model.support.are_training_rows:
         cause = "This model does not record which rows its support vectors were"

@@ -1,5 +1,6 @@
 """Progress and notices. Work reports here; whoever runs it decides what is shown."""
 
+import inspect
 import logging
 import sys
 import time
@@ -25,7 +26,11 @@ class Reporter:
         self.notice(text)
 
     def warn(self, text: str) -> None:
-        warnings.warn(text, stacklevel=3)
+        """At the line that called into suresvm, since Python shows a text once for each line."""
+        frame, level = inspect.currentframe(), 1
+        while frame is not None and frame.f_globals.get("__name__", "").startswith("suresvm."):
+            frame, level = frame.f_back, level + 1
+        warnings.warn(text, stacklevel=level)
 
 
 class LineReporter(Reporter):

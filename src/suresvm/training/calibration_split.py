@@ -122,28 +122,28 @@ class ShuffledRows:
     def first(self, n_units: float) -> Mask:
         return self.present & (self.places < n_units)
 
-    def counted(self, reserved: Mask) -> Integers:
-        """The reserved rows that count: independent draws of the rows that will come."""
-        rows = self.ordered_rows[reserved[self.ordered_rows]]
+    def counted(self, calibration: Mask) -> Integers:
+        """The calibration rows that count: independent draws of the rows that will come."""
+        rows = self.ordered_rows[calibration[self.ordered_rows]]
         return rows[one_row_a_group(self.places[rows], self.largest_unit, self.random)]
 
-    def spared(self, reserved: Mask, labels: Integers) -> Mask:
-        """The reserved rows that training must have, or it would lose a class."""
+    def spared(self, calibration: Mask, labels: Integers) -> Mask:
+        """The calibration rows that training must have, or it would lose a class."""
         present, spared = self.present, np.zeros(len(labels), bool)
-        for label in np.setdiff1d(labels[present], labels[present & ~reserved]):
+        for label in np.setdiff1d(labels[present], labels[present & ~calibration]):
             if label not in labels[spared]:
                 spared |= self.places == self.places[present & (labels == label)].min()
         return spared
 
-    def remark(self, counted: Integers, reserved: Mask, trained: Mask | None = None) -> str:
+    def remark(self, counted: Integers, calibration: Mask, trained: Mask | None = None) -> str:
         """What a user should know about the rows counted, if anything."""
-        if len(counted) < reserved.sum():
+        if len(counted) < calibration.sum():
             cause = "The classes must have the shares in priors"
             if self.largest_unit > 1:
                 cause = "The rows come in groups" if self.has_groups else "Many rows are copies"
             return (
                 f"{cause}, so the guarantee can count only {len(counted):,} of its "
-                f"{reserved.sum():,} rows."
+                f"{calibration.sum():,} rows."
             )
         n_seen = (
             0
@@ -168,22 +168,22 @@ class CalibrationSplit:
     remark: str
 
     def divide(self, rows: HeldOutPredictions) -> GuaranteeRows:
-        # A reserved row that training had to have proves nothing. To drop it would hide an error.
+        # A calibration row that training had to have proves nothing. To drop it would hide an error.
         was_trained_on = ~self.untrained[self.counted]
-        calibration = rows.take(self.counted).with_sure_errors(was_trained_on)
-        return GuaranteeRows(rows.take(self.planning), calibration, self.remark)
+        counted = rows.take(self.counted).with_sure_errors(was_trained_on)
+        return GuaranteeRows(rows.take(self.planning), counted, self.remark)
 
 
 def split_training_rows(shuffled: ShuffledRows, labels: Integers, share: float) -> CalibrationSplit:
     """Keep a share of the units out of training. The others' held-out values plan the tests."""
-    reserved = shuffled.first(share * shuffled.n_units - 1e-9)
-    untrained = reserved & ~shuffled.spared(reserved, labels)
+    calibration = shuffled.first(share * shuffled.n_units - 1e-9)
+    untrained = calibration & ~shuffled.spared(calibration, labels)
     if not untrained.any():
         unit = "groups" if shuffled.has_groups else "rows"
         raise ValueError(f"There are too few {unit} for a calibration split of {share:.0%}.")
-    trained, counted = shuffled.present & ~untrained, shuffled.counted(reserved)
+    trained, counted = shuffled.present & ~untrained, shuffled.counted(calibration)
     return CalibrationSplit(
-        untrained, trained, counted, shuffled.remark(counted, reserved, trained)
+        untrained, trained, counted, shuffled.remark(counted, calibration, trained)
     )
 
 
@@ -193,11 +193,13 @@ def split_new_rows(
     """For a model that has seen none of the rows."""
     spare_units = shuffled.n_units - _TIMES_THE_FEWEST * fewest_rows
     planning = shuffled.first(min(_PLANNING_SHARE * shuffled.n_units, spare_units))
-    reserved = shuffled.present & ~planning
-    counted = shuffled.counted(reserved)
+    calibration = shuffled.present & ~planning
+    counted = shuffled.counted(calibration)
     if priors is not None:
         counted = counted[drawn_by_priors(truth[counted], priors, shuffled.random)]
-    return CalibrationSplit(shuffled.present, planning, counted, shuffled.remark(counted, reserved))
+    return CalibrationSplit(
+        shuffled.present, planning, counted, shuffled.remark(counted, calibration)
+    )
 
 
 def _first_copies(duplicate_sets: Integers) -> Integers:

@@ -88,7 +88,8 @@ def compare(
         }
         for trial, result in zip(trials, results, strict=True)
     ]
-    basis = "test rows" if testing else "held-out margins"
+    kind = "training" if fitting.cv == "train" else "held-out"
+    basis = "test rows" if testing else f"{kind} margins"
     note = f"Measured on the {basis} of {len(truth):,} training rows: there is no test file."
     note = f"Measured on {len(truth):,} test rows." if testing else note
     note += "\nReject rates are read off the curves. Later codes reuse earlier ones' kernel rows."

@@ -98,6 +98,6 @@ def _median(numbers: Floats) -> float:
 
 
 def _counts_rows(numbers: Floats) -> bool:
-    """Measurements that lie so densely would repeat. Gaps are allowed, for a test split."""
+    """Measurements that lie so densely would repeat. Some may be absent, as in a test split."""
     is_dense = len(numbers) >= 30 and np.ptp(numbers) < 2 * len(numbers)
     return bool(is_dense and (numbers % 1 == 0).all() and len(np.unique(numbers)) == len(numbers))
