@@ -14,7 +14,7 @@ from sklearn.base import clone
 from sklearn.datasets import load_digits
 from sklearn.frozen import FrozenEstimator
 from sklearn.metrics import log_loss
-from sklearn.model_selection import cross_val_score
+from sklearn.model_selection import KFold, PredefinedSplit, cross_val_score
 from sklearn.utils.estimator_checks import check_estimator
 from typer.main import get_command
 
@@ -225,6 +225,72 @@ def test_a_fitted_model_takes_a_new_device(table, options, calls_of):
         for device in ("cuda", "cpu"):
             model.set_params(device=device).predict(table)
     assert [call.arguments[1] for call in calls] == ["cuda", "cpu"]
+
+
+GAPPED = {
+    "list with NaN": lambda labels: [np.nan if own is None else own for own in labels],
+    "Arrow dictionary": lambda labels: pa.chunked_array([labels]).dictionary_encode(),
+    "Polars": pl.Series,
+    "pandas": lambda labels: pd.Series(labels).convert_dtypes(),
+}
+
+
+@pytest.mark.parametrize("form", GAPPED.values(), ids=GAPPED)
+@pytest.mark.parametrize("classes", [["a", "b", "c", "d"], [2, 10, 11, 12]])
+def test_a_missing_label_is_never_a_class(form, classes):
+    X, y = flowers()
+    labels = [None if row % 10 == 3 else classes[own] for row, own in enumerate(y)]
+    with pytest.warns(UserWarning, match="with no label"):
+        model = AutoClassifier(**QUICK).fit(X, form(labels))
+    assert list(map(str, model.classes_)) == list(map(str, classes))
+    assert np.isnan(model.held_out_proba_[:, 0]).tolist() == [own is None for own in labels]
+    with pytest.raises(ValueError, match="no label, at row 3"):
+        SVC().fit(X, form(labels))
+
+
+@pytest.mark.filterwarnings("ignore:A column-vector y")
+@pytest.mark.parametrize("form", [list, np.asarray, pa.array, pd.Series.to_frame])
+def test_labels_left_in_the_table_are_no_feature(table, form):
+    X, y = rows_and_labels(table)
+    model = AutoClassifier(**QUICK).fit(table, form(y))
+    expected = AutoClassifier(**QUICK).fit(X, y).held_out_proba_
+    np.testing.assert_array_equal(model.held_out_proba_, expected)
+
+
+def test_a_threshold_may_be_given_by_class(table):
+    threshold = {"setosa": 0.6, "versicolor": 0.7, "virginica": 0.8, "wide": 0.9}
+    model = AutoClassifier(target="kind", threshold=threshold, **QUICK).fit(table)
+    assert model.threshold_ == pytest.approx([0.6, 0.7, 0.8, 0.9])
+
+
+@pytest.mark.parametrize("form", [pd.Index, pd.Series, pl.Series, np.array])
+def test_names_of_columns_are_saved_in_any_form(table, form):
+    save(AutoClassifier(target="kind", drop=form(["note"]), **QUICK).fit(table), "model.svm")
+    assert list(load("model.svm").drop) == ["note"]
+
+
+def test_folds_by_position_are_of_the_callers_rows(table):
+    pairs = list(KFold(3, shuffle=True, random_state=0).split(table))
+    folds = np.zeros(len(table), int)
+    for number, (_, test) in enumerate(pairs):
+        folds[test] = number
+    masks = [(folds != number, folds == number) for number in range(3)]
+    first, *others = (
+        AutoClassifier(target="kind", test=0.2, cv=cv, **QUICK).fit(table).held_out_proba_
+        for cv in (pairs, iter(pairs), PredefinedSplit(folds), masks)
+    )
+    for other in others:
+        np.testing.assert_array_equal(other, first)
+
+
+def test_a_rule_on_training_rows_is_said_to_be_so(table):
+    with pytest.warns(UserWarning, match="rests on training rows"):
+        AutoClassifier(target="kind", cv="train", max_error=0.1, **QUICK).fit(table)
+
+
+def test_it_is_scored_by_its_target_column(table):
+    model = AutoClassifier(target="kind", **QUICK).fit(table)
+    assert model.score(table) == np.mean(model.predict(table) == table["kind"])
 
 
 def test_a_repeated_column_is_named(table):

@@ -42,7 +42,10 @@ class Fitted:
 
 
 class Learner(ABC):
-    """Fits one kind of member."""
+    """Fits one kind of member. A new class of `Member` also goes in `model.members.BY_NAME`.
+
+    `training.folds.cross_validate` gives held-out values that respect duplicates and groups.
+    """
 
     name: ClassVar[str]
     n_fits: ClassVar[int] = 1

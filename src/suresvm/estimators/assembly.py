@@ -1,5 +1,7 @@
 """From `AutoClassifier`'s options and raw rows to a pipeline whose transformers are fitted."""
 
+from collections.abc import Iterable
+from copy import copy
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -7,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, clone
+from sklearn.model_selection import PredefinedSplit
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils import column_or_1d
 
@@ -25,7 +28,7 @@ from suresvm.runtime import progress
 from suresvm.runtime.arguments import check_choice, check_number
 from suresvm.runtime.arrays import Array, Floats, Integers, Matrix
 from suresvm.runtime.wording import counted
-from suresvm.tables.cells import to_words
+from suresvm.tables.cells import spell, to_words
 from suresvm.tables.columns.numbers import NumberColumn
 from suresvm.tables.frames import as_frame, column_names, has_sparse_columns
 from suresvm.tables.inference import as_names, require_column
@@ -78,8 +81,8 @@ def prepare(options: Options, X: Any, y: Any, sample_weight: Any, groups: Any) -
     Where rows are split off, they are first fitted on all, only to find the duplicates.
     """
     rule, seed = RejectOptions.of(options), options.random_state
-    pipeline = pipeline_for(options, X, y)
     labels, weights, groups = _targets(options, X, y, sample_weight, groups)
+    pipeline = pipeline_for(options, X, y)
     used = _usable_rows(labels, weights)
     rule.check_weights(weights[used])
 
@@ -90,7 +93,7 @@ def prepare(options: Options, X: Any, y: Any, sample_weight: Any, groups: Any) -
     def rows_at(rows: Integers) -> Any:
         return X if len(rows) == len(labels) else take(X, rows)
 
-    _check_classes(labels[used], _target_name(options, y))
+    _check_classes(labels[used], _target_name(options, X, y))
     targets, tested, split = targets_of(used), used[:0], None
     if options.test is not None or rule.guarantee is not None:
         drawn = inputs.seed_of(seed)
@@ -107,10 +110,11 @@ def prepare(options: Options, X: Any, y: Any, sample_weight: Any, groups: Any) -
             split = calibration_split(rule, features, features, targets, drawn)
 
     rows, trained = rows_at(used), np.ones(len(used), bool) if split is None else ~split.untrained
-    if isinstance(options.cv, list | tuple):  # pairs of the caller's rows
-        kept = used[trained]
-        cv = [tuple(np.flatnonzero(np.isin(kept, own)) for own in pair) for pair in options.cv]
-        pipeline = pipeline_for(clone(options).set_params(cv=cv), X, y)
+    pairs = options.cv.split() if isinstance(options.cv, PredefinedSplit) else options.cv
+    if isinstance(pairs, Iterable) and not isinstance(pairs, str):  # of the caller's rows
+        kept, given = used[trained], np.arange(len(labels))
+        cv = [tuple(np.flatnonzero(np.isin(kept, given[own])) for own in pair) for pair in pairs]
+        pipeline = pipeline_for(copy(options).set_params(cv=cv), X, y)
     features = pipeline[0].fit_transform(rows_where(rows, trained), targets.y[trained])
     return Prepared(pipeline, rows, targets, split, features, used, tested, _typed(labels[tested]))
 
@@ -120,27 +124,39 @@ def _targets(
 ) -> tuple[Array, Floats, Integers | None]:
     """What `fit` was not given comes from the columns that the options name."""
     if y is None and options.target is not None:
-        y = _column(X, options.target)
+        y = column_of(X, options.target)
     inputs.require_y(options, y)
     if sample_weight is None and options.weight is not None:
-        cells = _column(X, options.weight)
+        cells = column_of(X, options.weight)
         sample_weight = NumberColumn(cells.name).encode(cells, cells.index)[:, 0]
     if groups is None and options.group is not None:
-        groups = to_words(_column(X, options.group))[1]
-    labels, n_rows = column_or_1d(np.asarray(y), warn=True), length(X)
+        groups = to_words(column_of(X, options.group))[1]
+    labels, n_rows = column_or_1d(inputs.as_labels(y), warn=True), length(X)
+    if pd.isna(labels).any():  # which may have made floats of integers
+        labels = pd.Series(labels).convert_dtypes().to_numpy(object, na_value=None)
     inputs.check_length("y", labels, n_rows)
     return labels, inputs.check_weights(sample_weight, n_rows), inputs.check_groups(groups, n_rows)
 
 
-def _column(X: Any, name: str) -> Any:
+def column_of(X: Any, name: str) -> Any:
     frame = as_frame(X)
     frame = frame.set_axis(column_names(frame.columns), axis=1)
     return frame[require_column(frame, name)]
 
 
-def _target_name(options: Options, y: Any) -> str | None:
+def _target_name(options: Options, X: Any, y: Any) -> str | None:
+    """Labels without a name may be a column of X all the same, which must not become a feature."""
     name = options.target or getattr(y, "name", None)
-    return name if isinstance(name, str) and name else None
+    if isinstance(name, str) and name:
+        return name
+    if y is None or not isinstance(X, pd.DataFrame):
+        return None
+    labels = inputs.as_labels(y).ravel()
+    for name, cells in X.items():
+        pairs = zip(cells.array, labels, strict=True)
+        if isinstance(name, str) and all(spell(cell) == spell(label) for cell, label in pairs):
+            return name
+    return None
 
 
 def _usable_rows(labels: Array, weights: Floats) -> Integers:
@@ -186,7 +202,7 @@ def _transformer(options: Options, X: Any, y: Any) -> BaseEstimator:
         },
         scale=options.scale or "auto",
         drop=[*as_names(options.drop), *filter(None, (options.group, options.weight))],
-        target=_target_name(options, y),
+        target=_target_name(options, X, y),
         sparse=has_sparse_columns(X),
     )
     if options.features is None:

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.utils.validation import validate_data
 
 from suresvm.estimators import inputs
-from suresvm.estimators.assembly import Prepared, prepare
+from suresvm.estimators.assembly import Prepared, column_of, prepare
 from suresvm.estimators.base import measures_similarity
 from suresvm.estimators.calibration_data import of_training_rows
 from suresvm.estimators.deciding import DecidingClassifier
@@ -81,7 +81,8 @@ class AutoClassifier(DecidingClassifier):
     metrics_ : dict
         The figures of `suresvm evaluate --json`, on the training rows when they are held out.
     test_metrics_ : dict or None
-        The same on the rows that `test` kept out. None without it.
+        The same on the rows that `test` kept out, each counted once whatever its weight. None
+        without it.
     held_out_proba_ : ndarray of shape (n_samples, n_classes)
         Each row's probabilities from a model that has not seen it, before any `priors`. NaN for a
         row that was not used. A model file does not keep them.
@@ -201,6 +202,8 @@ class AutoClassifier(DecidingClassifier):
         options.check_estimator(measures_similarity(pipeline))
         options.check_classes(targets.classes)
         warn_of_ignored(self, prepared)
+        if options.target is not None and options.guarantee is None and self.cv == "train":
+            progress.warn("With cv train the reject rule rests on training rows, which flatter it.")
         if len(prepared.tested):
             pipeline[0].transform(take(X, prepared.tested))  # so that a slip costs no training
         if on_prepared is not None:
@@ -218,6 +221,27 @@ class AutoClassifier(DecidingClassifier):
             self._accept_all(prepared, proba)
         self._measure(X, prepared, proba)
         return self
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Give the accuracy of `predict`.
+
+        Parameters
+        ----------
+        X : table, texts or images, of n_samples rows
+            New rows, in a form that `fit` takes.
+        y : array-like of shape (n_samples,), default=None
+            Their labels. None takes the column `target`.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Their weights.
+
+        Returns
+        -------
+        score : float
+            The share of right answers, accepted or not.
+        """
+        if y is None and self.target is not None:
+            y = column_of(X, self.target)
+        return float(super().score(X, y, sample_weight))
 
     def _accept_all(self, prepared: Prepared, proba: Floats) -> None:
         self.reject_rule_, self.classes_ = None, self.estimator_.classes_

@@ -2,6 +2,7 @@
 
 import inspect
 import warnings
+from numbers import Real
 
 import numpy as np
 
@@ -93,6 +94,6 @@ def of_rule(rule: RejectOptions, n_classes: int) -> Reasons:
     dearest = 1 - 1 / n_classes if rule.costs is None else np.max(rule.costs, axis=0).min()
     if rule.reject_cost is not None and rule.reject_cost >= dearest:
         reasons["reject_cost"] = f"no answer is expected to cost more than {dearest:.3g}"
-    if rule.threshold is not None and rule.costs is None and rule.threshold <= 1 / n_classes:
+    if isinstance(rule.threshold, Real) and rule.costs is None and 1 / n_classes >= rule.threshold:
         reasons["threshold"] = f"no answer has a confidence under {1 / n_classes:.3g}"
     return reasons

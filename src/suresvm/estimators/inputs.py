@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_array, check_random_state, column_or_1d, get_tags
 from sklearn.utils.multiclass import check_classification_targets
@@ -114,10 +115,24 @@ def check_length(name: str, given: Any, n_rows: int) -> None:
         )
 
 
+def as_labels(y: Any) -> Array:
+    """Missing ones stay missing.
+
+    NumPy alone makes the word "nan" of a NaN among words, and a class of a null in Arrow's
+    dictionaries.
+    """
+    cells = y.to_pylist() if hasattr(y, "to_pylist") else y
+    if isinstance(cells, list | tuple) and pd.isna(objects := np.array(cells, object)).any():
+        return objects
+    return np.asarray(y)
+
+
 def _check_labels(y: Any) -> Array:
     # Where they can find nothing, scikit-learn's checks would take a quarter of a small fit.
     is_plain = type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "iub" and len(y) > 0
     if not (is_plain and 2 * (int(y.max()) - int(y.min()) + 1) <= len(y)):
+        if (is_missing := pd.isna(as_labels(y))).any():
+            raise ValueError(f"Input y contains NaN, or no label, at row {is_missing.argmax()}.")
         y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
         check_classification_targets(y)  # warns if most labels are distinct
     return np.asarray(y)

@@ -70,8 +70,9 @@ def _plain(value: Any) -> Any:
         return recipe_of(value)
     if not hasattr(value, "to_numpy"):
         return value
-    if value.ndim == 1:  # priors or thresholds from pandas, by label
-        return value.to_dict()
+    if len(value.shape) == 1:  # priors or thresholds from pandas, by label; or names of columns
+        is_by_label = hasattr(value, "to_dict") and not all(isinstance(own, str) for own in value)
+        return value.to_dict() if is_by_label else list(value)
     return value.sort_index(axis=0).sort_index(axis=1).to_numpy()  # costs, in the classes' order
 
 

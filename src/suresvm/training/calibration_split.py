@@ -168,7 +168,7 @@ class CalibrationSplit:
     remark: str
 
     def divide(self, rows: HeldOutPredictions) -> GuaranteeRows:
-        # A calibration row that training had to have proves nothing. To drop it would hide an error.
+        # A calibration row that training needed proves nothing. To drop it would hide an error.
         was_trained_on = ~self.untrained[self.counted]
         counted = rows.take(self.counted).with_sure_errors(was_trained_on)
         return GuaranteeRows(rows.take(self.planning), counted, self.remark)
