@@ -109,7 +109,7 @@ class Model:
     def decoder(self) -> Decoder | None:
         return self.reference_member.decoder
 
-    @property
+    @cached_property
     def kernel(self) -> Kernel:
         """If the member has several, they differ only in gamma."""
         return self.machines.blocks[0].kernel
@@ -124,7 +124,7 @@ class Model:
             for kernel in kernels
         )
 
-    @property
+    @cached_property
     def is_calibrated(self) -> bool:
         return all(member.is_calibrated for member in self.members)
 
@@ -241,6 +241,8 @@ class Model:
         return np.column_stack([np.exp(self._log_proba(rows, similarity)), similarity])
 
     def _log_proba(self, rows: Matrix, similarity: Floats | None = None) -> Floats:
+        if len(self.members) == 1 and similarity is None and not self.is_log_pool:
+            return self.members[0].log_proba(rows)
         weights = [member.weight for member in self.members]
         terms = [
             self.reference_member.log_proba(rows, similarity)
