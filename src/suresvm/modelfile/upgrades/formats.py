@@ -1,6 +1,6 @@
 """Formats 1 and 2 to format 3. Format 2 only added types to format 1, so they are read alike."""
 
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any
 
 from suresvm.model.predictor import Model
@@ -53,7 +53,7 @@ def build(type_name: str, values: Values, place: str) -> Any:
     take = values.pop
     match type_name:
         case "cascade":
-            values = vars(take("full")) | {"first_stage": take("first_stage")} | values
+            values = _fields_of(take("full")) | {"first_stage": take("first_stage")} | values
             type_name = "model"
         case "model" | "pooled model":
             values |= {"is_log_pool": type_name == "pooled model", "reference": 0}
@@ -104,7 +104,7 @@ def typed_column(values: Values, is_marked: bool) -> tuple[str, Values]:
 
 def upgraded(model: Model, recipe: Recipe, manifest: Json, reader: Reader) -> tuple[Model, Recipe]:
     """Gather in the model what stood elsewhere in the file. The recipe is changed in place."""
-    values = vars(model) | {
+    values = _fields_of(model) | {
         key: reader.read(manifest[old], old) for old, key in _RECORDS.items() if old in manifest
     }
     for part in list(recipes_in(recipe)):
@@ -119,7 +119,7 @@ def upgraded(model: Model, recipe: Recipe, manifest: Json, reader: Reader) -> tu
             attributes["class_prior_"] = attributes["best_estimator_"].attributes["class_prior_"]
             drop_search(attributes)
         elif part.kind == "RejectClassifier" and attributes and model.reject is not None:
-            rule = vars(model.reject) | {"reject_cost": arguments["reject_cost"]}
+            rule = _fields_of(model.reject) | {"reject_cost": arguments["reject_cost"]}
             values["reject"] = schema.build("reject rule", rule, "estimator")
     return _without_idle_member(schema.build("model", values, "model")), recipe
 
@@ -136,3 +136,8 @@ def _without_idle_member(model: Model) -> Model:
     if model.members[0].weight > 0 or measures_novelty or model.first_stage is not None:
         return model
     return replace(model, members=model.members[1:])
+
+
+def _fields_of(part: Any) -> dict[str, Any]:
+    """`vars` would also give the values that it has cached."""
+    return {field.name: getattr(part, field.name) for field in fields(part)}
