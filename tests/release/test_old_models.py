@@ -136,6 +136,8 @@ def test_every_kind_is_kept():
 @pytest.mark.filterwarnings("ignore:These rows have drifted", "ignore:.*too few to rule out")
 @pytest.mark.parametrize(("folder", "name"), EACH_PICKLE)
 def test_a_released_pickle_opens_whole(folder, name):
+    if name == "around-another":  # it holds a scikit-learn model, too new for older versions
+        pytest.importorskip("sklearn", minversion="1.9")
     _, X, y, rows = KINDS[name]
     expected = still_kept(records.read(MODELS / folder / PICKLES[folder][0])[name])
     old, candidates = unpickled(name, folder), expected.pop("candidates", None)
