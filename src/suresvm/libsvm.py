@@ -13,6 +13,7 @@ from suresvm.converters.libsvm_model import LibsvmModel
 from suresvm.estimators.cascade import CascadeClassifier
 from suresvm.estimators.svc import SVC
 from suresvm.estimators.tuned import TunedSVC
+from suresvm.runtime.access import PRIVATE
 
 __all__ = ["read_model", "write_model"]
 
@@ -72,7 +73,7 @@ def write_model(estimator: Any, path: str | os.PathLike[str], *, probability: bo
         It needs the code "ovo" and whole numbers as labels. The file holds only a cascade's full
         model, and a warning says so.
     path : str or path
-        The file to write.
+        The file to write. It holds training rows, so only its owner may read it.
     probability : bool, default=True
         Whether to write the decoder, if there is one. It must then be "wu-lin-weng", the only one
         that the format has; see `SVC.with_decoder`.
@@ -108,4 +109,4 @@ def write_model(estimator: Any, path: str | os.PathLike[str], *, probability: bo
             f"LIBSVM's format cannot express the decoder {decoder.name!r}. Export "
             "svc.with_decoder('wu-lin-weng'), or pass probability=False for the margins alone."
         )
-    (file if probability else replace(file, sigmoids=None)).write(Path(path))
+    (file if probability else replace(file, sigmoids=None)).write(Path(path), PRIVATE)

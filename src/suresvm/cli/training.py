@@ -24,11 +24,8 @@ _READ_APART = ("test", "costs", "priors", "column_types")
 
 
 def files_read(data: Path, given: Preparing) -> list[Path | None]:
-    return [
-        *files_behind(data),
-        *(files_behind(Path(given.test)) if given.test else ()),
-        given.labels,
-    ]
+    tested = files_behind(Path(given.test)) if given.test and not _test_share(given.test) else ()
+    return [*files_behind(data), *tested, given.labels]
 
 
 def read_for_training(

@@ -24,6 +24,7 @@ from suresvm.kernels.coefficients import Coefficients
 from suresvm.model.machines import KernelBlock, Machines, SupportRows
 from suresvm.model.members import KernelMember
 from suresvm.model.predictor import Model
+from suresvm.runtime.access import Access
 from suresvm.runtime.arrays import Floats, Integers, Matrix, dense_if_full
 from suresvm.runtime.files import replacing
 
@@ -143,14 +144,14 @@ class LibsvmModel:
         largest = self.vectors.indices if self.kernel.takes_features else self.vectors.data
         return int(largest.max(initial=1)) + 1
 
-    def write(self, path: str | Path) -> None:
+    def write(self, path: str | Path, access: Access) -> None:
         header = {"svm_type": ["c_svc"], "kernel_type": [_SPELLING[self.kernel.name]]}
         header |= {name: [getattr(self.kernel, name)] for name in self.kernel.settings}
         arrays = {"nr_class": [len(self.labels)], "total_sv": [len(self.coefficients)]}
         numbers: dict[str, Floats | list[int]] = {**arrays, "rho": self.rho, "label": self.labels}
         if self.sigmoids is not None:
             numbers |= {"probA": self.sigmoids.slopes, "probB": self.sigmoids.offsets}
-        with replacing(path, text=True) as file:
+        with replacing(path, text=True, access=access) as file:
             for name, values in [*header.items(), *numbers.items(), ("nr_sv", self.counts)]:
                 print(name, *(v if isinstance(v, str) else f"{v:.17g}" for v in values), file=file)
             print("SV", file=file)

@@ -18,6 +18,7 @@ from suresvm.estimators.table_preparer import TablePreparer
 from suresvm.input_checks.characters import CharacterProfile
 from suresvm.model.predictor import Model, TrainingFile
 from suresvm.modelfile import Contents, errors, read_model, write_model
+from suresvm.runtime.access import PRIVATE, Access
 from suresvm.tables.encoding import Step
 from suresvm.tables.scaling import Scaler, Scaling
 
@@ -25,7 +26,8 @@ from suresvm.tables.scaling import Scaler, Scaling
 def save(estimator: Any, path: str | os.PathLike[str]) -> None:
     """Write a fitted estimator to one file, atomically and without pickle.
 
-    The file holds the support vectors, which are training rows. Treat it as you treat the data.
+    The file holds the support vectors, which are training rows. So only its owner may read it,
+    even if it replaces a file that others could; `os.chmod` shares it.
 
     Parameters
     ----------
@@ -53,7 +55,10 @@ def save(estimator: Any, path: str | os.PathLike[str]) -> None:
 
 
 def write_estimator(
-    estimator: BaseEstimator, path: str | os.PathLike[str], file: TrainingFile | None = None
+    estimator: BaseEstimator,
+    path: str | os.PathLike[str],
+    file: TrainingFile | None = None,
+    access: Access = PRIVATE,
 ) -> Model:
     """With how its training `file` was written. Returns the model."""
     model, recipe = model_of(estimator), recipe_of(estimator)
@@ -61,7 +66,7 @@ def write_estimator(
         raise ValueError(f"This estimator cannot be saved: it lacks {missing}.")
     scores = last_step(estimator)._conformal_scores()
     model = replace(model, conformal_scores=scores, training_file=file or model.training_file)
-    write_model(path, model, recipe)
+    write_model(path, model, recipe, access)
     return model
 
 
@@ -144,6 +149,8 @@ def export(estimator: Any, path: str | os.PathLike[str]) -> None:
     or for a model of plain arrays, one float64 matrix `X`. Its outputs are `label`, `probabilities`
     unless `probability=False`, and with a reject rule `accepted`.
 
+    It holds training rows, so only its owner may read it, as with `save`.
+
     Parameters
     ----------
     estimator : fitted estimator
@@ -170,7 +177,7 @@ def export(estimator: Any, path: str | os.PathLike[str]) -> None:
     except TypeError as error:
         cause = str(error).partition(". ")[0].removesuffix(".")  # the rest is advice about saving
         raise TypeError(f"Cannot export to ONNX what cannot be saved. {cause}.") from None
-    write_onnx(path, model)
+    write_onnx(path, model, PRIVATE)
 
 
 def model_of(estimator: BaseEstimator) -> Model:

@@ -16,6 +16,7 @@ from typing import IO, TYPE_CHECKING, Any
 import numpy as np
 
 from suresvm.rejection.rule import Answers, Decision
+from suresvm.runtime.access import PUBLIC, Access
 from suresvm.runtime.arrays import Array, json_values
 from suresvm.runtime.files import replacing
 from suresvm.tables.cells import spell
@@ -34,15 +35,18 @@ def names_json_lines(path: Path) -> bool:
 
 
 @contextmanager
-def text_output(path: Path | None) -> Iterator[IO[str]]:
+def text_output(path: Path | None, access: Access = PUBLIC) -> Iterator[IO[str]]:
     """Standard output, or a file that is compressed as its name says."""
     if path is None:
         yield sys.stdout
     elif compressed := _COMPRESSED.get(path.suffix.lower()):
-        with replacing(path) as file, compressed(file, "wt", encoding="utf-8", newline="") as text:
+        with (
+            replacing(path, access=access) as file,
+            compressed(file, "wt", encoding="utf-8", newline="") as text,
+        ):
             yield text
     else:
-        with replacing(path, text=True) as text:
+        with replacing(path, text=True, access=access) as text:
             yield text
 
 

@@ -13,6 +13,7 @@ from suresvm.modelfile.consistency import check_consistency
 from suresvm.modelfile.schema import Recipe, build
 from suresvm.modelfile.upgrades import formats
 from suresvm.modelfile.values import Reader, Writer
+from suresvm.runtime.access import Access
 
 FORMAT = 3
 
@@ -24,11 +25,11 @@ class Contents(NamedTuple):
     """That the file was written in."""
 
 
-def write_model(path: str | os.PathLike[str], model: Model, recipe: Recipe) -> None:
+def write_model(path: str | os.PathLike[str], model: Model, recipe: Recipe, access: Access) -> None:
     writer = Writer()
     header = {"format": "suresvm", "version": FORMAT, "written_by": __version__}
     contents = {"model": writer.write(model), "estimator": writer.write(recipe)}
-    write_archive(path, header | contents, writer.arrays)
+    write_archive(path, header | contents, writer.arrays, access)
 
 
 def read_model(path: str | os.PathLike[str]) -> Contents:

@@ -8,6 +8,7 @@ from typing import IO, Any, Self, TypeAlias
 from numpy.lib import format as npy
 
 from suresvm.parallel.memory import require_memory
+from suresvm.runtime.access import Access
 from suresvm.runtime.arrays import Array
 from suresvm.runtime.files import replacing
 from suresvm.runtime.npy import read_npy
@@ -23,9 +24,11 @@ _BYTES_A_BYTE_OF_JSON = 12  # as Python's objects, and then as ours
 _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 
 
-def write_archive(path: str | os.PathLike[str], manifest: Json, arrays: list[Array]) -> None:
+def write_archive(
+    path: str | os.PathLike[str], manifest: Json, arrays: list[Array], access: Access
+) -> None:
     with (
-        replacing(path) as file,
+        replacing(path, access=access) as file,
         zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
     ):
         with archive.open(_MANIFEST, "w") as member:

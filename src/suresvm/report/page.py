@@ -19,6 +19,7 @@ from suresvm.evaluation.figures import NO_COSTS, Costs, Figures, amount
 from suresvm.evaluation.results import Results, confusion
 from suresvm.plot import ConfusionDisplay, ErrorRejectDisplay, ReliabilityDisplay, SearchDisplay
 from suresvm.plot.curves import draw_precision_recall
+from suresvm.runtime.access import PUBLIC, Access
 from suresvm.runtime.arrays import Array, Floats, Integers
 from suresvm.runtime.files import replacing
 
@@ -62,7 +63,7 @@ class Report:
     name_heading: str = "row"
 
 
-def write_report(path: Path, report: Report) -> None:
+def write_report(path: Path, report: Report, access: Access = PUBLIC) -> None:
     results = report.results
     counts = confusion(results.truth, results.prediction, results.accepted, len(results.classes))
     matrix = ConfusionDisplay(counts, results.classes)
@@ -96,7 +97,7 @@ def write_report(path: Path, report: Report) -> None:
         matrix_inches=matrix.size[0],
         **_marks(report.search),
     )
-    with replacing(path, text=True) as file:
+    with replacing(path, text=True, access=access) as file:
         file.write(page)
 
 

@@ -12,12 +12,16 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
+from suresvm.runtime.access import PUBLIC, Access, give_access
+
 _ENDING_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 _MOST_LINKS = 40
 
 
 @contextmanager
-def replacing(path: str | os.PathLike[str], text: bool = False) -> Iterator[IO[Any]]:
+def replacing(
+    path: str | os.PathLike[str], text: bool = False, access: Access = PUBLIC
+) -> Iterator[IO[Any]]:
     """A file that takes the place of `path` only once it is complete and on the disk.
 
     A pipe, a device or an open descriptor such as /dev/stdout is written to as it is.
@@ -25,7 +29,8 @@ def replacing(path: str | os.PathLike[str], text: bool = False) -> Iterator[IO[A
     given, descriptor = Path(path), _descriptor_named(Path(path))
     is_stream = descriptor is not None or (given.exists() and not given.is_file())
     try:
-        with _stream(given, descriptor, text) if is_stream else _draft(given, text) as file:
+        opened = _stream(given, descriptor, text) if is_stream else _draft(given, text, access)
+        with opened as file:
             yield file
     except OSError as error:
         is_ours = error.filename is None or Path(error.filename).match(".suresvm-*.part")
@@ -63,27 +68,20 @@ def _stream(path: Path, descriptor: int | None, text: bool) -> Iterator[IO[Any]]
 
 
 @contextmanager
-def _draft(path: Path, text: bool) -> Iterator[IO[Any]]:
+def _draft(path: Path, text: bool, access: Access) -> Iterator[IO[Any]]:
     target = path.resolve()
     draft = target.with_name(f".suresvm-{secrets.token_hex(6)}.part")
     old = target.stat() if target.exists() else None
     flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
+    mode = old.st_mode & 0o600 if old else 0o666 if access.is_public else 0o600
     with _removed_in_the_end(draft):
-        with _opened(os.open(draft, flags, old.st_mode & 0o600 if old else 0o666), text) as file:
+        with _opened(os.open(draft, flags, mode), text) as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        if old:
-            _give_access_of(old, draft)
+        if old or access.group is not None:
+            give_access(draft, old, access)
         draft.replace(target)
-
-
-def _give_access_of(old: os.stat_result, draft: Path) -> None:
-    with suppress(OSError, AttributeError):  # we are not in its group, or the system has none
-        os.chown(draft, -1, old.st_gid)
-        os.chown(draft, old.st_uid, -1)
-    mode = stat.S_IMODE(old.st_mode)
-    draft.chmod(mode if draft.stat().st_gid == old.st_gid else mode & ~stat.S_IRWXG)
 
 
 @contextmanager

@@ -58,6 +58,7 @@ def audit(
     from suresvm.estimators.pipelines import all_steps
     from suresvm.io.output import text_output, write_suspects
     from suresvm.io.roles import identifiers_of
+    from suresvm.runtime.access import access_like
     from suresvm.runtime.files import check_writable
 
     output = None if output == Path("-") else output
@@ -70,7 +71,7 @@ def audit(
         suspects = review.audit(rows, labels, classifier, sample_weight=weights, groups=groups)
     first_step = all_steps(transformer)[0]._to_steps()[0]
     identifiers = identifiers_of(examples.table, first_step, auto.text)
-    with text_output(output) as file:
+    with text_output(output, access_like(files_read(data, preparing), output or data)) as file:
         write_suspects(file, suspects, *examples.places, identifiers)
     _summarise(suspects, len(examples))
 

@@ -50,6 +50,7 @@ def compare(
     from suresvm.estimators.assembly import prepare
     from suresvm.estimators.ignored_options import warn_of_ignored
     from suresvm.evaluation.results import Results
+    from suresvm.runtime.access import access_like
     from suresvm.runtime.arguments import check_number
     from suresvm.runtime.files import check_writable
     from suresvm.tables.labels import match_labels
@@ -119,7 +120,7 @@ def compare(
         title, best = f"Methods compared on {data.name}", named[comparison.ranking[0]]
         names, heading = measured.row_names, measured.name_heading
         page = Report(title, best, names, comparison=comparison, name_heading=heading)
-        write_report(report, page)
+        write_report(report, page, access_like(files_read(data, preparing), report))
 
 
 def _trials(prepared: "Prepared", test: Any, scheduler: str | None) -> "list[Trial]":

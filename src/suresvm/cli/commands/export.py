@@ -1,13 +1,17 @@
 """suresvm export"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from suresvm.cli import options as o
 from suresvm.runtime import progress
 from suresvm.runtime.imports import avoiding_numba
+from suresvm.runtime.wording import counted
+
+if TYPE_CHECKING:
+    from suresvm.model.predictor import Model
 
 
 @avoiding_numba()
@@ -25,8 +29,22 @@ def export(
     """
     from suresvm.converters.onnx.file import write_onnx
     from suresvm.modelfile import read_model
+    from suresvm.runtime.access import access_like
     from suresvm.runtime.files import check_writable
 
     check_writable(output, inputs=[model_path])
-    write_onnx(output, read_model(model_path).model)
+    model = read_model(model_path).model
+    write_onnx(output, model, access_like([model_path], output))
     progress.notice(f"Wrote {output}. ONNX Runtime can run it without suresvm.")
+    progress.notice(f"It holds {_contents(model)}. Share it only as you would the data.")
+
+
+def _contents(model: "Model") -> str:
+    """What the file gives away of the training data."""
+    from suresvm.converters.onnx.inputs import table_of
+
+    rows = {row for member in model.kernel_members for row in member.machines.samples.tolist()}
+    contents = f"{counted(len(rows), 'training row')} as support vectors"
+    if n_names := sum(len(column.categories) for column in table_of(model).categorical):
+        contents += f", and {counted(n_names, 'category name')}"
+    return contents

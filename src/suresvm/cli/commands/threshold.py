@@ -44,6 +44,7 @@ def threshold(
     from suresvm.io.expected import Expected
     from suresvm.io.readers import files_behind
     from suresvm.rejection.options import AIMS
+    from suresvm.runtime.access import access_like
     from suresvm.runtime.files import check_writable
     from suresvm.tables.labels import match_labels
 
@@ -81,7 +82,8 @@ def threshold(
     known = np.append(model.classes.astype(object), np.array([None]))[truth]
     gate = RejectClassifier(FrozenEstimator(estimator), **vars(rule), random_state=random_state)
     gate.fit(table, known)
-    summary = summary_of(gate, write_estimator(gate, output))
+    access = access_like([model_path, *files_behind(data), labels], output)
+    summary = summary_of(gate, write_estimator(gate, output, access=access))
 
     facts = [*describe_rule(summary["rule"]), *describe_costs(summary["rule"], summary["classes"])]
     print_held_out(gate, [*facts, ("saved to", str(output))])

@@ -102,6 +102,7 @@ def train(
     from suresvm.cli.costs import files_named, with_costs_and_priors
     from suresvm.cli.training import files_read, read_for_training, read_test_file
     from suresvm.estimators.persistence import write_estimator
+    from suresvm.runtime.access import access_like
     from suresvm.runtime.files import check_writable
 
     check_writable(output, inputs=[*files_read(data, preparing), *files_named(costs_and_priors)])
@@ -131,7 +132,8 @@ def train(
             auto.set_params(costs=rule.costs, priors=rule.priors)
             rows = (training.table, training.labels, training.weights, training.groups)
             auto.fit(*rows, on_prepared=read_test)
-        model = write_estimator(auto, output, training.file)
+        access = access_like(files_read(data, preparing), output)
+        model = write_estimator(auto, output, training.file, access)
         ignored.report(context, ignored.of_one_fit(auto, len(training)))
         _print_result(auto, model, testing, output)
 

@@ -14,6 +14,7 @@ from suresvm.codes.regular import pairs
 from suresvm.converters.libsvm_model import KERNELS, LibsvmModel
 from suresvm.estimators.svc import SVC, kernel_kind
 from suresvm.io.readers.sparse_text import read_data, wrong_format
+from suresvm.runtime.access import access_like
 from suresvm.runtime.arrays import Floats, Integers, Matrix, dense_if_full
 from suresvm.runtime.files import check_writable
 
@@ -66,7 +67,7 @@ def run(flags: list[tuple[str, list[str]]], files: list[str]) -> None:
             _print_machines(svc, X, classes)
     if "q" not in options:
         print(f"Total nSV = {len(file.coefficients)}")
-    file.write(output)
+    file.write(output, access_like([Path(files[0])], output))
 
 
 def _check(options: dict[str, float]) -> None:

@@ -11,6 +11,7 @@ from suresvm.converters.onnx.answers import Outputs, answer, labels_of
 from suresvm.converters.onnx.graph import ML_DOMAIN, Graph, declaration
 from suresvm.converters.onnx.inputs import passes_checks, read_inputs, table_of
 from suresvm.model.predictor import Model
+from suresvm.runtime.access import Access
 from suresvm.runtime.arrays import Array
 from suresvm.runtime.files import replacing
 from suresvm.tables.encoding import NumberedColumns, TableEncoding
@@ -20,9 +21,9 @@ _IR_VERSION, _OPSET, _ML_OPSET = 8, 15, 2
 _ROWS = "rows"
 
 
-def write_onnx(path: str | os.PathLike[str], model: Model) -> None:
+def write_onnx(path: str | os.PathLike[str], model: Model, access: Access) -> None:
     content = _as_onnx(model).SerializeToString()
-    with replacing(path) as file:
+    with replacing(path, access=access) as file:
         file.write(content)
 
 
