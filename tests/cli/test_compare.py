@@ -11,7 +11,8 @@ from suresvm.features import TablePreparer
 
 @pytest.mark.parametrize("test", ["", "--test iris.csv"])
 def test_each_row_is_what_that_method_gives_alone(cli, iris, test):
-    report = json.loads(cli(f"compare iris.csv --C 10 --gamma 2 --json {test}").out)
+    order = "--order setosa,versicolor,virginica"
+    report = json.loads(cli(f"compare iris.csv --C 10 --gamma 2 --json {order} {test}").out)
     methods = {(m["code"], m["decoder"]): m for m in report["methods"]}
     assert set(BY_NAME) <= {decoder for _, decoder in methods}
     X, y = TablePreparer().fit_transform(iris.iloc[:, :4]), np.repeat([0, 1, 2], 50)

@@ -185,11 +185,8 @@ def test_rows_without_a_label_or_a_weight_are_absent(table):
 @pytest.mark.parametrize(
     ("change", "options", "words"),
     [
-        ({"kind": ["Setosa", "setosa", "other"] * 50}, {}, "differ only by case"),
-        ({"kind": ["a", "b", "?"] * 50}, {}, "kept as a class"),
-        ({"line": np.arange(150)}, {}, "seems to number the rows"),
-        ({"site": ["North", "north", "east"] * 50}, {}, "differ only by letter case"),
-        ({"when": ["01/02/2021", *(f"0{k % 9 + 1}/03/2021" for k in range(149))]}, {}, "ambiguous"),
+        ({"kind": ["a", "b", "?"] * 50}, {}, "50 rows with no label"),
+        ({"kind": ["a", "b", "#REF!"] * 50}, {}, "an error, not a class"),
         ({}, {"degree": 2}, "has no effect"),
     ],
 )

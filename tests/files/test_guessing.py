@@ -174,19 +174,6 @@ def test_none_is_a_category_among_words_and_missing_among_numbers(cli):
     assert cli("predict m.svm new").frame().prediction.tolist() == [1, 0]
 
 
-@pytest.mark.parametrize(
-    ("labels", "warned"),
-    [("0 1 NA", "NA"), ("a b ?", "?"), ("0 1 none", "none"), ("none mild", ""), ("+ -", "")],
-)
-def test_a_missing_mark_among_labels_draws_a_warning(cli, labels, warned):
-    write("t", "a,y", *(f"{k},{label}" for k, label in enumerate(labels.split() * 6)))
-    told = [line for line in cli(f"train t {TRAIN}").err.splitlines() if "kept as a class" in line]
-    assert [f"'{warned}' is kept as a class (6 of" in line for line in told] == [True] * bool(
-        warned
-    )
-    assert len(load("m.svm").classes_) == len(labels.split())
-
-
 def test_test_labels_may_end_in_a_full_stop_but_must_match(cli, iris):
     iris.assign(species=iris.species + ".").to_csv("stops.csv", index=False)
     iris.assign(species=np.arange(150) // 50).to_csv("numbers.csv", index=False)

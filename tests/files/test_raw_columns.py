@@ -99,9 +99,10 @@ def ambiguous(tmp_path):
 
 
 def test_an_ambiguous_day_and_month_are_never_guessed(cli, ambiguous):
-    result = cli(f"train dates.csv -o m.svm {ONE_SVM}")
-    assert "ambiguous" in result.err
-    assert "--day-first" in result.err
+    assert cli(f"train dates.csv -o m.svm {ONE_SVM}", check=False).fails_with("--day-first")
+    with pytest.raises(ValueError, match="ambiguous"):
+        TablePreparer().fit(pd.read_csv("dates.csv"))
+    cli(f"train dates.csv -o m.svm {ONE_SVM} --categorical day")
     assert "dates" not in cli("inspect m.svm").out
     assert cli(f"train dates.csv -o m.svm {ONE_SVM} --date day", check=False).fails_with(
         "ambiguous"
@@ -149,8 +150,8 @@ def test_dates_that_are_not_read_as_such_draw_a_line(cli):
         return cli(f"train t.csv -o m.svm {ONE_SVM} {options}", check=False)
 
     assert "If so, say so (--date)" in told("%d-%m-%y").err
-    assert "the year may come first" in told("%y/%m/%d").err
     assert "dates" not in cli("inspect m.svm").out
+    assert told("%y/%m/%d").fails_with("the year may come first")
     assert told("%d/%m/%Y", "--month-first").fails_with("does not have the month first")
     assert "Warning" not in told("%d/%m/%Y", "--date x").err
     assert told("%d/%m/%Y", "--text y").fails_with("holds the labels")

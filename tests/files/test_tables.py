@@ -18,7 +18,7 @@ from sklearn.datasets import dump_svmlight_file
 from suresvm import load, read_table
 from suresvm.features import TablePreparer
 
-TRAIN = "-o m.svm --C 10 --gamma 1"
+TRAIN = "-o m.svm --C 10 --gamma 1 --keep-na"
 
 
 @pytest.fixture
@@ -76,7 +76,7 @@ SAVINGS = {
     "windows": lambda t: csv(t).encode("cp1252"),
     "old mac": lambda t: csv(t, lineterminator="\r"),
     "titles": lambda t: "sep=,\nOrders, 2024,,,\n\n" + csv(t),
-    "empty rows": lambda t: csv(t).replace("\n", "\n,,,,\n\n", 5),
+    "blank lines": lambda t: csv(t).replace("\n", "\n  \n\n", 5),
     "trailing separators": lambda t: csv(t, lineterminator="\n").replace("\n", ",,\n"),
     "names": lambda t: csv(t.rename(columns=lambda name: f" {name.upper()} ")),
     "NA": lambda t: csv(t, na_rep="N/A"),
@@ -175,7 +175,7 @@ def test_roles_and_notices(cli, table):
         assert text in told
     model = load("m.svm").estimator_
     assert model[0].feature_names_in_.tolist() == ["price", "size", "colour"]
-    assert (model[1].cv_, model.classes_.tolist()) == ("folds", ["007", "NA", "Zürich", "zürich"])
+    assert (model[1].cv_, model.classes_.tolist()) == ("folds", ["007", "NA", "Zürich"])
 
     table.assign(colour="pink", town="Bern").to_csv("new.csv", index=False)
     result = cli("predict m.svm new.csv --id shop")
@@ -191,10 +191,10 @@ def test_roles_and_notices(cli, table):
             lambda t: csv(t.assign(price=[*t.price[:9], "ten", *t.price[10:]])),
             "Row 11, column 'price': 'ten'",
         ),
-        (lambda t: csv(t.assign(seen="yes")), "1 class (column 'seen'). If the labels"),
+        (lambda t: csv(t.assign(seen="yes")), "'seen', has one value in every row"),
         (lambda t: csv(t).replace("red", "red\0"), "NUL bytes"),
         (lambda t: csv(t.assign(town=t.price)), "looks continuous"),
-        (lambda t: csv(t.assign(town=[f"r{k}" for k in range(60)])), "a label of its own"),
+        (lambda t: csv(t.assign(town=[f"r{k}" for k in range(60)])), "a label of their own"),
         (lambda t: csv(t.assign(price=[*t.price[:40], *["<5"] * 20])), "Row 42, column 'price'"),
         (lambda t: csv(t.assign(price=[f"{p} kg" for p in t.price])), "not a plain number"),
         (

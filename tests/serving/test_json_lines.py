@@ -113,7 +113,7 @@ def test_identifiers_come_back_as_they_were(cli, records, names):
 @pytest.mark.parametrize("labels", [[1, 2], [False, True], ["007", "NA"]])
 def test_labels_keep_their_type(cli, labels):
     Path("rows").write_text(as_lines({"size": k / 7, "y": labels[k > 9]} for k in range(20)))
-    cli(f"train rows -o model.svm {QUICK}")
+    cli(f"train rows -o model.svm {QUICK} --keep-na")
     first, *_, last = parsed(cli("predict model.svm rows --jsonl").out)
     assert json.dumps([first["prediction"], last["prediction"]]) == json.dumps(labels)
 
@@ -164,7 +164,7 @@ def test_nested_values_must_be_dropped(cli, records):
         ('{"width": "wide"}', "Row 3, column 'width': 'wide' is not a number"),
         ('{"width": 1e999}', "Row 3, column 'width': the value is infinite"),
         ('{"width": [1]}', "'width' holds lists or records, as in row 3"),
-        ("{}", "Row 3 has none of the model's columns"),
+        ('{"colour": 1}', "Row 3 has none of the model's columns"),
         ('{"length": 1, "widht": 1}', "Row 3 lacks 'width' but has 'widht'"),
     ],
     ids=lambda text: text[:20],
@@ -183,7 +183,6 @@ def test_a_bad_line_is_named_and_the_old_output_stays(cli, records, line, messag
         ('{\n  "width": 1\n}', "one whole object"),
         ("{'width': 1}", "double quotes"),
         ('// export\n{"width": 1}', "Line 1 is not JSON"),
-        ("{}", "There are 0 columns"),
         ('{"width": 1}', "lack 3 of the model's columns"),
     ],
 )

@@ -147,6 +147,14 @@ class Preparing:
             show_default="on",
         ),
     ] = None
+    keep_na: Annotated[
+        bool | None,
+        o.ColumnOption(
+            "--keep-na/--skip-na",
+            help="Whether labels such as NA and ? are classes, or mean that a row has no label.",
+            show_default="detected",
+        ),
+    ] = None
     group: Annotated[
         str | None,
         o.ColumnOption(
@@ -248,6 +256,15 @@ class Fitting:
             metavar="NAME",
             help="balanced, the only choice, gives each class the same total weight.",
             show_default="each row counts alike",
+        ),
+    ] = None
+    order: Annotated[
+        str | None,
+        o.SvmOption(
+            metavar="LIST",
+            help="For the code ordinal, the classes from the lowest to the highest, such as "
+            "low,medium,high.",
+            show_default="numbers by their value",
         ),
     ] = None
     cache_size: Annotated[

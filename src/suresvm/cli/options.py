@@ -68,7 +68,7 @@ CODES = {
     "dense": "random splits of all the classes",
     "sparse": "random splits of about half of them",
     "complete": "every split of the classes in two",
-    "ordinal": "one for each cut of the sorted classes",
+    "ordinal": "one for each cut of the classes in their --order",
 }
 DECODERS = {
     "auto": "the first of these that fits the code",

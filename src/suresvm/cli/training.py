@@ -1,5 +1,6 @@
 """From the options of the commands that train to rows and an `AutoClassifier`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from typer import Context
 from suresvm.cli.groups import Preparing, Reading, is_given
 from suresvm.cli.options import as_share, number_or_name
 from suresvm.cli.results import check_some_labels_match
+from suresvm.estimators.assembly import training_rows
 from suresvm.estimators.auto_classifier import AutoClassifier
 from suresvm.estimators.pipelines import all_steps
 from suresvm.io.examples import Examples, read_test, read_training
@@ -18,6 +20,7 @@ from suresvm.io.readers import files_behind
 from suresvm.io.roles import Roles
 from suresvm.model.devices import check_device
 from suresvm.tables.inference import declared_types
+from suresvm.tables.labels import read_labels
 
 # The command reads these by itself, since it knows the file or the classes.
 _READ_APART = ("test", "costs", "priors", "column_types")
@@ -48,8 +51,19 @@ def read_for_training(
     roles = Roles(
         given.target, auto.identifiers, auto.drop, declared_types(auto), given.group, given.weight
     )
-    examples = read_training(data, roles, reading.options(given.labels, given.features is None))
-    return examples, auto.set_params(**_as_arguments(examples.roles, auto.get_params()))
+    read_options = reading.options(given.labels, given.features is None)
+    examples = read_training(data, roles, read_options, given.keep_na)
+    auto.set_params(**_as_arguments(examples.roles, auto.get_params()))
+    auto.set_params(order=auto.order or examples.order)
+    # The classes are settled now, since --costs and --priors name them before the fit.
+    rows = (examples.table, examples.labels, examples.weights, examples.groups)
+    labels, _, _, used = training_rows(auto, *rows)
+    examples = replace(examples, labels=labels)
+    if len(used) < len(examples):
+        examples = examples.take(used)
+    if labels.dtype == object:  # without 1.0 beside 1, they may now be numbers
+        examples = replace(examples, labels=read_labels(examples.labels))
+    return examples, auto
 
 
 def _test_share(test: str | None) -> float | None:

@@ -45,6 +45,7 @@ def make_code(code: str | ArrayLike, n_classes: int, random_state: int = 0) -> I
     ----------
     code : str or array-like of shape (n_classes, n_svms)
         "ovo", "ova", "dense", "sparse", "complete" or "ordinal"; or a matrix, for `validate`.
+        In a classifier, "ordinal" needs labels that are numbers or an ordered pandas categorical.
     n_classes : int
         The number of classes. For two, every name gives `[[-1], [1]]`.
     random_state : int, default=0

@@ -12,27 +12,37 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.model_selection import PredefinedSplit
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils import column_or_1d
+from sklearn.utils.validation import check_is_fitted
 
 from suresvm.estimators import inputs
 from suresvm.estimators.auto_svc import AutoSVC
 from suresvm.estimators.calibration_data import calibration_split
 from suresvm.estimators.cascade import CascadeClassifier
 from suresvm.estimators.concavity_contour import ConcavityContour
-from suresvm.estimators.rows import length, rows_where, take
+from suresvm.estimators.rows import indexable, length, raw_rows, rows_where, take
+from suresvm.estimators.spellings import merge_spellings
 from suresvm.estimators.svc import SVC, kernel_kind
 from suresvm.estimators.table_preparer import TablePreparer
 from suresvm.estimators.tuned import TunedSVC
+from suresvm.evaluation.results import positions
 from suresvm.model.devices import check_device
 from suresvm.rejection.options import RejectOptions
 from suresvm.runtime import progress
 from suresvm.runtime.arguments import check_choice, check_number
-from suresvm.runtime.arrays import Array, Floats, Integers, Matrix
-from suresvm.runtime.wording import counted
+from suresvm.runtime.arrays import Array, Floats, Integers, Mask, Matrix
 from suresvm.tables.cells import spell, to_words
 from suresvm.tables.columns.numbers import NumberColumn
 from suresvm.tables.frames import as_frame, column_names, has_sparse_columns
 from suresvm.tables.inference import as_names, require_column
-from suresvm.tables.labels import check_labels, labelled
+from suresvm.tables.labels import (
+    check_labels,
+    labelled,
+    match_labels,
+    order_of,
+    ranks_of,
+    skipped_unlabelled,
+)
+from suresvm.tables.totals import are_totals, skipped_totals
 from suresvm.training.calibration_split import CalibrationSplit
 from suresvm.training.targets import Targets
 from suresvm.training.test_split import split_for_testing
@@ -60,6 +70,8 @@ class Prepared:
     """This and `used` are positions among the caller's rows."""
     labels: Array
     """Of the test split."""
+    ranks: Integers | None
+    """Of the classes, if an order was given."""
 
     @property
     def trained(self) -> Integers:
@@ -68,11 +80,14 @@ class Prepared:
             np.ones(len(self.used)) if self.split is None else ~self.split.untrained
         )
 
-    def arguments_of_fit(self) -> tuple[Matrix, Array, Floats, Integers | None]:
+    def arguments_of_fit(self) -> tuple[Matrix, Any, Floats, Integers | None]:
         """For the classifier."""
         targets, rows = self.targets, self.trained
         groups = None if targets.groups is None else targets.groups[rows]
-        return self.features, targets.y[rows], targets.weights[rows], groups
+        y: Any = targets.y[rows]
+        if self.ranks is not None:
+            y = pd.Series(pd.Categorical(y, targets.classes[self.ranks.argsort()], ordered=True))
+        return self.features, y, targets.weights[rows], groups
 
 
 def prepare(options: Options, X: Any, y: Any, sample_weight: Any, groups: Any) -> Prepared:
@@ -81,9 +96,8 @@ def prepare(options: Options, X: Any, y: Any, sample_weight: Any, groups: Any) -
     Where rows are split off, they are first fitted on all, only to find the duplicates.
     """
     rule, seed = RejectOptions.of(options), options.random_state
-    labels, weights, groups = _targets(options, X, y, sample_weight, groups)
+    labels, weights, groups, used = training_rows(options, X, y, sample_weight, groups)
     pipeline = pipeline_for(options, X, y)
-    used = _usable_rows(labels, weights)
     rule.check_weights(weights[used])
 
     def targets_of(rows: Integers) -> Targets:
@@ -93,7 +107,6 @@ def prepare(options: Options, X: Any, y: Any, sample_weight: Any, groups: Any) -
     def rows_at(rows: Integers) -> Any:
         return X if len(rows) == len(labels) else take(X, rows)
 
-    _check_classes(labels[used], _target_name(options, X, y))
     targets, tested, split = targets_of(used), used[:0], None
     if options.test is not None or rule.guarantee is not None:
         drawn = inputs.seed_of(seed)
@@ -116,16 +129,60 @@ def prepare(options: Options, X: Any, y: Any, sample_weight: Any, groups: Any) -
         cv = [tuple(np.flatnonzero(np.isin(kept, given[own])) for own in pair) for pair in pairs]
         pipeline = pipeline_for(copy(options).set_params(cv=cv), X, y)
     features = pipeline[0].fit_transform(rows_where(rows, trained), targets.y[trained])
-    return Prepared(pipeline, rows, targets, split, features, used, tested, _typed(labels[tested]))
+    order = order_of(_given_labels(options, X, y)) if options.order is None else options.order
+    ranks = None if order is None else ranks_of(targets.classes, order)
+    return Prepared(
+        pipeline, rows, targets, split, features, used, tested, _typed(labels[tested]), ranks
+    )
+
+
+def training_rows(
+    options: Options, X: Any, y: Any, sample_weight: Any, groups: Any
+) -> tuple[Array, Floats, Integers | None, Integers]:
+    """All rows' labels, with one spelling a class, weights and groups; and the rows to use."""
+    labels, weights, groups = _targets(options, X, y, sample_weight, groups)
+    used = _usable_rows(options, X, y, labels, None)
+    used = used[weights[used] > 0]  # the others are absent from the scaling too
+
+    def features() -> Matrix:
+        with progress.silenced():
+            return _transformer(options, X, y).fit_transform(take(X, used), labels[used])
+
+    check_labels(labels[used])
+    labels = labels.copy()
+    labels[used] = merge_spellings(labels[used], features, None if groups is None else groups[used])
+    if len(set(labels[used].tolist())) == 1 and (target := _target_name(options, X, y)):
+        raise ValueError(
+            f"Training needs at least 2 classes, but the data have 1 class (column {target!r}). "
+            "If the labels are in another column, name it with --target."
+        )
+    return labels, weights, groups, used
+
+
+def are_right(fitted: Any, X: Any, y: Any) -> tuple[Integers, Mask]:
+    """The rows that have a label, and for each whether an `AutoClassifier` predicts it."""
+    check_is_fitted(fitted)
+    X = indexable(fitted, raw_rows(X), reset=False)
+    labels = column_or_1d(inputs.as_labels(_given_labels(fitted, X, y)))
+    inputs.check_length("y", labels, length(X))
+    rows = _usable_rows(fitted, X, y, labels, fitted.classes_)
+    predicted = fitted.predict(X if len(rows) == len(labels) else take(X, rows))
+    truth = match_labels(labels[rows], fitted.classes_)
+    return rows, truth == positions(predicted, fitted.classes_)
+
+
+def _given_labels(options: Options, X: Any, y: Any) -> Any:
+    if y is None and options.target is not None:
+        y = column_of(X, options.target)
+    inputs.require_y(options, y)
+    return y
 
 
 def _targets(
     options: Options, X: Any, y: Any, sample_weight: Any, groups: Any
 ) -> tuple[Array, Floats, Integers | None]:
     """What `fit` was not given comes from the columns that the options name."""
-    if y is None and options.target is not None:
-        y = column_of(X, options.target)
-    inputs.require_y(options, y)
+    y = _given_labels(options, X, y)
     if sample_weight is None and options.weight is not None:
         cells = column_of(X, options.weight)
         sample_weight = NumberColumn(cells.name).encode(cells, cells.index)[:, 0]
@@ -159,28 +216,27 @@ def _target_name(options: Options, X: Any, y: Any) -> str | None:
     return None
 
 
-def _usable_rows(labels: Array, weights: Floats) -> Integers:
-    """The others are absent from the scaling too."""
-    has_label = labelled(labels)
+def _usable_rows(
+    options: Options, X: Any, y: Any, labels: Array, classes: Array | None
+) -> Integers:
+    """Those that have a label, and are no totals."""
+    if options.keep_na is not None:
+        check_choice("keep_na", options.keep_na, (False, True))
+    table = as_frame(X) if isinstance(X, np.ndarray) and X.ndim == 2 else X
+    if (is_total := are_totals(table, labels, _target_name(options, X, y))).any():
+        progress.warn(skipped_totals(table, is_total))
+    rows = np.flatnonzero(~is_total)
+    has_label = labelled(labels[rows], options.keep_na, classes)
     if not has_label.any():
         raise ValueError("Input y contains NaN, or no label, in every row.")
-    if n_unlabelled := int((~has_label).sum()):
-        progress.warn(f"Skipped {counted(n_unlabelled, 'row')} with no label.")
-    return np.flatnonzero(has_label & (weights > 0))
+    if not has_label.all():
+        progress.warn(skipped_unlabelled(labels[rows[~has_label]]))
+    return rows[has_label]
 
 
 def _typed(labels: Array) -> Array:
     """A missing label may have made objects of numbers."""
     return pd.Series(labels).infer_objects().to_numpy() if labels.dtype == object else labels
-
-
-def _check_classes(labels: Array, target: str | None) -> None:
-    check_labels(labels)
-    if target is not None and len(set(labels.tolist())) == 1:
-        raise ValueError(
-            f"Training needs at least 2 classes, but the data have 1 class (column {target!r}). "
-            "If the labels are in another column, name it with --target."
-        )
 
 
 def pipeline_for(options: Options, X: Any, y: Any) -> Pipeline:

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.utils.validation import validate_data
 
 from suresvm.estimators import inputs
-from suresvm.estimators.assembly import Prepared, column_of, prepare
+from suresvm.estimators.assembly import Prepared, are_right, prepare
 from suresvm.estimators.base import measures_similarity
 from suresvm.estimators.calibration_data import of_training_rows
 from suresvm.estimators.deciding import DecidingClassifier
@@ -42,6 +42,9 @@ class AutoClassifier(DecidingClassifier):
         The share of the rows to keep out of training, for `test_metrics_`.
     target : str, default=None
         The column of labels. It is never a feature, and `fit` then needs no `y`.
+    keep_na : bool, default=None
+        Whether labels such as "NA" and "?" are classes. With None they mean no label, except where
+        the other labels show them to be classes.
     group, weight : str, default=None
         Columns that are no features, and stand for the `groups` and the `sample_weight` of `fit`
         unless those are given.
@@ -58,6 +61,9 @@ class AutoClassifier(DecidingClassifier):
         two is then None or a list is tuned, by `TunedSVC`.
     kernel, degree, coef0, bias, class_weight, code, decoder
         As in `SVC`, whose defaults None stands for.
+    order : list of labels, default=None
+        The classes from the lowest to the highest, for `code="ordinal"`. None takes that of an
+        ordered pandas categorical, or of numbers.
     cv, scope, scoring
         As in `TunedSVC`, whose defaults None stands for. `cv` also calibrates, as in `SVC`.
     scale : str, default=None
@@ -116,6 +122,7 @@ class AutoClassifier(DecidingClassifier):
     priors: Any = None
     test: float | None = None
     target: str | None = None
+    keep_na: bool | None = None
     group: str | None = None
     weight: str | None = None
     identifiers: Sequence[str] = ()
@@ -139,6 +146,7 @@ class AutoClassifier(DecidingClassifier):
     class_weight: Any = None
     code: Any = None
     decoder: Any = None
+    order: Any = None
     cv: Any = None
     scope: str | None = None
     scoring: str | None = None
@@ -230,7 +238,8 @@ class AutoClassifier(DecidingClassifier):
         X : table, texts or images, of n_samples rows
             New rows, in a form that `fit` takes.
         y : array-like of shape (n_samples,), default=None
-            Their labels. None takes the column `target`.
+            Their labels, in any spelling. None takes the column `target`. A row without one, or
+            of totals, is skipped.
         sample_weight : array-like of shape (n_samples,), default=None
             Their weights.
 
@@ -239,9 +248,9 @@ class AutoClassifier(DecidingClassifier):
         score : float
             The share of right answers, accepted or not.
         """
-        if y is None and self.target is not None:
-            y = column_of(X, self.target)
-        return float(super().score(X, y, sample_weight))
+        rows, is_right = are_right(self, X, y)
+        weights = None if sample_weight is None else np.asarray(sample_weight)[rows]
+        return float(np.average(is_right, weights=weights))
 
     def _accept_all(self, prepared: Prepared, proba: Floats) -> None:
         self.reject_rule_, self.classes_ = None, self.estimator_.classes_

@@ -116,7 +116,8 @@ class CodedClassifier(MetaEstimatorMixin, Calibrated, ProbabilisticClassifier):
         X = indexable(self, X, reset=True)
         targets = inputs.check_targets(length(X), y, sample_weight, groups)
         seed = inputs.seed_of(self.random_state)
-        code, decoder = match(self.code, self.decoder, len(targets.classes), seed or 0)
+        given = inputs.code_for(self.code, y, targets.classes)
+        code, decoder = match(given, self.decoder, len(targets.classes), seed or 0)
         data = training_set(X, targets)
         weights = None if sample_weight is None else targets.weights
 

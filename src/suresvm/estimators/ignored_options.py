@@ -77,6 +77,8 @@ def _of_svm(options: Options, prepared: Prepared) -> Reasons:
     are_alike = np.ptp(np.bincount(targets.labels, targets.weights)) == 0
     if options.class_weight == "balanced" and are_alike:
         reasons["class_weight"] = "the classes are of one size already"
+    if not (isinstance(options.code, str) and options.code == "ordinal"):
+        reasons["order"] = "it is only for the code ordinal"
     if options.code is not None and len(targets.classes) == 2:
         decoder = options.decoder or "auto"
         if match(options.code, decoder, 2)[1].name == match("auto", decoder, 2)[1].name:

@@ -10,9 +10,12 @@ from sklearn.utils import check_array, check_random_state, column_or_1d, get_tag
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from suresvm.codes import ordinal
 from suresvm.runtime.arrays import Array, Floats, Integers, Matrix, is_sparse
+from suresvm.runtime.wording import listed
 from suresvm.tables.cells import to_numbers
 from suresvm.tables.encoding import TableEncoding
+from suresvm.tables.labels import order_of, ranks_of
 from suresvm.tables.records import is_made_of_dicts
 from suresvm.training.targets import Targets
 
@@ -98,6 +101,18 @@ def check_targets(
     weights = check_weights(sample_weight, n_rows)
     check_length("y", y, n_rows)
     return Targets.of(y, weights, check_groups(groups, n_rows), class_weight)
+
+
+def code_for(code: Any, y: Any, classes: Array) -> Any:
+    """The code "ordinal" as a matrix, since the sorted classes need not be in their own order."""
+    if not (isinstance(code, str) and code == "ordinal"):
+        return code
+    if (ranks := ranks_of(classes, order_of(y))) is None:
+        raise ValueError(
+            f"The code 'ordinal' needs the order of the classes {listed(classes)}. Give --order, "
+            "AutoClassifier's order, or labels that are numbers or an ordered pandas categorical."
+        )
+    return code if (np.diff(ranks) > 0).all() or len(ranks) == 2 else ordinal(len(ranks))[ranks]
 
 
 def check_groups(groups: Any, n_rows: int) -> Integers | None:

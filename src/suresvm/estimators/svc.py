@@ -342,6 +342,7 @@ def problem_of(
     if on_objects is not None:
         options = replace(options, kernel=on_objects)
     targets = inputs.check_targets(rows.shape[0], y, sample_weight, groups, svc.class_weight)
+    options = replace(options, code=inputs.code_for(svc.code, y, targets.classes))
     seed = inputs.seed_of(svc.random_state)
     return Problem.of(options, rows, targets, seed, workers)
 

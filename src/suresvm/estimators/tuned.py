@@ -18,6 +18,7 @@ from suresvm.parallel.threads import Workers
 from suresvm.runtime.arguments import check_n_jobs
 from suresvm.runtime.arrays import Floats, Integers
 from suresvm.search.tune import SearchOptions, Tuning, best_weights, mixed, tune
+from suresvm.tables.labels import order_of
 from suresvm.training.calibration import HeldOutRows
 from suresvm.training.held_out import Method
 
@@ -196,7 +197,8 @@ class TunedSVC(MetaEstimatorMixin, MarginClassifier):
         self.scoring_, self.cv_results_ = tuning.scoring, tuning.results
         self.best_index_ = tuning.best_index
         self.best_score_ = float(tuning.results["mean_test_score"][tuning.best_index])
-        best = self._at_best_point(svc, tuning).fit(rows, problem.targets.y, sample_weight, groups)
+        y = y if order_of(y) else problem.targets.y
+        best = self._at_best_point(svc, tuning).fit(rows, y, sample_weight, groups)
         self.best_estimator_ = best
         self.kernel_model_, self.classes_ = best.kernel_model_, best.classes_
         return self

@@ -12,7 +12,6 @@ import numpy as np
 from suresvm.io.decimals import DecimalMarks
 from suresvm.io.plain import LARGEST, begins_numeral, exact_csv, is_digit
 from suresvm.io.readers.base import Batch, Cells, ReadOptions
-from suresvm.io.readers.grid import warn_of_totals
 from suresvm.io.readers.header import is_word
 from suresvm.io.readers.packed import LONGEST_CELL, Packed
 from suresvm.io.roles import Places
@@ -55,7 +54,6 @@ def read_at_once(first: Batch, places: Places, options: ReadOptions) -> Batch | 
         if not marks.has_plain_fractions:  # though later rows may
             return None
     frame.index, frame.columns = np.arange(len(frame)) + n_above + 1, cells.columns
-    warn_of_totals((frame.index[-1], list(map(str, frame.iloc[-1]))))
     return replace(first, table=frame, file=replace(first.file, decimal_marks=marks.used))
 
 

@@ -14,15 +14,17 @@ from suresvm.io.numbers import is_number
 from suresvm.io.readers import open_rows
 from suresvm.io.readers.base import Batch, ReadOptions
 from suresvm.io.roles import Places, Roles
+from suresvm.io.target import check_last_column
 from suresvm.model.predictor import TrainingFile
 from suresvm.runtime import progress
-from suresvm.runtime.arrays import Array, Floats, Integers, dense_if_full, is_sparse
+from suresvm.runtime.arrays import Array, Floats, Integers, Mask, dense_if_full, is_sparse
 from suresvm.runtime.wording import counted
 from suresvm.tables.cells import to_words
 from suresvm.tables.columns.numbers import NumberColumn
 from suresvm.tables.encoding import Step, TableEncoding
 from suresvm.tables.frames import Frame, column_names
-from suresvm.tables.labels import labelled, read_labels
+from suresvm.tables.labels import labelled, order_of, read_labels, skipped_unlabelled
+from suresvm.tables.totals import are_totals, skipped_totals, warn_of_summary
 
 # Text with more different numbers than this holds measurements that were stored as text.
 _MOST_CODES = 20
@@ -40,6 +42,8 @@ class Examples:
     file: TrainingFile = TrainingFile()
     name_column: str | None = None
     """Where `names` come from, if from a column."""
+    order: list[Any] | None = None
+    """Of the classes, if the file states one."""
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -74,19 +78,24 @@ class Examples:
         )
 
 
-def read_training(path: Path, roles: Roles, options: ReadOptions) -> Examples:
+def read_training(
+    path: Path, roles: Roles, options: ReadOptions, keep_na: bool | None = None
+) -> Examples:
+    is_target_given = roles.target is not None
     with progress.task(f"Reading {path.name}"), open_rows(path, options) as rows:
         places = Places()
         if rows.columns is not None:
             roles, places = column_roles.for_training(roles, rows.columns)
         batch = whole(rows, places, options)
     if rows.columns is not None:
+        if not is_target_given:
+            check_last_column(batch.table, roles)
         examples = _from_table(batch, roles, places)
     elif any(vars(roles).values()):
         raise ValueError(f"{path} has no named columns, so no option can name one.")
     else:
         examples = _from_arrays(batch, path)
-    examples = _skip_unlabelled(examples)
+    examples = _skip_unlabelled(examples, keep_na, None)
     return replace(examples, labels=read_labels(examples.labels))
 
 
@@ -99,19 +108,20 @@ def read_test(path: Path, expected: Expected, target: str | None, options: ReadO
             places = column_roles.for_testing(first_step, rows.columns, target)
         batch = whole(rows, places, options)
     if rows.columns is not None:
-        return _skip_unlabelled(_tested_from_table(batch.table, first_step, places))
-    labels = _own_labels(batch, path)
-    return _skip_unlabelled(Examples(batch.table, labels, Roles(target), names=batch.names))
+        examples = _tested_from_table(batch.table, first_step, places)
+    else:
+        examples = Examples(batch.table, _own_labels(batch, path), Roles(target), names=batch.names)
+    return _skip_unlabelled(examples, None, expected.classes)
 
 
 def _from_table(batch: Batch, roles: Roles, places: Places) -> Examples:
-    frame: Frame = batch.table
+    frame, is_kept = _without_totals(batch.table, places)
     weights, groups = None, None
     if roles.weight:
         weights = NumberColumn(roles.weight).encode(frame.iloc[:, places.weight], frame.index)[:, 0]
-    if batch.weights is not None and (batch.weights != 1).any():
+    if batch.weights is not None and ((own := batch.weights[is_kept]) != 1).any():
         progress.notice("The rows have weights of their own, which are used in training.")
-        weights = batch.weights if weights is None else batch.weights * weights
+        weights = own if weights is None else own * weights
     if roles.group:
         _, groups = to_words(frame.iloc[:, places.group])
     if batch.index_name is not None and not roles.names(batch.index_name):
@@ -121,13 +131,24 @@ def _from_table(batch: Batch, roles: Roles, places: Places) -> Examples:
         if is_one_column and not roles.names(name) and not _holds_measurements(frame[name]):
             frame[name] = frame[name].astype("category")  # and so is never parsed
     file = replace(batch.file, group=roles.group, weight=roles.weight)
-    labels = np.asarray(frame.iloc[:, places.target])
-    examples = Examples(frame, labels, roles, weights, groups, file=file)
+    cells = frame.iloc[:, places.target]
+    examples = Examples(
+        frame, np.asarray(cells), roles, weights, groups, file=file, order=order_of(cells)
+    )
     if weights is not None and weights.any() and not weights.all():
         # A row of weight 0 is absent from the scaling too.
         progress.notice(f"Skipped {counted(int((weights == 0).sum()), 'row')} of weight 0.")
         return examples.take(np.flatnonzero(weights))
     return examples
+
+
+def _without_totals(frame: Frame, places: Places) -> tuple[Frame, Mask]:
+    """Also which rows are left."""
+    is_total = are_totals(frame, frame.iloc[:, places.target], frame.columns[places.target])
+    if is_total.any():
+        progress.notice(skipped_totals(frame, is_total))
+        frame = frame[~is_total].infer_objects()  # the word Total may have stood among numbers
+    return frame, ~is_total
 
 
 def _holds_measurements(cells: Any) -> bool:
@@ -147,6 +168,7 @@ def _from_arrays(batch: Batch, path: Path) -> Examples:
 def _tested_from_table(frame: Frame, first_step: Step, places: Places) -> Examples:
     assert places.target is not None
     column_roles.report_absent_identifiers(first_step, places)
+    frame, _ = _without_totals(frame, places)
     labels = np.asarray(frame.iloc[:, places.target])
     roles = Roles(target=column_names(frame.columns)[places.target])
     name_column = next(iter(places.identifiers), None)
@@ -156,8 +178,10 @@ def _tested_from_table(frame: Frame, first_step: Step, places: Places) -> Exampl
     return Examples(frame, labels, roles, names=names, name_column=name_column)
 
 
-def _skip_unlabelled(examples: Examples) -> Examples:
-    present = labelled(examples.labels)
+def _skip_unlabelled(examples: Examples, keep_na: bool | None, classes: Array | None) -> Examples:
+    present = labelled(examples.labels, keep_na, classes)
+    if present[-1]:
+        warn_of_summary(examples.table)
     if not present.any():
         raise ValueError(
             f"No row has a label in column {target!r}."
@@ -166,7 +190,7 @@ def _skip_unlabelled(examples: Examples) -> Examples:
         )
     if present.all():
         return examples
-    progress.notice(f"Skipped {counted(int((~present).sum()), 'row')} with no label.")
+    progress.notice(skipped_unlabelled(examples.labels[~present]))
     return examples.take(np.flatnonzero(present))
 
 

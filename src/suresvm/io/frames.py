@@ -15,6 +15,7 @@ from suresvm.io.readers.base import ReadOptions
 from suresvm.io.roles import Places
 from suresvm.runtime.arrays import Array, is_sparse
 from suresvm.tables.frames import as_frame, column_names, find_columns
+from suresvm.tables.totals import warn_of_summary
 
 
 def read_table(
@@ -71,6 +72,7 @@ def read_table(
         batch = whole(rows, Places(spelt=[at for at in found if at is not None]), options)
     if batch.weights is not None and (batch.weights != 1).any():
         warnings.warn(f"The weights of the rows of {path} are not in the frame.", stacklevel=2)
+    warn_of_summary(batch.table)
     if is_sparse(batch.table):
         frame = pd.DataFrame.sparse.from_spmatrix(without_unused_zero(batch.table)[0]).fillna(0)
     else:

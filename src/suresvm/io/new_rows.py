@@ -14,6 +14,7 @@ from suresvm.io.readers import open_rows
 from suresvm.io.readers.base import Batch, ReadOptions
 from suresvm.runtime.arrays import Array
 from suresvm.tables.frames import Frame
+from suresvm.tables.totals import warn_of_summary
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +27,8 @@ class NewRows:
 def read_new_rows(
     path: Path, expected: Expected, identifiers: Sequence[str], options: ReadOptions
 ) -> Iterator[NewRows]:
-    first_step, options = expected.first_step, replace(options.expecting(expected), is_kept=False)
+    first_step = expected.first_step
+    options = replace(options.expecting(expected), is_kept=False, keeps_empty_rows=True)
     with open_rows(path, options) as rows:
         places = roles.Places()
         if rows.columns is not None:
@@ -34,6 +36,7 @@ def read_new_rows(
             roles.report_absent_identifiers(first_step, places)
         for batch in converted(rows, places, options):
             yield NewRows(batch.table, _carried(batch.table, batch.names, places))
+        warn_of_summary(batch.table)
 
 
 def _carried(table: Frame, file_names: Array | None, places: roles.Places) -> dict[str, Array]:

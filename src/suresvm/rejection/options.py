@@ -10,6 +10,7 @@ from suresvm.rejection.rule import ACCEPT_ALL, RejectRule
 from suresvm.rejection.thresholds import Target
 from suresvm.runtime.arguments import check_choice, check_number
 from suresvm.runtime.arrays import Array, Floats
+from suresvm.tables.labels import with_class_names
 
 AIMS = ("threshold", "max_error", "max_reject", "reject_cost")
 # Priors such as 0.333 are meant to sum to 1.
@@ -113,6 +114,7 @@ def _by_class(name: str, values: Any, classes: Array) -> Floats:
     """Probabilities from a mapping by label, or from a list in the order of the classes."""
     labels = classes.tolist()
     if hasattr(values, "keys"):
+        values = with_class_names(values, classes)
         if set(values.keys()) != set(labels):
             raise ValueError(f"{name} must have exactly these keys: {labels}.")
         values = [values[label] for label in labels]
@@ -126,6 +128,7 @@ def _is_list(value: Any) -> bool:
 
 
 def _costs(costs: Any, classes: Array) -> Floats:
+    costs = with_class_names(costs, classes) if hasattr(costs, "loc") else costs
     if hasattr(costs, "loc") and set(costs.index) == set(costs.columns) == set(classes.tolist()):
         costs = costs.loc[classes, classes]
     matrix = np.array(costs, np.float64)

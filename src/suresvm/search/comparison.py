@@ -48,13 +48,13 @@ class _Part:
 
 
 def compare_methods(
-    problem: Problem, test: Matrix | None, workers: Workers
+    problem: Problem, test: Matrix | None, ranks: Integers | None, workers: Workers
 ) -> tuple[list[Trial], set[Outcome]]:
-    """The problem's code is `ovo`; the other codes use its solver."""
+    """The problem's code is `ovo`; the other codes use its solver. `ordinal` needs the `ranks`."""
     data = problem.data
     trainer = Trainer(data, problem.kernels[0], problem.code, problem.settings, workers)
     parts: dict[str, _Part] = {}
-    for name, code in _affordable_codes(data.class_starts, problem.seed or 0):
+    for name, code in _affordable_codes(data.class_starts, ranks, problem.seed or 0):
         same = [part for part in parts.values() if np.array_equal(part.machines.code, code)]
         parts[name] = same[0] if same else _train(problem, trainer.for_code(code), test, workers)
 
@@ -96,14 +96,20 @@ def _side_by_side(parts: list[_Part]) -> tuple[Integers, Floats, Floats]:
     return code[:, machines] * signs, held_out[:, machines] * signs, tested[:, machines] * signs
 
 
-def _affordable_codes(class_starts: Integers, seed: int) -> Iterator[tuple[str, Integers]]:
+def _affordable_codes(
+    class_starts: Integers, ranks: Integers | None, seed: int
+) -> Iterator[tuple[str, Integers]]:
     sizes = np.diff(class_starts)
     for name in (*codes.NAMES, "two-against-all"):
         code = _code_named(name, len(sizes), seed)
         if code is None or (name != "ovo" and (sizes @ (code != 0)).sum() > _MOST_MEMBERSHIPS):
             progress.notice(f"The {name} code is left out: it is too large for these data.")
-        else:
+        elif name != "ordinal":
             yield name, code
+        elif ranks is not None:
+            yield name, code[ranks]
+        else:
+            progress.notice("The ordinal code is left out: it needs the classes' order (--order).")
 
 
 def _code_named(name: str, n_classes: int, seed: int) -> Integers | None:

@@ -21,6 +21,11 @@ def fold(text: object) -> str:
     return " ".join(unicodedata.normalize("NFKC", str(text)).split()).casefold()
 
 
+def is_slip(n_rows: int, n_usual: int) -> bool:
+    """Whether a spelling is too rare to learn from, beside the usual one."""
+    return n_rows < 5 and 10 * n_rows <= n_usual
+
+
 def spell(value: Any) -> str:
     """A cell as text: empty if missing, and 3 whether it came as 3, 3.0 or "3"."""
     if isinstance(value, float | np.floating):

@@ -16,7 +16,7 @@ from suresvm.tables.cells import in_seconds, to_numbers, to_words
 from suresvm.tables.columns import BY_NAME
 from suresvm.tables.columns.base import Column, MissingIndicators, RawColumn, UnusableColumnError
 from suresvm.tables.columns.categories import MOST_CATEGORIES, are_measurements
-from suresvm.tables.columns.numbers import NumberColumn
+from suresvm.tables.columns.numbers import NumberColumn, counts_rows
 from suresvm.tables.encoding import TableEncoding
 from suresvm.tables.frames import (
     as_frame,
@@ -119,7 +119,7 @@ def _as_spelt_in(frame: Any, spec: ColumnSpec) -> ColumnSpec:
 def _has_only_names(frame: Any, spec: ColumnSpec) -> bool:
     unused = (spec.target, *spec.identifiers, *spec.drop)
     return not spec.types and all(
-        name in unused or _is_identifier(name, frame[name]) for name in frame
+        name in unused or is_identifier(name, frame[name]) for name in frame
     )
 
 
@@ -128,6 +128,7 @@ def _fit_columns(
 ) -> tuple[list[Column], tuple[str, ...]]:
     """The features, and the identifiers. Texts and time stamps that name their rows are both."""
     columns: list[Column] = []
+    counters: list[str] = []
     identifiers, indicators = list(spec.identifiers), MissingIndicators(labels)
     declared = {name: BY_NAME[type_name] for name, type_name in spec.types}
     for name, given in frame.items():
@@ -142,14 +143,23 @@ def _fit_columns(
                 columns.append(kind.fit(raw))
             elif is_sparse_column(cells) and cells.array.density < 0.5:
                 columns.append(NumberColumn(name, fill=0.0))  # its median
-            elif _is_identifier(name, cells):
+            elif is_identifier(name, cells):
                 identifiers.append(name)
                 columns.append(_detect(raw, _types_of_identifier(raw)))
             else:
                 columns.append(_detect(raw, _types_of_feature(raw)))
+                if columns[-1].holds_numbers and counts_rows(raw.numbers[0]):
+                    counters.append(name)
         except UnusableColumnError as reason:
             progress.notice(f"Column {name!r} {reason}, so it is not a feature.")
-    return columns, tuple(identifiers)
+    if len(counters) == len(columns):  # there is nothing else to learn from
+        return columns, tuple(identifiers)
+    for name in counters:
+        progress.notice(
+            f"Column {name!r} seems to number the rows, so it is an identifier and not a feature. "
+            "If it is a measurement, say so (--numeric)."
+        )
+    return [column for column in columns if column.name not in counters], (*identifiers, *counters)
 
 
 def _types_of_identifier(raw: RawColumn) -> list[type[Column]]:
@@ -185,7 +195,7 @@ def require_column(frame: Any, name: str) -> str:
     return str(frame.columns[at])
 
 
-def _is_identifier(name: str, cells: Any) -> bool:
+def is_identifier(name: str, cells: Any) -> bool:
     """Each row has its own value, and either it is text or the name says so."""
     by_name = _IDENTIFIER_NAME.fullmatch(name.strip()) is not None
     if cells.dtype.kind in "biuf" and not by_name:

@@ -62,6 +62,7 @@ def compare(
     auto.set_params(kernel=fitting.kernel, max_error=None)  # one SVM, and no rule
     prepared = prepare(auto, training.table, training.labels, training.weights, training.groups)
     transformer, classifier = prepared.pipeline
+    auto.set_params(order=None)  # it has a use here without --code
     testing = read_test_file(preparing, reading, training, transformer)
     if len(prepared.tested):
         testing = training.take(prepared.tested)
@@ -109,7 +110,7 @@ def compare(
         print_notes(
             f"\nThe decoder {winner['decoder']}, with the code {winner['code']}, gave the best "
             "probabilities here. A small lead may be chance.",
-            *_steps_to_use(winner, data),
+            *_steps_to_use(winner, data, fitting.order),
             terms=meanings,
         )
     if report is not None:
@@ -131,6 +132,7 @@ def _trials(prepared: "Prepared", test: Any, scheduler: str | None) -> "list[Tri
     from suresvm.parallel.threads import Workers
     from suresvm.runtime.arguments import check_n_jobs
     from suresvm.search.comparison import compare_methods
+    from suresvm.tables.labels import order_of, ranks_of
 
     svc, (rows, y, weights, groups) = prepared.pipeline[-1], prepared.arguments_of_fit()
     if hasattr(svc, "estimator"):
@@ -138,19 +140,21 @@ def _trials(prepared: "Prepared", test: Any, scheduler: str | None) -> "list[Tri
             best = svc.fit(rows, y, weights, groups).best_params_
         progress.notice(f"Tuned for coupling: C = {best['C']:g}, gamma = {best['gamma']:.4g}.")
         svc = svc.estimator.set_params(**best)
+    ranks = ranks_of(prepared.targets.classes, order_of(y))
     with Workers(check_n_jobs(svc.n_jobs)) as workers, progress.task("Comparing methods"):
         problem = problem_of(svc, check_training_rows(svc, rows, y), y, weights, groups, workers)
-        trials, outcomes = compare_methods(problem, test, workers)
+        trials, outcomes = compare_methods(problem, test, ranks, workers)
     warn_unless_converged(outcomes)
     return trials
 
 
-def _steps_to_use(method: dict[str, Any], data: Path) -> list[str]:
+def _steps_to_use(method: dict[str, Any], data: Path, order: str | None) -> list[str]:
     """A code that has no name of its own, such as ovo + ova, follows from the decoder."""
     from suresvm.decoders import BY_NAME
 
     if method["decoder"] not in BY_NAME:  # it has options, which only Python can set
         return []
     code = ["--code", method["code"]] if method["code"] in o.CODES else []
+    code += ["--order", order] if order and method["code"] == "ordinal" else []
     choosing = [*code, "--decoder", method["decoder"]]
     return ["To use it: " + command("train", data, "-o", "model.svm", *choosing)]

@@ -32,6 +32,8 @@ class ReadOptions:
     """Whether all rows will be in memory together."""
     uses_pixels: bool = True
     """Whether a picture's pixels will be its features."""
+    keeps_empty_rows: bool = False
+    """So that answers line up with the rows."""
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):

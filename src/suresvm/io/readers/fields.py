@@ -34,7 +34,8 @@ def split_numbered(
         nonlocal ended
         for number, line in lines:
             numbers.append(number)
-            yield line.strip(stripped) + "\n"
+            is_blank = len(numbers) == 1 and not line.strip(stripped + " ")  # unlike a line of ""
+            yield "\n" if is_blank else line.strip(stripped) + "\n"
         ended = True
 
     reader = csv.reader(watched(), delimiter=separator, quotechar=quote, skipinitialspace=True)

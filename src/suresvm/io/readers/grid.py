@@ -1,5 +1,6 @@
 """Rows of text cells, from a text file or a sheet, as a table."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import TypeVar
@@ -27,7 +28,6 @@ _SAMPLE_ROWS = 200
 _FEWEST_ROWS = 16
 # In a smaller batch, what pandas spends on each column outweighs what it saves on its cells.
 _FEWEST_PACKED_ROWS = 100
-_SUMMARIES = ("total", "totals", "grand total", "sum", "average", "mean")
 
 
 def read_grid(
@@ -42,7 +42,8 @@ def read_grid(
     """
     import pandas as pd
 
-    filled = _not_empty(rows)
+    empty: deque[NumberedRow] = deque()
+    filled = _set_aside(rows, empty) if options.keeps_empty_rows else _not_empty(rows)
     sample = list(islice(filled, _SAMPLE_ROWS))
     if not sample:
         raise ValueError("There are no rows.")
@@ -54,7 +55,7 @@ def read_grid(
     _report_start(sample[start], start, has_header, options)
     header = sample[start][1] if has_header else None
     body = [cells for _, cells in sample[start + has_header :]]
-    if not body:
+    if not body and not any(cells for _, cells in empty):
         raise ValueError("There is a header, but there are no rows under it.")
     if header is None:
         columns = pd.RangeIndex(_unnamed_width(body, options.expected))
@@ -64,10 +65,14 @@ def read_grid(
     remaining = _aligned(
         chain(sample[start + has_header :], filled), header, len(columns), separator
     )
+    if options.keeps_empty_rows:
+        is_first_line = not (start or has_header or separator is None)
+        while empty and empty[0][0] < sample[start][0] and not is_first_line:
+            empty.popleft()
+        remaining = _with_empty_rows(remaining, empty, len(columns), is_sheet=separator is None)
     file = TrainingFile(separator, has_header)
     size = _rows_per_batch(len(columns))
     may_pack = separator is not None and min(size, len(sample)) >= _FEWEST_PACKED_ROWS
-    cells = None
     # The sample's rows are split already. So is each batch's first, which shows that there is one.
     while some := _up_to(sample[-1][0], islice(remaining, size)):
         batch = None
@@ -76,10 +81,7 @@ def read_grid(
         if batch is None:
             some += islice(remaining, size - len(some))
             batch = _joined(some, may_pack)
-        cells = Cells(*batch, columns, options.decimal, separator)
-        yield Batch(cells, file=file)
-    if cells:
-        warn_of_totals((cells.row_numbers[-1], list(cells.text[-1])))
+        yield Batch(Cells(*batch, columns, options.decimal, separator), file=file)
 
 
 def _up_to(number: int, rows: Iterable[NumberedRow]) -> list[NumberedRow]:
@@ -114,7 +116,7 @@ def _with_next_lines(
 def _joined(rows: list[NumberedRow], may_pack: bool) -> tuple[Array | Packed, Integers]:
     numbers, text = zip(*rows, strict=True)
     packed = None
-    if may_pack:
+    if may_pack and text[0] != [""]:  # pandas finds no column under a blank first line
         packed = Packed.of(written(text, ","), ",", len(text[0]))
     return packed or np.array(text, object), np.array(numbers)
 
@@ -134,12 +136,6 @@ def _report_start(first: NumberedRow, n_above: int, has_header: bool, options: R
 
 def _has_few_words(cells: list[str]) -> bool:
     return sum(map(is_word, cells)) < n_filled(cells) / 2
-
-
-def warn_of_totals(last: NumberedRow) -> None:
-    number, cells = last
-    if (word := next(filter(str.strip, cells)).strip()).casefold().rstrip(":") in _SUMMARIES:
-        progress.warn(f"Row {number} is read as data, though it begins with {word!r}.")
 
 
 def in_batches(rows: Iterator[Item], cells_each: int) -> Iterator[list[Item]]:
@@ -171,9 +167,33 @@ def _not_empty(rows: Iterable[NumberedRow]) -> Iterator[NumberedRow]:
         progress.notice(f"Skipped {counted(n_skipped, 'empty row')}.")
 
 
+def _set_aside(rows: Iterable[NumberedRow], empty: deque[NumberedRow]) -> Iterator[NumberedRow]:
+    """The filled rows. The others wait in `empty`, since they say nothing of the table's form."""
+    for row in rows:
+        if any(map(str.strip, row[1])):
+            yield row
+        else:
+            empty.append(row)
+
+
+def _with_empty_rows(
+    rows: Iterable[NumberedRow], empty: deque[NumberedRow], width: int, is_sheet: bool
+) -> Iterator[NumberedRow]:
+    """A blank line is a row only before another row, and only where a row has no separators."""
+    for row in rows:
+        while empty and empty[0][0] < row[0]:
+            number, cells = empty.popleft()
+            if cells or is_sheet or width == 1:
+                yield number, [""] * width
+        yield row
+    while empty and not empty[-1][1]:
+        empty.pop()
+    yield from ((number, [""] * width) for number, cells in empty if cells or width == 1)
+
+
 def _n_used(body: list[list[str]]) -> int:
     """Columns at the right without a value do not count."""
-    return max(max(k for k, cell in enumerate(row) if cell.strip()) for row in body) + 1
+    return max((k + 1 for row in body for k, cell in enumerate(row) if cell.strip()), default=0)
 
 
 def _unnamed_width(body: list[list[str]], expected: Expected | None) -> int:

@@ -34,12 +34,15 @@ def read(source: Source, options: ReadOptions) -> Iterator[Batch]:
     passes = (_records(lines_of(again, options.encoding)) for again in source.passes())
     types = _types_by_key(record for _, record in next(passes))
     expected = options.expected
+    if expected and not types:  # every line is {}
+        types = {column.name: set() for column in expected.table.columns}
+    check_width(len(types))
     keys = expected.table.keys_among(list(types)) if expected and expected.table.columns else None
     coded: set[str] = set()
     for some in in_batches(next(passes), len(types)):
         line_numbers, records = zip(*some, strict=True)
         if keys is not None:
-            keys.check(records, line_numbers)
+            keys.check(list(filter(None, records)), [number for number, own in some if own])
         columns = {key: _column(values_of(records, key), own) for key, own in types.items()}
         coded.update(key for key in types if types[key] == {str} and _has_code(columns[key]))
         yield Batch(pd.DataFrame(columns, np.array(line_numbers)), text_columns=list(coded))
@@ -76,9 +79,8 @@ def _types_by_key(records: Iterable[Record]) -> dict[str, set[type]]:
         for key, value in record.items():
             types[key].add(type(value))
         n_lines_ended[list(record)[-1]] += 1
-    check_width(len(types))
-    usual_last = max(n_lines_ended, key=n_lines_ended.__getitem__)
-    types[usual_last] = types.pop(usual_last)
+    for usual_last, _ in n_lines_ended.most_common(1):
+        types[usual_last] = types.pop(usual_last)
     return {key: own - {NoneType} for key, own in types.items()}
 
 

@@ -12,7 +12,7 @@ from suresvm.runtime import progress
 from suresvm.runtime.arrays import Array, Floats, Integers, Matrix
 from suresvm.runtime.lazy import cached_property
 from suresvm.runtime.wording import listed
-from suresvm.tables.cells import category_of, fold, is_text, spell, to_words
+from suresvm.tables.cells import category_of, fold, is_slip, is_text, spell, to_words
 from suresvm.tables.columns.base import PLAIN_TYPES, Cell, Column, RawColumn, UnusableColumnError
 
 MOST_CATEGORIES = 1000
@@ -57,7 +57,7 @@ class CategoryColumn(Column):
     def _of(cls, raw: RawColumn, merges_rare: bool) -> Self:
         """The rare ones are always merged where the categories are too many."""
         name, cells = raw.name, raw.cells
-        categories = _distinct(to_words(cells)[0], are_declared=cells.dtype.name == "category")
+        categories = _distinct(*to_words(cells), are_declared=cells.dtype.name == "category")
         column = cls(name, tuple(categories))
         if len(categories) > (_MANY_CATEGORIES if merges_rare else MOST_CATEGORIES):
             column = column._with_rare_ones_merged(cells)
@@ -73,7 +73,10 @@ class CategoryColumn(Column):
         else:
             progress.detail(read_as)
         if len(set(map(fold, categories))) < len(categories):
-            progress.warn(f"Column {name!r} has categories that differ only by letter case.")
+            progress.notice(
+                f"Column {name!r} has categories that differ only by letter case. Each is a "
+                "feature of its own, since AA and Aa may differ."
+            )
         return column
 
     def _with_rare_ones_merged(self, cells: Any) -> Self:
@@ -166,8 +169,11 @@ def are_measurements(cells: Any) -> bool:
     return sum(pattern.fullmatch(word) is not None for word in words) > 0.9 * len(words)
 
 
-def _distinct(words: Array, are_declared: bool) -> list[str]:
-    """Spellings of one category become one. Declared ones never do, and "none" is an answer."""
+def _distinct(words: Array, positions: Integers, are_declared: bool) -> list[str]:
+    """Spellings of one category become one. Declared ones never do, and "none" is an answer.
+
+    A rare slip of case is left out, so that it is matched with the usual spelling.
+    """
     n_spellings = Counter(map(category_of, words))
 
     def category(word: str) -> str:
@@ -176,4 +182,8 @@ def _distinct(words: Array, are_declared: bool) -> list[str]:
         keeps_spelling = fold(word) == "none" or (are_declared and would_merge)
         return " ".join(word.split()) if keeps_spelling else usual
 
-    return sorted(set(map(category, words)))
+    counts: Counter[str] = Counter()
+    for word, count in zip(words, np.bincount(positions).tolist(), strict=True):
+        counts[category(word)] += count
+    most = {fold(word): count for word, count in reversed(counts.most_common())}
+    return sorted(w for w, n in counts.items() if are_declared or not is_slip(n, most[fold(w)]))

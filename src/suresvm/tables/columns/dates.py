@@ -125,10 +125,8 @@ class DateColumn(Column):
         try:
             return cls.fit(raw)
         except ValueError as error:
-            if raw.day_first is not None:  # the dates contradict the user
-                raise
-            progress.warn(f"{error} Until then they are not read as dates.")
-            return None
+            advice = "If they are no dates, name the column with --categorical or --drop."
+            raise ValueError(f"{error} {advice}") from None
 
     @classmethod
     def fit(cls, raw: RawColumn) -> Self:

@@ -11,6 +11,8 @@ from suresvm.runtime.arrays import Floats
 from suresvm.tables.cells import MISSING_WORDS, in_seconds, number_of, spell, to_numbers
 from suresvm.tables.columns.base import PLAIN_TYPES, Column, RawColumn, UnusableColumnError
 
+_FEWEST_COUNTED, _BY_CHANCE = 30, 1e-4
+
 
 @dataclass(frozen=True)
 class NumberColumn(Column):
@@ -30,11 +32,6 @@ class NumberColumn(Column):
             raise raw.error_at_first(is_word, f"is not a number. {advice}")
         if np.isnan(numbers).all():
             raise UnusableColumnError("is empty")
-        if _counts_rows(numbers[np.isfinite(numbers)]):
-            progress.warn(
-                f"Column {raw.name!r} seems to number the rows, yet it is used as a feature. "
-                "If it only names them, make it an identifier (--id)."
-            )
         marks_missing = raw.enrich and raw.indicators.is_informative(np.isnan(numbers))
         if marks_missing:
             progress.detail(f"Column {raw.name!r}: whether a value is missing is a feature too.")
@@ -97,7 +94,17 @@ def _median(numbers: Floats) -> float:
     return float(np.median(finite)) if len(finite) else 0.0
 
 
-def _counts_rows(numbers: Floats) -> bool:
-    """Measurements that lie so densely would repeat. Some may be absent, as in a test split."""
-    is_dense = len(numbers) >= 30 and np.ptp(numbers) < 2 * len(numbers)
-    return bool(is_dense and (numbers % 1 == 0).all() and len(np.unique(numbers)) == len(numbers))
+def counts_rows(numbers: Floats) -> bool:
+    """Whole numbers that all differ, though measurements that lie so densely would repeat."""
+    numbers = numbers[np.abs(numbers) < 2**53]
+    if len(numbers) < _FEWEST_COUNTED or (numbers % 1).any():
+        return False
+    gaps = np.diff(np.sort(numbers)).astype(np.int64)
+    if not gaps.all():
+        return False
+    gaps //= np.gcd.reduce(gaps)
+    # The birthday bound: values are likeliest to differ if they are uniform over their range.
+    log_chance = np.log1p(-np.arange(len(numbers)) / (gaps.sum() + 1)).sum()
+    # For runs that lie far apart: two measurements tie at least half as often as they are adjacent.
+    log_chance_in_runs = (gaps == 1).sum() * math.log(2 / 3)
+    return bool(min(log_chance, log_chance_in_runs) < math.log(_BY_CHANCE))

@@ -1,0 +1,95 @@
+"""Rows of totals, as spreadsheets have: their numbers are the sums of other rows'."""
+
+import re
+from collections.abc import Iterable
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from suresvm.runtime import progress
+from suresvm.runtime.arrays import Floats, Mask
+from suresvm.runtime.wording import counted, joined
+from suresvm.tables.cells import spell, to_numbers, to_words
+from suresvm.tables.frames import Frame, has_sparse_columns
+
+_SUMMARY = re.compile(r"((grand |sub-?)?totals?|sum|average|mean):?", re.IGNORECASE)
+_FEWEST_SUMMED, _COLUMNS_JUDGED, _CELLS_JUDGED = 4, 30, 20
+_ROUNDING = 0.005  # a sheet may sum more digits than it shows
+
+
+def are_totals(table: Any, labels: Any, target: str | None) -> Mask:
+    """Which rows sum all the others, or those since the last such row."""
+    is_total = np.zeros(len(labels), bool)
+    if not hasattr(table, "iloc") or table.ndim != 2 or has_sparse_columns(table):
+        return is_total
+    values = _numbers_in(cells for name, cells in table.items() if name != target)
+    if len(values) <= _FEWEST_SUMMED:
+        return is_total
+    words, positions = to_words(labels)
+    is_single = np.bincount(positions) == 1
+    is_single &= is_single.sum() <= 1 + len(labels) / 20  # or else it marks nothing
+    is_classless = (is_single | (words == ""))[positions]
+
+    def sums(row: int, others: Floats) -> bool:
+        """The less else marks the row, the more its numbers must show."""
+        agrees = _agrees(values[row], np.nansum(others, axis=0))
+        if len(others) < _FEWEST_SUMMED or not agrees.any():
+            return False
+        size, largest = np.abs(values[row, agrees]), np.abs(np.nan_to_num(others)).max(axis=0)
+        n_far = (size > 2 * largest[agrees]).sum()
+        return bool(
+            n_far >= (1 if row == len(values) - 1 else 3)
+            or (is_classless[row] and (size > largest[agrees]).any())
+            or any(map(_SUMMARY.fullmatch, map(spell, [words[positions[row]], *table.iloc[row]])))
+        )
+
+    start, filled = 0, np.nan_to_num(values)
+    while True:
+        running = filled[start:].cumsum(axis=0) - filled[start:]
+        candidates = (start + np.flatnonzero(_agrees(values[start:], running).any(axis=1))).tolist()
+        if (row := next((k for k in candidates if sums(k, values[start:k])), None)) is None:
+            break
+        is_total[row], start = True, row + 1
+    others = filled[~is_total].sum(axis=0) - filled
+    for row in np.flatnonzero(_agrees(values, others).any(axis=1) & ~is_total).tolist():
+        is_total[row] = sums(row, values[~is_total & (np.arange(len(values)) != row)])
+    return is_total
+
+
+def _numbers_in(columns: Iterable[Any]) -> Floats:
+    """Rows x the first columns of numbers. NaN where a cell holds none."""
+    numeric = (
+        cells
+        for cells in columns
+        if cells.dtype.kind in "iuf" or any(map(_is_number, cells.iloc[:_CELLS_JUDGED]))
+    )
+    values = np.array([to_numbers(cells)[0] for cells in islice(numeric, _COLUMNS_JUDGED)]).T
+    return np.where(np.abs(values) < 1e150, values, np.nan)  # so that no sum overflows
+
+
+def _is_number(cell: Any) -> bool:
+    return np.isscalar(cell) and re.fullmatch(r"-?\d+\.?\d*", spell(cell)) is not None
+
+
+def _agrees(values: Floats, sums: Floats) -> Mask:
+    """Cell by cell; but nowhere in a row unless in half of its numbers. The rest may be means."""
+    agrees = np.abs(values - sums) <= _ROUNDING * np.abs(values)
+    for n_decimals in range(3):
+        agrees |= values == sums.round(n_decimals)
+    agrees &= values != 0
+    tells = ~np.isnan(values) & ((values != 0) | (sums != 0))
+    return np.asarray(agrees & (2 * agrees.sum(-1, keepdims=True) >= tells.sum(-1, keepdims=True)))
+
+
+def skipped_totals(table: Frame, is_total: Mask) -> str:
+    rows = joined(list(map(str, table.index[is_total])), 8)
+    return f"Skipped {counted(int(is_total.sum()), 'row')} of totals, which sum other rows: {rows}."
+
+
+def warn_of_summary(table: Any) -> None:
+    """For a last row that has not been skipped as totals."""
+    if hasattr(table, "columns") and not has_sparse_columns(table):
+        word = next(filter(None, map(spell, table.iloc[-1])), "")
+        if _SUMMARY.fullmatch(word):
+            progress.warn(f"Row {table.index[-1]} is read as data, though it begins with {word!r}.")
