@@ -162,6 +162,17 @@ def test_spellings_of_different_rows_stay_apart_beside_merged_ones(cli):
     assert "lacks" not in cli("evaluate m.svm t.csv").err
 
 
+def test_spellings_of_texts_are_judged_by_their_words():
+    words = np.random.default_rng(0).choice(
+        ["day", "town", "tea", "film", "road", "song"], (120, 4)
+    )
+    texts = [" ".join([["bad", "good"][k % 2], *own]) for k, own in enumerate(words)]
+    model = AutoClassifier(**QUICK).fit(texts, ["no", "yes", "no", "yes", "no", "Yes"] * 20)
+    assert model.classes_.tolist() == ["no", "yes"]
+    with pytest.warns(UserWarning, match="1 row with no label"):
+        assert model.score(["good tea", "bad tea"], ["YES", "NA"]) == 1
+
+
 def test_copies_of_rows_do_not_tell_spellings_apart():
     table = rows()
     table.loc[1::6, "pet"] = "Dog"

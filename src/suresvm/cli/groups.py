@@ -260,7 +260,7 @@ class Fitting:
     ] = None
     order: Annotated[
         str | None,
-        o.SvmOption(
+        o.ColumnOption(
             metavar="LIST",
             help="For the code ordinal, the classes from the lowest to the highest, such as "
             "low,medium,high.",

@@ -85,7 +85,7 @@ class Prepared:
         targets, rows = self.targets, self.trained
         groups = None if targets.groups is None else targets.groups[rows]
         y: Any = targets.y[rows]
-        if self.ranks is not None:
+        if self.ranks is not None and len(self.ranks) > 2:  # two classes need no order
             y = pd.Series(pd.Categorical(y, targets.classes[self.ranks.argsort()], ordered=True))
         return self.features, y, targets.weights[rows], groups
 

@@ -61,13 +61,13 @@ class AutoClassifier(DecidingClassifier):
         two is then None or a list is tuned, by `TunedSVC`.
     kernel, degree, coef0, bias, class_weight, code, decoder
         As in `SVC`, whose defaults None stands for.
-    order : list of labels, default=None
-        The classes from the lowest to the highest, for `code="ordinal"`. None takes that of an
-        ordered pandas categorical, or of numbers.
     cv, scope, scoring
         As in `TunedSVC`, whose defaults None stands for. `cv` also calibrates, as in `SVC`.
     scale : str, default=None
         As in `TablePreparer`.
+    order : list of labels, default=None
+        The classes from the lowest to the highest, for `code="ordinal"`. None takes that of an
+        ordered pandas categorical, or of numbers.
     cascade : bool, default=False
         Whether to predict faster, by a `CascadeClassifier`.
     max_disagreement : float, default=0.001
@@ -146,11 +146,11 @@ class AutoClassifier(DecidingClassifier):
     class_weight: Any = None
     code: Any = None
     decoder: Any = None
-    order: Any = None
     cv: Any = None
     scope: str | None = None
     scoring: str | None = None
     scale: str | None = None
+    order: Any = None
     cascade: bool = False
     max_disagreement: float = 0.001
     max_time: float | None = None

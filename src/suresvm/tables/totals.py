@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from suresvm.runtime import progress
-from suresvm.runtime.arrays import Floats, Mask
+from suresvm.runtime.arrays import Floats, Integers, Mask
 from suresvm.runtime.wording import counted, joined
 from suresvm.tables.cells import spell, to_numbers, to_words
 from suresvm.tables.frames import Frame, has_sparse_columns
 
 _SUMMARY = re.compile(r"((grand |sub-?)?totals?|sum|average|mean):?", re.IGNORECASE)
-_FEWEST_SUMMED, _COLUMNS_JUDGED, _CELLS_JUDGED = 4, 30, 20
+_FEWEST_SUMMED, _COLUMNS_JUDGED, _CELLS_JUDGED = 4, 12, 20
 _ROUNDING = 0.005  # a sheet may sum more digits than it shows
 
 
@@ -31,29 +31,32 @@ def are_totals(table: Any, labels: Any, target: str | None) -> Mask:
     is_single &= is_single.sum() <= 1 + len(labels) / 20  # or else it marks nothing
     is_classless = (is_single | (words == ""))[positions]
 
-    def sums(row: int, others: Floats) -> bool:
-        """The less else marks the row, the more its numbers must show."""
-        agrees = _agrees(values[row], np.nansum(others, axis=0))
-        if len(others) < _FEWEST_SUMMED or not agrees.any():
-            return False
-        size, largest = np.abs(values[row, agrees]), np.abs(np.nan_to_num(others)).max(axis=0)
-        n_far = (size > 2 * largest[agrees]).sum()
-        return bool(
-            n_far >= (1 if row == len(values) - 1 else 3)
-            or (is_classless[row] and (size > largest[agrees]).any())
-            or any(map(_SUMMARY.fullmatch, map(spell, [words[positions[row]], *table.iloc[row]])))
-        )
+    def found(rows: Integers, sums: Floats, largest: Floats) -> Integers:
+        """The less else marks a row, the more it must stand out from those that it sums."""
+        agrees = _agrees(values[rows], sums)
+        some = agrees.any(axis=1)
+        rows, sizes, largest = rows[some], (np.abs(filled[rows]) * agrees)[some], largest[some]
+        n_far = (sizes > 2 * largest).sum(axis=1)
+        is_marked = n_far >= np.where(rows == len(values) - 1, 1, 3)
+        is_marked |= is_classless[rows] & (sizes > largest).any(axis=1)
+        texts = table.iloc[rows].select_dtypes(exclude="number").to_numpy(object)
+        texts = np.column_stack([words[positions[rows]], texts])
+        has_word = [any(_SUMMARY.fullmatch(spell(cell)) for cell in own) for own in texts]
+        return np.asarray(rows[is_marked | np.array(has_word, bool)])
 
-    start, filled = 0, np.nan_to_num(values)
-    while True:
-        running = filled[start:].cumsum(axis=0) - filled[start:]
-        candidates = (start + np.flatnonzero(_agrees(values[start:], running).any(axis=1))).tolist()
-        if (row := next((k for k in candidates if sums(k, values[start:k])), None)) is None:
+    rows, filled = np.arange(len(values)), np.nan_to_num(values)
+    while len(rows) > _FEWEST_SUMMED:
+        above = slice(_FEWEST_SUMMED - 1, -1)
+        sums, largest = filled[rows].cumsum(axis=0), np.maximum.accumulate(np.abs(filled[rows]))
+        if not len(first := found(rows[_FEWEST_SUMMED:], sums[above], largest[above])[:1]):
             break
-        is_total[row], start = True, row + 1
-    others = filled[~is_total].sum(axis=0) - filled
-    for row in np.flatnonzero(_agrees(values, others).any(axis=1) & ~is_total).tolist():
-        is_total[row] = sums(row, values[~is_total & (np.arange(len(values)) != row)])
+        is_total[first] = True
+        rows = rows[rows > first[0]]
+    if len(rows := np.flatnonzero(~is_total)) > _FEWEST_SUMMED:
+        sizes = np.abs(filled[rows])
+        top = np.partition(sizes, -2, axis=0)[-2:]
+        largest = np.where(sizes == top[1], top[0], top[1])  # among the other rows
+        is_total[found(rows, filled[rows].sum(axis=0) - filled[rows], largest)] = True
     return is_total
 
 
