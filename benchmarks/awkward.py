@@ -92,6 +92,10 @@ def entered_again_rounded(random, n) -> Sample:
     return Sample(np.vstack([sample.X, sample.X.round(4)]), np.tile(sample.y, 2))
 
 
+def resampled(random, n) -> Sample:
+    return classes(random, n // 5).take(random.integers(n // 5, size=n))
+
+
 def with_weights(random, n) -> Sample:
     return replace(label_noise(random, n), weights=3.0 * (random.random(n) < 0.8))
 
@@ -137,6 +141,7 @@ SCENARIOS = {
     "rows entered again, rounded": Scenario(
         entered_again_rounded, 0.06, classes, _MEMORISES, {"calibration_size": 0.6}, n_rows=4000
     ),
+    "rows resampled with replacement": Scenario(resampled, 0.1, classes, _MEMORISES, n_rows=5000),
     "other priors, frozen": Scenario(
         mostly_one_class, 0.04, evenly_split, rule={"priors": [0.5, 0.5]}, frozen=True
     ),

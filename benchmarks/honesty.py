@@ -3,18 +3,23 @@
 import warnings
 from argparse import Namespace
 from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from sklearn.metrics import log_loss
 from sklearn.model_selection import train_test_split
 
 from benchmarks.awkward import CONTROLS, GUARANTEE, SCENARIOS, simulate
 from benchmarks.data import SETTINGS, TABLES, Task, load_raw_table, load_task, raw_tables
 from benchmarks.markdown import geometric_mean, header, row
-from suresvm import SVC, AutoSVC, RejectClassifier, TunedSVC
+from suresvm import SVC, AutoClassifier, AutoSVC, RejectClassifier, TunedSVC
 
 _RUNS = 200
 _RESPLITS = 5
+_TIMED = {"rooms": 0.07, "delays": 0.05, "storms": 0.02}  # with their max_error
+_SIZES, _DRAWS, _FEWEST_TEST_ROWS = (150, 400, 1000), 10, 500
 
 
 @dataclass(frozen=True)
@@ -52,20 +57,22 @@ def one_tuned_svm() -> TunedSVC:
     return TunedSVC(SVC(random_state=0))
 
 
-def resplit(task: Task, seed: int) -> Task:
-    """The same rows and sizes, divided anew."""
+def resplit(task: Task, seed: int, size: int | None = None) -> Task:
+    """The same rows, divided anew."""
     X, y = np.vstack([task.X, task.X_test]), np.append(task.y, task.y_test)
     X, X_test, y, y_test = train_test_split(
-        X, y, train_size=len(task.y), stratify=y, random_state=seed
+        X, y, train_size=size or len(task.y), stratify=y, random_state=seed
     )
     return Task(X, y, X_test, y_test, task.arguments)
 
 
 def run(options: Namespace) -> None:
     if not options.sets:
+        _in_time(options.data / "timed")
         tasks = {name: load_raw_table(options.data, name) for name in raw_tables(options.data)}
         _accounts("Raw tables, as `suresvm train` fits them", tasks, lambda task: plain_training())
         _resplits(tasks)
+        _max_error_met(tasks)
         _accounts("Raw tables, by one tuned SVM", tasks, lambda task: one_tuned_svm())
     tasks = {name: load_task(options.data, name) for name in options.sets or SETTINGS}
     _accounts("The benchmark's settings", tasks, lambda task: SVC(**task.arguments))
@@ -78,6 +85,50 @@ def run(options: Namespace) -> None:
     if not options.sets:
         _simulations(f"A {GUARANTEE:.0%} guarantee, in {_RUNS} runs", SCENARIOS)
         _simulations("Faults made on purpose", CONTROLS)
+
+
+def _in_time(folder: Path) -> None:
+    header(
+        "Tables in time order, by `suresvm train --max-error`",
+        *("data", "trained on", "target", "validation", "error claimed", "delivered"),
+        *("accepted", "error among accepted", "wrong beyond the target, of all rows"),
+    )
+    for (name, target), share, time in product(_TIMED.items(), (0.4, 0.6), (None, False)):
+        table = pd.read_csv(folder / f"{name}.csv.gz")
+        past, later = table[: int(share * len(table))], table[int(share * len(table)) :]
+        with warnings.catch_warnings(action="ignore"):
+            model = AutoClassifier(target="class", max_error=target, time=time).fit(past)
+            prediction, _, accepted, _ = model.decide(later)
+        wrong = prediction != later["class"].to_numpy()
+        rates = (model.metrics_["error_rate"], wrong.mean(), accepted.mean())
+        row(
+            *(name, f"{share:.0%}", f"{target:.0%}", "default" if time is None else "--no-time"),
+            *(f"{rate:.1%}" for rate in rates),
+            f"{wrong[accepted].mean():.1%}" if accepted.any() else "",
+            f"{max(np.mean(accepted * (wrong - target)), 0):.1%}",
+        )
+
+
+def _max_error_met(tasks: dict[str, Task]) -> None:
+    """On random parts of the larger tables. The target is half the error of a first such part."""
+    header(
+        "How often max_error is met", "training rows", "fits", "met", "accepted", "checks reject"
+    )
+    tasks = [task for task in tasks.values() if len(task.y_test) >= _FEWEST_TEST_ROWS]
+    for size in _SIZES:
+        outcomes = []
+        for task in tasks:
+            first, *others = (resplit(task, seed, size) for seed in range(_DRAWS + 1))
+            target = Account.of(plain_training(), first).delivered_error / 2
+            for own in others:
+                with warnings.catch_warnings(action="ignore"):
+                    gate = RejectClassifier(plain_training(), max_error=target).fit(own.X, own.y)
+                    prediction, _, accepted, reason = gate.decide(own.X_test)
+                is_met = np.sum(accepted * (prediction != own.y_test)) <= target * accepted.sum()
+                is_checked = ~accepted & (reason != "low confidence")
+                outcomes.append((is_met, accepted.mean(), is_checked.mean()))
+        met, accepted, checked = np.mean(outcomes, axis=0)
+        row(size, len(outcomes), f"{met:.0%}", f"{accepted:.0%}", f"{checked:.2%}")
 
 
 def _accounts(title: str, tasks: dict[str, Task], make) -> None:

@@ -12,6 +12,7 @@ from suresvm.estimators.auto_classifier import AutoClassifier
 from suresvm.estimators.base import ModelClassifier, Route, SavedClassifier, route_of
 from suresvm.estimators.cascade import CascadeClassifier
 from suresvm.estimators.coded import CodedClassifier
+from suresvm.estimators.deciding import DecidingClassifier
 from suresvm.estimators.rows import comparable, raw_rows
 from suresvm.evaluation.results import positions
 from suresvm.reviewing.explanation import Explanation, Influence, explain_row
@@ -162,6 +163,8 @@ def explain(
     top = check_integer("top", top, 1)
     if (X is None) != (y is None):
         raise ValueError("Give both X and y, the training rows and their labels, or neither.")
+    if isinstance(model, DecidingClassifier):
+        model = model._parts(_as_rows(row))[0][0]
     route = _route(model, _as_rows(row))
     if route.rows.shape[0] != 1:
         raise ValueError(f"explain takes one row, such as X[[0]]; got {route.rows.shape[0]:,}.")

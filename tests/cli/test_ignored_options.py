@@ -58,7 +58,10 @@ def test_two_classes_of_sparse_rows_need_neither_a_code_nor_a_tables_options(cli
     options = "--code ova --no-header --decimal , --separator ; --encoding ascii"
     told = ignored_in(cli(f"train rows.txt -o m.svm {FIXED} {options}"))
     assert set(told) == {"--code", "--no-header", "--decimal", "--separator"}
-    anew = "threshold m.svm rows.txt -o m.svm --max-error 0.1 --random-state 1"
+    dump_svmlight_file(
+        iris.iloc[50:, :4] + 0.01, np.repeat([1, 2], 50), "new.txt", zero_based=False
+    )
+    anew = "threshold m.svm new.txt -o m.svm --max-error 0.1 --random-state 1"
     assert set(ignored_in(cli(f"{anew} --target y"))) == {"--target", "--random-state"}
     assert ignored_in(cli(f"{anew} --guarantee 0.5")) == []
     assert ignored_in(cli("evaluate m.svm rows.txt --sheet x")) == ["--sheet"]

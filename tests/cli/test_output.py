@@ -21,6 +21,7 @@ def terms(result):
 
 def test_the_figures_are_those_of_the_predictions(cli, iris):
     iris.loc[[0, 1], "species"] = "virginica"
+    iris.iloc[:, :4] += 0.01
     iris.to_csv("test.csv", index=False)
     trained = facts(cli(f"{TRAIN} --max-reject 0.1 --test test.csv"))
     evaluated = facts(cli("evaluate m.svm test.csv"))
@@ -53,7 +54,7 @@ def test_it_says_when_the_figures_could_mislead(cli, iris):
     assert "weighted" in cli(f"{TRAIN} --priors setosa=0.9").out
     assert "held-out" not in cli(f"{TRAIN} --cv train").out
     assert "held-out error rate" not in facts(cli("inspect m.svm"))
-    assert "worse" in cli("threshold m.svm iris.csv -o t.svm --max-error 0.01").err
+    assert "training error rate" in facts(cli("evaluate m.svm iris.csv"))
 
 
 @pytest.mark.parametrize(
@@ -87,9 +88,11 @@ def test_the_next_steps_can_be_copied(cli, iris):
         cli(*step)
 
 
-@pytest.mark.parametrize("command", ["evaluate m.svm iris.csv", "inspect m.svm"])
+@pytest.mark.parametrize("command", ["evaluate m.svm new.csv", "inspect m.svm"])
 def test_json_comes_alone(cli, iris, command):
     cli(TRAIN)
+    iris.iloc[:, :4] += 0.01
+    iris.to_csv("new.csv", index=False)
     result = cli(f"{command} --json")
     assert json.loads(result.out)
     assert result.err == ""

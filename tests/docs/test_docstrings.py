@@ -27,7 +27,9 @@ ARGUMENTS = {
     "TunedSVC": {"C": 1, "gamma": 0.1},
 }
 INTERNAL_ATTRIBUTES = {
+    "entities_",
     "first_stage_",
+    "novelty_limit_",
     "held_out_rows_",
     "input_check_",
     "kernel_model_",

@@ -30,7 +30,9 @@ QUICK = {"C": 3, "gamma": 0.5}
 def table():
     """With a column of each type. It is also in table.csv."""
     names = np.array(["setosa", "versicolor", "virginica", "wide"])
-    raw_table().assign(kind=names[flowers()[1]]).to_csv("table.csv", index=False)
+    table = raw_table().assign(kind=names[flowers()[1]])
+    table["when"] = np.random.default_rng(0).permutation(table.when)  # or time would tell the kind
+    table.to_csv("table.csv", index=False)
     return read_table("table.csv")
 
 
@@ -64,7 +66,9 @@ def test_the_command_and_python_give_the_same_model(cli, table, flags, options):
 def test_every_option_of_train_that_shapes_the_model_is_an_argument():
     options = {option.name for option in get_command(app).commands["train"].params}
     of_files = {"data", "output", "labels", "separator", "decimal", "encoding", "header", "sheet"}
-    assert options - of_files - {"scheduler", "verbose"} <= set(AutoClassifier().get_params())
+    assert options - of_files - {"scheduler", "verbose", "no_time"} <= set(
+        AutoClassifier().get_params()
+    )
 
 
 @pytest.mark.parametrize(
@@ -93,7 +97,7 @@ def test_rows_without_names_may_mix_numbers_and_words(table):
 @pytest.mark.parametrize("form", [list, np.array, pd.Series, pl.Series])
 def test_a_list_of_texts_is_one_column_of_text(table, form):
     model = AutoClassifier(**QUICK, threshold=0.5).fit(form(table["note"].tolist()), table["kind"])
-    decision = model.decide(form(["a blue flower", "nothing known"]))
+    decision = model.decide(form(["a blue flower, bed 3", "nothing known"]))
     assert decision.prediction[0] == "versicolor"
     assert decision.accepted.tolist() == [True, False]
 
@@ -109,7 +113,7 @@ def test_images_come_as_a_stack_or_a_list_or_from_pillow(features):
         np.testing.assert_allclose(found, expected, atol=1e-6)
 
 
-def test_without_a_rule_it_accepts_every_row(table):
+def test_without_a_rule_it_accepts_every_ordinary_row(table):
     model = AutoClassifier(**QUICK).fit(*rows_and_labels(table))
     save(model, "model.svm")
     for own in (model, load("model.svm")):

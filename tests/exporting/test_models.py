@@ -196,7 +196,8 @@ def test_a_row_that_the_estimator_refuses_gets_nan_and_spoils_no_other(scale, tm
     rows = NEW[:6].copy()
     rows[0, 1], rows[1, 2], rows[2, 0] = np.inf, -np.inf, np.nan
     found = Exported.of(gate, tmp_path).answers(rows)
-    assert found["accepted"].tolist() == [False, False, True, True, True, True]
+    assert found["accepted"].tolist() == [False, False, *gate.accept(rows[2:])]
+    assert found["accepted"][3:].all()
     assert np.isnan(found["probabilities"][:2]).all()
     np.testing.assert_allclose(found["probabilities"][2:], gate.predict_proba(rows[2:]), atol=1e-5)
 

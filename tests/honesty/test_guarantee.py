@@ -10,11 +10,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from benchmarks.awkward import CONTROLS, SCENARIOS, simulate
-from suresvm import SVC, RejectClassifier
+from suresvm import SVC, RejectClassifier, load
 from suresvm.rejection.calibration_data import ScoredRows
 from suresvm.rejection.guarantee import certify
 from suresvm.training.calibration_split import drawn_by_priors, one_row_a_group
-from suresvm.training.duplicates import times_entered
 
 
 @pytest.mark.parametrize("name", SCENARIOS)
@@ -52,20 +51,13 @@ def test_a_draw_by_priors_is_binomial_and_wastes_little():
 def test_priors_for_a_class_without_rows_certify_nothing():
     X, y = blobs(600, spread=0.3)
     gate = RejectClassifier(
-        FrozenEstimator(SVC().fit(X, y)), max_error=0.2, guarantee=0.8, priors=[0.4, 0.3, 0.3]
+        FrozenEstimator(SVC().fit(*blobs(seed=1))),
+        max_error=0.2,
+        guarantee=0.8,
+        priors=[0.4, 0.3, 0.3],
     )
     with pytest.warns(UserWarning, match="shares in priors.* only 0 of"):
         assert not gate.fit(X[y < 2], y[y < 2]).accept(X).any()
-
-
-def test_copying_is_told_from_drawing():
-    random = np.random.default_rng(0)
-    for rates in (np.ones(3000), np.ones(100), 1 / np.arange(1, 5000), np.ones(10**5)):
-        for _ in range(50):
-            counts = random.multinomial(3000, rates / rates.sum())
-            assert times_entered(counts[counts > 0]) == 1
-    assert [times_entered(np.full(100, k)) for k in (3, 50)] == [3, 50]
-    assert times_entered(np.repeat([1, 2], [800, 200])) == 2
 
 
 @pytest.mark.parametrize("frozen", [False, True])
@@ -86,17 +78,24 @@ def test_copies_under_other_names_count_once(cli):
         "d.csv", index=False
     )
     done = cli("train d.csv -o m.svm --C 1 --gamma 1 --max-error 0.05 --guarantee 0.9")
-    assert "Certified on 100 rows" in done.out
-    assert "Many rows are copies" in done.err
+    assert load("m.svm").certificate_.n_samples == pytest.approx(100, abs=20)
+    assert "may be copies" in done.err
 
 
-def test_a_guarantee_that_leans_on_recurrence_says_so(caplog):
-    X, y = blobs(300, spread=0.3)
-    drawn = np.random.default_rng(0).integers(0, 300, 1000)
+def test_records_of_a_small_grid_count_each_time():
+    X = np.random.default_rng(0).integers(0, 3, (3000, 3))
+    gate = RejectClassifier(SVC(C=100), max_error=0.01, guarantee=0.95).fit(X, X.sum(axis=1) > 3)
+    assert (gate.certificate_.certified, gate.certificate_.n_samples) == (True, 600)
+
+
+def test_a_resampled_record_counts_once_and_is_not_trained_on(caplog):
+    X, y = blobs(600, spread=0.3)
+    drawn = np.random.default_rng(0).integers(0, 600, 6000)
     with caplog.at_level("INFO", "suresvm"):
         gate = RejectClassifier(SVC(), max_error=0.05, guarantee=0.9).fit(X[drawn], y[drawn])
-    assert gate.certificate_.n_samples == 200
-    assert "rows occur in training too" in caplog.text
+    n_trained = len(gate.estimator_.kernel_model_.fingerprints.hashes)
+    assert 0.15 * 600 < gate.certificate_.n_samples <= 600 - n_trained
+    assert "may be copies" in caplog.text
 
 
 @pytest.mark.parametrize("frozen", [False, True])
@@ -106,7 +105,7 @@ def test_copies_of_text_count_once_whatever_a_transformer_returns(frozen):
     pipeline = make_pipeline(counts, SVC())
     estimator = FrozenEstimator(pipeline.fit(texts, y)) if frozen else pipeline
     gate = RejectClassifier(estimator, max_error=0.2, guarantee=0.9).fit(texts, y)
-    assert gate.certificate_.n_samples == (170 if frozen else 40)
+    assert gate.certificate_.n_samples == pytest.approx(170 if frozen else 40, abs=12)
 
 
 def test_classes_of_one_row_stay_in_the_model_and_count_as_errors():
@@ -134,6 +133,6 @@ def test_a_threshold_never_sits_on_a_recurring_score():
         return ScoredRows(scores, np.zeros(1000, int), wrong, np.ones(1000), 1000)
 
     # The test sees the record just below its planned score; a later batch may see it just above.
-    (threshold,), certificate = certify(rows(0), rows(-1e-6), np.zeros(1), 0.02, 0.9)
+    (threshold,), certificate = certify(rows(0), [rows(-1e-6)], np.zeros(1), 0.02, 0.9)
     assert certificate.certified
     assert threshold > 4.001

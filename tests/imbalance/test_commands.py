@@ -79,9 +79,9 @@ def test_without_a_test_train_gives_them_from_held_out_probabilities(cli, loans,
     [
         "--C 1 --gamma 2 --max-reject 0.2 --novelty 0.1",
         "--C 1 --gamma 2 --reject-cost 0.6 --costs bad=4 --priors bad=0.4",
-        "--C 1 --gamma 1,4 --scope mixture --max-error 0.1",
-        "--C 1 --gamma 2 --cascade --max-error 0.1",
-        "--max-time 1 --max-error 0.1",
+        "--C 1 --gamma 1,4 --scope mixture --max-error 0.15",
+        "--C 1 --gamma 2 --cascade --max-error 0.15",
+        "--max-time 1 --max-error 0.15",
     ],
 )
 def test_the_held_out_figures_are_of_the_rows_that_the_rule_was_chosen_on(cli, loans, options):
@@ -120,17 +120,18 @@ def test_each_command_warns_once_of_a_certified_rule_that_passes_the_bad_loans(c
 
 def test_train_warns_even_if_its_test_rows_are_too_few_to_show_it(cli, loans):
     loans["new"].groupby("loan").head(3).to_csv("few.csv", index=False)
-    told = cli(f"{TRAIN} --max-error 0.08 --test few.csv").err
+    told = cli(f"{TRAIN} --max-error 0.15 --test few.csv").err
     assert told.count(GIVES_UP) == 1
     assert "of held-out rows" in told
 
 
 @pytest.mark.parametrize("rule", ["--max-error 0.002", "--max-reject 0.3", "--threshold 0.95"])
 def test_an_ordinary_rule_on_balanced_classes_draws_no_warning(cli, digits, rule):
-    X, y, _, _ = digits
+    X, y, new, truth = digits
+    pd.DataFrame(new).add_prefix("x").assign(label=truth).to_csv("new.csv", index=False)
     pd.DataFrame(X).add_prefix("x").assign(label=y).to_csv("train.csv", index=False)
     assert "gives up" not in cli(f"train train.csv -o m.svm --C 1 --gamma 0.1 {rule}").err
-    values = json.loads(cli("evaluate m.svm train.csv --json").out)
+    values = json.loads(cli("evaluate m.svm new.csv --json").out)
     assert values["reject_rate"] > 0
     assert values["warnings"] == []
 

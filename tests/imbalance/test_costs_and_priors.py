@@ -142,9 +142,10 @@ def test_train_gives_the_librarys_model_and_evaluate_its_mean_cost(cli, loans):
 def test_threshold_keeps_replaces_and_drops_them(cli, loans):
     cli(f"{TRAIN} --costs bad=5 --priors bad=0.3")
     anew = "threshold m.svm new.csv -o m.svm"
-    assert "is dropped" not in cli(f"{anew} --max-reject 0.1").err
+    cli(f"{anew} --max-reject 0.1")
     assert load("m.svm").costs.tolist() == [[0, 5], [1, 0]]
-    assert "threshold is dropped" in cli(f"{anew} --costs good=2").err
+    cli(f"{anew} --costs good=2")
+    assert load("m.svm").estimate_.accepted_share == pytest.approx(0.9, abs=0.01)
     assert load("m.svm").costs.tolist() == [[0, 1], [2, 0]]
     assert load("m.svm").priors == pytest.approx([0.3, 0.7])
     cli(f"{anew} --costs none --priors bad=0.1 --max-error 0.2 --guarantee 0.9")

@@ -4,14 +4,19 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from rejection.loans import CATEGORIES, NUMBERS, loans, spoilt_loans
 from scipy import sparse
+from sklearn.compose import make_column_transformer
+from sklearn.datasets import load_breast_cancer
 from sklearn.decomposition import PCA
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.frozen import FrozenEstimator
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from benchmarks.data import raw_tables, read_pair
 from suresvm import SVC, AutoSVC, CascadeClassifier, RejectClassifier, load, save
@@ -24,7 +29,7 @@ NEW = loans(40, seed=1)[0]
 def gate_for(table, labels=y, last=None, **preparing):
     """Its threshold accepts anything, so whatever it rejects is broken."""
     pipeline = make_pipeline(TablePreparer(**preparing), last or SVC())
-    return RejectClassifier(pipeline, 0).fit(table, labels)
+    return RejectClassifier(pipeline, 0, novelty=0).fit(table, labels)
 
 
 def reasons(gate, rows):
@@ -40,7 +45,8 @@ def gate():
     ("changes", "reason"),
     [
         ({}, ""),
-        ({"amount": np.nan}, ""),
+        ({"age": np.nan}, ""),
+        ({"amount": np.nan}, "missing: 'amount'"),
         ({"job": "astronaut"}, ""),
         ({"amount": 1.2 * X.amount.max()}, ""),
         (dict.fromkeys(X), "missing: 'age', 'income', 'amount' and 5 more"),
@@ -109,9 +115,10 @@ def test_text_with_no_known_word(others):
 
 def test_a_date_is_never_out_of_range_but_may_be_missing():
     dates = pd.date_range("2020-01-01", periods=len(y)).strftime("%Y-%m-%d")
-    gate = gate_for(pd.DataFrame({"day": dates, "age": X.age}), dates=["day"])
-    rows = pd.DataFrame({"day": ["2040-01-01", None, None], "age": [40, 40, np.nan]})
-    assert gate.decide(rows).reason.tolist() == ["", "", "missing: 'age', 'day'"]
+    gate = gate_for(pd.DataFrame({"day": dates, "amount": X.amount}), dates=["day"])
+    rows = pd.DataFrame({"day": ["2040-01-01", None], "amount": X.amount[0]})
+    assert reasons(gate, rows[:1]) == {""}
+    assert reasons(gate, rows[1:].assign(amount=np.nan)) == {"missing: 'amount', 'day'"}
 
 
 @pytest.mark.filterwarnings("ignore:A cascade would not pay")
@@ -133,9 +140,88 @@ def test_around_each_kind_of_estimator(estimator):
         assert reasons(gate, form(NEW[NUMBERS].assign(price=1e7))) == {f"out of range: '{name}'"}
 
 
-def test_someone_elses_transformer_is_left_to_itself():
-    gate = RejectClassifier(make_pipeline(PCA(2), SVC()), 0).fit(X[NUMBERS], y)
-    assert reasons(gate, NEW[NUMBERS].assign(price=1e7)) == {""}
+@pytest.mark.parametrize("form", [pd.DataFrame, np.asarray, pl.from_pandas])
+def test_rows_are_checked_behind_someone_elses_transformer(form):
+    pipeline = make_pipeline(SimpleImputer(), StandardScaler(), PCA(4), LogisticRegression())
+    gate, new = RejectClassifier(pipeline, 0).fit(form(X[NUMBERS]), y), NEW[NUMBERS]
+
+    def kinds(rows):
+        return {reason.split(":")[0] for reason in reasons(gate, form(rows))}
+
+    assert kinds(new) == kinds(new.assign(age=np.nan)) == {""}
+    assert kinds(new.assign(price=1e7)) == {"out of range"}
+    assert kinds(new.assign(income=np.nan)) == kinds(new * np.nan) == {"missing"}
+
+
+def test_a_column_that_someone_elses_transformer_drops_is_not_checked():
+    columns = make_column_transformer(
+        (StandardScaler(), ["income", "amount"]), (OneHotEncoder(handle_unknown="ignore"), ["job"])
+    )
+    gate = RejectClassifier(make_pipeline(columns, LogisticRegression()), 0).fit(X, y)
+    assert reasons(gate, NEW.assign(age=1e9, price=np.nan, home="x", region="y")) == {""}
+    assert reasons(gate, NEW[["job", "amount", "income"]]) == {""}
+    assert reasons(gate, NEW.assign(income=1e9)) == {"out of range: 'income'"}
+
+
+def test_a_text_of_mostly_unknown_words_is_rejected():
+    notes = [
+        f"{'late again' if bad else 'paid in full'} at desk {k % 37}" for k, bad in enumerate(y)
+    ]
+    new = ["paid in full by cheque", "uncle collapsed late yesterday evening", "paid zzz yyy"]
+    theirs = make_pipeline(TfidfVectorizer(), LogisticRegression())
+    for gate in (gate_for(notes), RejectClassifier(theirs, 0).fit(notes, y)):
+        assert gate.decide(new).reason.tolist() == ["", "unknown words: 'x1'", ""]
+
+
+def test_many_columns_just_outside_their_range_break_a_row():
+    table, labels = load_breast_cancer(return_X_y=True, as_frame=True)
+    gate, new = gate_for(table[::2], labels[::2]), table[1::2]
+    sizes = [name for name in new if name.split()[-1] in ("radius", "perimeter", "area")]
+    assert gate.accept(new).mean() > 0.99
+    assert gate.accept(new.assign(**(new[sizes[:1]] / 100))).mean() > 0.99
+    assert not gate.accept(new.assign(**(new[sizes] / 100))).any()
+
+
+def test_an_important_value_that_training_often_lacked_may_be_missing():
+    gate = gate_for(X.assign(amount=X.amount.mask(X.index % 20 == 0)))
+    assert reasons(gate, NEW.assign(amount=np.nan)) == {""}
+    assert reasons(gate, NEW.assign(income=np.nan)) == {"missing: 'income'"}
+
+
+def test_the_deciding_column_of_a_rare_class_is_important():
+    gate = gate_for(X[NUMBERS], (X.income > X.income.quantile(0.98)).to_numpy(), SVC(C=100))
+    assert reasons(gate, NEW[NUMBERS].assign(income=np.nan)) == {"missing: 'income'"}
+
+
+def test_a_model_without_a_rule_checks_its_rows_on_every_route(cli):
+    X.assign(bad=y).to_csv("train.csv", index=False)
+    cli("train train.csv -o m.svm --C 1 --gamma 1")
+    far = NEW.assign(amount=X.amount.max(), price=X.price.min(), income=X.income.max())
+    rows = pd.concat([spoilt_loans(30), far[:3], NEW[:3]], ignore_index=True)
+    rows.to_csv("rows.csv", index=False)
+    model, written = load("m.svm"), cli("predict m.svm rows.csv").frame().reason.tolist()
+    assert {own.split(":")[0] for own in written} >= {"", "missing", "out of range", "novel"}
+    assert model.decide(rows).reason.tolist() == written
+    assert [model.decide(record).reason[0] for record in rows.to_dict("records")] == written
+
+
+def test_a_saved_svc_answers_an_empty_row_too(cli):
+    save(SVC().fit(X[NUMBERS], y), "m.svm")
+    NEW[NUMBERS][:3].mul([1, np.nan, 1], axis=0).to_csv("rows.csv", index=False)
+    assert cli("predict m.svm rows.csv").frame().reason.tolist() == ["", "blank", ""]
+
+
+@pytest.mark.parametrize("n_rows", [150, 2000])
+def test_novelty_is_on_by_default_and_costs_under_one_per_cent(n_rows):
+    def ring(n, seed):
+        angles = np.random.default_rng(seed).uniform(0, 2 * np.pi, n)
+        noise = np.random.default_rng(seed + 1).normal(0, 0.05, (n, 2))
+        return np.column_stack([np.cos(angles), np.sin(angles)]) + noise, angles % 1 > 0.5
+
+    gate = RejectClassifier(SVC(gamma=20), 0).fit(*ring(n_rows, 0))
+    assert reasons(gate, np.zeros((1, 2))) == {"novel"}  # though each number is in range
+    assert gate.accept(ring(5000, 2)[0]).mean() > 0.99
+    assert reasons(gate.set_params(novelty=0).fit(*ring(n_rows, 0)), np.zeros((1, 2))) == {""}
 
 
 def test_a_row_of_weight_zero_widens_no_range():
@@ -157,7 +243,9 @@ def test_blank_rows_of_pixels_and_of_sparse_features(digits, tmp_path):
     assert reasons(stacks, faint) == {"blank"}
     assert reasons(stacks, new.reshape(-1, 8, 8)) == {""}
     for form in (np.asarray, sparse.csr_array):
-        save(RejectClassifier(SVC(), 0).fit(form(pixels), labels), tmp_path / "model.svm")
+        save(
+            RejectClassifier(SVC(), 0, novelty=0).fit(form(pixels), labels), tmp_path / "model.svm"
+        )
         gate = load(tmp_path / "model.svm")
         for other in (np.asarray, sparse.csr_array):
             assert gate.decide(other(new[:2] * [[0], [1]])).reason.tolist() == ["blank", ""]

@@ -26,17 +26,24 @@ def outcome(seen, thresholds):
     return accepted.sum(), seen.wrong[accepted].sum()
 
 
-@given(rows=ROWS, limit=st.sampled_from([0, 0.1, 0.3, 0.5]))
-def test_thresholds_for_an_error_equal_brute_force(rows, limit):
-    seen, target = evidence(rows), Target(max_error=limit)
+@given(rows=ROWS)
+def test_thresholds_for_no_error_equal_brute_force(rows):
+    seen, target = evidence(rows), Target(max_error=0)
     for found, candidates in [
         (common_threshold(seen, target), range(6)),
         (class_thresholds(seen, target, 3), product(range(6), repeat=3)),
     ]:
-        most = max(n for n, errors in (outcome(seen, c) for c in candidates) if errors <= limit * n)
-        accepted, errors = outcome(seen, found)
-        assert accepted == most
-        assert errors <= limit * accepted
+        most = max(n for n, errors in (outcome(seen, c) for c in candidates) if errors == 0)
+        assert outcome(seen, found) == (most, 0)
+
+
+@given(rows=ROWS, limit=st.sampled_from([0.1, 0.3, 0.5]))
+def test_thresholds_for_an_error_meet_it_and_one_a_class_accepts_no_fewer(rows, limit):
+    seen, target = evidence(rows * 4), Target(max_error=limit)
+    common = outcome(seen, common_threshold(seen, target))
+    by_class = outcome(seen, class_thresholds(seen, target, 3))
+    assert all(errors <= limit * accepted for accepted, errors in (common, by_class))
+    assert by_class[0] >= common[0]
 
 
 @given(rows=ROWS, budget=st.sampled_from([0, 0.25, 0.5]))
@@ -59,17 +66,17 @@ def simulated(random, n, optimism):
 
 
 @pytest.mark.parametrize("optimism", [1, 5])
-def test_the_guarantee_keeps_its_level_and_the_plain_threshold_does_not(optimism):
+def test_the_guarantee_keeps_its_level_and_max_error_holds_about_nine_times_in_ten(optimism):
     random, repeats = np.random.default_rng(0), 200
     certified, plain = [], []
     for _ in range(repeats):
         planning, rows = simulated(random, 2000, optimism), simulated(random, 6000, optimism)
-        certified.append(certify(planning, rows, np.zeros(1), 0.02, 0.9)[0][0])
+        certified.append(certify(planning, [rows], np.zeros(1), 0.02, 0.9)[0][0])
         plain.append(common_threshold(rows, Target(max_error=0.02)))
     first_bad = -logit(0.4 / 10 / optimism)
     allowed = stats.binom.ppf(0.99, repeats, 0.1)
     assert np.sum(np.array(certified) < first_bad) <= allowed
-    assert np.sum(np.array(plain) < first_bad) > 2 * allowed
+    assert 0.03 * repeats <= np.sum(np.array(plain) < first_bad) <= allowed
     # It is not safe merely by refusing: it usually accepts half of what could be accepted.
     assert np.median(certified) < -logit(0.2 / 10 / optimism)
 

@@ -17,6 +17,7 @@ from sklearn.preprocessing import StandardScaler
 
 from suresvm import SVC, decoders, libsvm, load, save
 from suresvm.cli.main import run
+from suresvm.estimators.deciding import FINDINGS
 from suresvm.modelfile import FORMAT, schema
 
 MODELS = Path(__file__).with_name("models")
@@ -28,8 +29,14 @@ OPTIONAL = {
     "SVC": {"cv", "random_state", "cv_reason_", "beats_class_shares_"},
     "TunedSVC": {"cv", "random_state"},
     "Mixture": {"cv_", "cv_reason_", "beats_class_shares_"},
-    "RejectClassifier": {"random_state", "metrics_", "n_features_in_", "feature_names_in_"},
-    "AutoClassifier": {"cv", "random_state", "n_features_in_", "feature_names_in_"},
+    "RejectClassifier": {
+        "random_state",
+        "metrics_",
+        "n_features_in_",
+        "feature_names_in_",
+        *FINDINGS,
+    },
+    "AutoClassifier": {"cv", "random_state", "n_features_in_", "feature_names_in_", *FINDINGS},
     "AutoSVC": {"random_state", "best_score_"},
     "CascadeClassifier": {"random_state"},
     "Pipeline": {"memory", "transform_input", "verbose"},

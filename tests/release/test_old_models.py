@@ -114,7 +114,11 @@ def test_the_command_predicts_with_its_released_models(name, cli):
     ROWS[name].to_csv("new.csv", index=False)
     found = cli("predict", MODELS / f"0.2/{name}.svm", "new.csv").frame(dtype={"prediction": str})
     assert found.prediction.tolist() == list(map(str, expected["prediction"]))
-    assert found.reason.tolist() == expected.get("reason", [""] * len(found))
+    if "reason" in expected:
+        assert found.reason.tolist() == expected["reason"]
+    else:  # that release checked no row without a rule
+        is_broken = ROWS[name].b > 100
+        assert (found.reason != "").tolist() == is_broken.tolist()
     np.testing.assert_allclose(found.filter(like="p_"), expected["proba"], atol=1e-7)
 
 

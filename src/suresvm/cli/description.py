@@ -49,8 +49,19 @@ def summary_of(estimator: BaseEstimator, model: Model) -> Summary:
         "rule": _rule(outer, model),
         "metrics": getattr(outer, "metrics_", None),
         "test_metrics": getattr(outer, "test_metrics_", None),
+        "novelty_limit": model.novelty_limit,
+        "temperature": None if model.temperature is None else model.temperature.value,
+        "time_validation": getattr(outer, "time_validation_", None),
+        "entities": _entities(outer, model),
         "columns": _columns(model),
     }
+
+
+def _entities(outer: BaseEstimator, model: Model) -> Summary | None:
+    if model.entities is None or model.for_known_entities is None:
+        return None
+    known = summary_of(outer.for_known_entities_, model.for_known_entities)
+    return {"column": model.entities.column, "n_known": len(model.entities.names), "known": known}
 
 
 def _svm(classifier: BaseEstimator, model: Model) -> Summary:
@@ -121,7 +132,7 @@ def _rule(outer: BaseEstimator, model: Model) -> Summary | None:
 
 def _columns(model: Model) -> list[Summary] | None:
     """Each column of the training table. Its type is None if it is no feature."""
-    table = model.steps[0]
+    table = model.first_step
     if not (isinstance(table, TableEncoding) and (table.named or table.layout)):
         return None
     file = model.training_file or TrainingFile()
@@ -132,6 +143,9 @@ def _columns(model: Model) -> list[Summary] | None:
     for own, role in ((table.target, "labels"), (file.group, "groups"), (file.weight, "weights")):
         if own is not None:
             roles[own] = role
+    if model.entities is not None:
+        name = model.entities.column
+        roles[name] = f"entities; for the known ones, {roles.get(name, 'not used')}"
     return [
         {"name": name, "type": types.get(name), "role": roles.get(name, "not used")}
         for name in table.layout or roles
@@ -160,19 +174,51 @@ def describe(summary: Summary, most_costs: int = _MOST_COSTS) -> Facts:
     if (rule := summary["rule"]) is not None:
         facts += [*describe_rule(rule), *_describe_estimate(rule)]
         facts += describe_costs(rule, classes, most_costs)
-    return facts
+    return facts + _describe_time(summary) + describe_entities(summary)
 
 
 def describe_briefly(summary: Summary) -> Facts:
     """What `train` prints beside its figures."""
     rule = summary["rule"]
     facts = [] if rule is None else describe_rule(rule)
-    facts += _describe_cascade(summary)[:1]
+    facts += _describe_time(summary) + describe_entities(summary) + _describe_cascade(summary)[:1]
     if columns := summary["columns"]:
         types = [column["type"] for column in columns if column["type"]]
         parts = [f"{types.count(name):,} {name}" for name in dict.fromkeys(types)]
         facts.append(("columns", ", ".join(parts)))
     return facts + _describe_importances(summary, 5)
+
+
+def _describe_time(summary: Summary) -> Facts:
+    if (found := summary["time_validation"]) is None:
+        return []
+    errors = f"error {found['error_rate']:.1%}, against {found['random_error_rate']:.1%} at random"
+    if not found["is_worse"]:
+        return [("time", f"later rows by {found['column']!r} are no worse than chance allows")]
+    outcome = "so the estimate and any rule rest on them"
+    return [("time", f"later rows by {found['column']!r} are worse ({errors}), {outcome}")]
+
+
+def describe_entities(summary: Summary) -> Facts:
+    if (entities := summary["entities"]) is None:
+        return []
+    text = (
+        f"new values of {entities['column']!r} are worse, so the estimate is for those; "
+        f"the {entities['n_known']:,} known ones have a model of their own"
+    )
+    facts, known = [("entities", text)], entities["known"]
+    if (metrics := known["metrics"]) is not None:
+        names = ("error_rate", "reject_rate", "accepted_error_rate")
+        texts = ("error rate {:.2%}", "reject rate {:.2%}", "error among accepted {:.2%}")
+        parts = [
+            own.format(metrics[n])
+            for n, own in zip(names, texts, strict=True)
+            if metrics[n] is not None
+        ]
+        facts.append(("for known entities", ", ".join(parts)))
+    if known["rule"] is not None and known["rule"]["certificate"] is not None:
+        facts.append(("their guarantee", str(Certificate(**known["rule"]["certificate"]))))
+    return facts
 
 
 def _describe_svm(svm: Summary) -> Facts:

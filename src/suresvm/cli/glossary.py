@@ -29,6 +29,8 @@ _MEANINGS = {
     "its probabilities are too sure.",
     "tuned": "The search for those settings. A point is one trial.",
     "importance": "Each column's share of the influence on the answers.",
+    "time": "Later periods were each predicted by a model of the rows before them.",
+    "entities": "Things with several rows each, such as patients. A model may recognise them.",
     "cascade": "A small, quick model answers the easy rows first.",
     "threshold": "An answer with a lower probability is rejected; at 0, none is for that alone. A "
     "kernel value is a row's similarity to a training row.",

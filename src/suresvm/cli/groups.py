@@ -199,6 +199,29 @@ class Preparing:
 
 
 @dataclass(frozen=True)
+class Validating:
+    time: Annotated[
+        str | None,
+        o.ColumnOption(
+            metavar="COLUMN",
+            help="The column that says when each row arose. If later rows are harder to predict "
+            "from earlier ones, the figures and the rejections rest on those.",
+            show_default="a column of dates",
+        ),
+    ] = None
+    no_time: Annotated[
+        bool, o.ColumnOption("--no-time", help="Do not validate forward in time.")
+    ] = False
+    entities: Annotated[
+        bool,
+        o.ColumnOption(
+            help="Look for a repeated identifier, such as a patient's number, and train a second "
+            "model for the new ones if they are harder."
+        ),
+    ] = True
+
+
+@dataclass(frozen=True)
 class Fitting:
     C: Annotated[
         str | None,
@@ -293,7 +316,7 @@ class Rejecting:
         Option(
             metavar="RATE",
             parser=o.share,
-            help="Reject the least sure rows, until about this share of the rest is wrong, "
+            help="Reject the least sure rows, until at most this share of the rest is wrong, "
             "such as 0.01 or 1%. Give at most one of this, --threshold, --max-reject and "
             "--reject-cost.",
             show_default="answer every row",
@@ -321,14 +344,14 @@ class Rejecting:
             metavar="P",
             parser=o.share,
             help="Make --max-error a promise that holds with this probability, such as 0.95. "
-            "More rows are rejected.",
+            "More rows are rejected. 0 asks for none.",
             show_default="only an estimate",
         ),
     ] = None
     per_class: Annotated[
         bool,
         o.RejectOption(
-            "--per-class",
+            "--per-class/--no-per-class",
             help="With --max-error or --max-reject, find a threshold for each predicted class.",
         ),
     ] = False
@@ -338,15 +361,19 @@ class Rejecting:
             metavar="RATE",
             parser=o.share,
             help="Also reject rows unlike any in training, at the price of this share of "
-            "ordinary rows, such as 0.01.",
+            "ordinary rows, such as 0.01. 0 turns it off.",
+            show_default="about 0.3%",
         ),
     ] = None
 
     def options(self, **more: Any) -> "RejectOptions":
+        """`more` also replaces its own."""
         from suresvm.rejection.options import RejectOptions
 
-        with o.errors_naming_flags([*vars(self), *more]):
-            return RejectOptions(**vars(self), **more)
+        given = vars(self) | more
+        given["guarantee"] = given["guarantee"] or None
+        with o.errors_naming_flags(list(given)):
+            return RejectOptions(**given)
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from suresvm.model.predictor import Model
 from suresvm.rejection.calibration_data import figures_of
 from suresvm.rejection.rule import RejectRule
 from suresvm.runtime import progress
-from suresvm.runtime.arrays import Array
+from suresvm.runtime.arrays import Array, Mask
 from suresvm.runtime.wording import listed, shortened
 from suresvm.tables.labels import match_labels
 
@@ -58,7 +58,34 @@ def measure(model: Model, examples: Examples, n_jobs: int | None) -> Figures:
     )
     drift.add(examples.table, answers.reason)
     drift.report()
-    return figures_of(model.classes, truth, answers, model.reject)
+    if model.reject is None and (n_rejected := np.count_nonzero(answers.reason)):
+        progress.notice(
+            f"predict would reject {n_rejected:,} of these rows as broken or novel. "
+            "The figures count them all."
+        )
+    figures = figures_of(model.classes, truth, answers, model.reject)
+    with progress.silenced():  # the answers have told of the cells
+        is_seen = model.training_rows_among(examples.table)
+    figures.values["n_training_rows"] = int(is_seen.sum())
+    if is_seen.any():
+        figures.values["warnings"].insert(0, _of_training_rows(is_seen, answers.chosen != truth))
+    return figures
+
+
+def _of_training_rows(is_seen: Mask, wrong: Mask) -> str:
+    if is_seen.all():
+        return "These are the model's training rows, so the figures flatter it. Give new rows."
+    return (
+        f"{is_seen.sum():,} of these {len(is_seen):,} rows are training rows, so the figures "
+        f"flatter the model. On the others its error rate is {wrong[~is_seen].mean():.2%}."
+    )
+
+
+def prefix_for(metrics: dict[str, Any], usual: str = "") -> str:
+    """For the names of the figures that `measure` gave."""
+    if not (n_seen := metrics["n_training_rows"]):
+        return usual
+    return "training " if n_seen == metrics["n_samples"] else "partly training "
 
 
 def print_results(

@@ -17,8 +17,9 @@ from suresvm.estimators.pipelines import all_steps
 from suresvm.io.examples import Examples, read_test, read_training
 from suresvm.io.expected import Expected
 from suresvm.io.readers import files_behind
-from suresvm.io.roles import Roles
+from suresvm.io.roles import Roles, column_position
 from suresvm.model.devices import check_device
+from suresvm.tables.frames import column_names
 from suresvm.tables.inference import declared_types
 from suresvm.tables.labels import read_labels
 
@@ -55,6 +56,11 @@ def read_for_training(
     examples = read_training(data, roles, read_options, given.keep_na)
     auto.set_params(**_as_arguments(examples.roles, auto.get_params()))
     auto.set_params(order=auto.order or examples.order)
+    if context.params.get("no_time"):
+        auto.set_params(time=False)
+    elif isinstance(auto.time, str) and hasattr(examples.table, "columns"):  # perhaps by number
+        columns = examples.table.columns
+        auto.set_params(time=column_names(columns)[column_position(columns, auto.time)])
     # The classes are settled now, since --costs and --priors name them before the fit.
     rows = (examples.table, examples.labels, examples.weights, examples.groups)
     labels, _, _, used = training_rows(auto, *rows)

@@ -13,6 +13,7 @@ from suresvm.ensemble.features import Features, range_scaling
 from suresvm.ensemble.selection import Entry, select
 from suresvm.ensemble.svms import FEWEST_FOR_SPAN, TOO_FEW, Plain
 from suresvm.ensemble.weights import Weighted, log_loss
+from suresvm.input_checks.fingerprints import Fingerprints
 from suresvm.model.members import KernelMember
 from suresvm.model.predictor import Model
 from suresvm.parallel.threads import Workers
@@ -114,6 +115,7 @@ def _model_of(kept: Weighted, task: Task) -> Model:
         is_log_pool=True,
         reference=min(svms, default=0),  # the first scalings distort distances least
         support=data.support_rows(np.array(vectors, np.int64), targets.weights),
+        fingerprints=Fingerprints.of(task.raw, targets.weights > 0),
     )
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from copy import copy
 from dataclasses import dataclass
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -19,20 +19,23 @@ from suresvm.estimators.auto_svc import AutoSVC
 from suresvm.estimators.calibration_data import calibration_split
 from suresvm.estimators.cascade import CascadeClassifier
 from suresvm.estimators.concavity_contour import ConcavityContour
+from suresvm.estimators.pipelines import all_steps
 from suresvm.estimators.rows import indexable, length, raw_rows, rows_where, take
 from suresvm.estimators.spellings import merge_spellings
 from suresvm.estimators.svc import SVC, kernel_kind
 from suresvm.estimators.table_preparer import TablePreparer
 from suresvm.estimators.tuned import TunedSVC
 from suresvm.evaluation.results import positions
+from suresvm.images.pixels import are_images
 from suresvm.model.devices import check_device
 from suresvm.rejection.options import RejectOptions
 from suresvm.runtime import progress
 from suresvm.runtime.arguments import check_choice, check_number
-from suresvm.runtime.arrays import Array, Floats, Integers, Mask, Matrix
+from suresvm.runtime.arrays import Array, Floats, Integers, Mask, Matrix, is_sparse
 from suresvm.tables.cells import spell, to_words
+from suresvm.tables.columns.base import Column
 from suresvm.tables.columns.numbers import NumberColumn
-from suresvm.tables.frames import as_frame, column_names, has_sparse_columns
+from suresvm.tables.frames import Frame, as_frame, column_names, find_columns, has_sparse_columns
 from suresvm.tables.inference import as_names, require_column
 from suresvm.tables.labels import (
     check_labels,
@@ -72,6 +75,16 @@ class Prepared:
     """Of the test split."""
     ranks: Integers | None
     """Of the classes, if an order was given."""
+    columns: Frame
+    """Of the rows in use, without the labels and weights. Images and sparse rows have none."""
+
+    @property
+    def fitted_columns(self) -> dict[str, Column]:
+        """Those of them that are features, in the order of the features."""
+        encoding = getattr(self.pipeline[0], "table_encoding_", None)
+        if encoding is None or self.columns.empty:
+            return {}
+        return {column.name: column for column in encoding.columns}
 
     @property
     def trained(self) -> Integers:
@@ -131,8 +144,24 @@ def prepare(options: Options, X: Any, y: Any, sample_weight: Any, groups: Any) -
     features = pipeline[0].fit_transform(rows_where(rows, trained), targets.y[trained])
     order = order_of(_given_labels(options, X, y)) if options.order is None else options.order
     ranks = None if order is None else ranks_of(targets.classes, order)
-    return Prepared(
-        pipeline, rows, targets, split, features, used, tested, _typed(labels[tested]), ranks
+    of_test, columns = _typed(labels[tested]), _columns(options, rows, pipeline)
+    return Prepared(pipeline, rows, targets, split, features, used, tested, of_test, ranks, columns)
+
+
+def _columns(options: Options, X: Any, pipeline: Pipeline) -> Frame:
+    encoding = getattr(all_steps(pipeline)[0], "table_encoding_", None)
+    if encoding is None or is_sparse(X) or are_images(X) or has_sparse_columns(X):
+        return pd.DataFrame()
+    frame = as_frame(X).set_axis(encoding.layout, axis=1)
+    unused = find_columns(frame.columns, filter(None, (encoding.target, options.weight)))
+    return frame.drop(columns=[frame.columns[at] for at in unused if at is not None])
+
+
+def with_share_of_time(classifier: BaseEstimator, share: float) -> BaseEstimator:
+    """Its `max_time`, wherever within it that is, is cut to this share. In place."""
+    limits = {name: own for name, own in classifier.get_params().items() if "max_time" in name}
+    return classifier.set_params(
+        **{name: share * own for name, own in limits.items() if isinstance(own, Real)}
     )
 
 

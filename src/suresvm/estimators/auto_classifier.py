@@ -1,27 +1,35 @@
 """The whole workflow as one estimator: raw rows in, decisions out."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 from sklearn.utils.validation import validate_data
 
 from suresvm.estimators import inputs
-from suresvm.estimators.assembly import Prepared, are_right, prepare
+from suresvm.estimators.assembly import Prepared, are_right, prepare, with_share_of_time
 from suresvm.estimators.base import measures_similarity
 from suresvm.estimators.calibration_data import of_training_rows
-from suresvm.estimators.deciding import DecidingClassifier
+from suresvm.estimators.deciding import FINDINGS, DecidingClassifier
+from suresvm.estimators.entity_validation import (
+    entity_column,
+    new_ones_are_worse,
+    prepare_by_entity,
+)
 from suresvm.estimators.ignored_options import warn_of_ignored
-from suresvm.estimators.pipelines import all_steps, fitted_steps
+from suresvm.estimators.leakage import warn_of_leakage
+from suresvm.estimators.pipelines import fitted_steps
 from suresvm.estimators.rows import indexable, length, raw_rows, take
+from suresvm.estimators.time_validation import as_if_later, times_of, validate_forward
 from suresvm.evaluation.results import positions
 from suresvm.rejection.calibration_data import figures_of
 from suresvm.rejection.conformal import ConformalScores
 from suresvm.rejection.options import RejectOptions
-from suresvm.rejection.rule import Answers
 from suresvm.runtime import progress
 from suresvm.runtime.arrays import Floats
+from suresvm.tables.entities import Entities
 
 
 @dataclass(kw_only=True, repr=False, eq=False)  # only for `__init__`, which would repeat each name
@@ -29,7 +37,8 @@ class AutoClassifier(DecidingClassifier):
     """A classifier from raw rows to decisions, with no settings needed. It is `suresvm train`.
 
     It prepares the columns as `TablePreparer` does, fits `AutoSVC`, and with `max_error` or its kin
-    chooses a reject rule as `RejectClassifier` does. Without those, `decide` accepts every row. Its
+    chooses a reject rule as `RejectClassifier` does. Without those, `decide` rejects only broken
+    and novel rows. It also validates by time and by entity, where the table has those. Its
     arguments are the command's options, and the same data give the same model either way.
 
     Parameters
@@ -48,6 +57,13 @@ class AutoClassifier(DecidingClassifier):
     group, weight : str, default=None
         Columns that are no features, and stand for the `groups` and the `sample_weight` of `fit`
         unless those are given.
+    time : str or False, default=None
+        The column that says when each row arose. None takes a column of dates, if there is one,
+        and False none. If later rows are worse, the figures and the rule rest on them, and a
+        `guarantee` is refused.
+    entities : bool, default=True
+        Whether to look for a repeated identifier, such as a patient's number, unless there are
+        `groups`. If new entities are worse, they get a model and a rule of their own.
     identifiers, drop, categorical, numeric, dates, text, column_types, day_first, enrich
         As in `TablePreparer`.
     zero_based : bool, default=False
@@ -73,7 +89,8 @@ class AutoClassifier(DecidingClassifier):
     max_disagreement : float, default=0.001
         As in `CascadeClassifier`.
     max_time : float, default=None
-        Seconds for the search; with no search, for the fit.
+        Seconds for the search; with no search, for the fit. Validation in time or by entity takes
+        half of them.
     cache_size, n_jobs, device
         As in `SVC`.
     random_state : int or RandomState, default=0
@@ -90,8 +107,13 @@ class AutoClassifier(DecidingClassifier):
         The same on the rows that `test` kept out, each counted once whatever its weight. None
         without it.
     held_out_proba_ : ndarray of shape (n_samples, n_classes)
-        Each row's probabilities from a model that has not seen it, before any `priors`. NaN for a
-        row that was not used. A model file does not keep them.
+        Each row's probabilities from a model that has not seen it, before any `priors` or softening
+        for later rows. NaN for a row that was not used. A model file does not keep them.
+    time_validation_ : dict or None
+        The time's "column", whether a later row "is_worse", and for the later "periods" and for all
+        of them together: "start", "end", "n_samples", "error_rate" and "random_error_rate".
+    for_known_entities_ : AutoClassifier or None
+        It answers the rows whose entity training had. All other attributes are then about new ones.
     threshold_, estimate_, certificate_
         As in `RejectClassifier`. Without a rule they are 0, None and None.
     classes_, class_prior_, n_features_in_, feature_names_in_
@@ -107,8 +129,8 @@ class AutoClassifier(DecidingClassifier):
     array([ True, False])
     """
 
-    _saved = (*inputs.ATTRIBUTES, "estimator_", "metrics_", "test_metrics_")
-    _optional = inputs.ATTRIBUTES  # images and texts have no columns
+    _optional = (*inputs.ATTRIBUTES, *FINDINGS)  # images and texts have no columns
+    _saved = (*_optional, "estimator_", "metrics_", "test_metrics_")
 
     max_error: float | None = None
     threshold: Any = None
@@ -125,6 +147,8 @@ class AutoClassifier(DecidingClassifier):
     keep_na: bool | None = None
     group: str | None = None
     weight: str | None = None
+    time: str | bool | None = None
+    entities: bool = True
     identifiers: Sequence[str] = ()
     drop: Sequence[str] = ()
     categorical: Sequence[str] = ()
@@ -172,6 +196,8 @@ class AutoClassifier(DecidingClassifier):
             classifier = fitted_steps(self)[-1]
             for own in filter(None, (classifier, getattr(classifier, "estimator", None))):
                 own.set_params(**running)
+            if self.for_known_entities_ is not None:
+                self.for_known_entities_.set_params(**running)
         return self
 
     def fit(
@@ -212,6 +238,8 @@ class AutoClassifier(DecidingClassifier):
         warn_of_ignored(self, prepared)
         if options.target is not None and options.guarantee is None and self.cv == "train":
             progress.warn("With cv train the reject rule rests on training rows, which flatter it.")
+        times = times_of(self, prepared)
+        entity = entity_column(self, prepared, times and times.column)
         if len(prepared.tested):
             pipeline[0].transform(take(X, prepared.tested))  # so that a slip costs no training
         if on_prepared is not None:
@@ -220,14 +248,27 @@ class AutoClassifier(DecidingClassifier):
         column = f" (column {self.target!r})" if self.target else ""
         n_rows, n_classes = len(prepared.trained), len(targets.classes)
         progress.notice(f"Training on {n_rows:,} rows of {n_classes:,} classes{column}.")
-        proba = pipeline[-1].fit(*prepared.arguments_of_fit()).held_out_proba_
-        self.estimator_ = pipeline
-        if options.asks_for_a_rule:
-            data = of_training_rows(pipeline, options, prepared.X, targets, prepared.split, proba)
-            self._choose_rule(options, data, len(prepared.used))
-        else:
-            self._accept_all(prepared, proba)
-        self._measure(X, prepared, proba)
+        share_of_time = 1 / 2 ** ((times is not None) + (entity is not None))
+        if entity is None:
+            warn_of_leakage(prepared)
+            self._calibrate(X, prepared, _held_out_proba(X, prepared, share_of_time))
+            return self
+
+        for_new, for_known = prepare_by_entity(self, entity, prepared, X, y, sample_weight)
+        of_known = _held_out_proba(X, for_known, share_of_time)
+        with progress.task(f"Training for new values of {entity!r}"):
+            of_new = _held_out_proba(X, for_new, share_of_time)
+        if not new_ones_are_worse(for_new, of_new[for_new.used], of_known[for_new.used]):
+            warn_of_leakage(for_known)
+            self._calibrate(X, for_known, of_known)
+            return self
+        warn_of_leakage(for_new)
+        known = copy(self)
+        self.entities_ = Entities.of(entity, for_known.columns[entity].iloc[for_known.trained])
+        for_known = replace(for_known, tested=for_known.tested[:0])
+        known._calibrate(X, for_known, of_known, self._scope(is_known=True))
+        self.for_known_entities_ = known
+        self._calibrate(X, for_new, of_new, self._scope(is_known=False))
         return self
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
@@ -252,25 +293,32 @@ class AutoClassifier(DecidingClassifier):
         weights = None if sample_weight is None else np.asarray(sample_weight)[rows]
         return float(np.average(is_right, weights=weights))
 
-    def _accept_all(self, prepared: Prepared, proba: Floats) -> None:
-        self.reject_rule_, self.classes_ = None, self.estimator_.classes_
-        self.input_check_ = getattr(all_steps(self.estimator_)[0], "input_check_", None)
-        targets, answers = prepared.targets, Answers.all_accepted(proba, proba.argmax(axis=1))
-        truth = positions(targets.y, self.classes_)
-        self.metrics_ = figures_of(self.classes_, truth, answers, None, targets.weights).values
+    def _calibrate(self, X: Any, prepared: Prepared, proba: Floats, scope: str = "") -> None:
+        """All that follows the classifier's fit: validation in time, the checks and the rule."""
+        options, pipeline = RejectOptions.of(self), prepared.pipeline
+        self.estimator_, self.held_out_proba_ = pipeline, proba
+        held_out, forward = proba[prepared.used[prepared.trained]], None
+        with progress.silenced():  # `fit` has told of them
+            times = times_of(self, prepared)
+        if times is not None:
+            forward = validate_forward(prepared, times, held_out)
+            self.time_validation_ = forward.summary
+            self._check_can_guarantee()
+        rows = (prepared.X, prepared.targets, prepared.split, held_out)
+        features = prepared.features if times is None else as_if_later(prepared, times)
+        data = of_training_rows(pipeline, options, *rows, features)
+        if forward is not None and forward.summary["is_worse"]:
+            data = forward.as_calibration(data, pipeline[-1])
+        self._choose_rule(options, data, len(prepared.used), scope)
 
-    def _measure(self, X: Any, prepared: Prepared, proba: Floats) -> None:
-        """`proba` is of the rows that were trained on. The others are new to the model."""
-        trained, tested = prepared.used[prepared.trained], prepared.tested
-        self.held_out_proba_ = np.full((length(X), len(self.classes_)), np.nan)
-        self.held_out_proba_[trained] = proba
-        if len(unseen := np.union1d(np.setdiff1d(prepared.used, trained), tested)):
-            self.held_out_proba_[unseen] = self.estimator_.predict_proba(take(X, unseen))
         self.test_metrics_ = None
-        if len(tested):
+        if len(prepared.tested):
             truth = positions(prepared.labels, self.classes_)
-            answers = self._answers(take(X, tested), checks_rows=True)
+            answers = self._answers(take(X, prepared.tested), checks_rows=True)
             self.test_metrics_ = figures_of(self.classes_, truth, answers, self.reject_rule_).values
+
+    def _has_rule(self, options: RejectOptions) -> bool:
+        return options.asks_for_a_rule
 
     def _conformal_scores(self) -> ConformalScores | None:
         return getattr(self, "conformal_scores_", None) or self.estimator_[-1]._conformal_scores()
@@ -288,3 +336,14 @@ class AutoClassifier(DecidingClassifier):
     @property
     def class_prior_(self) -> Floats:
         return self.estimator_[-1].class_prior_
+
+
+def _held_out_proba(X: Any, prepared: Prepared, share_of_time: float) -> Floats:
+    """Fit the classifier. For each of the caller's rows, its probabilities had it not seen that."""
+    pipeline, trained = prepared.pipeline, prepared.used[prepared.trained]
+    classifier = with_share_of_time(pipeline[-1], share_of_time).fit(*prepared.arguments_of_fit())
+    proba = np.full((length(X), len(classifier.classes_)), np.nan)
+    proba[trained] = classifier.held_out_proba_
+    if len(unseen := np.union1d(np.setdiff1d(prepared.used, trained), prepared.tested)):
+        proba[unseen] = pipeline.predict_proba(take(X, unseen))
+    return proba

@@ -16,9 +16,10 @@ from suresvm.estimators.inputs import check_new_rows
 from suresvm.estimators.pipelines import fitted_steps, is_ours, last_step, through_transformers
 from suresvm.model.devices import on_device
 from suresvm.model.predictor import Model
+from suresvm.model.temperature import Temperature
 from suresvm.rejection.conformal import NO_SCORES, ConformalScores
 from suresvm.runtime.arguments import check_choice
-from suresvm.runtime.arrays import Array, Floats, Matrix
+from suresvm.runtime.arrays import Array, Floats, Integers, Matrix
 from suresvm.training.calibration import HeldOutRows
 
 
@@ -105,14 +106,16 @@ class ProbabilisticClassifier(ClassifierMixin, BaseEstimator):
         lists : list of n_samples lists
             Each has the likeliest label first, and is never empty.
         """
-        proba = self.predict_proba(X)
+        return [self.classes_[own].tolist() for own in self._candidates(X, coverage)]
+
+    def _candidates(self, X: Any, coverage: float) -> list[Integers]:
+        return self._candidates_of(self.predict_proba(X), coverage)
+
+    def _candidates_of(self, proba: Floats, coverage: float) -> list[Integers]:
         self.conformal_scores_ = self._conformal_scores()  # kept: they take a pass over all rows
         if self.conformal_scores_ is None:
             raise ValueError(NO_SCORES)
-        return [
-            self.classes_[own].tolist()
-            for own in self.conformal_scores_.candidates(proba, coverage)
-        ]
+        return self.conformal_scores_.candidates(proba, coverage)
 
     def predict(self, X: Any) -> Array:
         """Give each row's most probable class.
@@ -225,6 +228,15 @@ def model_within(estimator: BaseEstimator) -> Model:
     return estimator._to_model()
 
 
+def has_a_route(estimator: BaseEstimator) -> bool:
+    """A subclass of a pipeline may have its own `predict_proba`, and another rule its priors."""
+    while type(estimator) is Pipeline:
+        estimator = estimator[-1]
+    is_plain = isinstance(estimator, SavedClassifier) and is_ours(estimator)
+    others = ("reject_rule_", "for_known_entities_")
+    return is_plain and all(getattr(estimator, name, None) is None for name in others)
+
+
 def measures_similarity(estimator: BaseEstimator) -> bool:
     last = last_step(estimator)
     return isinstance(last, SavedClassifier) and last._measures_similarity()
@@ -257,10 +269,16 @@ class ModelClassifier(SavedClassifier):
         return self.kernel_model_
 
     def _from_model(self, model: Model) -> None:
-        of_others = ("columns", "reject", "first_stage", "profile", "conformal_scores")
+        of_others = (
+            *("columns", "reject", "first_stage", "profile", "novelty_limit", "conformal_scores"),
+            *("entities", "for_known_entities"),
+        )
         nothing: dict[str, Any] = dict.fromkeys(of_others)
         self.kernel_model_ = replace(model, preparation=(), **nothing)
         self.classes_ = model.classes
+
+    def _soften(self, temperature: Temperature) -> None:
+        self.kernel_model_ = replace(self.kernel_model_, temperature=temperature)
 
     def _checked_rows(self, X: Any) -> Matrix:
         return check_new_rows(self, X)

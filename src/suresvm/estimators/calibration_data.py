@@ -5,78 +5,83 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, StandardScaler
-from sklearn.utils import column_or_1d
 
 from suresvm.estimators import pipelines
-from suresvm.estimators.base import ModelClassifier, route_of
-from suresvm.estimators.concavity_contour import ConcavityContour
-from suresvm.estimators.inputs import check_groups
+from suresvm.estimators.base import has_a_route, measures_similarity, route_of
+from suresvm.estimators.row_checks import input_check_for
 from suresvm.estimators.rows import comparable, rows_where
-from suresvm.estimators.table_preparer import TablePreparer
 from suresvm.evaluation.results import positions
-from suresvm.input_checks.characters import CharacterProfile
-from suresvm.input_checks.profile import InputCheck, TableProfile, profile_table, with_shares_of
-from suresvm.kernels.function import FunctionKernel
+from suresvm.input_checks.profile import InputCheck, TableProfile, with_shares_of
+from suresvm.model.temperature import Temperature
 from suresvm.parallel.threads import Workers
 from suresvm.rejection.calibration_data import HeldOutPredictions, under_priors
 from suresvm.rejection.choice import CalibrationData
 from suresvm.rejection.guarantee import fewest_rows
+from suresvm.rejection.novelty import default_novelty_limit
 from suresvm.rejection.options import RejectOptions
-from suresvm.runtime.arrays import Floats, Integers, Mask
+from suresvm.rejection.rule import with_novel
+from suresvm.runtime.arrays import Array, Floats, Integers, Mask, Matrix
 from suresvm.tables.encoding import TableEncoding
+from suresvm.training.calibration import HeldOutRows
 from suresvm.training.calibration_split import (
     CalibrationSplit,
     ShuffledRows,
     split_new_rows,
     split_training_rows,
 )
+from suresvm.training.data import TrainingSet
 from suresvm.training.targets import Targets
 
-_SCALERS = {StandardScaler, MinMaxScaler, MaxAbsScaler}
+_LEAST_TEMPERATURE = 1.01  # that is worth keeping
 
 
 @dataclass(frozen=True, eq=False)
 class CheckedData(CalibrationData):
     input_check: InputCheck | None = None
-    """It gave the rows their defects."""
+    novelty_limit: float | None = None
+    """These two gave the rows their defects."""
+
+
+@dataclass(frozen=True, eq=False)
+class NewRows:
+    X: Any
+    truth: Integers
+    """Positions in the model's classes; -1 for a label that it lacks."""
+    weights: Floats
+    groups: Integers | None = None
+    seed: int | None = None
 
 
 def of_new_rows(
     estimator: BaseEstimator,
     options: RejectOptions,
-    X: Any,
-    y: Any,
-    weights: Floats,
-    groups: Any,
-    seed: int | None,
+    given: NewRows,
+    earlier: tuple[InputCheck | None, float | None] | None,
 ) -> CheckedData:
-    """For a frozen estimator."""
+    """For a frozen estimator. The `earlier` checks were set on its training rows, and stay."""
+    X, truth, weights, groups = given.X, given.truth, given.weights, given.groups
     classes, present = np.asarray(estimator.classes_), weights > 0
-    truth = positions(column_or_1d(y), classes)
-    if len(truth) != len(weights):
-        raise ValueError(f"X has {len(weights)} rows, but y has {len(truth)}.")
-    if truth.max() < 0:
-        raise ValueError("None of the labels is among the estimator's classes.")
+    check, limit = earlier or (None, None)
+    if not present.any():
+        check = check or input_check_for(estimator, X, truth)
+        priors = _priors(estimator, truth, np.ones(len(truth)))
+        limit = limit if options.checks_novelty_unasked else None
+        return CheckedData(classes, priors, None, input_check=check, novelty_limit=limit)
     proba, similarity = _outputs(estimator, X, options)
-    check = _input_check(estimator, rows_where(X, present))
+    check = check or input_check_for(estimator, rows_where(X, present), truth[present])
     # The rule's estimate is of these rows, so drift is measured from them.
     check = _with_shares(check, X, _as_expected(options, estimator, truth, weights), False)
-    rows = HeldOutPredictions(
-        proba, truth, weights, similarity, None if check is None else check.reasons(X)
-    )
-    data = CheckedData(
-        classes, _priors(estimator, truth, weights), rows.take(present), input_check=check
-    )
-    if options.guarantee is None or options.max_error is None:
-        return data
-
-    features = pipelines.through_transformers(estimator, X)
     labels = truth + 1  # those that the estimator lacks are a class here
-    shuffled = _shuffled(X, features, labels, present, check_groups(groups, len(truth)), seed)
-    fewest = fewest_rows(options.max_error, options.guarantee)
-    split = split_new_rows(shuffled, truth, fewest, options.priors_of(classes))
-    return replace(data, split=split.divide(rows))
+    clusters = _clusters(options, X, labels, groups)
+    rows = HeldOutPredictions(proba, truth, weights, similarity, _defects(check, X), clusters)
+    split = None
+    if options.guarantee is not None and options.max_error is not None:
+        features = pipelines.through_transformers(estimator, X)
+        shuffled = _shuffled(X, features, labels, present, groups, given.seed)
+        fewest = fewest_rows(options.max_error, options.guarantee)
+        split = split_new_rows(shuffled, truth, fewest, options.priors_of(classes))
+    data = CheckedData(classes, _priors(estimator, truth, weights), None, input_check=check)
+    return _with_rows(data, rows, options, split, limit)
 
 
 def calibration_split(
@@ -99,86 +104,129 @@ def of_training_rows(
     targets: Targets,
     split: CalibrationSplit | None,
     held_out_proba: Floats | None,
+    features: Matrix | None = None,
 ) -> CheckedData:
-    """The estimator was fitted on all rows but the split's, and `held_out_proba` is of those."""
+    """The estimator was fitted on all rows but the split's, and `held_out_proba` is of those.
+
+    So are the `features`, if they are at hand. They are to be like those of the rows to come.
+    """
     classes, weights = np.asarray(estimator.classes_), targets.weights
     truth = positions(targets.y, classes)
     trained = np.ones(len(truth), bool) if split is None else ~split.untrained
-    check = _input_check(estimator, rows_where(X, trained & (weights > 0)))
+    used = trained & (weights > 0)
+    check = input_check_for(estimator, rows_where(X, used), truth[used])
     if np.ptp(expected := _as_expected(options, estimator, truth, weights)) > 0:
         check = _with_shares(check, X, expected, True)
     data = CheckedData(classes, _priors(estimator, truth, weights), None, input_check=check)
     if held_out_proba is None:
         return data
 
-    proba, similarity = np.zeros((len(truth), len(classes))), np.zeros(len(truth))
+    proba, similarity = np.zeros((len(truth), len(classes))), None
     proba[trained] = held_out_proba
-    if options.novelty is not None:
-        similarity[trained] = _held_out_similarity(estimator, rows_where(X, trained))
+    if _needs_similarity(estimator, options) and _trained_on_all(estimator, options, trained):
+        similarity = np.zeros(len(truth))
+        similarity[trained] = _held_out_similarity(estimator, rows_where(X, trained), features)
     if not trained.all():
         proba[~trained], of_untrained = _outputs(estimator, rows_where(X, ~trained), options)
-        similarity[~trained] = 0 if of_untrained is None else of_untrained
-    rows = HeldOutPredictions(
-        proba, truth, weights, similarity, None if check is None else check.reasons(X)
-    )
-    return replace(
-        data, rows=rows.take(weights > 0), split=None if split is None else split.divide(rows)
-    )
+        if similarity is not None:
+            similarity[~trained] = of_untrained
+    clusters = _clusters(options, X, targets.labels, targets.groups)
+    defects, is_tuned = _defects(check, X), _is_tuned(estimator)
+    rows = HeldOutPredictions(proba, truth, weights, similarity, defects, clusters, is_tuned)
+    return _with_rows(data, rows, options, split, None)
+
+
+def _with_rows(
+    data: CheckedData,
+    rows: HeldOutPredictions,
+    options: RejectOptions,
+    split: CalibrationSplit | None,
+    novelty_limit: float | None,
+) -> CheckedData:
+    """And with the default novelty check, which is set here unless it has its limit already."""
+    present = rows.weights > 0
+    if not options.checks_novelty_unasked:
+        novelty_limit = None
+    elif novelty_limit is None:
+        planning = rows.take(present if split is None else split.planning)
+        novelty_limit = default_novelty_limit(planning)
+    if novelty_limit is not None and rows.similarity is not None:
+        rows = replace(rows, defects=with_novel(rows.defects, rows.similarity < novelty_limit))
+    divided = None if split is None else split.divide(rows)
+    return replace(data, rows=rows.take(present), split=divided, novelty_limit=novelty_limit)
+
+
+def softened(
+    classifier: BaseEstimator, proba: Floats, truth: Integers, weights: Floats
+) -> Temperature:
+    """Give one of ours the temperature that these probabilities need, and return that."""
+    weights = weights * (proba[np.arange(len(truth)), truth] > 0)  # a fold may lack a class
+    temperature = Temperature.fit(proba, truth, weights, classifier.class_prior_)
+    if temperature.value < _LEAST_TEMPERATURE:
+        return replace(temperature, value=1.0)
+    classifier._soften(temperature)
+    return temperature
+
+
+def _is_tuned(estimator: BaseEstimator) -> bool:
+    """On the very values that it gives as held out."""
+    last = pipelines.fitted_steps(estimator)[-1]
+    return hasattr(last, "held_out_proba_") and hasattr(last, "best_score_")
+
+
+def _defects(check: InputCheck | None, X: Any) -> Array | None:
+    return None if check is None else check.reasons(X)
+
+
+def _clusters(
+    options: RejectOptions, X: Any, labels: Integers, groups: Integers | None
+) -> Integers | None:
+    if groups is not None or options.max_error is None:
+        return groups
+    originals = TrainingSet.unweighted(comparable(X, len(labels)), labels, None).originals
+    return None if len(np.unique(originals)) == len(labels) else originals
+
+
+def _needs_similarity(estimator: BaseEstimator, options: RejectOptions) -> bool:
+    if not (options.checks_novelty_unasked and has_a_route(estimator)):
+        return bool(options.novelty)
+    model = pipelines.fitted_steps(estimator)[-1].kernel_model_
+    return measures_similarity(estimator) and bool(model.kernel_members)
 
 
 def _outputs(
     estimator: BaseEstimator, X: Any, options: RejectOptions
 ) -> tuple[Floats, Floats | None]:
     """The probabilities, and for novelty each row's largest kernel value."""
-    if options.novelty is None:
+    if not _needs_similarity(estimator, options):
         return np.asarray(estimator.predict_proba(X)), None
     route = route_of(estimator, X)
     return route.model.outputs(route.rows, True, route.n_jobs)
 
 
-def _held_out_similarity(estimator: BaseEstimator, X: Any) -> Floats:
-    """For the training rows: to the support vectors that are not held out with them."""
+def _held_out_rows(estimator: BaseEstimator) -> HeldOutRows:
     classifier = pipelines.fitted_steps(estimator)[-1]
-    held_out = getattr(classifier, "best_estimator_", classifier).held_out_rows_
-    samples, of_sample = held_out.sample_of_row, held_out.units
-    route = route_of(estimator, X)
-    if route.rows.shape[0] != len(samples):
+    return getattr(classifier, "best_estimator_", classifier).held_out_rows_
+
+
+def _trained_on_all(estimator: BaseEstimator, options: RejectOptions, given: Mask) -> bool:
+    has_all = len(_held_out_rows(estimator).sample_of_row) == given.sum()
+    if options.novelty and not has_all:
         raise ValueError("The estimator left rows out of training. Give it `novelty` itself.")
+    return has_all
+
+
+def _held_out_similarity(estimator: BaseEstimator, X: Any, features: Matrix | None) -> Floats:
+    """For the training rows: to the support vectors that are not held out with them."""
+    held_out = _held_out_rows(estimator)
+    samples, of_sample = held_out.sample_of_row, held_out.units
+    assert of_sample is not None
+    last = pipelines.last_step(estimator)
+    route = route_of(estimator, X) if features is None else route_of(last, features)
     of_row, member = np.where(samples < 0, -1, of_sample[samples]), route.model.reference_member
     with Workers(route.n_jobs) as workers:
         rows = member.scaled(route.rows)
         return member.machines.similarity_to_others(rows, of_row, of_sample, workers)
-
-
-def _input_check(estimator: BaseEstimator, X: Any) -> InputCheck | None:
-    """From its training rows if it remembers them, and otherwise from X.
-
-    Someone else's transformer may drop a column or expect missing values in it, so that gets None.
-    """
-    *transformers, last = pipelines.fitted_steps(estimator)
-    first, kinds = transformers[0] if transformers else last, list(map(type, transformers))
-    for readers in ([ConcavityContour], [TablePreparer, ConcavityContour]):
-        if kinds[: len(readers)] == readers:
-            steps = [step for own in transformers[: len(readers)] for step in own._to_steps()]
-            n_jobs = transformers[len(readers) - 1].n_jobs
-            return InputCheck(steps, CharacterProfile.fit(steps, X, n_jobs))
-    if type(first) is TablePreparer:
-        if first.input_check_ is not None:
-            return first.input_check_
-        encoding = first.table_encoding_
-    elif _takes_numbers(last) and set(kinds) <= _SCALERS:
-        names = list(getattr(first, "feature_names_in_", ()))
-        encoding = TableEncoding.of_numbers(names or first.n_features_in_)
-    else:
-        return None
-    return InputCheck((encoding,), profile_table(encoding, X))
-
-
-def _takes_numbers(classifier: BaseEstimator) -> bool:
-    if not (isinstance(classifier, ModelClassifier) and classifier.kernel_model_.takes_features):
-        return False
-    members = classifier.kernel_model_.kernel_members
-    return not any(isinstance(own.machines.blocks[0].kernel, FunctionKernel) for own in members)
 
 
 def _as_expected(

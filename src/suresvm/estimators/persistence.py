@@ -64,10 +64,18 @@ def write_estimator(
     model, recipe = model_of(estimator), recipe_of(estimator)
     if missing := first_missing_attribute(estimator):
         raise ValueError(f"This estimator cannot be saved: it lacks {missing}.")
-    scores = last_step(estimator)._conformal_scores()
-    model = replace(model, conformal_scores=scores, training_file=file or model.training_file)
+    model = _with_scores(replace(model, training_file=file or model.training_file), estimator)
     write_model(path, model, recipe, access)
     return model
+
+
+def _with_scores(model: Model, estimator: BaseEstimator) -> Model:
+    other = model.for_known_entities
+    return replace(
+        model,
+        conformal_scores=last_step(estimator)._conformal_scores(),
+        for_known_entities=other and _with_scores(other, estimator.for_known_entities_),
+    )
 
 
 def load(path: str | os.PathLike[str], *, allow_pickle: bool = False) -> Any:
@@ -110,21 +118,29 @@ def load(path: str | os.PathLike[str], *, allow_pickle: bool = False) -> Any:
 
 def restored(contents: Contents, path: str | os.PathLike[str]) -> Any:
     """The estimator of a file that has been read."""
-    model = contents.model
     try:
         estimator = estimator_of(contents.recipe)
-        classifier = last_step(estimator)
-        classifier._from_model(model)
-        if missing := first_missing_attribute(estimator):
-            raise KeyError(missing)
-        if model.conformal_scores is not None:
-            classifier.conformal_scores_ = model.conformal_scores
-        _restore_transformers(fitted_steps(estimator), model)
+        _restore(estimator, contents.model)
     except errors.UnknownPartError as error:
         raise errors.unknown(path, error) from None
     except errors.DAMAGE as error:
         raise errors.damaged(path, _named(error)) from None
     return estimator
+
+
+def _restore(estimator: BaseEstimator, model: Model) -> None:
+    classifier = last_step(estimator)
+    classifier._from_model(model)
+    if missing := first_missing_attribute(estimator):
+        raise KeyError(missing)
+    if model.conformal_scores is not None:
+        classifier.conformal_scores_ = model.conformal_scores
+    _restore_transformers(fitted_steps(estimator), model)
+    other = getattr(classifier, "for_known_entities_", None)
+    if (other is None) != (model.for_known_entities is None):
+        raise KeyError("for_known_entities_")
+    if model.for_known_entities is not None:
+        _restore(other, model.for_known_entities)
 
 
 def _named(error: Exception) -> Exception:
@@ -183,15 +199,17 @@ def export(estimator: Any, path: str | os.PathLike[str]) -> None:
 def model_of(estimator: BaseEstimator) -> Model:
     """The one model of a classifier and all that is around it."""
     model = model_within(estimator)
-    if model.reject is not None and len(all_steps(estimator)) > 1:
+    if (model.reject or model.entities) and len(all_steps(estimator)) > 1:
         raise TypeError("Put the RejectClassifier around the Pipeline, not inside it.")
     *transformers, last = fitted_steps(estimator)
     first = transformers[0] if transformers else last
     steps = tuple(step for transformer in transformers for step in steps_of(transformer))
     knows_its_columns = bool(steps) and not isinstance(steps[0], Scaler)
     check = getattr(first, "input_check_", None)
+    other = getattr(last_step(estimator), "for_known_entities_", None)
     return replace(
         model,
+        for_known_entities=other and model_of(other),
         preparation=steps,
         columns=None if knows_its_columns else _columns(first),
         profile=model.profile or (None if check is None else check.profile),

@@ -8,7 +8,7 @@ from typing import Any
 from sklearn import clone, config_context, get_config
 from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline
+from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import (
     MetadataRequest,
@@ -25,6 +25,13 @@ from suresvm.runtime.arrays import Floats
 Metadata = dict[str, Any]
 
 _USED_BY_THE_WRAPPER = ("sample_weight", "groups")
+_UNSUPERVISED = tuple(
+    f"sklearn.{package}"
+    for package in (
+        *("preprocessing", "impute", "decomposition", "feature_extraction"),
+        *("kernel_approximation", "random_projection", "feature_selection._variance_threshold"),
+    )
+)
 
 
 def is_routed(wrapped: BaseEstimator) -> bool:
@@ -101,6 +108,23 @@ def fitted_steps(fitted: BaseEstimator) -> list[BaseEstimator]:
         *transformers,
         *(fitted_steps(last.estimator_) if isinstance(last, Wrapper) else [last]),
     ]
+
+
+def may_see_labels(step: Any) -> bool:
+    """Whether a transformer may learn from them. Tags do not tell, so only known kinds cannot.
+
+    Ours learn only which columns' missing values to mark, which is too little to flatter a model.
+    """
+    from sklearn.compose import ColumnTransformer  # slow to import, and seldom needed
+
+    if step is None or isinstance(step, str | FrozenEstimator) or is_ours(step):
+        return False
+    if type(step) in (Pipeline, ColumnTransformer, FeatureUnion):
+        parts = (getattr(step, name, []) for name in ("steps", "transformers", "transformer_list"))
+        inner = [part[1] for own in parts for part in own]
+        return any(map(may_see_labels, [*inner, getattr(step, "remainder", None)]))
+    is_unsupervised = type(step).__module__.startswith(_UNSUPERVISED)
+    return not is_unsupervised or get_tags(step).target_tags.required
 
 
 def through_transformers(estimator: BaseEstimator, X: Any) -> Any:

@@ -10,8 +10,9 @@ from sklearn.utils import column_or_1d, get_tags
 
 from suresvm.estimators import calibration_data, inputs, pipelines
 from suresvm.estimators.base import measures_similarity
-from suresvm.estimators.calibration_data import CheckedData
-from suresvm.estimators.deciding import DecidingClassifier
+from suresvm.estimators.calibration_data import CheckedData, NewRows
+from suresvm.estimators.deciding import FINDINGS, DecidingClassifier
+from suresvm.estimators.new_rule import set_rule
 from suresvm.estimators.pipelines import Metadata, with_input_tags
 from suresvm.estimators.rows import indexable, length, take, training_set
 from suresvm.evaluation.results import positions
@@ -25,8 +26,8 @@ from suresvm.training.targets import Targets
 class RejectClassifier(MetaEstimatorMixin, DecidingClassifier):
     """A classifier that accepts its sure predictions, and hands the rest to a person.
 
-    Give at most one of `threshold`, `max_error`, `max_reject` and `reject_cost`. A row of which far
-    more is missing, unseen or out of range than in training is rejected with any of them.
+    Give at most one of `threshold`, `max_error`, `max_reject` and `reject_cost`. A broken or novel
+    row is rejected with any of them.
     Thresholds are chosen on held-out probabilities: what the estimator would say of a training row
     had it not seen it.
 
@@ -34,13 +35,14 @@ class RejectClassifier(MetaEstimatorMixin, DecidingClassifier):
     ----------
     estimator : classifier with predict_proba
         It is cloned and fitted. The held-out probabilities are its (last step's) `held_out_proba_`,
-        or else come from cross-validation. A `FrozenEstimator` stays as it is, and the rows given
-        to `fit` must then be new to it.
+        or come from cross-validation if it has none or a transformer may see the labels. A
+        `FrozenEstimator` stays as it is. If it is one of ours, its training rows are left out of
+        those given to `fit`; for any other, leave them out yourself.
     threshold : float, array-like of shape (n_classes,) or dict by label, default=None
         Accept where the predicted class has at least this probability.
     max_error : float, default=None
-        The error rate among accepted rows to aim for. Without `guarantee` it is met on the held-out
-        rows, and exceeded on new ones about half the time.
+        The error rate among accepted rows to aim for. Without `guarantee`, new rows from the same
+        source meet it about nine times in ten.
     max_reject : float, default=None
         The share of rows that may be rejected.
     reject_cost : float, default=None
@@ -56,6 +58,7 @@ class RejectClassifier(MetaEstimatorMixin, DecidingClassifier):
         Roli and Giacinto, 2000).
     novelty : float, default=None
         Also reject rows far from all support vectors, at the price of this share of ordinary ones.
+        None spends about 0.3% on that, if the estimator has support vectors; 0 turns it off.
     costs : array-like of shape (n_classes, n_classes), default=None
         The cost of each true class (row) and prediction (column). Predictions then minimise the
         expected cost.
@@ -78,6 +81,8 @@ class RejectClassifier(MetaEstimatorMixin, DecidingClassifier):
         Whether the guarantee holds. None without `guarantee`.
     metrics_ : dict or None
         The figures of `suresvm evaluate --json`, on the held-out rows. None where `estimate_` is.
+    time_validation_, for_known_entities_
+        Those of a frozen `AutoClassifier` that had no rule, and otherwise None.
     classes_, n_features_in_, feature_names_in_
         As in `SVC`.
 
@@ -90,8 +95,8 @@ class RejectClassifier(MetaEstimatorMixin, DecidingClassifier):
     array([ True, False])
     """
 
-    _saved = (*inputs.ATTRIBUTES, "estimator_", "metrics_")
-    _optional = (*inputs.ATTRIBUTES, "metrics_")  # images and texts have no columns
+    _optional = (*inputs.ATTRIBUTES, "metrics_", *FINDINGS)  # images and texts have no columns
+    _saved = (*_optional, "estimator_")
 
     def __init__(
         self,
@@ -177,14 +182,17 @@ class RejectClassifier(MetaEstimatorMixin, DecidingClassifier):
         )
         seed = inputs.seed_of(self.random_state)
         if frozen:
-            fitted = inner
-            data = calibration_data.of_new_rows(inner, options, X, y, weights, groups, seed)
-        else:
-            targets = inputs.check_targets(len(weights), y, sample_weight, groups)
-            keeps_its_name = hasattr(y, "name") and y.ndim == 1  # `TablePreparer` reads that
-            y = y if keeps_its_name else column_or_1d(y)
-            fitted, data = _Training(inner, X, y, targets, routed, seed).run(options)
-        self.estimator_ = fitted
+            truth = _positions_among(inner.classes_, y, len(weights))
+            groups = inputs.check_groups(groups, len(weights))
+            # One of ours with no rule has its checks, which this one takes over.
+            is_plain = isinstance(inner, DecidingClassifier) and inner.reject_rule_ is None
+            self.estimator_ = inner.estimator_ if is_plain else inner
+            set_rule(self, inner if is_plain else None, NewRows(X, truth, weights, groups, seed))
+            return self
+        targets = inputs.check_targets(len(weights), y, sample_weight, groups)
+        keeps_its_name = hasattr(y, "name") and y.ndim == 1  # `TablePreparer` reads that
+        y = y if keeps_its_name else column_or_1d(y)
+        self.estimator_, data = _Training(inner, X, y, targets, routed, seed).run(options)
         self._choose_rule(options, data, int((weights > 0).sum()))
         return self
 
@@ -219,9 +227,16 @@ class _Training:
             split = calibration_data.calibration_split(options, X, features, targets, self.seed)
             trained = ~split.untrained
         fitted = self._fit(np.flatnonzero(trained))
-        proba = getattr(pipelines.last_step(fitted), "held_out_proba_", None)
-        if proba is None and options.target is not None:
+        last = pipelines.last_step(fitted)
+        _check_needs_no_more(last)
+        proba = getattr(last, "held_out_proba_", None)
+        # Then the last step's own held-out values have seen their labels, and so has its decoder.
+        is_leaky = any(map(pipelines.may_see_labels, pipelines.fitted_steps(fitted)[:-1]))
+        if (is_leaky and proba is not None) or (proba is None and options.target is not None):
             proba = self._cross_validated(fitted, trained)
+            if is_leaky and hasattr(last, "_soften"):
+                truth, weights = targets.labels[trained], targets.weights[trained]
+                proba = calibration_data.softened(last, proba, truth, weights).soften(proba)
         return fitted, calibration_data.of_training_rows(fitted, options, X, targets, split, proba)
 
     def _fit(self, rows: Integers) -> BaseEstimator:
@@ -257,6 +272,25 @@ class _Training:
 
         pieces = cross_validate(data, make_splits(data, DEFAULT_FOLDS, self.seed), unseen, seen)
         return gathered(pieces, np.empty((len(data), len(classes))))[data.sample_of_row[trained]]
+
+
+def _positions_among(classes: Any, y: Any, n_rows: int) -> Integers:
+    truth = positions(column_or_1d(y), np.asarray(classes))
+    if len(truth) != n_rows:
+        raise ValueError(f"X has {n_rows} rows, but y has {len(truth)}.")
+    if truth.max() < 0:
+        raise ValueError("None of the labels is among the estimator's classes.")
+    return truth
+
+
+def _check_needs_no_more(fitted: BaseEstimator) -> None:
+    """Than its `held_out_proba_`, to say how it will do."""
+    in_time = getattr(fitted, "time_validation_", None) or {}
+    if in_time.get("is_worse") or getattr(fitted, "entities_", None) is not None:
+        raise ValueError(
+            "This AutoClassifier has found that later rows or new entities do worse, which a rule "
+            "around it would not know. Give it the rule's arguments itself."
+        )
 
 
 def _proba(estimator: BaseEstimator, X: Any, classes: Array) -> Floats:

@@ -16,7 +16,7 @@ _KEYS = (
     *("baseline_error_rate", "commonest_class", "balanced_accuracy"),
     *("roc_auc", "average_precision", "positive_class"),
     *("mean_cost", "accepted_mean_cost", "by_class", "warnings"),
-    *("reject_rate", "accepted_error_rate", "accepted_error_interval"),
+    *("reject_rate", "accepted_error_rate", "accepted_error_interval", "n_training_rows"),
 )
 _KEYS_OF_A_CLASS = (
     *("label", "n_samples", "precision", "recall", "average_precision"),

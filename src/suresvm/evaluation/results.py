@@ -102,6 +102,11 @@ def positions(labels: Array, classes: Array) -> Integers:
     return np.array([known.get(label, -1) for label in labels.tolist()], np.int64)
 
 
+def brier_losses(proba: Floats, truth: Integers) -> Floats:
+    """By row. Unlike the log-loss they are bounded, so no single row decides a comparison."""
+    return np.vecdot(proba, proba) - 2 * proba[np.arange(len(truth)), truth] + 1
+
+
 def confusion(truth: Integers, chosen: Integers, accepted: Mask, n_classes: int) -> Integers:
     """True class x predicted class, and a last column of rejected rows."""
     cells = (truth * (n_classes + 1) + np.where(accepted, chosen, n_classes))[

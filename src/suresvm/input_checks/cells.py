@@ -11,6 +11,7 @@ from suresvm.runtime.arrays import Integers, Matrix, blocks, is_sparse, to_dense
 from suresvm.tables.cells import in_seconds, number_of, spell, to_numbers, to_words
 from suresvm.tables.columns.base import PLAIN_TYPES, Cell, Column
 from suresvm.tables.columns.categories import FEWEST_OF_CATEGORY, CategoryColumn
+from suresvm.tables.columns.text import TextColumn
 from suresvm.tables.encoding import FEW_RECORDS, TableEncoding
 from suresvm.tables.frames import as_frame, is_plain_numbers
 from suresvm.tables.records import as_records, keys_of, values_of
@@ -24,15 +25,21 @@ class RawCells:
     """Rows x the columns of numbers. NaN where one is missing."""
     cells: Integers
     """Rows x the other columns: each is a `Cell`."""
+    unknown_words: Integers
+    """Likewise: how many a text has, if they are over half of its words; and otherwise 0."""
 
     def __len__(self) -> int:
         return len(self.cells)
 
     def take(self, rows: slice | Integers) -> "RawCells":
         """With dense numbers in float64."""
-        return RawCells(
-            to_dense(self.numbers[rows]).astype(np.float64, copy=False), self.cells[rows]
-        )
+        numbers = to_dense(self.numbers[rows]).astype(np.float64, copy=False)
+        return RawCells(numbers, self.cells[rows], self.unknown_words[rows])
+
+    @classmethod
+    def of_numbers(cls, numbers: Matrix) -> "RawCells":
+        nothing = np.empty((numbers.shape[0], 0), np.int64)
+        return cls(numbers, nothing, nothing)
 
     @property
     def rows_a_block(self) -> int:
@@ -51,12 +58,12 @@ def raw_cells(encoding: TableEncoding, table: Any, is_training: bool = False) ->
             return _of_values(encoding.columns, values)
         table = {column.name: own for column, own in zip(encoding.columns, values, strict=True)}
     if (matrix := _as_numbers(encoding, table)) is not None:
-        return RawCells(matrix, np.empty((matrix.shape[0], 0), np.int8))
+        return RawCells.of_numbers(matrix)
 
     frame = as_frame(to_dense(table) if is_sparse(table) else table)
     chosen = frame.iloc[:, encoding.positions(frame)]
     if not encoding.spelt and is_plain_numbers(chosen):
-        return RawCells(chosen.to_numpy(np.float64), np.empty((len(frame), 0), np.int8))
+        return RawCells.of_numbers(chosen.to_numpy(np.float64))
     numbers, cells = [], []
     for column, (_, own) in zip(encoding.columns, chosen.items(), strict=True):
         if column.holds_numbers:
@@ -67,13 +74,20 @@ def raw_cells(encoding: TableEncoding, table: Any, is_training: bool = False) ->
 
 
 def _judged(column: Column, cells: Any, is_training: bool) -> Integers:
+    """Each one's `Cell`, and its unknown words."""
     words, positions = to_words(cells)
     by_word = np.array([column.judge(word) for word in words], np.int8)
     if is_training and isinstance(column, CategoryColumn):
         # Without the row, such a category would be pooled, or would not be there.
         is_scarce = np.bincount(positions) <= (FEWEST_OF_CATEGORY if column.has_other else 1)
         by_word[(by_word == Cell.KNOWN) & is_scarce] = Cell.UNSEEN
-    return by_word[positions]
+    return np.array([by_word, _unknown_words(column, words.tolist(), is_training)])[:, positions]
+
+
+def _unknown_words(column: Column, texts: Sequence[str], is_training: bool = False) -> list[int]:
+    if isinstance(column, TextColumn):
+        return column.count_unknown(texts, is_training)
+    return [0] * len(texts)
 
 
 def _as_numbers(encoding: TableEncoding, table: Any) -> Matrix | None:
@@ -92,17 +106,17 @@ def _as_numbers(encoding: TableEncoding, table: Any) -> Matrix | None:
 def _of_values(columns: Sequence[Column], values: list[list[Any]]) -> RawCells:
     """Without a frame, which would take longer than the answer to a few records."""
     numbers: list[list[float]] = []
-    cells: list[list[Cell]] = []
+    cells: list[Any] = []
     for column, own in zip(columns, values, strict=True):
         if column.holds_numbers:
             numbers.append([number_of(spell(value)) for value in own])
         else:
-            cells.append([column.judge(spell(value)) for value in own])
+            words = list(map(spell, own))
+            cells.append([list(map(column.judge, words)), _unknown_words(column, words)])
     return _of_columns(numbers, cells, len(values[0]))
 
 
 def _of_columns(numbers: list[Any], cells: list[Any], n_rows: int) -> RawCells:
-    return RawCells(
-        np.array(numbers, np.float64).reshape(len(numbers), n_rows).T,
-        np.array(cells, np.int8).reshape(len(cells), n_rows).T,
-    )
+    judged = np.array(cells, np.int32).reshape(len(cells), 2, n_rows)
+    matrix = np.array(numbers, np.float64).reshape(len(numbers), n_rows).T
+    return RawCells(matrix, judged[:, 0].T, judged[:, 1].T)

@@ -39,6 +39,10 @@ _OFTEN = 0.05
 _SPARE_COLUMNS = 0.25
 # How far beyond its column's range a number may lie: in ranges, and over training's own outliers.
 _LEAST_REACH, _REACH_OVER_OUTLIERS = 1.5, 6
+# The share of a column's numbers in each of its tails, and of the columns that may lie beyond them.
+_TAIL, _SPARE_TAILS = 0.05, 0.1
+_ROUNDING = 1e-3  # of a number's size
+_SPARE_WORDS = 2
 # So many of the furthest training rows may be slips, which say nothing about the tails.
 _SLIPS = 3
 _REACH_OF_SPARSE_ROWS = 10
@@ -93,6 +97,39 @@ def count_up_to(knots: Floats, numbers: Floats) -> Integers:
 
 
 @dataclass(frozen=True, eq=False)
+class Tails:
+    """Just beyond the training range. One number may lie further out, but not many of a row."""
+
+    lowest: Floats
+    highest: Floats
+    most_beyond: int
+
+    @classmethod
+    def of(cls, numbers: Floats) -> "Tails":
+        """Each half of the rows shows, beside the other, how many a new row may have."""
+        halves = numbers[::2], numbers[1::2]
+        counts = [
+            cls(*_beyond_tails(own), 0).are_beyond(other).sum(axis=1)
+            for own, other in (halves, halves[::-1])
+        ]
+        usual = int(np.quantile(np.concatenate(counts), 1 - _RARE, method="lower"))
+        return cls(*_beyond_tails(numbers), max(usual, int(_SPARE_TAILS * numbers.shape[1]), 1))
+
+    def are_beyond(self, numbers: Floats) -> Mask:
+        return (numbers < self.lowest) | (numbers > self.highest)
+
+
+def _beyond_tails(numbers: Floats) -> tuple[Floats, Floats]:
+    """Each end of a column's range, moved outwards by the length of the tail at that end."""
+    last = (np.count_nonzero(~np.isnan(numbers), axis=0) - 1).clip(min=0)
+    places = np.array([0 * last, np.ceil(_TAIL * last), np.floor((1 - _TAIL) * last), last], int)
+    least, low, high, most = np.take_along_axis(np.sort(numbers, axis=0), places, axis=0)
+    with np.errstate(over="ignore", invalid="ignore"):
+        rounding = _ROUNDING * np.fmax(abs(least), abs(most))
+        return np.nan_to_num(2 * least - low - rounding), np.nan_to_num(2 * most - high + rounding)
+
+
+@dataclass(frozen=True, eq=False)
 class TableProfile:
     lowest: Floats
     highest: Floats
@@ -104,9 +141,21 @@ class TableProfile:
     least_contrast: float | None
     """A row is blank unless its numbers differ by more."""
     shares: Shares
+    tails: Tails | None = None
+    most_unknown_words: Integers | None = None
+    """For each column that is not of numbers."""
+    required: Integers | None = None
+    """The important columns that training always had. None if no model has been asked yet."""
+
+    @property
+    def is_always_usable(self) -> Mask:
+        """By column. One slip in a thousand rows does not count."""
+        shares = Anomalies(*self.shares.of_anomalies)
+        return shares.missing + shares.unseen + shares.no_known_word <= _RARE / 2
 
     def check_matches(self, steps: Sequence[Step]) -> None:
         encoding, shares = _table(steps), self.shares
+        tails, words = self.tails, self.most_unknown_words
         n_columns = len(encoding.columns)
         n_numbers = n_columns - len(encoding.spelt)
         if not (
@@ -115,6 +164,9 @@ class TableProfile:
             and (*self.most_anomalies.shape, n_columns) == shares.of_anomalies.shape
             and len(self.most_anomalies) == len(Anomalies._fields)
             and (self.least_contrast is None or n_numbers > 0)
+            and (tails is None or tails.lowest.shape == tails.highest.shape == (n_numbers,))
+            and (words is None or words.shape == (n_columns - n_numbers,))
+            and (self.required is None or np.isin(self.required, range(n_columns)).all())
         ):
             raise ValueError("The training profile does not match the columns.")
 
@@ -124,18 +176,31 @@ class TableProfile:
         return np.concatenate([np.empty(0, object), *parts])
 
     def _reasons(self, encoding: TableEncoding, raw: RawCells) -> Array:
-        reasons = np.full(len(raw), "", object)
+        """Of two reasons, the later is named."""
+        reasons, names = np.full(len(raw), "", object), encoding.names_numbers_first
+        n_numbers = raw.numbers.shape[1]
+
+        def reject(kind: str, cells: Mask, most: Any, first_column: int = 0) -> None:
+            for row in np.flatnonzero(cells.sum(axis=1) > most):
+                columns = names[first_column + np.flatnonzero(cells[row])]
+                reasons[row] = f"{kind.replace('_', ' ')}: {listed(columns, NAMES_SHOWN)}"
+
+        anomalies = anomalies_in(raw, self.lowest, self.highest)
+        if self.tails is not None:
+            reject("out of range", self.tails.are_beyond(raw.numbers), self.tails.most_beyond)
+        if self.most_unknown_words is not None:
+            reject("unknown words", raw.unknown_words > self.most_unknown_words, 0, n_numbers)
+        if self.required is not None and len(self.required):
+            is_required = np.bincount(self.required, minlength=len(names)) > 0
+            for kind in ("missing", "unseen", "no_known_word"):
+                reject(kind, getattr(anomalies, kind) & is_required, 0)
         if self.least_contrast is not None:
             reasons[np.ptp(raw.numbers, axis=1) <= self.least_contrast] = BLANK
-        anomalies = anomalies_in(raw, self.lowest, self.highest)
         is_refused = anomalies.unusable.all(axis=1) & (not self.takes_unusable)
         for kind, cells, most in zip(
             anomalies._fields, anomalies, self.most_anomalies, strict=True
         ):
-            counts = cells.sum(axis=1)
-            for row in np.flatnonzero(counts > np.where(is_refused, 0, most)):
-                columns = listed(encoding.names_numbers_first[cells[row]], NAMES_SHOWN)
-                reasons[row] = f"{kind.replace('_', ' ')}: {columns}"
+            reject(kind, cells, np.where(is_refused, 0, most))
         return reasons
 
 
@@ -201,6 +266,7 @@ def profile_table(encoding: TableEncoding, table: Any) -> TableProfile | SparseP
     sample = raw.take(slice(None, None, max(len(raw) // _sample_size(raw), 1)))
     lowest, highest = _bounds(raw, sample, is_of_images)
     anomalies = anomalies_in(sample, lowest, highest)
+    most_words = np.quantile(sample.unknown_words, 1 - 2 * _RARE, axis=0, method="lower")
     return TableProfile(
         lowest=lowest,
         highest=highest,
@@ -208,6 +274,8 @@ def profile_table(encoding: TableEncoding, table: Any) -> TableProfile | SparseP
         takes_unusable=_takes_unusable(anomalies),
         least_contrast=_least_contrast(sample.numbers, is_of_images),
         shares=_shares(sample.numbers, anomalies),
+        tails=None if is_of_images or len(sample) < 2 else Tails.of(sample.numbers),
+        most_unknown_words=np.maximum(most_words, _SPARE_WORDS),
     )
 
 

@@ -48,7 +48,7 @@ class Expected:
 
     @classmethod
     def of(cls, model: Model) -> Self:
-        return cls(model.steps[0], model.classes, model.training_file or TrainingFile())
+        return cls(model.first_step, model.classes, model.training_file or TrainingFile())
 
     @property
     def table(self) -> TableEncoding:

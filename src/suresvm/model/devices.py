@@ -31,7 +31,8 @@ def on_device(model: Model, device: str) -> Model:
         else own
         for own in model.members
     ]
-    return replace(model, members=tuple(members))
+    other = model.for_known_entities and on_device(model.for_known_entities, device)
+    return replace(model, members=tuple(members), for_known_entities=other)
 
 
 def _why_not_on_gpu(model: Model) -> str | None:

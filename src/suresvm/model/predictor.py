@@ -10,18 +10,21 @@ import numpy as np
 
 from suresvm.decoders.base import Decoder, log_softmax, log_sum_exp
 from suresvm.decoders.losses import count_votes
-from suresvm.input_checks.profile import InputCheck, Profile
+from suresvm.input_checks.fingerprints import Fingerprints
+from suresvm.input_checks.profile import BLANK, InputCheck, Profile
 from suresvm.kernels.base import Kernel
 from suresvm.kernels.function import FunctionKernel
 from suresvm.model.first_stage import ROWS_A_TILE, FirstStage
 from suresvm.model.machines import Machines, SupportRows
 from suresvm.model.members import KernelMember, Member
+from suresvm.model.temperature import Temperature
 from suresvm.parallel.blocks import Job, spread
 from suresvm.rejection.conformal import NO_SCORES, ConformalScores
-from suresvm.rejection.rule import Answers, RejectRule
-from suresvm.runtime.arrays import Array, Floats, Integers, Labels, Matrix
+from suresvm.rejection.rule import Answers, RejectRule, with_novel
+from suresvm.runtime.arrays import Array, Floats, Integers, Labels, Mask, Matrix, in_order
 from suresvm.runtime.lazy import cached_property
 from suresvm.tables.encoding import Step, TableEncoding
+from suresvm.tables.entities import Entities
 from suresvm.tables.scaling import Scaler
 
 # For so few rows, setting up threads would take as long as the answer.
@@ -64,9 +67,17 @@ class Model:
     training_file: TrainingFile | None = None
     """If it was trained on a table in a file."""
     profile: Profile | None = None
-    """Of the raw training rows. By it, a reject rule turns away the rows that are broken."""
+    """Of the raw training rows. By it, the rows that are broken are rejected."""
+    novelty_limit: float | None = None
+    """The default check's least similarity to a support vector. A rule may have its own instead."""
     conformal_scores: ConformalScores | None = None
     """For prediction sets. Only a model on its way to or from a file has them here."""
+    temperature: Temperature | None = None
+    fingerprints: Fingerprints | None = None
+    """Of the prepared training rows."""
+    entities: Entities | None = None
+    for_known_entities: "Model | None" = None
+    """It answers the rows of `entities`, and this model all others."""
 
     def __post_init__(self) -> None:
         weights = [member.weight for member in self.members]
@@ -88,6 +99,8 @@ class Model:
                 raise ValueError("A cascade needs a model with probabilities.")
             width = self.members[self.reference].n_scaled(self.n_features)
             self.first_stage.check_takes(width, len(self.classes))
+        if self.temperature and len(self.temperature.log_priors) != len(self.classes):
+            raise ValueError("The temperature does not match the classes.")
 
     @property
     def kernel_members(self) -> list[KernelMember]:
@@ -140,22 +153,60 @@ class Model:
             return self.preparation
         return (TableEncoding.of_numbers(self.columns or self.n_features), *self.preparation)
 
+    @property
+    def first_step(self) -> Step:
+        """The one that knows all the columns that are read."""
+        return (self.for_known_entities or self).steps[0]
+
     @cached_property
     def input_check(self) -> InputCheck | None:
         return None if self.profile is None else InputCheck(self.steps, self.profile)
 
-    def decide(self, raw: Any, n_jobs: int | None = None) -> Answers:
-        rows = self.prepare(raw)
-        if self.reject is None or self.input_check is None:
-            return self.answer(rows, n_jobs)
-        return self.answer(rows, n_jobs, defects=self.input_check.reasons(raw))
+    def parts(self, raw: Any) -> list[tuple["Model", Integers | slice, Any]]:
+        """Each model that is to answer some of the raw rows, with their positions and the rows."""
+        if self.entities is None or self.for_known_entities is None:
+            return [(self, slice(None), raw)]
+        assert isinstance(self.first_step, TableEncoding)
+        return [
+            (self.for_known_entities if is_known else self, positions, rows)
+            for is_known, positions, rows in self.entities.split(raw, self.first_step)
+        ]
 
-    def with_candidates(self, answers: Answers, coverage: float) -> Answers:
+    def decide(self, raw: Any, n_jobs: int | None = None, coverage: float | None = None) -> Answers:
+        """With a `coverage`, the answers have their candidates."""
+        return Answers.joined(
+            [(own, model._decide(rows, n_jobs, coverage)) for model, own, rows in self.parts(raw)]
+        )
+
+    def _decide(self, raw: Any, n_jobs: int | None, coverage: float | None) -> Answers:
+        is_empty = None
+        if not self.reads_raw_rows and hasattr(raw, "isna"):
+            # Such a model imputes nothing, but an empty line must not stop the answers to a file.
+            is_empty = raw.isna().to_numpy().all(axis=1)
+            raw = raw.mask(np.broadcast_to(is_empty[:, None], raw.shape), 0)
+        rows = self.prepare(raw)
+        defects = None if self.input_check is None else self.input_check.reasons(raw)
+        if is_empty is not None:
+            defects = np.where(is_empty, BLANK, "" if defects is None else defects).astype(object)
+        answers = self.answer(rows, n_jobs, self.reject, defects, self.novelty_limit)
+        if coverage is None:
+            return answers
         if self.conformal_scores is None or answers.proba is None:
             raise ValueError(NO_SCORES)
         return replace(
             answers, candidates=self.conformal_scores.candidates(answers.proba, coverage)
         )
+
+    def training_rows_among(self, raw: Any) -> Mask:
+        """None, unless more of them match than new rows would."""
+        parts = self.parts(raw)
+        found = [model._training_rows_among(model.prepare(rows)) for model, _, rows in parts]
+        return in_order([own for _, own, _ in parts], found)
+
+    def _training_rows_among(self, rows: Matrix) -> Mask:
+        if self.fingerprints is None:
+            return np.zeros(rows.shape[0], bool)
+        return self.fingerprints.training_rows_among(rows)
 
     def prepare(self, raw: Any) -> Matrix:
         for step in self.steps:
@@ -168,19 +219,23 @@ class Model:
         n_jobs: int | None = None,
         rule: RejectRule | None = None,
         defects: Array | None = None,
+        novelty_limit: float | None = None,
     ) -> Answers:
         """Prepared rows to decisions, in one pass over the kernel. `rule` replaces its own."""
         rule = rule or self.reject
         if not self.is_calibrated:
             votes = self.votes(rows, self.break_ties, n_jobs)
-            return Answers.all_accepted(None, votes.argmax(axis=1))
-        least_similarity = None if rule is None else rule.least_similarity
+            return Answers.without_rule(None, votes.argmax(axis=1), defects)
+        least_similarity = novelty_limit
+        if rule is not None and novelty_limit is None:
+            least_similarity = rule.least_similarity
         if least_similarity is None:
             proba, similarity = self.outputs(rows, False, n_jobs)
         else:
             proba, similarity = self._outputs_with_similarity(rows, least_similarity, n_jobs)
+            defects = with_novel(defects, similarity < least_similarity)
         if rule is None:
-            return Answers.all_accepted(proba, proba.argmax(axis=1))
+            return Answers.without_rule(proba, proba.argmax(axis=1), defects)
         return rule.apply(proba, similarity, defects)
 
     def outputs(
@@ -225,7 +280,10 @@ class Model:
 
     def _early(self, rows: Matrix) -> Floats:
         assert self.first_stage is not None
-        return self.first_stage.log_proba(self.members[self.reference].scaled(rows))
+        return self._softened(self.first_stage.log_proba(self.members[self.reference].scaled(rows)))
+
+    def _softened(self, log_proba: Floats) -> Floats:
+        return log_proba if self.temperature is None else self.temperature.apply(log_proba)
 
     def _similarity(self, rows: Matrix, enough: float) -> Floats:
         return self.machines.similarity(self.members[self.reference].scaled(rows), enough)
@@ -241,6 +299,9 @@ class Model:
         return np.column_stack([np.exp(self._log_proba(rows, similarity)), similarity])
 
     def _log_proba(self, rows: Matrix, similarity: Floats | None = None) -> Floats:
+        return self._softened(self._pooled(rows, similarity))
+
+    def _pooled(self, rows: Matrix, similarity: Floats | None) -> Floats:
         if len(self.members) == 1 and similarity is None and not self.is_log_pool:
             return self.members[0].log_proba(rows)
         weights = [member.weight for member in self.members]

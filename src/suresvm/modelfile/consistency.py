@@ -7,6 +7,7 @@ from suresvm.model.members import KernelMember
 from suresvm.model.predictor import Model, TrainingFile
 from suresvm.parallel.memory import require_memory
 from suresvm.runtime.arrays import is_sparse
+from suresvm.tables.encoding import TableEncoding
 from suresvm.tables.scaling import Scaler
 
 _MOST_FEATURES = 2**31
@@ -26,10 +27,23 @@ def check_consistency(model: Model) -> None:
         model.profile.check_matches(model.steps)
     for member in model.kernel_members:
         _check_member(member, n_classes)
+    if model.entities or model.for_known_entities:
+        _check_entities(model)
     if model.support is not None:
         is_whole = model.is_log_pool or np.isin(model.machines.samples, model.support.samples).all()
         if not (is_whole and np.isin(model.support.labels, range(n_classes)).all()):
             raise ValueError("its support rows do not match its support vectors")
+
+
+def _check_entities(model: Model) -> None:
+    other = model.for_known_entities
+    if model.entities is None or other is None or other.entities is not None:
+        raise ValueError("its entities do not match the model for them")
+    are_of_tables = all(isinstance(own.steps[0], TableEncoding) for own in (model, other))
+    are_alike = np.array_equal(model.classes, other.classes) and other.is_calibrated
+    if not (are_of_tables and are_alike and model.is_calibrated):
+        raise ValueError("its models for known and for new entities do not match")
+    check_consistency(other)
 
 
 def _check_training_file(file: TrainingFile) -> None:

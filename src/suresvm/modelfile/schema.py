@@ -17,18 +17,21 @@ import numpy as np
 from suresvm import decoders, kernels
 from suresvm.images.encoding import ImageEncoding
 from suresvm.input_checks.characters import CharacterProfile
-from suresvm.input_checks.profile import Shares, SparseProfile, TableProfile
+from suresvm.input_checks.fingerprints import Fingerprints
+from suresvm.input_checks.profile import Shares, SparseProfile, TableProfile, Tails
 from suresvm.kernels.coefficients import Coefficients
 from suresvm.model import members
 from suresvm.model.first_stage import FirstStage, Projection, Units
 from suresvm.model.machines import KernelBlock, Machines, SupportRows
 from suresvm.model.predictor import Model, TrainingFile
+from suresvm.model.temperature import Temperature
 from suresvm.modelfile.errors import UnknownPartError
 from suresvm.rejection.conformal import ConformalScores
 from suresvm.rejection.rule import Certificate, Estimate, RejectRule
 from suresvm.runtime.arrays import Labels, Matrix, is_sparse
 from suresvm.tables import columns
 from suresvm.tables.encoding import NumberedColumns, TableEncoding
+from suresvm.tables.entities import Entities
 from suresvm.tables.scaling import Scaler
 
 
@@ -57,12 +60,16 @@ _FIXED_TYPES: dict[str, type] = {
     "training file": TrainingFile,
     "table profile": TableProfile,
     "shares": Shares,
+    "tails": Tails,
     "sparse profile": SparseProfile,
     "character profile": CharacterProfile,
     "reject rule": RejectRule,
     "estimate": Estimate,
     "certificate": Certificate,
     "conformal scores": ConformalScores,
+    "temperature": Temperature,
+    "fingerprints": Fingerprints,
+    "entities": Entities,
     "recipe": Recipe,
 }
 _TABLES: dict[str, dict[str, Any]] = {

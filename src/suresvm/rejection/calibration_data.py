@@ -21,13 +21,24 @@ class HeldOutPredictions:
     weights: Floats
     similarity: Floats | None = None
     defects: Array | None = None
+    clusters: Integers | None = None
+    """A number that rows share if they may fail together: copies, a group, a day."""
+    chose_the_model: bool = False
 
     def take(self, rows: Mask | Integers) -> Self:
-        similarity = None if self.similarity is None else self.similarity[rows]
-        defects = None if self.defects is None else self.defects[rows]
-        return type(self)(
-            self.proba[rows], self.truth[rows], self.weights[rows], similarity, defects
-        )
+        arrays = {name: own for name, own in vars(self).items() if isinstance(own, np.ndarray)}
+        return replace(self, **{name: own[rows] for name, own in arrays.items()})
+
+    def effective_share(self, wrong: Mask) -> float:
+        """How many independent rows a unit of weight is worth, as evidence of an error rate."""
+        size, total = effective_size(self.weights), self.weights.sum()
+        if self.clusters is None:
+            return float(size / total)
+        rate = np.average(wrong, weights=self.weights)
+        if not 0 < rate < 1:  # nothing shows that the rows of a cluster do not fail together
+            return float(effective_size(np.bincount(self.clusters, self.weights)) / total)
+        residuals = np.bincount(self.clusters, self.weights * (wrong - rate)) / total
+        return float(size / max(size * (residuals @ residuals) / (rate * (1 - rate)), 1) / total)
 
     def unweighted(self) -> Self:
         return replace(self, weights=np.ones(len(self.truth)))
@@ -44,11 +55,14 @@ class HeldOutPredictions:
         weights = under_priors(priors, self.truth, self.weights)
         return replace(self, weights=weights).take(weights > 0)
 
-    def answers(self, rule: RejectRule) -> Answers:
+    def answers(self, rule: RejectRule | None) -> Answers:
+        if rule is None:
+            return Answers.without_rule(self.proba, self.proba.argmax(axis=1), self.defects)
         return rule.apply(self.proba, self.similarity, self.defects)
 
-    def conformal_scores(self, rule: RejectRule) -> ConformalScores:
-        return ConformalScores.of(rule.adjust(self.proba), self.truth, self.weights)
+    def conformal_scores(self, rule: RejectRule | None) -> ConformalScores:
+        proba = self.proba if rule is None else rule.adjust(self.proba)
+        return ConformalScores.of(proba, self.truth, self.weights)
 
     def estimate(self, rule: RejectRule) -> Estimate:
         answers = self.answers(rule)
@@ -91,6 +105,8 @@ class ScoredRows:
     wrong: Mask
     weights: Floats
     total: float
+    effective_share: float = 1.0
+    chose_the_model: bool = False
 
     @classmethod
     def of(cls, rows: HeldOutPredictions, rule: RejectRule) -> Self:
@@ -100,7 +116,10 @@ class ScoredRows:
             rows = rows.take(rows.defects == "")
         proba = rule.adjust(rows.proba)
         chosen = rule.choose(proba)
-        return cls(log_odds(proba, chosen), chosen, chosen != rows.truth, rows.weights, total)
+        wrong = chosen != rows.truth
+        share = rows.effective_share(wrong) if len(wrong) else 1.0
+        scores = log_odds(proba, chosen)
+        return cls(scores, chosen, wrong, rows.weights, total, share, rows.chose_the_model)
 
     def above(self, thresholds: Floats) -> Self:
         """With each score measured from its class's threshold."""

@@ -7,52 +7,31 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from suresvm.rejection.calibration_data import HeldOutPredictions, ScoredRows
-from suresvm.rejection.guarantee import certify
+from suresvm.rejection.guarantee import certify, fewest_rows
+from suresvm.rejection.novelty import least_similarity
 from suresvm.rejection.options import RejectOptions
-from suresvm.rejection.rule import RejectRule
+from suresvm.rejection.rule import ACCEPT_NONE, NOVEL, Certificate, RejectRule
 from suresvm.rejection.thresholds import Target, class_thresholds, common_threshold
 from suresvm.runtime.arrays import Array, Floats
 
 _FEW_BROKEN = 0.02
 
 
-def with_novelty(rule: RejectRule, rows: HeldOutPredictions, share: float) -> RejectRule:
-    """Turn away at most `share` of rows like these: the next one would be among them by chance."""
-    assert rows.similarity is not None
-    order = np.argsort(rows.similarity)
-    weights = rows.weights[order] * len(order) / max(rows.weights.sum(), 1e-300)
-    turned_away = int(np.searchsorted(weights.cumsum(), share * (len(order) + 1), side="right"))
-    if turned_away == 0:
-        raise ValueError(
-            f"novelty={share:g} needs at least {int(np.ceil(1 / share)) - 1:,} rows to be set on; "
-            f"there are {len(order):,}."
-        )
-    # A little below that row's, so that rounding cannot turn away the rows that tie with it.
-    least = float(rows.similarity[order[turned_away - 1]]) * (1 - 1e-5)
-    return replace(rule, least_similarity=least)
-
-
-def with_target(
-    rule: RejectRule, rows: HeldOutPredictions, target: Target, per_class: bool
-) -> RejectRule:
-    return replace(rule, least_log_odds=_thresholds(rule, rows, target, per_class))
-
-
 def with_guarantee(
     rule: RejectRule,
     planning: HeldOutPredictions,
-    calibration: HeldOutPredictions,
+    calibrations: list[HeldOutPredictions],
     max_error: float,
     guarantee: float,
     per_class: bool,
 ) -> RejectRule:
-    """`calibration` has served for nothing else."""
+    """`calibrations` have served for nothing else."""
     offsets = np.zeros(len(rule.thresholds))
     if per_class and len(planning.truth):
         offsets = _thresholds(rule, planning, Target(max_error), per_class).clip(-5, 40)
     thresholds, certificate = certify(
         ScoredRows.of(planning, rule),
-        ScoredRows.of(calibration, rule),
+        [ScoredRows.of(own, rule) for own in calibrations],
         offsets,
         max_error,
         guarantee,
@@ -72,8 +51,8 @@ def _thresholds(
 @dataclass(frozen=True, eq=False)
 class GuaranteeRows:
     planning: HeldOutPredictions
-    calibration: HeldOutPredictions
-    """Independent draws, which have served for nothing else."""
+    calibrations: list[HeldOutPredictions]
+    """Samples that have served for nothing else. At least one is of independent draws."""
     remark: str
     """For users, about those draws; often empty."""
 
@@ -86,8 +65,13 @@ class CalibrationData:
     training_priors: Floats
     """The classes' shares that the probabilities assume."""
     rows: HeldOutPredictions | None
-    """None if the rule needs none, and they would have cost a cross-validation."""
+    """None if there are none; or if the rule needs none, and they would take a cross-validation."""
     split: GuaranteeRows | None = None
+    other_rows: HeldOutPredictions | None = None
+    """If `rows` are held out in time, those held out at random. `max_error` holds on both."""
+    kept_thresholds: Floats | None = None
+    kept_similarity: float | None = None
+    """These two are an earlier rule's, and are not chosen again."""
 
 
 def choose_rule(options: RejectOptions, data: CalibrationData) -> RejectRule:
@@ -96,16 +80,24 @@ def choose_rule(options: RejectOptions, data: CalibrationData) -> RejectRule:
     priors = options.priors_of(data.classes)
     if priors is not None:
         rule = replace(rule, prior_ratios=priors / data.training_priors.clip(min=1e-12))
+    rule = replace(rule, least_similarity=data.kept_similarity)
     if rows is None:
-        return rule
+        return _without_rows(rule, options, data)
     _check_defects(rows)
-    if options.novelty is not None:
+    if options.novelty and data.kept_similarity is None:
         planning = rows if split is None else split.planning
-        rule = with_novelty(rule, planning, options.novelty)
+        rule = replace(rule, least_similarity=least_similarity(planning, options.novelty))
 
     chosen = rule
-    if options.target is not None:
-        chosen = with_target(rule, rows, options.target, options.per_class)
+    if data.kept_thresholds is not None:
+        chosen = replace(rule, least_log_odds=data.kept_thresholds)
+    elif options.target is not None:
+        thresholds = _thresholds(rule, rows, options.target, options.per_class)
+        if data.other_rows is not None and options.max_error is not None:
+            others = data.other_rows if priors is None else data.other_rows.with_priors(priors)
+            of_others = _thresholds(rule, others, options.target, options.per_class)
+            thresholds = np.maximum(thresholds, of_others)
+        chosen = replace(rule, least_log_odds=thresholds)
     estimate = rows.estimate(chosen)  # with a guarantee too, it tells what one would have without
     if split is not None:
         assert options.max_error is not None
@@ -113,7 +105,7 @@ def choose_rule(options: RejectOptions, data: CalibrationData) -> RejectRule:
         chosen = with_guarantee(
             rule,
             split.planning.unweighted(),
-            split.calibration.unweighted(),
+            [own.unweighted() for own in split.calibrations],
             options.max_error,
             options.guarantee,
             options.per_class,
@@ -121,8 +113,22 @@ def choose_rule(options: RejectOptions, data: CalibrationData) -> RejectRule:
     return replace(chosen, estimate=estimate)
 
 
+def _without_rows(rule: RejectRule, options: RejectOptions, data: CalibrationData) -> RejectRule:
+    if options.target is None:
+        return rule
+    if data.kept_thresholds is not None and options.guarantee is None:
+        return replace(rule, least_log_odds=data.kept_thresholds)
+    certificate = None
+    if options.guarantee is not None and options.max_error is not None:
+        fewest = fewest_rows(options.max_error, options.guarantee)
+        certificate = Certificate(False, options.max_error, options.guarantee, 0, 0, fewest, fewest)
+    nothing = np.full(len(data.classes), ACCEPT_NONE)
+    return replace(rule, least_log_odds=nothing, certificate=certificate)
+
+
 def _check_defects(rows: HeldOutPredictions) -> None:
     counts = Counter(() if rows.defects is None else filter(None, rows.defects))
+    del counts[NOVEL]
     if counts.total() <= _FEW_BROKEN * len(rows.truth):
         return
     ((commonest, _),) = counts.most_common(1)

@@ -29,25 +29,31 @@ def fewest_rows(max_error: float, guarantee: float) -> int:
 
 def certify(
     planning: ScoredRows,
-    calibration: ScoredRows,
+    calibrations: list[ScoredRows],
     offsets: Floats,
     max_error: float,
     guarantee: float,
 ) -> tuple[Floats, Certificate]:
-    """Thresholds of the form `offsets` + one number. The calibration rows have unit weights."""
-    sequence = _plan(planning, offsets, calibration.total, max_error, guarantee)
-    shifted = calibration.above(offsets)
-    accepted = _sum_above(shifted.scores, shifted.weights, sequence)
-    errors = _sum_above(shifted.scores, shifted.wrong, sequence)
-    passes = stats.binom.cdf(errors, accepted, max_error) <= 1 - guarantee
+    """Thresholds of the form `offsets` + one number, which pass on each of the `calibrations`.
+
+    Those have unit weights. The first is in the proportions of the rows to come.
+    """
+    samples = [own.above(offsets) for own in calibrations]
+    smallest = min(samples, key=lambda own: own.total)
+    sequence = _plan(planning, offsets, smallest.total, max_error, guarantee)
+    passes = np.ones(len(sequence), bool)
+    for own in samples:
+        accepted = _sum_above(own.scores, own.weights, sequence)
+        errors = _sum_above(own.scores, own.wrong, sequence)
+        passes &= stats.binom.cdf(errors, accepted, max_error) <= 1 - guarantee
     last = int(np.argmin(np.append(passes, False))) - 1
 
-    fewest, n_rows = fewest_rows(max_error, guarantee), int(calibration.total)
+    fewest, n_rows = fewest_rows(max_error, guarantee), int(smallest.total)
     if last >= 0:
-        share = float(accepted[last] / n_rows)
+        share = float(np.sum(samples[0].scores >= sequence[last]) / samples[0].total)
         certificate = Certificate(True, max_error, guarantee, n_rows, share, fewest, n_rows)
         return offsets + sequence[last], certificate
-    needed = _rows_needed(shifted, max_error, guarantee)
+    needed = _rows_needed(smallest, max_error, guarantee)
     certificate = Certificate(False, max_error, guarantee, n_rows, 0.0, fewest, needed)
     return np.full(len(offsets), ACCEPT_NONE), certificate
 

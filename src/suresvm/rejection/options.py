@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from suresvm import kernels
+from suresvm.rejection.novelty import DEFAULT_NOVELTY
 from suresvm.rejection.rule import ACCEPT_ALL, RejectRule
 from suresvm.rejection.thresholds import Target
 from suresvm.runtime.arguments import check_choice, check_number
@@ -51,7 +52,8 @@ class RejectOptions:
         if self.per_class and self.target is None and not _is_list(self.threshold):
             raise ValueError("per_class finds thresholds, so it needs max_error or max_reject.")
         if self.novelty is not None:
-            check_number("novelty", self.novelty, 0, 1)
+            if self.novelty != 0:
+                check_number("novelty", self.novelty, 0, 1)
             if self.max_reject is not None and self.novelty > self.max_reject:
                 raise ValueError("novelty counts towards max_reject, so it cannot be the larger.")
 
@@ -61,8 +63,13 @@ class RejectOptions:
 
     @property
     def asks_for_a_rule(self) -> bool:
-        names = (*AIMS, "novelty", "costs", "priors")
-        return any(getattr(self, name) is not None for name in names)
+        names = (*AIMS, "costs", "priors")
+        return bool(self.novelty) or any(getattr(self, name) is not None for name in names)
+
+    @property
+    def checks_novelty_unasked(self) -> bool:
+        has_room = self.max_reject is None or self.max_reject > DEFAULT_NOVELTY
+        return self.novelty is None and has_room
 
     @property
     def target(self) -> Target | None:
@@ -72,7 +79,7 @@ class RejectOptions:
         return Target(self.max_error, self.max_reject)
 
     def check_estimator(self, measures_similarity: bool) -> None:
-        if self.novelty is not None and not measures_similarity:
+        if self.novelty and not measures_similarity:
             names = [name for name, kind in kernels.BY_NAME.items() if kind.measures_similarity]
             raise ValueError(
                 f"novelty needs suresvm's SVC or TunedSVC, with the {' or '.join(names)} kernel; "

@@ -1,15 +1,24 @@
 """The reject rule of a fitted model."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from suresvm.evaluation.curves import log_odds, probability
-from suresvm.runtime.arrays import Array, Floats, Integers, JsonValue, Mask, json_values
+from suresvm.runtime.arrays import Array, Floats, Integers, JsonValue, Mask, in_order, json_values
 
 # Thresholds beyond any log-odds. They are finite so that a model file holds no infinities.
 ACCEPT_ALL, ACCEPT_NONE = -1e4, 1e4
+NOVEL = "novel"
+
+
+def with_novel(defects: Array | None, is_novel: Mask) -> Array:
+    """What is wrong with a broken row says more than that it is novel."""
+    reasons = np.full(len(is_novel), "", object) if defects is None else defects.copy()
+    reasons[is_novel & (reasons == "")] = NOVEL
+    return reasons
 
 
 class Decision(NamedTuple):
@@ -62,8 +71,25 @@ class Answers:
     candidates: list[Integers] | None = None
 
     @classmethod
-    def all_accepted(cls, proba: Floats | None, chosen: Integers) -> Self:
-        return cls(proba, chosen, np.full(len(chosen), "", object))
+    def without_rule(
+        cls, proba: Floats | None, chosen: Integers, defects: Array | None = None
+    ) -> Self:
+        return cls(proba, chosen, np.full(len(chosen), "", object) if defects is None else defects)
+
+    @classmethod
+    def joined(cls, parts: Sequence[tuple[Integers | slice, Self]]) -> Self:
+        """From the answers to the rows at these positions, which together are all."""
+        if len(parts) == 1:
+            return parts[0][1]
+        positions, answers = zip(*parts, strict=True)
+        proba, chosen, reason = (
+            in_order(positions, [getattr(own, name) for own in answers])
+            for name in ("proba", "chosen", "reason")
+        )
+        if answers[0].candidates is None:
+            return cls(proba, chosen, reason)
+        lists = [np.fromiter(own.candidates, object) for own in answers]
+        return cls(proba, chosen, reason, in_order(positions, lists).tolist())
 
     def decision(self, classes: Array) -> Decision:
         """Votes give no confidence: it is NaN."""
@@ -215,7 +241,7 @@ class RejectRule:
         reason[log_odds(proba, chosen) < self.least_log_odds[chosen]] = "low confidence"
         if defects is not None:
             reason = np.where(defects == "", reason, defects)
-        reason[self.is_novel(similarity, len(proba))] = "novel"
+        reason[self.is_novel(similarity, len(proba))] = NOVEL
         if self.certificate is not None and not self.certificate.certified:
             reason[:] = "not certified"
         return Answers(proba, chosen, reason)

@@ -4,13 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from suresvm.evaluation.curves import ErrorRejectCurve
+from suresvm.evaluation.curves import ErrorRejectCurve, probability
 from suresvm.rejection.calibration_data import ScoredRows
 from suresvm.rejection.rule import ACCEPT_ALL, ACCEPT_NONE
 from suresvm.runtime.arrays import Floats, Integers
 
 # With unit weights the search is exact up to this many errors; past it, options are thinned.
 _MOST_OPTIONS = 1000
+# The levels at which real tables meet `max_error` nine times in ten. The second is for held-out
+# rows that have also chosen the model, and so flatter it.
+_CONFIDENCE, _CONFIDENCE_AFTER_TUNING = 0.92, 0.975
+_PRIOR_ERRORS = 2.0
+_LUCK_A_CUT = 2.0  # errors
 
 
 @dataclass(frozen=True)
@@ -25,10 +30,32 @@ def common_threshold(scored: ScoredRows, target: Target) -> float:
     """As log-odds: the most lenient within the error, or the strictest within the budget."""
     curve = scored.curve()
     if target.max_error is not None:
-        point = curve.last_within(target.max_error)
-        return _cut_after(curve, -1 if point is None else point)
+        return _cut_after(curve, _last_safely_within(scored, curve, target.max_error))
     assert target.max_reject is not None
     return _cut_after(curve, int(np.sum(curve.reject_rate > target.max_reject + 1e-12)))
+
+
+def _last_safely_within(scored: ScoredRows, curve: ErrorRejectCurve, max_error: float) -> int:
+    """The most lenient point whose error on new rows will likely meet the target; or -1.
+
+    The bound is the posterior quantile of a Poisson count. Its prior is the count that the
+    probabilities expect, since a few dozen rows without an error prove little by themselves.
+    """
+    from scipy.special import gammaincinv
+
+    if max_error in (0, 1):  # no bound is ever 0, and none matters for 1
+        point = curve.last_within(max_error)
+        return -1 if point is None else point
+    doubts = probability(-curve.scores) * np.diff(curve.accepted, prepend=0)
+    errors = scored.effective_share * curve.errors
+    expected = np.maximum(scored.effective_share * doubts.cumsum(), errors)
+    shrinkage = expected / (expected + _PRIOR_ERRORS)
+    mean = (errors + _PRIOR_ERRORS) * shrinkage
+    level = _CONFIDENCE_AFTER_TUNING if scored.chose_the_model else _CONFIDENCE
+    margin = gammaincinv(errors + _PRIOR_ERRORS, level) * shrinkage - mean
+    bound = np.maximum(mean + margin * np.sqrt(1 - max_error), errors)  # a binomial varies less
+    is_within = bound <= max_error * scored.effective_share * curve.accepted
+    return int(np.flatnonzero(is_within).max(initial=-1))
 
 
 def class_thresholds(scored: ScoredRows, target: Target, n_classes: int) -> Floats:
@@ -50,7 +77,15 @@ def class_thresholds(scored: ScoredRows, target: Target, n_classes: int) -> Floa
         ways.append((kept // len(cuts), cuts[kept % len(cuts)]))
 
     if target.max_error is not None:
-        best = int(np.argmax(accepted * (errors <= target.max_error * accepted * (1 + 1e-12))))
+        # It keeps the margin that one threshold has. Each further cut can dodge errors by luck.
+        weights, margin = scored.weights * (scored.scores >= common), 0.0
+        if target.max_error > 0:
+            margin = weights @ (target.max_error - scored.wrong) if weights.any() else np.inf
+            margin += _LUCK_A_CUT * (len(curves) - 1) / scored.effective_share
+        is_within = errors + margin <= target.max_error * accepted * (1 + 1e-12)
+        best = int(np.argmax(accepted * is_within))
+        if accepted[best] < weights.sum():
+            return np.full(n_classes, common)
     else:
         assert target.max_reject is not None
         enough = accepted >= min((1 - target.max_reject - 1e-12) * scored.total, accepted[-1])

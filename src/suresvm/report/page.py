@@ -22,11 +22,13 @@ from suresvm.plot.curves import draw_precision_recall
 from suresvm.runtime.access import PUBLIC, Access
 from suresvm.runtime.arrays import Array, Floats, Integers
 from suresvm.runtime.files import replacing
+from suresvm.tables.times import Times
 
 _SLIDER_STOPS = 1000
 _MISTAKES = 20
 _CURVES = 5
 _REASONS = 5
+_PERIODS, _ROWS_A_PERIOD = 12, 30
 # The slider follows the rarest class too, if the commonest is so many times its size.
 _IMBALANCE = 1.5
 
@@ -61,6 +63,10 @@ class Report:
     terms: Sequence[tuple[str, str]] = ()
     """The terms in `facts`, with their meanings."""
     name_heading: str = "row"
+    warnings: Sequence[str] | None = None
+    """None takes those of the figures."""
+    times: Times | None = None
+    time_validation: dict[str, Any] | None = None
 
 
 def write_report(path: Path, report: Report, access: Access = PUBLIC) -> None:
@@ -88,6 +94,7 @@ def write_report(path: Path, report: Report, access: Access = PUBLIC) -> None:
         rarest=None if rarest is None else figures["by_class"][rarest],
         weakest=_weakest(figures["by_class"]),
         figures=figures,
+        periods=_periods(results, report.times),
         mistakes=_mistakes(results, report.row_names),
         curve=_picture(lambda ax: _draw_curves(report, ax)),
         reliability=_picture(ReliabilityDisplay(results.reliability()).plot),
@@ -120,6 +127,19 @@ def _reasons(results: Results) -> list[str]:
     if n_others := counts.total() - sum(n for _, n in shown):
         texts.append(f"and {n_others:,} for other reasons")
     return texts
+
+
+def _periods(results: Results, times: Times | None) -> list[dict[str, Any]]:
+    if times is None:
+        return []
+    periods = times.periods(min(max(len(times.values) // _ROWS_A_PERIOD, 1), _PERIODS))
+
+    def of(rows: Integers) -> dict[str, Any]:
+        wrong = results.wrong[rows]
+        accepted = _errors(wrong[results.accepted[rows]])
+        return times.take(rows).span() | {"overall": _errors(wrong), "accepted": accepted}
+
+    return [of(np.flatnonzero(periods == period)) for period in range(periods.max() + 1)]
 
 
 def _rarest(sizes: Integers) -> int | None:

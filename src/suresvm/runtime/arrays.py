@@ -1,6 +1,7 @@
 """The kinds of array that pass between the layers, and small conversions of them."""
 
 import math
+from collections.abc import Sequence
 from typing import Annotated, Any, TypeAlias
 
 import numpy as np
@@ -64,6 +65,13 @@ def blocks(stop: int, size: int, start: int = 0) -> list[slice]:
     return [
         slice(start + length * k // count, start + length * (k + 1) // count) for k in range(count)
     ]
+
+
+def in_order(positions: Sequence[Any], parts: Sequence[Array]) -> Array:
+    """The parts as one array. Each is of the rows at its positions, which together are all."""
+    if len(parts) == 1:
+        return parts[0]
+    return np.concatenate(parts)[np.argsort(np.concatenate(positions))]
 
 
 def json_values(array: Array) -> list[JsonValue]:

@@ -15,9 +15,10 @@ from suresvm.runtime.wording import listed
 from suresvm.tables.cells import in_seconds, to_numbers, to_words
 from suresvm.tables.columns import BY_NAME
 from suresvm.tables.columns.base import Column, MissingIndicators, RawColumn, UnusableColumnError
-from suresvm.tables.columns.categories import MOST_CATEGORIES, are_measurements
+from suresvm.tables.columns.categories import MOST_CATEGORIES, CategoryColumn, are_measurements
 from suresvm.tables.columns.numbers import NumberColumn, counts_rows
 from suresvm.tables.encoding import TableEncoding
+from suresvm.tables.entities import FEWEST_ENTITIES, is_named_as_entity
 from suresvm.tables.frames import (
     as_frame,
     check_unique,
@@ -146,6 +147,8 @@ def _fit_columns(
             elif is_identifier(name, cells):
                 identifiers.append(name)
                 columns.append(_detect(raw, _types_of_identifier(raw)))
+            elif spec.enrich and _is_repeated_identifier(raw):
+                columns.append(CategoryColumn.of(raw, merges_rare=True))
             else:
                 columns.append(_detect(raw, _types_of_feature(raw)))
                 if columns[-1].holds_numbers and counts_rows(raw.numbers[0]):
@@ -160,6 +163,14 @@ def _fit_columns(
             "If it is a measurement, say so (--numeric)."
         )
     return [column for column in columns if column.name not in counters], (*identifiers, *counters)
+
+
+def _is_repeated_identifier(raw: RawColumn) -> bool:
+    """In digits. As a number it would put new entities out of range, or beside unrelated ones."""
+    if not (raw.has_numeric_dtype and is_named_as_entity(raw.name)):
+        return False
+    distinct = np.unique(raw.numbers[0][np.isfinite(raw.numbers[0])])
+    return len(distinct) >= FEWEST_ENTITIES and bool((distinct % 1 == 0).all())
 
 
 def _types_of_identifier(raw: RawColumn) -> list[type[Column]]:

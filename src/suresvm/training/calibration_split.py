@@ -1,8 +1,9 @@
 """Which rows a guarantee keeps for itself, and which of those it may count.
 
-Its proof needs a plain random sample. So a record that recurs is counted as often as it occurs,
-even if training has seen it: new rows will repeat it too. Only rows that are not independent go
-together, as one *unit*: the rows of a group, and those that were plainly copied.
+Its proof needs a plain random sample of *units*: rows, or groups. If a record recurs by nature,
+that counts it as often as it occurs, even if training has seen it. If the rows were copied or
+resampled, it counts each record once, and only those that training has not seen. The data seldom
+show which is the case, so the guarantee must pass on both samples.
 """
 
 import hashlib
@@ -16,13 +17,13 @@ from suresvm.rejection.calibration_data import HeldOutPredictions
 from suresvm.rejection.choice import GuaranteeRows
 from suresvm.runtime.arrays import Floats, Integers, Mask, Matrix
 from suresvm.training.data import TrainingSet
-from suresvm.training.duplicates import times_entered
+from suresvm.training.duplicates import cannot_be_copies
 
 # The chance that a draw by priors needs more rows of some class than there are.
 _RUNS_OUT = 1e-3
 
-# With more of its rows than this in training too, a guarantee leans on their recurring.
-_MANY_SEEN = 0.25
+# A few duplicates are not worth a remark.
+_MOST_COUNTED = 0.9
 # Of rows that are all new, planning the tests takes this share. But it leaves so many times the
 # rows that passing a test is sure to need.
 _PLANNING_SHARE, _TIMES_THE_FEWEST = 0.15, 1.5
@@ -72,8 +73,8 @@ class ShuffledRows:
 
     places: Integers
     """Of each row's unit in that order; -1 for a row that is absent."""
-    duplicate_sets: Integers
-    """A number that duplicates share."""
+    originals: Integers
+    """The row that each may be a copy of, or itself."""
     ordered_rows: Integers
     """The rows present, in an order that does not depend on the caller's."""
     random: np.random.Generator
@@ -93,19 +94,17 @@ class ShuffledRows:
         raw = seen = TrainingSet.unweighted(rows, labels, None, present)
         if features is not rows:
             seen = TrainingSet.unweighted(features, labels, None, present)
-        duplicate_sets = seen.representatives[seen.sample_of_row]
         keys = [raw.sample_of_row] if groups is None else [groups, raw.sample_of_row]
         ordered = np.lexsort(keys)[np.count_nonzero(~present) :]  # the absent sort first
         # Sorted rows are no random sample at fixed positions, so the data seed the draw too.
         digest = hashlib.sha256(raw.records[raw.sample_of_row[ordered]].tobytes()).digest()
         random = np.random.default_rng([seed or 0, *digest])
 
-        first_copies = _first_copies(duplicate_sets[ordered])
-        names = first_copies if groups is None else groups[ordered[first_copies]]
+        names = np.arange(len(ordered)) if groups is None else groups[ordered]
         distinct, units = np.unique(names, return_inverse=True)
         places = np.full(len(labels), -1)
         places[ordered] = random.permutation(len(distinct))[units]
-        return cls(places, duplicate_sets, ordered, random, groups is not None)
+        return cls(places, _originals(seen, ordered), ordered, random, groups is not None)
 
     @property
     def present(self) -> Mask:
@@ -127,35 +126,37 @@ class ShuffledRows:
         rows = self.ordered_rows[calibration[self.ordered_rows]]
         return rows[one_row_a_group(self.places[rows], self.largest_unit, self.random)]
 
+    def counted_once(self, counted: Integers) -> Integers:
+        """Without the copies of other units' rows."""
+        return counted[self.places[self.originals[counted]] == self.places[counted]]
+
+    def with_copies(self, rows: Mask) -> Mask:
+        return rows | rows[self.originals]
+
     def spared(self, calibration: Mask, labels: Integers) -> Mask:
         """The calibration rows that training must have, or it would lose a class."""
         present, spared = self.present, np.zeros(len(labels), bool)
         for label in np.setdiff1d(labels[present], labels[present & ~calibration]):
             if label not in labels[spared]:
                 spared |= self.places == self.places[present & (labels == label)].min()
-        return spared
+        return self.with_copies(spared)
 
-    def remark(self, counted: Integers, calibration: Mask, trained: Mask | None = None) -> str:
-        """What a user should know about the rows counted, if anything."""
-        if len(counted) < calibration.sum():
+    def split(
+        self, untrained: Mask, planning: Mask, calibration: Mask, counted: Integers
+    ) -> "CalibrationSplit":
+        once, remark = self.counted_once(counted), ""
+        if len(once) < _MOST_COUNTED * calibration.sum():
             cause = "The classes must have the shares in priors"
-            if self.largest_unit > 1:
-                cause = "The rows come in groups" if self.has_groups else "Many rows are copies"
-            return (
-                f"{cause}, so the guarantee can count only {len(counted):,} of its "
+            if len(once) < _MOST_COUNTED * len(counted):
+                cause = "Many rows may be copies"
+            elif self.largest_unit > 1:
+                cause = "The rows come in groups"
+            remark = (
+                f"{cause}, so the guarantee can count only {len(once):,} of its "
                 f"{calibration.sum():,} rows."
             )
-        n_seen = (
-            0
-            if trained is None
-            else np.isin(self.duplicate_sets[counted], self.duplicate_sets[trained]).sum()
-        )
-        if n_seen > _MANY_SEEN * len(counted):
-            return (
-                f"{n_seen:,} of the guarantee's {len(counted):,} rows occur in training too. It "
-                "holds only if new rows repeat them as often. If they are copies, remove them."
-            )
-        return ""
+        samples = [counted] if len(once) == len(counted) else [counted, once]
+        return CalibrationSplit(untrained, planning, samples, remark)
 
 
 @dataclass(frozen=True, eq=False)
@@ -164,27 +165,26 @@ class CalibrationSplit:
 
     untrained: Mask
     planning: Mask
-    counted: Integers
+    samples: list[Integers]
+    """The rows that count; and if some are copies, the same without those."""
     remark: str
 
     def divide(self, rows: HeldOutPredictions) -> GuaranteeRows:
         # A calibration row that training needed proves nothing. To drop it would hide an error.
-        was_trained_on = ~self.untrained[self.counted]
-        counted = rows.take(self.counted).with_sure_errors(was_trained_on)
-        return GuaranteeRows(rows.take(self.planning), counted, self.remark)
+        samples = [rows.take(own).with_sure_errors(~self.untrained[own]) for own in self.samples]
+        return GuaranteeRows(rows.take(self.planning), samples, self.remark)
 
 
 def split_training_rows(shuffled: ShuffledRows, labels: Integers, share: float) -> CalibrationSplit:
     """Keep a share of the units out of training. The others' held-out values plan the tests."""
     calibration = shuffled.first(share * shuffled.n_units - 1e-9)
-    untrained = calibration & ~shuffled.spared(calibration, labels)
+    untrained = shuffled.with_copies(calibration)
+    untrained &= ~shuffled.spared(untrained, labels)
     if not untrained.any():
         unit = "groups" if shuffled.has_groups else "rows"
         raise ValueError(f"There are too few {unit} for a calibration split of {share:.0%}.")
-    trained, counted = shuffled.present & ~untrained, shuffled.counted(calibration)
-    return CalibrationSplit(
-        untrained, trained, counted, shuffled.remark(counted, calibration, trained)
-    )
+    trained = shuffled.present & ~untrained
+    return shuffled.split(untrained, trained, calibration, shuffled.counted(calibration))
 
 
 def split_new_rows(
@@ -197,21 +197,17 @@ def split_new_rows(
     counted = shuffled.counted(calibration)
     if priors is not None:
         counted = counted[drawn_by_priors(truth[counted], priors, shuffled.random)]
-    return CalibrationSplit(
-        shuffled.present, planning, counted, shuffled.remark(counted, calibration)
+    planning &= ~shuffled.with_copies(calibration)
+    return shuffled.split(shuffled.present, planning, calibration, counted)
+
+
+def _originals(data: TrainingSet, ordered: Integers) -> Integers:
+    """For each of the caller's rows, the first of its duplicates among the `ordered`."""
+    samples, originals = data.sample_of_row[ordered], np.arange(len(data.sample_of_row))
+    _, firsts, sets = np.unique(
+        data.representatives[samples], return_index=True, return_inverse=True
     )
-
-
-def _first_copies(duplicate_sets: Integers) -> Integers:
-    """For each row, the position of the first row that is the same observation.
-
-    If rows were entered k times, each run of k duplicates is one observation. A record that recurs
-    besides has several such runs.
-    """
-    by_record = np.argsort(duplicate_sets, kind="stable")
-    _, starts, sizes = np.unique(duplicate_sets[by_record], return_index=True, return_counts=True)
-    positions = np.arange(len(duplicate_sets))
-    place_in_run = (positions - starts.repeat(sizes)) % times_entered(sizes)
-    first = np.empty_like(positions)
-    first[by_record] = by_record[positions - place_in_run]
-    return first
+    are_apart = cannot_be_copies(data.matrix, data.rows, data.records, data.labels, data.weights)
+    are_apart = are_apart[samples]
+    originals[ordered] = np.where(are_apart, ordered, ordered[firsts[sets]])
+    return originals

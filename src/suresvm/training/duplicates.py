@@ -167,12 +167,30 @@ def _linked(points: Floats, radius: float) -> Integers:
 
 def recur_by_themselves(records: Integers, labels: Integers, weights: Floats) -> Mask:
     """For samples with these records: whether new data will repeat them too."""
+    is_common = weights >= max(_MANY_COPIES, _COMMON_SHARE * weights.sum())
+    return _is_discrete(_have_several_labels(records, labels), weights) | is_common
+
+
+def cannot_be_copies(
+    matrix: Matrix, rows: Integers, records: Integers, labels: Integers, weights: Floats
+) -> Mask:
+    """For the samples at these `rows`. Being common is not enough: they may be oversampled."""
+    have_several_labels = _have_several_labels(records, labels)
+    is_discrete = _is_discrete(have_several_labels, weights)
+    if not is_discrete and weights.mean() >= _MANY_COPIES and not is_sparse(matrix):
+        n_values = 1 + np.count_nonzero(np.diff(np.sort(matrix[rows], axis=0), axis=0), axis=0)
+        is_discrete = n_values.max() <= 2 * np.sqrt(len(rows))  # as on a grid
+    return have_several_labels | is_discrete
+
+
+def _have_several_labels(records: Integers, labels: Integers) -> Mask:
     label_of_record = np.empty(records.max() + 1, labels.dtype)
     label_of_record[records] = labels
-    has_several_labels = np.bincount(records, labels != label_of_record[records]) > 0
-    is_discrete = weights @ has_several_labels[records] > _DISCRETE_SHARE * weights.sum()
-    is_common = weights >= max(_MANY_COPIES, _COMMON_SHARE * weights.sum())
-    return is_discrete | is_common
+    return (np.bincount(records, labels != label_of_record[records]) > 0)[records]
+
+
+def _is_discrete(have_several_labels: Mask, weights: Floats) -> bool:
+    return bool(weights @ have_several_labels > _DISCRETE_SHARE * weights.sum())
 
 
 def observations_across_groups(samples: Integers, groups: Integers, weights: Floats) -> Floats:
@@ -229,18 +247,3 @@ def _first_with_same(numbers: Integers) -> Integers:
     first = np.full(numbers.max() + 1, len(numbers))
     np.minimum.at(first, numbers, np.arange(len(numbers)))
     return first[numbers]
-
-
-def times_entered(occurrences: Integers) -> int:
-    """From how often each record occurs: how often rows were copied, or 1 if there is no sign.
-
-    If rows are drawn independently, each record's count is about Poisson. Whatever their rates,
-    the number of records seen k times then obeys (N_k)^2 <= N_(k-1) N_(k+1) (k + 1) / k. Copying
-    makes a spike that breaks this by more than chance.
-    """
-    seen = np.bincount(occurrences, minlength=occurrences.max() + 2)
-    # A count's square root has a standard error of 1/2.
-    at_least, at_most = (np.sqrt(seen) - 1.5).clip(min=0) ** 2, (np.sqrt(seen) + 2) ** 2
-    k = np.arange(2, len(seen) - 1)
-    spikes = k[at_least[k] ** 2 > at_most[k - 1] * at_most[k + 1] * (k + 1) / k]
-    return int(spikes.max(initial=1))

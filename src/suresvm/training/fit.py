@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from suresvm.codes.matrix import is_all_pairs
+from suresvm.input_checks.fingerprints import Fingerprints
 from suresvm.kernels.base import Kernel
 from suresvm.model.machines import Machines
 from suresvm.model.members import KernelMember
@@ -48,6 +49,8 @@ def fit_model(problem: Problem, workers: Workers) -> Fit:
         break_ties=bool(problem.options.break_ties) or not is_all_pairs(problem.code),
         support=data.support_rows(machines.samples, targets.weights),
     )
+    if model.takes_features:
+        model = replace(model, fingerprints=Fingerprints.of(data.matrix, targets.weights > 0))
     return Fit(model, trained.steps, trained.outcomes, trained.method, calibration)
 
 

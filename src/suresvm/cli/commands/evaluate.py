@@ -1,8 +1,9 @@
 """suresvm evaluate"""
 
 import json
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from typer import Context
 
@@ -15,7 +16,9 @@ from suresvm.runtime.imports import avoiding_numba
 if TYPE_CHECKING:
     from suresvm.evaluation.figures import Figures
     from suresvm.io.examples import Examples
+    from suresvm.model.predictor import Model
     from suresvm.modelfile import Contents
+    from suresvm.tables.times import Times
 
 
 @avoiding_numba()
@@ -35,11 +38,11 @@ def evaluate(
 ) -> None:
     """Measure how often a model is right.
 
-    DATA holds rows with their true labels. Use rows that the model was not trained on: on the
-    others it looks better than it is.
+    DATA holds rows with their true labels. Use rows that the model was not trained on. If it
+    recognises its training rows among them, it says so.
     """
     from suresvm.cli import ignored_options as ignored
-    from suresvm.cli.results import give_warnings, measure, print_results
+    from suresvm.cli.results import give_warnings, measure, prefix_for, print_results
     from suresvm.io.examples import read_test
     from suresvm.io.expected import Expected
     from suresvm.io.readers import files_behind
@@ -61,7 +64,7 @@ def evaluate(
     if as_json:
         print(json.dumps(figures.values, indent=2))
     else:
-        print_results(figures.values, model.reject)
+        print_results(figures.values, model.reject, prefix_for(figures.values))
         if report is None and model.is_calibrated:
             print_notes("For plots and the worst mistakes, add --report report.html")
     give_warnings(figures.values)
@@ -98,5 +101,26 @@ def _write_report(
         costs=figures.costs,
         terms=glossary.terms_in(facts),
         name_heading=examples.name_heading,
+        warnings=figures.values["warnings"],
+        time_validation=getattr(estimator, "time_validation_", None),
+        times=_times(estimator, contents.model, examples.table),
     )
     write_report(path, page)
+
+
+def _times(estimator: Any, model: "Model", table: Any) -> "Times | None":
+    """If the model has a column of times, and the rows have it too."""
+    from suresvm.io.expected import Expected
+    from suresvm.tables.entities import with_names
+    from suresvm.tables.inference import require_column
+    from suresvm.tables.times import Times
+
+    if (found := getattr(estimator, "time_validation_", None)) is None:
+        return None
+    name, encoding = found["column"], Expected.of(model).table
+    fitted = next((column for column in encoding.columns if column.name == name), None)
+    with suppress(ValueError):  # a column that is no feature may be absent, or hold anything
+        frame = with_names(table, encoding)
+        cells = frame[require_column(frame, name)]
+        return Times.of(name, cells, fitted, getattr(estimator, "day_first", None))
+    return None

@@ -76,6 +76,7 @@ def explain(
             raise ValueError(f"--against is {against!r}, but the classes are {classes}.")
     expected = Expected.of(model)
     asked = read_one_row(data, expected, row, reading.options())
+    ((model, _, _),) = model.parts(asked.table)
     examples, given = None, None
     if training is not None:
         examples = read_test(training, expected, target, reading.options(labels))

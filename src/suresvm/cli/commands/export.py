@@ -43,8 +43,13 @@ def _contents(model: "Model") -> str:
     """What the file gives away of the training data."""
     from suresvm.converters.onnx.inputs import table_of
 
-    rows = {row for member in model.kernel_members for row in member.machines.samples.tolist()}
-    contents = f"{counted(len(rows), 'training row')} as support vectors"
+    n_rows = sum(
+        len({row for member in own.kernel_members for row in member.machines.samples.tolist()})
+        for own in filter(None, (model, model.for_known_entities))
+    )
+    contents = f"{counted(n_rows, 'training row')} as support vectors"
+    if model.entities is not None:
+        contents += f", the {len(model.entities.names):,} values of {model.entities.column!r}"
     if n_names := sum(len(column.categories) for column in table_of(model).categorical):
         contents += f", and {counted(n_names, 'category name')}"
     return contents

@@ -82,9 +82,7 @@ def predict(
     ):
         writer = JsonLinesWriter(file, model.classes) if jsonl else CsvWriter(file, model.classes)
         for rows in read_new_rows(data, Expected.of(model), identifiers or (), reading.options()):
-            answers = model.decide(rows.table, n_jobs)
-            if candidates is not None:
-                answers = model.with_candidates(answers, candidates)
+            answers = model.decide(rows.table, n_jobs, candidates)
             writer.write(rows.identifiers, answers)
             drift.add(rows.table, answers.reason)
             n_rows += len(answers.reason)

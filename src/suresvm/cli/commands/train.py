@@ -6,7 +6,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Context, Option
 
 from suresvm.cli import options as o
-from suresvm.cli.groups import CostsAndPriors, Fitting, Preparing, Reading, Rejecting, is_given
+from suresvm.cli.groups import (
+    CostsAndPriors,
+    Fitting,
+    Preparing,
+    Reading,
+    Rejecting,
+    Validating,
+    is_given,
+)
 from suresvm.cli.terminal import TerminalReporter, command, print_notes
 from suresvm.parallel.cluster import on_scheduler
 from suresvm.runtime import progress
@@ -23,6 +31,7 @@ def train(
     output: o.ModelOutput,
     preparing: Preparing,
     fitting: Fitting,
+    validating: Validating,
     rejecting: Rejecting,
     costs_and_priors: CostsAndPriors,
     code: Annotated[
@@ -99,6 +108,7 @@ def train(
     import numpy as np
 
     from suresvm.cli import ignored_options as ignored
+    from suresvm.cli.certification import certification_required, check_some_are_certified
     from suresvm.cli.costs import files_named, with_costs_and_priors
     from suresvm.cli.training import files_read, read_for_training, read_test_file
     from suresvm.estimators.persistence import write_estimator
@@ -109,6 +119,8 @@ def train(
     rule = rejecting.options(calibration_size=calibration_size)
     if is_given(context, "max_disagreement") and not cascade:
         raise ValueError("--max-disagreement needs --cascade.")
+    if validating.time and validating.no_time:
+        raise ValueError("Give only one of --time and --no-time.")
     if costs_and_priors.priors and rule.guarantee is not None:
         raise ValueError(
             "A guarantee under --priors needs rows that the model has never seen. Train without "
@@ -129,9 +141,11 @@ def train(
             classes, labels = np.unique(training.labels, return_inverse=True)
             sizes = np.bincount(labels, training.weights).astype(np.float64)
             rule = with_costs_and_priors(rule, costs_and_priors, classes, sizes)
-            auto.set_params(costs=rule.costs, priors=rule.priors)
+            auto.set_params(costs=rule.costs, priors=rule.priors, guarantee=rule.guarantee)
             rows = (training.table, training.labels, training.weights, training.groups)
-            auto.fit(*rows, on_prepared=read_test)
+            with certification_required():
+                auto.fit(*rows, on_prepared=read_test)
+            check_some_are_certified(auto)
         access = access_like(files_read(data, preparing), output)
         model = write_estimator(auto, output, training.file, access)
         ignored.report(context, ignored.of_one_fit(auto, len(training)))
@@ -143,17 +157,26 @@ def _print_result(
 ) -> None:
     """The test figures, or else the held-out ones. The settings are left to `inspect`."""
     from suresvm.cli.description import describe_briefly, summary_of
-    from suresvm.cli.results import give_warnings, measure, print_held_out, print_results
+    from suresvm.cli.results import (
+        give_warnings,
+        measure,
+        prefix_for,
+        print_held_out,
+        print_results,
+    )
     from suresvm.model.devices import on_device
 
     facts = [*describe_briefly(summary_of(auto, model)), ("saved to", str(output))]
     tested = auto.test_metrics_
     if testing is not None:
         tested = measure(on_device(model, auto.device), testing, auto.n_jobs).values
+    if testing is None and tested is not None and (auto.time_validation_ or {}).get("is_worse"):
+        flattered = f"{tested['error_rate']:.2%}, but on rows drawn at random from the past"
+        facts, tested = [("test error rate", flattered), *facts], None
     if tested is None:
         print_held_out(auto, facts, is_brief=True)
     else:
-        print_results(tested, model.reject, "test ", facts, is_brief=True)
+        print_results(tested, model.reject, prefix_for(tested, "test "), facts, is_brief=True)
         if auto.metrics_["warnings"]:  # the fit has given them
             print_notes("The warning about the rule is of held-out rows, not of the test rows.")
         else:

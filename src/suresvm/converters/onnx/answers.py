@@ -10,6 +10,7 @@ from suresvm.converters.onnx.scalings import scaled_by
 from suresvm.converters.onnx.tensor import Tensor, log_softmax, nan_unless_finite, where
 from suresvm.evaluation.curves import LARGEST_LOG_ODDS
 from suresvm.model.predictor import Model
+from suresvm.model.temperature import LEAST_LOG_PROBA
 from suresvm.rejection.rule import RejectRule
 from suresvm.runtime.arrays import Array
 
@@ -28,7 +29,7 @@ def _choose(rule: RejectRule, log_proba: Tensor) -> Tensor:
     return merits.argmax(axis=1)
 
 
-def _accepts(rule: RejectRule, proba: Tensor, chosen: Tensor, similarity: Tensor | None) -> Tensor:
+def _accepts(rule: RejectRule, proba: Tensor, chosen: Tensor) -> Tensor:
     """Each test is put so that NaN fails it."""
     is_chosen = chosen.equals(np.arange(len(rule.least_confidence)))
     of_chosen = where(is_chosen, proba, 0)
@@ -40,8 +41,6 @@ def _accepts(rule: RejectRule, proba: Tensor, chosen: Tensor, similarity: Tensor
     accepted &= log_odds >= proba.alike(rule.least_log_odds).take(chosen)
     if rule.costs is not None and rule.reject_cost is not None:
         accepted &= where(is_chosen, proba @ rule.costs, 0).sum(axis=1) <= rule.reject_cost
-    if rule.least_similarity is not None and similarity is not None:
-        accepted &= similarity >= rule.least_similarity
     if rule.certificate is not None:
         accepted &= rule.certificate.certified
     return accepted
@@ -65,8 +64,11 @@ def answer(model: Model, features: Tensor, labels: Array, is_sound: Tensor | Non
     if not model.is_calibrated:
         return Outputs(_label(labels, members.votes(model, rows).argmax(axis=1)))
 
-    with_similarity = reject is not None and reject.least_similarity is not None
-    log_proba, similarity = members.log_proba_and_similarity(model, rows, with_similarity)
+    limit = None if reject is None else reject.least_similarity or model.novelty_limit
+    log_proba, similarity = members.log_proba_and_similarity(model, rows, limit is not None)
+    if (temperature := model.temperature) is not None:
+        evidence = log_proba.at_least(LEAST_LOG_PROBA) - temperature.log_priors
+        log_proba = log_softmax(evidence / temperature.value + temperature.log_priors)
     # Scalings and rules clip, and so would make a confident answer of NaN or infinity.
     faults = nan_unless_finite(features) + nan_unless_finite(log_proba)
     if reject is None:
@@ -74,10 +76,29 @@ def answer(model: Model, features: Tensor, labels: Array, is_sound: Tensor | Non
 
     log_proba = _adjust(reject, log_proba)
     proba, chosen = log_proba.exp() + faults, _choose(reject, log_proba)
-    accepted = _accepts(reject, proba, chosen, similarity)
+    accepted = _accepts(reject, proba, chosen)
+    if limit is not None and similarity is not None:
+        accepted &= similarity >= limit
     if is_sound is not None:
         accepted &= is_sound
     return Outputs(_label(labels, chosen), proba, accepted.without_axis(1))
+
+
+def either(is_first: Tensor, first: Outputs, second: Outputs) -> Outputs:
+    """Row by row. `is_first` is rows x 1. ONNX Runtime's Where takes only some types."""
+    flags = is_first.without_axis(1)
+    places = flags.apply("Not").apply("NonZero", gives=np.int64).take(0)
+
+    def of(own: Tensor | None, other: Tensor | None) -> Tensor | None:
+        if own is None or other is None:
+            return None
+        return own.apply("ScatterND", places.with_axis(1), other.take(places))
+
+    label = of(first.label, second.label)
+    assert label is not None
+    return Outputs(
+        label, of(first.probabilities, second.probabilities), of(first.accepted, second.accepted)
+    )
 
 
 def labels_of(classes: Array) -> Array:

@@ -7,9 +7,16 @@ from dataclasses import fields
 from onnx import ModelProto, ValueInfoProto, helper
 
 from suresvm._version import __version__
-from suresvm.converters.onnx.answers import Outputs, answer, labels_of
+from suresvm.converters.onnx.answers import Outputs, answer, either, labels_of
 from suresvm.converters.onnx.graph import ML_DOMAIN, Graph, declaration
-from suresvm.converters.onnx.inputs import passes_checks, read_inputs, table_of
+from suresvm.converters.onnx.inputs import (
+    are_known,
+    columns_read,
+    narrowed,
+    passes_checks,
+    read_inputs,
+    table_of,
+)
 from suresvm.model.predictor import Model
 from suresvm.runtime.access import Access
 from suresvm.runtime.arrays import Array
@@ -28,17 +35,25 @@ def write_onnx(path: str | os.PathLike[str], model: Model, access: Access) -> No
 
 
 def _as_onnx(model: Model) -> ModelProto:
-    table, labels = table_of(model), labels_of(model.classes)
+    table, labels = columns_read(model), labels_of(model.classes)
     graph = Graph(_OPSET, prefix="suresvm/")
     inputs = read_inputs(graph, table, reserved=[field.name for field in fields(Outputs)])
     taken = [declaration(one.name, one.dtype, [_ROWS, inputs.width]) for one in inputs.tensors]
-    is_sound = None
-    if model.reject is not None and model.input_check is not None:
-        is_sound = passes_checks(model.input_check, inputs.tensors)
-    given = _declared(answer(model, inputs.rows, labels, is_sound), len(labels))
+
+    def outputs_of(own: Model) -> Outputs:
+        read, is_sound = narrowed(inputs, table, table_of(own)), None
+        if own.reject is not None and own.input_check is not None:
+            is_sound = passes_checks(own.input_check, read.tensors)
+        return answer(own, read.rows, labels, is_sound)
+
+    outputs = outputs_of(model)
+    if model.entities is not None and model.for_known_entities is not None:
+        is_known = are_known(model.entities, inputs, table)
+        outputs = either(is_known, outputs_of(model.for_known_entities), outputs)
+    given = _declared(outputs, len(labels))
 
     opsets = [helper.make_opsetid("", _OPSET)]
-    if table.categorical:
+    if table.categorical or model.entities:
         opsets.append(helper.make_opsetid(ML_DOMAIN, _ML_OPSET))
     result = helper.make_model(
         helper.make_graph(graph.nodes, "suresvm", taken, given),

@@ -6,7 +6,7 @@ locale. So the graph lists each category's likely spellings, and its column says
 
 import unicodedata
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any
 
@@ -17,11 +17,13 @@ from suresvm.converters.onnx.tensor import Tensor, concatenate, full_for, where
 from suresvm.input_checks.characters import CharacterProfile
 from suresvm.input_checks.profile import InputCheck, SparseProfile
 from suresvm.model.predictor import Model
-from suresvm.tables.cells import MISSING_WORDS
+from suresvm.runtime.arrays import Array
+from suresvm.tables.cells import MISSING_WORDS, number_of
 from suresvm.tables.columns.base import Cell, Column
 from suresvm.tables.columns.categories import CategoryColumn
 from suresvm.tables.columns.numbers import NumberColumn
 from suresvm.tables.encoding import NumberedColumns, TableEncoding
+from suresvm.tables.entities import Entities
 
 _MOST_ZEROS = 8  # before a whole number, or after a decimal one
 
@@ -101,6 +103,39 @@ def table_of(model: Model) -> TableEncoding:
     return table
 
 
+def columns_read(model: Model) -> TableEncoding:
+    """Those that are the file's inputs. The column of entities is one, even if it is no feature."""
+    table = table_of(model.for_known_entities or model)
+    if model.entities is None or model.entities.column in [own.name for own in table.columns]:
+        return table
+    return replace(table, columns=(*table.columns, CategoryColumn(model.entities.column, ("",))))
+
+
+def narrowed(inputs: Inputs, given: TableEncoding, wanted: TableEncoding) -> Inputs:
+    """For a model that reads only some of the columns."""
+    if given is wanted:
+        return inputs
+    tensors = [_cells(inputs, given, column.name) for column in wanted.columns]
+    return Inputs(tensors, 1, _encoded(wanted.columns, tensors))
+
+
+def are_known(entities: Entities, inputs: Inputs, given: TableEncoding) -> Tensor:
+    cells = _cells(inputs, given, entities.column)
+    if cells.dtype == _STRINGS:
+        spellings = sorted({spelling for name in entities.names for spelling in _spellings(name)})
+        return _looked_up(cells, dict.fromkeys(spellings, 1), 0) > 0
+    numbers = [int(own) for name in entities.names if abs(own := number_of(name)) < 2**63]
+    keys = {"keys_int64s": numbers, "values_floats": [1.0] * len(numbers), "default_float": 0.0}
+    whole = cells.astype(np.int64)
+    found = whole.apply("LabelEncoder", gives=np.float32, domain=ML_DOMAIN, **keys) > 0
+    return found & whole.astype(np.float64).equals(cells)
+
+
+def _cells(inputs: Inputs, given: TableEncoding, name: str) -> Tensor:
+    position = [column.name for column in given.columns].index(name)
+    return inputs.tensors[position] if inputs.width == 1 else inputs.tensors[0].take([position], 1)
+
+
 def read_inputs(graph: Graph, table: TableEncoding, reserved: Collection[str]) -> Inputs:
     """One matrix for plain arrays, and else one input a column. None has a `reserved` name."""
     matrix = Tensor(graph, "X", _NUMBERS)
@@ -176,16 +211,26 @@ def passes_checks(check: InputCheck, inputs: Sequence[Tensor]) -> Tensor:
         )
 
     n_missing = n_unseen = n_faults = full_for(inputs[0], 1, 0.0)
+    is_required = np.isin(
+        range(len(table.columns)), () if profile.required is None else profile.required
+    )
+    of_numbers, of_words = np.split(1.0 * is_required, [len(profile.lowest)])
     words = [one for one in inputs if one.dtype != np.float64]
     if words:
         columns = zip(table.categorical, words, strict=True)
         cells = concatenate([judged(column, own) for column, own in columns], axis=1)
         n_missing, n_unseen = _count(cells.equals(Cell.MISSING)), _count(cells.equals(Cell.UNSEEN))
+        n_faults += _count(cells > Cell.KNOWN, of_words)
     if numbers:
         matrix = concatenate(numbers, axis=1)
-        n_gaps = _count(matrix.apply("IsNaN", gives=bool))
+        is_missing = matrix.apply("IsNaN", gives=bool)
+        n_gaps = _count(is_missing)
         n_missing += n_gaps
-        n_faults = _count(matrix > profile.highest) + _count(-matrix > -profile.lowest)
+        n_faults += _count(is_missing, of_numbers)
+        n_faults += _count_beyond(matrix, profile.lowest, profile.highest)
+        if (tails := profile.tails) is not None:
+            n_beyond = _count_beyond(matrix, tails.lowest, tails.highest)
+            n_faults += _count(n_beyond > tails.most_beyond)
         if profile.least_contrast is not None:
             contrast = matrix.max(axis=1) + (-matrix).max(axis=1)
             n_faults += _count((contrast <= profile.least_contrast) & (n_gaps <= 0))
@@ -196,5 +241,10 @@ def passes_checks(check: InputCheck, inputs: Sequence[Tensor]) -> Tensor:
     return is_sound & (n_missing + n_unseen <= most_unusable)
 
 
-def _count(mask: Tensor) -> Tensor:
-    return mask.astype(np.float64).sum(axis=1)
+def _count(mask: Tensor, weights: Array | None = None) -> Tensor:
+    ones = mask.astype(np.float64)
+    return (ones if weights is None else ones * weights).sum(axis=1)
+
+
+def _count_beyond(matrix: Tensor, lowest: Array, highest: Array) -> Tensor:
+    return _count(matrix > highest) + _count(-matrix > -lowest)

@@ -18,10 +18,13 @@ from suresvm.converters.onnx.answers import answer, labels_of
 from suresvm.converters.onnx.graph import ML_DOMAIN, Graph
 from suresvm.converters.onnx.inputs import passes_checks
 from suresvm.converters.onnx.tensor import Tensor, concatenate
+from suresvm.input_checks.profile import InputCheck
 from suresvm.model.predictor import Model
 from suresvm.runtime.arrays import Array
+from suresvm.tables.encoding import TableEncoding
 
 _ALIAS = "SuresvmClassifier"
+_ML_VERSIONS = {"ZipMap": 1, "LabelEncoder": 2}
 
 
 def register(kind: type) -> None:
@@ -35,6 +38,8 @@ def declare_outputs(
 ) -> list[Variable]:
     """The label; then the probabilities and whether a row is accepted, if the model has them."""
     _, model = estimator._transformers_and_model()
+    if model.entities is not None:
+        raise ValueError("skl2onnx cannot tell known entities from new. Use suresvm.export.")
     are_strings = _labels(model).dtype == object
     label_type = data_types.StringTensorType if are_strings else data_types.Int64TensorType
     types = {"label": label_type([None])}
@@ -73,10 +78,8 @@ def convert(scope: Scope, operator: Operator, container: ModelComponentContainer
     graph = Graph(container.target_opset_onnx, f"{scope.get_unique_operator_name('suresvm')}/")
     features = concatenate([_in_float64(graph, variable) for variable in inputs], axis=1)
     labels = _labels(model)
-    is_sound = None
-    if model.input_check is not None:  # it is of the numbers before any scaler
-        raw = concatenate([_in_float64(graph, variable) for variable in operator.inputs], axis=1)
-        is_sound = passes_checks(model.input_check, [raw])
+    check = getattr(operator.raw_operator, "input_check_", None)
+    is_sound = None if check is None else _passes(check, graph, operator.inputs)
     outputs = answer(model, features, labels, is_sound)
     outputs.label.store_as(operator.outputs[0].full_name)
     if outputs.probabilities is not None:
@@ -84,6 +87,29 @@ def convert(scope: Scope, operator: Operator, container: ModelComponentContainer
     if outputs.accepted is not None:
         outputs.accepted.store_as(operator.outputs[2].full_name)
     _hand_over(graph, container)
+
+
+def _passes(check: InputCheck, graph: Graph, variables: list[Variable]) -> Tensor | None:
+    """The check is of the rows before any transformer. None for texts and dates, which standard
+    operators cannot judge."""
+    table = check.steps[0]
+    if not isinstance(table, TableEncoding) or len(table.spelt) > len(table.categorical):
+        return None
+    if not table.layout:
+        return passes_checks(check, [_in_float64(graph, variable) for variable in variables])
+    by_name = {variable.raw_name: (variable, 0) for variable in variables}
+    if not all(column.name in by_name for column in table.columns):
+        places = [(own, k) for own in variables for k in range(own.type.shape[-1] or 0)]
+        if len(places) != len(table.layout):
+            return None
+        by_name = dict(zip(table.layout, places, strict=True))
+    tensors = []
+    for column in table.columns:
+        variable, position = by_name[column.name]
+        cells = Tensor(graph, variable.full_name, np.dtype(object))
+        cells = _in_float64(graph, variable) if column.holds_numbers else cells
+        tensors.append(cells.take([position], axis=1))
+    return passes_checks(check, tensors)
 
 
 def _parse(
@@ -121,7 +147,7 @@ def _store_probabilities(proba: Tensor, labels: Array, output: Variable) -> None
 def _hand_over(graph: Graph, container: ModelComponentContainer) -> None:
     for node in graph.nodes:
         # It takes the file's opset from the nodes' versions, and does not look into loops.
-        version = None if node.domain else graph.opset
+        version = _ML_VERSIONS[node.op_type] if node.domain else graph.opset
         attributes = {one.name: helper.get_attribute_value(one) for one in node.attribute}
         inputs, outputs = list(node.input), list(node.output)
         container.add_node(

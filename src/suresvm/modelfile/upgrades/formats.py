@@ -39,7 +39,10 @@ _RENAMED_TYPES = {
     "truth ranks": "conformal scores",
     "text column": "column text",
 }
-_ABSENT_FROM_A_MODEL = ("first_stage", "support", "training_file", "profile", "conformal_scores")
+_ABSENT_FROM_A_MODEL = (
+    *("first_stage", "support", "training_file", "profile", "novelty_limit", "conformal_scores"),
+    *("temperature", "fingerprints", "entities", "for_known_entities"),
+)
 # They stood beside the model, where version 0.1 overlooked them.
 _RECORDS = {"training_file": "training_file", "usual": "profile", "truth_ranks": "conformal_scores"}
 
@@ -87,6 +90,7 @@ def build(type_name: str, values: Values, place: str) -> Any:
             }
             values["shares"] = part("shares", n_rows=take("n_rows"), knots=take("knots"), **shares)
             type_name, values["most_anomalies"] = "table profile", take("most_flaws")
+            values |= dict.fromkeys(("tails", "most_unknown_words", "required"))
         case "text column":
             values["idf"] = take("rarities")
         case "reject rule":

@@ -47,14 +47,14 @@ class CategoryColumn(Column):
             if has_many_numbers or (raw.cells.nunique() > 30 and are_measurements(raw.cells)):
                 advice = "Remove its unit or marks, or name the column as categorical."
                 raise raw.error_at_first(is_word, f"is not a plain number. {advice}")
-        return cls._of(raw, merges_rare=raw.enrich)
+        return cls.of(raw, merges_rare=raw.enrich)
 
     @classmethod
     def fit(cls, raw: RawColumn) -> Self:
-        return cls._of(raw, merges_rare=False)
+        return cls.of(raw, merges_rare=False)
 
     @classmethod
-    def _of(cls, raw: RawColumn, merges_rare: bool) -> Self:
+    def of(cls, raw: RawColumn, merges_rare: bool) -> Self:
         """The rare ones are always merged where the categories are too many."""
         name, cells = raw.name, raw.cells
         categories = _distinct(*to_words(cells), are_declared=cells.dtype.name == "category")

@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -107,6 +108,19 @@ class TextColumn(Column):
 
     def known_terms(self, text: str) -> list[int]:
         return [self._positions[term] for term in terms_of(text) if term in self._positions]
+
+    def count_unknown(self, texts: Sequence[str], are_training: bool) -> list[int]:
+        """Each text's unknown terms, where they are over half of all; and otherwise 0.
+
+        A training text is judged by the terms that would be known without it.
+        """
+        by_text = [set(terms_of(text)) for text in texts]
+        known: Container[str] = self._positions
+        if are_training:
+            n_texts = Counter(chain.from_iterable(by_text))
+            known = {term for term in self.terms if n_texts[term] > _FEWEST_ROWS}
+        counts = [sum(term not in known for term in terms) for terms in by_text]
+        return [n if 2 * n > len(terms) else 0 for n, terms in zip(counts, by_text, strict=True)]
 
     def recognises(self, word: str) -> bool:
         return bool(self.known_terms(word))

@@ -1,0 +1,72 @@
+"""Recognise a model's training rows among others, by a hash of each."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from suresvm.runtime.arrays import Integers, Mask, Matrix, blocks, is_sparse
+
+_FALSE_ALARMS = 1e-3
+_CELLS_A_BLOCK = 2**15
+
+
+@dataclass(frozen=True, eq=False)
+class Fingerprints:
+    hashes: Integers
+    """Distinct and ascending."""
+    n_rows: int
+    n_repeated: int
+    """The training rows that are equal to another. New rows repeat old ones at that rate."""
+
+    def __post_init__(self) -> None:
+        if self.hashes.ndim != 1 or not 0 <= self.n_repeated <= self.n_rows:
+            raise ValueError("The fingerprints of the training rows are impossible.")
+
+    @classmethod
+    def of(cls, rows: Matrix, is_trained: Mask) -> Self:
+        hashes, counts = np.unique(_hashes(rows)[is_trained], return_counts=True)
+        return cls(hashes, int(counts.sum()), int(counts[counts > 1].sum()))
+
+    def training_rows_among(self, rows: Matrix) -> Mask:
+        """None, unless more of them match than new rows would."""
+        matches = np.isin(_hashes(rows), self.hashes)
+        if matches.any() and self._chance_of(int(matches.sum()), len(matches)) < _FALSE_ALARMS:
+            return matches
+        return np.zeros(len(matches), bool)
+
+    def _chance_of(self, n_matches: int, n_rows: int) -> float:
+        from scipy.stats import betabinom
+
+        # Repeats come in pairs, so they tell of their rate as half as many rows would.
+        repeated, single = self.n_repeated / 2, (self.n_rows - self.n_repeated) / 2
+        counts = np.arange(n_matches, n_rows + 1)
+        return float(betabinom.pmf(counts, n_rows, repeated + 0.5, single + 0.5).sum())
+
+
+def _hashes(rows: Matrix) -> Integers:
+    """32 bits of a multilinear hash, the same for dense and sparse rows. Model files hold these.
+
+    It is of float32, since programs differ in the last digit when they parse a number.
+    """
+    if is_sparse(rows):
+        terms = _bits(rows.data) * _multipliers(rows.indices)
+        sums = np.diff(np.append(np.uint64(0), terms.cumsum())[rows.indptr])
+    else:
+        multipliers = _multipliers(np.arange(rows.shape[1]))
+        parts = blocks(len(rows), _CELLS_A_BLOCK // rows.shape[1] + 1)
+        sums = np.concatenate([np.einsum("ij,j", _bits(rows[own]), multipliers) for own in parts])
+    return (sums >> np.uint64(32)).astype(np.uint32)
+
+
+def _bits(values: Matrix) -> Integers:
+    with np.errstate(over="ignore"):
+        rounded = np.add(values, 0, dtype=np.float32)  # the sum makes -0 a 0
+    return rounded.view(np.uint32).astype(np.uint64)
+
+
+def _multipliers(columns: Integers) -> Integers:
+    """As good as random, and the same with any version of NumPy."""
+    mixed = (columns.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+    mixed = (mixed ^ (mixed >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    return mixed ^ (mixed >> np.uint64(27))

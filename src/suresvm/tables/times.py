@@ -1,0 +1,95 @@
+"""The column that says when each row arose."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from typing import Any, Self
+
+import numpy as np
+
+from suresvm.runtime import progress
+from suresvm.runtime.arrays import Floats, Integers
+from suresvm.tables.cells import in_seconds, spell, to_numbers, to_words
+from suresvm.tables.columns.base import Column, MissingIndicators, RawColumn
+from suresvm.tables.columns.dates import EPOCH, DateColumn, days_of
+from suresvm.tables.frames import Frame
+
+_OF_BIRTH = re.compile(r"birth|born|(?<![a-z])dob(?![a-z])", re.IGNORECASE)
+# With fewer filled cells, a column dates an event that only some rows have.
+_MOSTLY = 0.9
+
+
+@dataclass(frozen=True, eq=False)
+class Times:
+    column: str
+    values: Floats
+    """Days from 1970, or plain numbers such as years. NaN where a row has none."""
+    are_dates: bool
+
+    @classmethod
+    def of(cls, name: str, cells: Any, fitted: Column | None, day_first: bool | None) -> Self:
+        """`fitted` is the column as a feature, if it is one."""
+        if isinstance(fitted, DateColumn):
+            with progress.silenced():  # encoding it has told of its faults
+                days = days_of(name, *to_words(cells), cells.index, fitted.day_first)
+            return cls(name, days, True)
+        numbers, is_word = to_numbers(in_seconds(cells))
+        if not is_word.any():
+            return cls(name, np.where(np.isfinite(numbers), numbers, np.nan), False)
+        return cls.of(name, cells, DateColumn.fit(_raw(name, cells, day_first)), day_first)
+
+    def take(self, rows: Integers) -> Self:
+        return replace(self, values=self.values[rows])
+
+    def periods(self, most: int) -> Integers:
+        """For each row, one of so many in order, of about equal size; -1 if it has no time.
+
+        Rows of one time are never parted, so there may be fewer.
+        """
+        has_time, periods = ~np.isnan(self.values), np.full(len(self.values), -1)
+        _, positions, counts = np.unique(
+            self.values[has_time], return_inverse=True, return_counts=True
+        )
+        middles = (counts.cumsum() - counts / 2) / max(counts.sum(), 1)
+        periods[has_time] = np.unique((middles * most).astype(int), return_inverse=True)[1][
+            positions
+        ]
+        return periods
+
+    def span(self) -> dict[str, str]:
+        """Its "start" and "end", as text."""
+        start, end = (self._spelt(own(self.values)) for own in (np.nanmin, np.nanmax))
+        return {"start": start, "end": end}
+
+    def _spelt(self, value: float) -> str:
+        if not self.are_dates:
+            return spell(value)
+        moment = EPOCH + timedelta(seconds=round(value * 86400))
+        return moment.isoformat(" ", "minutes").removesuffix(" 00:00")
+
+
+def find_times(frame: Frame, fitted: dict[str, Column], day_first: bool | None) -> Times | None:
+    """Among the columns of dates, features or not: the one that the rows are sorted by, and failing
+    that the one with the latest dates."""
+    found = []
+    for name, cells in frame.items():
+        column = fitted.get(name)
+        if not isinstance(column, DateColumn):
+            with suppress(ValueError), progress.silenced():
+                column = DateColumn.detect(_raw(name, cells, day_first))
+        if isinstance(column, DateColumn) and "trend" in column.parts:
+            times = Times.of(name, cells, column, day_first)
+            if np.isfinite(times.values).mean() >= _MOSTLY and not _OF_BIRTH.search(name):
+                found.append(times)
+    return max(found, key=lambda own: (_is_sorted(own), np.nanmedian(own.values)), default=None)
+
+
+def _raw(name: str, cells: Any, day_first: bool | None) -> RawColumn:
+    return RawColumn(name, cells, True, day_first, MissingIndicators(None))
+
+
+def _is_sorted(times: Times) -> bool:
+    """Either way, and but for a few rows."""
+    steps = np.sign(np.diff(times.values[~np.isnan(times.values)]))
+    return bool(abs(steps.sum()) > 0.8 * np.abs(steps).sum())

@@ -1,0 +1,183 @@
+"""Repeated identifiers: new entities get a model and a rule that hold for them."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+import pandas as pd
+import pytest
+from sklearn.datasets import load_digits
+from sklearn.frozen import FrozenEstimator
+
+from suresvm import AutoClassifier, RejectClassifier, export, load, review, save
+
+QUICK = {"C": 10, "gamma": 3, "target": "label"}
+TRAIN = "train train.csv -o m.svm --C 10 --gamma 3"
+NAMINGS = {
+    "digits": ("patient_id", lambda k: k + 1000),
+    "words": ("who", lambda k: f"P-{k:04}"),
+    "digits with no telling name": ("c7", lambda k: k * 7919 % 100_003),
+}
+
+pytestmark = pytest.mark.filterwarnings("ignore:These rows have drifted")
+
+
+def visits(first, last, naming="digits", gap=3, n_visits=6, seed=0):
+    """A patient's visits are alike, and all have one label."""
+    random, (column, name_of) = np.random.default_rng([seed, first]), NAMINGS[naming]
+    own = np.array([np.random.default_rng(k).normal(size=6) for k in range(first, last)])
+    is_ill = own[:, 0] * gap + own[:, 5] > 0
+    rows = own[:, :5].repeat(n_visits, axis=0)
+    table = pd.DataFrame(rows + 0.15 * random.normal(size=rows.shape)).add_prefix("m")
+    table.insert(0, column, np.repeat([name_of(k) for k in range(first, last)], n_visits))
+    table["label"] = np.where(is_ill, "ill", "well").repeat(n_visits)
+    return table.sample(frac=1, random_state=0).reset_index(drop=True)
+
+
+TRAINING, NEW, KNOWN = visits(0, 150), visits(150, 650, n_visits=2), visits(0, 150, seed=1)
+MIXED = pd.concat([NEW[:30], KNOWN[:30]]).sample(frac=1, random_state=0).reset_index(drop=True)
+
+
+def share_and_error(model, rows):
+    prediction, _, accepted, _ = model.decide(rows)
+    return accepted.mean(), (prediction != rows.label)[accepted].mean() if accepted.any() else 0
+
+
+@pytest.fixture(scope="module")
+def model():
+    return AutoClassifier(**QUICK, max_error=0.1).fit(TRAINING)
+
+
+@pytest.mark.parametrize("naming", NAMINGS)
+def test_the_estimate_and_the_rule_hold_for_new_entities_and_known_ones_lose_nothing(naming):
+    training, new, known = (
+        visits(0, 150, naming),
+        visits(150, 650, naming),
+        visits(0, 150, naming, seed=1),
+    )
+    model = AutoClassifier(**QUICK, max_error=0.1).fit(training)
+    unaware = AutoClassifier(**QUICK, max_error=0.1, entities=False, novelty=0).fit(training)
+    share, error = share_and_error(model, new)
+    assert share > 0.4
+    assert error < 0.1 < 1 - unaware.score(new)
+    assert model.metrics_["error_rate"] == pytest.approx(1 - model.score(new), abs=0.06)
+    assert unaware.metrics_["error_rate"] < 0.02
+    np.testing.assert_array_equal(model.predict_proba(known), unaware.predict_proba(known))
+
+
+def test_the_model_for_new_entities_is_that_of_naming_the_group(model):
+    named = AutoClassifier(**QUICK, max_error=0.1, group="patient_id").fit(TRAINING)
+    assert named.for_known_entities_ is None
+    assert model.decide(NEW).to_records() == named.decide(NEW).to_records()
+    assert (
+        model.decide(NEW.drop(columns="patient_id")).to_records() == named.decide(NEW).to_records()
+    )
+
+
+@pytest.mark.parametrize("option", ["drop", "identifiers"])
+def test_an_identifier_that_is_no_feature_counts_too(option):
+    model = AutoClassifier(**QUICK, **{option: ["patient_id"]}).fit(TRAINING)
+    assert model.for_known_entities_.metrics_["error_rate"] < 0.5 * model.metrics_["error_rate"]
+
+
+def test_of_two_identifiers_it_takes_the_one_with_the_larger_gap():
+    table = TRAINING.assign(ward_id=TRAINING.patient_id // 3 + TRAINING.index % 4 * 1000)
+    assert AutoClassifier(**QUICK).fit(table).entities_.column == "patient_id"
+
+
+def test_an_identifier_that_changes_nothing_gets_no_second_model():
+    table = visits(0, 900, n_visits=1).assign(patient_id=np.arange(900) % 150)
+    assert AutoClassifier(C=1, gamma=1, target="label").fit(table).for_known_entities_ is None
+
+
+def test_whole_measurements_are_no_entities(real_data):
+    X, y = load_digits(return_X_y=True)
+    ink = np.column_stack([X.reshape(-1, 8, 8).sum(axis=1), X.reshape(-1, 8, 8).sum(axis=2)])
+    assert AutoClassifier(C=10, gamma=1).fit(ink, y).for_known_entities_ is None
+    table = pd.read_csv(real_data / "satimage-train.csv")
+    assert AutoClassifier(C=10, gamma=4, target="class").fit(table).for_known_entities_ is None
+
+
+def test_every_route_gives_each_row_the_answer_of_its_own_model(model, cli):
+    expected = model.decide(MIXED)
+    is_known = MIXED.patient_id < 1150
+    for own, rows in ((model.for_known_entities_, is_known), (model.estimator_, ~is_known)):
+        np.testing.assert_allclose(
+            model.predict_proba(MIXED)[rows], own.predict_proba(MIXED[rows]), atol=1e-6
+        )
+    save(model, "m.svm")
+    loaded, records = load("m.svm"), MIXED.to_dict("records")
+    MIXED.iloc[:, ::-1].to_csv("rows.csv", index=False)
+    written = cli("predict m.svm rows.csv --candidates 0.9").frame()
+    assert written.candidates.tolist() == list(map("|".join, loaded.candidates(MIXED, 0.9)))
+    alone = pd.DataFrame([loaded.decide(record).to_records()[0] for record in records])
+    for found in (written, alone, loaded.decide(records), loaded.decide(MIXED.to_numpy())):
+        assert list(found.reason) == expected.reason.tolist()
+        np.testing.assert_allclose(found.confidence, expected.confidence, atol=1e-5)
+    for row in (is_known.idxmax(), is_known.idxmin()):
+        why = review.explain(loaded, MIXED[row : row + 1], TRAINING, TRAINING.label)
+        assert why.probability == pytest.approx(expected.confidence[row], abs=1e-5)
+        assert why.prediction in cli(f"explain m.svm rows.csv --row {row + 2}").out
+
+
+@pytest.mark.parametrize(
+    ("naming", "options"),
+    [("words", {}), ("digits with no telling name", {}), ("digits", {"drop": ["patient_id"]})],
+)
+def test_an_onnx_file_tells_known_entities_from_new(naming, options):
+    model = AutoClassifier(**QUICK, threshold=0.9, **options).fit(visits(0, 150, naming))
+    rows = visits(130, 170, naming, n_visits=1, seed=1)
+    export(model, "m.onnx")
+    session = onnxruntime.InferenceSession("m.onnx")
+    feed = {
+        one.name: rows[[one.name]].astype(str if "string" in one.type else float).to_numpy()
+        for one in session.get_inputs()
+    }
+    labels, proba, accepted = session.run(None, feed)
+    np.testing.assert_allclose(proba, model.predict_proba(rows), atol=1e-4)
+    assert (labels.tolist(), accepted.tolist()) == (
+        model.predict(rows).tolist(),
+        model.accept(rows).tolist(),
+    )
+
+
+def test_a_test_split_is_of_whole_entities():
+    model = AutoClassifier(**QUICK, test=0.3).fit(TRAINING)
+    assert len(model.entities_.names) == 150 - model.test_metrics_["n_samples"] / 6
+    assert model.test_metrics_["error_rate"] > 0.05
+
+
+def test_new_entities_that_cannot_be_certified_are_not_accepted(cli):
+    TRAINING.to_csv("train.csv", index=False)
+    done = cli(f"{TRAIN} --max-error 0.05 --guarantee 0.95")
+    assert "For new values of 'patient_id': 30 calibration rows cannot certify" in done.err
+    assert set(load("m.svm").decide(NEW).reason) == {"not certified"}
+    assert share_and_error(load("m.svm"), KNOWN)[0] > 0.9
+    entities = json.loads(cli("inspect m.svm --json").out)["entities"]
+    assert (entities["column"], entities["known"]["rule"]["certificate"]["certified"]) == (
+        "patient_id",
+        True,
+    )
+    Path("m.svm").unlink()
+    assert cli(f"{TRAIN} --max-error 0.001 --guarantee 0.95", check=False).status == 1
+    assert not Path("m.svm").exists()
+
+
+def test_a_new_rule_for_new_entities_is_never_set_on_known_ones(cli):
+    TRAINING.to_csv("train.csv", index=False), KNOWN.to_csv("known.csv", index=False)
+    visits(700, 1200, n_visits=2).to_csv("new.csv", index=False)
+    cli(TRAIN)
+    assert "nothing is accepted" in cli("threshold m.svm known.csv -o t.svm --max-error 0.1").err
+    assert not load("t.svm").accept(NEW).any()
+    cli("threshold m.svm new.csv -o t.svm --max-error 0.1")
+    share, error = share_and_error(load("t.svm"), NEW)
+    assert share > 0.4
+    assert error < 0.12
+    assert share_and_error(load("t.svm"), KNOWN) == pytest.approx((1, 0), abs=0.05)
+    rows = pd.read_csv("new.csv")
+    save(
+        RejectClassifier(FrozenEstimator(load("m.svm")), max_error=0.1).fit(rows, rows.label),
+        "p.svm",
+    )
+    assert load("p.svm").decide(MIXED).to_records() == load("t.svm").decide(MIXED).to_records()
