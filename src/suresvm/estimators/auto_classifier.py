@@ -239,7 +239,7 @@ class AutoClassifier(DecidingClassifier):
         if options.target is not None and options.guarantee is None and self.cv == "train":
             progress.warn("With cv train the reject rule rests on training rows, which flatter it.")
         times = times_of(self, prepared)
-        entity = entity_column(self, prepared, times and times.column)
+        entity = entity_column(self, prepared, None if times is None else times.column)
         if len(prepared.tested):
             pipeline[0].transform(take(X, prepared.tested))  # so that a slip costs no training
         if on_prepared is not None:

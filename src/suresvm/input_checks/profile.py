@@ -113,7 +113,9 @@ class Tails:
             for own, other in (halves, halves[::-1])
         ]
         usual = int(np.quantile(np.concatenate(counts), 1 - _RARE, method="lower"))
-        return cls(*_beyond_tails(numbers), max(usual, int(_SPARE_TAILS * numbers.shape[1]), 1))
+        # Two, since a year and a running total outgrow any range. Of two columns, both are many.
+        spare = max(int(_SPARE_TAILS * numbers.shape[1]), 2 if numbers.shape[1] > 2 else 1)
+        return cls(*_beyond_tails(numbers), max(usual, spare))
 
     def are_beyond(self, numbers: Floats) -> Mask:
         return (numbers < self.lowest) | (numbers > self.highest)

@@ -1,7 +1,7 @@
 """Held-out rows, reduced to what choosing a threshold needs."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -27,7 +27,8 @@ class HeldOutPredictions:
 
     def take(self, rows: Mask | Integers) -> Self:
         arrays = {name: own for name, own in vars(self).items() if isinstance(own, np.ndarray)}
-        return replace(self, **{name: own[rows] for name, own in arrays.items()})
+        parts: dict[str, Any] = {name: own[rows] for name, own in arrays.items()}
+        return replace(self, **parts)
 
     def effective_share(self, wrong: Mask) -> float:
         """How many independent rows a unit of weight is worth, as evidence of an error rate."""
