@@ -12,6 +12,8 @@ from suresvm.rejection.rule import Certificate, Decision, Estimate
 RETURNED = {kind.__name__: kind for kind in (Decision, Estimate, Certificate)}
 # For the package's own use, although they have no underscore.
 INTERNAL = {
+    "AutoClassifier": "entities_ novelty_limit_",
+    "RejectClassifier": "entities_ novelty_limit_",
     "decoders": "distances fit fits loss needed_names needs own_code saved",
     "metrics": "last_within thinned",
     "plot": "size",

@@ -27,12 +27,11 @@ ARGUMENTS = {
     "TunedSVC": {"C": 1, "gamma": 0.1},
 }
 INTERNAL_ATTRIBUTES = {
-    "entities_",
     "first_stage_",
-    "novelty_limit_",
     "held_out_rows_",
     "input_check_",
     "kernel_model_",
+    "novelty_limit_",
     "reject_rule_",
     "table_encoding_",
     "table_scaling_",

@@ -45,6 +45,7 @@ def classes():
         ("pet", "mass", ROWS / 7),
         ("pet", "age", 20 + ROWS % 30),
         ("pet", "source", "web"),
+        ("label", "status", ROWS % 2),
         ("pet", "part", ["train", "train", "test"] * 40),
     ],
 )

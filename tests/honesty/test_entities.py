@@ -86,6 +86,54 @@ def test_of_two_identifiers_it_takes_the_one_with_the_larger_gap():
     assert AutoClassifier(**QUICK).fit(table).entities_.column == "patient_id"
 
 
+def with_ages(table):
+    return table.assign(age=18 + table.patient_id * 37 % 61)
+
+
+def test_the_identifier_wins_over_an_attribute_and_its_aliases_are_no_features():
+    def complete(table):
+        return with_ages(table).assign(mrn="M" + table.patient_id.astype(str))
+
+    model = AutoClassifier(**QUICK, max_error=0.2).fit(complete(TRAINING))
+    assert model.entities_.column in ("patient_id", "mrn")
+    assert model.estimator_.feature_names_in_.tolist() == ["m0", "m1", "m2", "m3", "m4", "age"]
+    assert share_and_error(model, complete(NEW))[0] > 0.4
+
+
+def test_an_attribute_makes_groups_but_no_entity_is_known_by_it():
+    training, new = (with_ages(own).drop(columns="patient_id") for own in (visits(0, 60), NEW))
+    model = AutoClassifier(**QUICK).fit(training)
+    assert model.for_known_entities_ is None
+    assert model.metrics_["error_rate"] > 0.5 * (1 - model.score(new)) > 0.05
+
+
+def test_a_known_hospital_does_not_make_its_new_patients_known():
+    def complete(table):
+        return table.assign(hospital=[f"h{k % 30}" for k in table.patient_id])
+
+    model = AutoClassifier(**QUICK).fit(complete(TRAINING))
+    assert model.entities_.column == "patient_id"
+
+
+def test_a_placeholder_is_no_entity():
+    table = TRAINING.assign(patient_id=TRAINING.patient_id.mask(TRAINING.patient_id < 1020, 0))
+    model = AutoClassifier(**QUICK).fit(table.rename(columns={"patient_id": "c1"}))
+    assert len(model.entities_.names) == 130
+
+
+def test_intervals_count_entities_and_not_their_rows(model):
+    low, high = model.metrics_["error_interval"]
+    rate = model.metrics_["error_rate"]
+    assert high - low > 1.5 * 2 * 1.96 * np.sqrt(rate * (1 - rate) / len(TRAINING))
+
+
+def test_patients_who_enrol_one_after_another_are_no_drift_in_time():
+    table = TRAINING.sort_values("patient_id").assign(day=pd.date_range("2020", periods=900))
+    model = AutoClassifier(**QUICK | {"gamma": 1}).fit(table)
+    assert not model.time_validation_["is_worse"]
+    assert model.for_known_entities_.time_validation_ is None  # hardly any comes back
+
+
 def test_an_identifier_that_changes_nothing_gets_no_second_model():
     table = visits(0, 900, n_visits=1).assign(patient_id=np.arange(900) % 150)
     assert AutoClassifier(C=1, gamma=1, target="label").fit(table).for_known_entities_ is None

@@ -95,15 +95,32 @@ def test_rows_that_repeat_by_nature_all_count(n_values):
     random, n_alarms = np.random.default_rng(0), 0
     for _ in range(100):
         old, new = (random.binomial(n_values**2 // 4, 0.5, (n, 4)) * 1.0 for n in (400, 2000))
-        fingerprints = Fingerprints.of(old, np.ones(400, bool))
+        fingerprints = Fingerprints.of(old, np.zeros(400), np.ones(400, bool))
         n_alarms += fingerprints.training_rows_among(new).any()
     assert n_alarms <= 1
     assert fingerprints.training_rows_among(old).all() or n_values == 3
 
 
+@pytest.mark.parametrize(
+    "rows", [np.tile(np.arange(300), 2), np.random.default_rng(0).integers(300, size=300)]
+)
+def test_copies_in_training_do_not_hide_its_rows(rows):
+    found = Fingerprints.of(X[rows], y[rows], np.ones(len(rows), bool)).training_rows_among(X)
+    assert np.flatnonzero(found).tolist() == np.unique(rows).tolist()
+
+
+@pytest.mark.parametrize(
+    "rows", [[*range(300), 0], np.random.default_rng(0).integers(300, size=600)]
+)
+def test_copies_do_not_hide_a_column_that_numbers_the_rows(rows):
+    table = pd.DataFrame(X).add_prefix("x").assign(sample=range(300), label=y).iloc[rows]
+    model = AutoClassifier(C=1, gamma=1, target="label").fit(table)
+    assert model.estimator_[0].identifiers_ == ["sample"]
+
+
 def test_a_fingerprint_forgives_the_form_of_a_row_but_no_value():
     rows = X * (X > 0)
-    fingerprints = Fingerprints.of(rows, np.ones(len(X), bool))
+    fingerprints = Fingerprints.of(rows, y, np.ones(len(X), bool))
     for same in (
         sparse.csr_array(rows),
         rows.astype(np.float32),
@@ -112,7 +129,7 @@ def test_a_fingerprint_forgives_the_form_of_a_row_but_no_value():
         assert fingerprints.training_rows_among(same).all()
     assert not fingerprints.training_rows_among(rows + 1e-4 * np.eye(4)[2]).any()
     # Model files hold these.
-    assert Fingerprints.of(np.array([[1.5, 0, -2]]), np.ones(1, bool)).hashes.tolist() == [
+    assert Fingerprints.of(np.array([[1.5, 0, -2]]), y[:1], np.ones(1, bool)).hashes.tolist() == [
         4244947176
     ]
 

@@ -161,12 +161,23 @@ def test_the_time_is_the_sorted_column_or_else_the_latest_and_never_a_birth():
             "date_of_birth": days - pd.Timedelta(days=9000),
             "joined": days,
             "renewed": random.permutation(days + pd.Timedelta(days=900)),
+            "expires": random.permutation(days + pd.Timedelta(days=3000)),
             "left": pd.Series(days + pd.Timedelta(days=2000)).mask(random.random(200) < 0.5),
         }
     )
     assert find_times(table, {}, None).column == "joined"
     assert find_times(table.sample(frac=1, random_state=0), {}, None).column == "renewed"
     assert find_times(table[["date_of_birth", "left"]], {}, None) is None
+
+
+@pytest.mark.parametrize("name", ["order_date", "timestamp"])
+def test_dates_in_digits_count_if_their_name_says_so(name):
+    days = pd.date_range("2010-01-01", periods=200)
+    for digits in (days.strftime("%Y%m%d").astype(int), 1262304000 + 86400 * np.arange(200)):
+        found = find_times(pd.DataFrame({name: digits}), {}, None)
+        assert found.span() == {"start": "2010-01-01", "end": "2010-07-19"}
+        assert find_times(pd.DataFrame({"phone": digits}), {}, None) is None
+    assert find_times(pd.DataFrame({"lead_time": np.arange(200)}), {}, None) is None
 
 
 def test_periods_keep_equal_times_together():

@@ -186,6 +186,8 @@ def test_an_important_value_that_training_often_lacked_may_be_missing():
     gate = gate_for(X.assign(amount=X.amount.mask(X.index % 20 == 0)))
     assert reasons(gate, NEW.assign(amount=np.nan)) == {""}
     assert reasons(gate, NEW.assign(income=np.nan)) == {"missing: 'income'"}
+    with_a_slip = gate_for(X.assign(amount=X.amount.mask(X.index == 0))[:300], y[:300])
+    assert reasons(with_a_slip, NEW.assign(amount=np.nan)) == {"missing: 'amount'"}
 
 
 def test_the_deciding_column_of_a_rare_class_is_important():

@@ -115,7 +115,7 @@ def _model_of(kept: Weighted, task: Task) -> Model:
         is_log_pool=True,
         reference=min(svms, default=0),  # the first scalings distort distances least
         support=data.support_rows(np.array(vectors, np.int64), targets.weights),
-        fingerprints=Fingerprints.of(task.raw, targets.weights > 0),
+        fingerprints=Fingerprints.of(task.raw, targets.labels, targets.weights > 0),
     )
 
 

@@ -14,13 +14,14 @@ from suresvm.estimators.base import measures_similarity
 from suresvm.estimators.calibration_data import of_training_rows
 from suresvm.estimators.deciding import FINDINGS, DecidingClassifier
 from suresvm.estimators.entity_validation import (
-    entity_column,
+    entity_columns,
     new_ones_are_worse,
     prepare_by_entity,
 )
 from suresvm.estimators.ignored_options import warn_of_ignored
 from suresvm.estimators.leakage import warn_of_leakage
 from suresvm.estimators.pipelines import fitted_steps
+from suresvm.estimators.row_checks import allowing_new_entities
 from suresvm.estimators.rows import indexable, length, raw_rows, take
 from suresvm.estimators.time_validation import as_if_later, times_of, validate_forward
 from suresvm.evaluation.results import positions
@@ -28,8 +29,9 @@ from suresvm.rejection.calibration_data import figures_of
 from suresvm.rejection.conformal import ConformalScores
 from suresvm.rejection.options import RejectOptions
 from suresvm.runtime import progress
-from suresvm.runtime.arrays import Floats
-from suresvm.tables.entities import Entities
+from suresvm.runtime.arrays import Floats, Integers
+from suresvm.tables.entities import Entities, entity_numbers
+from suresvm.training.entity_search import EntityColumns
 
 
 @dataclass(kw_only=True, repr=False, eq=False)  # only for `__init__`, which would repeat each name
@@ -239,7 +241,7 @@ class AutoClassifier(DecidingClassifier):
         if options.target is not None and options.guarantee is None and self.cv == "train":
             progress.warn("With cv train the reject rule rests on training rows, which flatter it.")
         times = times_of(self, prepared)
-        entity = entity_column(self, prepared, None if times is None else times.column)
+        found = entity_columns(self, prepared, None if times is None else times.column)
         if len(prepared.tested):
             pipeline[0].transform(take(X, prepared.tested))  # so that a slip costs no training
         if on_prepared is not None:
@@ -248,28 +250,40 @@ class AutoClassifier(DecidingClassifier):
         column = f" (column {self.target!r})" if self.target else ""
         n_rows, n_classes = len(prepared.trained), len(targets.classes)
         progress.notice(f"Training on {n_rows:,} rows of {n_classes:,} classes{column}.")
-        share_of_time = 1 / 2 ** ((times is not None) + (entity is not None))
-        if entity is None:
-            warn_of_leakage(prepared)
+        share_of_time = 1 / 2 ** ((times is not None) + (found is not None))
+        if found is None:
             self._calibrate(X, prepared, _held_out_proba(X, prepared, share_of_time))
-            return self
+        else:
+            both = prepare_by_entity(self, found, prepared, X, y, sample_weight)
+            self._fit_by_entity(X, found, *both, share_of_time)
+        return self
 
-        for_new, for_known = prepare_by_entity(self, entity, prepared, X, y, sample_weight)
+    def _fit_by_entity(
+        self,
+        X: Any,
+        found: EntityColumns,
+        for_new: Prepared,
+        for_known: Prepared,
+        share_of_time: float,
+    ) -> None:
         of_known = _held_out_proba(X, for_known, share_of_time)
-        with progress.task(f"Training for new values of {entity!r}"):
+        with progress.task(f"Training for new values of {found.groups!r}"):
             of_new = _held_out_proba(X, for_new, share_of_time)
         if not new_ones_are_worse(for_new, of_new[for_new.used], of_known[for_new.used]):
-            warn_of_leakage(for_known)
             self._calibrate(X, for_known, of_known)
-            return self
-        warn_of_leakage(for_new)
-        known = copy(self)
-        self.entities_ = Entities.of(entity, for_known.columns[entity].iloc[for_known.trained])
-        for_known = replace(for_known, tested=for_known.tested[:0])
-        known._calibrate(X, for_known, of_known, self._scope(is_known=True))
-        self.for_known_entities_ = known
-        self._calibrate(X, for_new, of_new, self._scope(is_known=False))
-        return self
+        elif found.identifier is None:
+            progress.notice(
+                f"Rows with one value of {found.groups!r} seem to be of one entity, and new "
+                "entities are worse. So such rows are held out together."
+            )
+            self._calibrate(X, for_new, of_new)
+        else:
+            cells, known = for_known.columns[found.identifier].iloc[for_known.trained], copy(self)
+            self.entities_ = Entities.of(found.identifier, cells)
+            for_known = replace(for_known, tested=for_known.tested[:0])
+            known._calibrate(X, for_known, of_known, self._scope(True), entity_numbers(cells))
+            self.for_known_entities_ = known
+            self._calibrate(X, for_new, of_new, self._scope(False))
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Give the accuracy of `predict`.
@@ -293,15 +307,27 @@ class AutoClassifier(DecidingClassifier):
         weights = None if sample_weight is None else np.asarray(sample_weight)[rows]
         return float(np.average(is_right, weights=weights))
 
-    def _calibrate(self, X: Any, prepared: Prepared, proba: Floats, scope: str = "") -> None:
-        """All that follows the classifier's fit: validation in time, the checks and the rule."""
+    def _calibrate(
+        self,
+        X: Any,
+        prepared: Prepared,
+        proba: Floats,
+        scope: str = "",
+        entities: Integers | None = None,
+    ) -> None:
+        """All that follows the classifier's fit: validation in time, the checks and the rule.
+
+        The trained rows' `entities` are given if the model is only for known ones.
+        """
         options, pipeline = RejectOptions.of(self), prepared.pipeline
         self.estimator_, self.held_out_proba_ = pipeline, proba
-        held_out, forward = proba[prepared.used[prepared.trained]], None
+        held_out = proba[prepared.used[prepared.trained]]
+        if entities is None:
+            warn_of_leakage(prepared)
         with progress.silenced():  # `fit` has told of them
             times = times_of(self, prepared)
-        if times is not None:
-            forward = validate_forward(prepared, times, held_out)
+        forward = None if times is None else validate_forward(prepared, times, held_out, entities)
+        if forward is not None:
             self.time_validation_ = forward.summary
             self._check_can_guarantee()
         rows = (prepared.X, prepared.targets, prepared.split, held_out)
@@ -309,6 +335,8 @@ class AutoClassifier(DecidingClassifier):
         data = of_training_rows(pipeline, options, *rows, features)
         if forward is not None and forward.summary["is_worse"]:
             data = forward.as_calibration(data, pipeline[-1])
+        if self.entities and data.input_check is not None:
+            data = replace(data, input_check=allowing_new_entities(data.input_check))
         self._choose_rule(options, data, len(prepared.used), scope)
 
         self.test_metrics_ = None

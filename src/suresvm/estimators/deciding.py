@@ -59,7 +59,9 @@ class DecidingClassifier(Wrapper, SavedClassifier):
             return
         self.conformal_scores_ = rows.conformal_scores(rule) if self._is_held_out(rule) else None
         given = rows.answers(rule)
-        self.metrics_ = figures_of(self.classes_, rows.truth, given, rule, rows.weights).values
+        self.metrics_ = figures_of(
+            self.classes_, rows.truth, given, rule, rows.weights, rows.clusters
+        ).values
         if rule is not None:
             accepted = given.reason == ""
             warn_of_giving_up(rows.truth, given.chosen, accepted, rows.weights, self.classes_)

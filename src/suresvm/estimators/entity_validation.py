@@ -15,13 +15,19 @@ from suresvm.runtime.arguments import check_choice
 from suresvm.runtime.arrays import Floats
 from suresvm.tables.columns.categories import CategoryColumn
 from suresvm.tables.columns.numbers import NumberColumn
-from suresvm.tables.entities import entity_numbers
+from suresvm.tables.columns.text import TextColumn
+from suresvm.tables.entities import entity_numbers, is_named_as_entity
 from suresvm.tables.inference import as_names
-from suresvm.training.entity_search import Candidate, find_entity_column, gap_beyond_chance
+from suresvm.training.entity_search import (
+    Candidate,
+    EntityColumns,
+    find_entity_columns,
+    gap_beyond_chance,
+)
 
 
-def entity_column(options: Options, prepared: Prepared, time: str | None) -> str | None:
-    """The one that seems to name entities, unless the user has said how to hold rows out."""
+def entity_columns(options: Options, prepared: Prepared, time: str | None) -> EntityColumns | None:
+    """Those that seem to name entities, unless the user has said how to hold rows out."""
     check_choice("entities", options.entities, (False, True))
     is_ours = isinstance(options.cv, Integral | None | str) and options.cv not in ("span", "train")
     if not (options.entities and is_ours and prepared.targets.groups is None):
@@ -34,23 +40,28 @@ def entity_column(options: Options, prepared: Prepared, time: str | None) -> str
     for name, cells in frame.iloc[prepared.trained].items():
         column, own = prepared.fitted_columns.get(name), owners == places.get(name, -1)
         may_name = column is None or type(column) in (NumberColumn, CategoryColumn)
+        may_name |= type(column) is TextColumn and is_named_as_entity(name)
         if may_name and not (own.all() or name in (time, *as_names(options.numeric))):
             with suppress(ValueError):  # a column that is no feature may hold lists
                 candidates.append(Candidate.of(name, cells, own))
     labels = prepared.targets.labels[prepared.trained]
-    return find_entity_column(list(filter(None, candidates)), prepared.features, labels)
+    return find_entity_columns(list(filter(None, candidates)), prepared.features, labels)
 
 
 def prepare_by_entity(
-    options: Options, name: str, prepared: Prepared, X: Any, y: Any, sample_weight: Any
+    options: Options, found: EntityColumns, prepared: Prepared, X: Any, y: Any, sample_weight: Any
 ) -> tuple[Prepared, Prepared]:
     """For new entities, as if the column were the `group`; and for known ones, as if it were not.
 
     A test split is of whole entities, and neither is trained on it.
     """
-    without_column = copy(options).set_params(drop=[*as_names(options.drop), name])
+    without_column = copy(options).set_params(drop=[*as_names(options.drop), *found.others])
+    if set(prepared.fitted_columns) <= set(found.others):  # there is nothing else to learn from
+        without_column = options
     with progress.silenced():  # the first preparation has told of the columns
-        for_new = prepare(without_column, X, y, sample_weight, entity_numbers(column_of(X, name)))
+        for_new = prepare(
+            without_column, X, y, sample_weight, entity_numbers(column_of(X, found.groups))
+        )
         if len(for_new.tested) == 0:
             return for_new, prepared
         weights = np.bincount(for_new.used, for_new.targets.weights, len(X))

@@ -23,6 +23,7 @@ from suresvm.runtime.arrays import Floats, Integers, blocks, is_sparse
 from suresvm.tables.columns.base import Column
 from suresvm.tables.columns.numbers import NumberColumn
 from suresvm.tables.encoding import TableEncoding
+from suresvm.tables.entities import is_named_as_entity
 from suresvm.tables.frames import (
     as_frame,
     column_names,
@@ -35,7 +36,7 @@ from suresvm.tables.inference import ColumnSpec, infer_encoding
 _SCALERS = {StandardScaler, MinMaxScaler, MaxAbsScaler}
 # A column is important if shuffling it moves the probabilities by this share of what shuffling
 # all columns does.
-_IMPORTANT = 0.25
+_IMPORTANT = 0.2
 # The rows to predict for that: for each column, and in all. Of more columns, none weighs so much.
 _MOST_ROWS, _MOST_IN_ALL, _MOST_COLUMNS = 200, 5000, 500
 _ROWS_A_BLOCK = 2000
@@ -66,6 +67,20 @@ def input_check_for(estimator: BaseEstimator, X: Any, truth: Integers) -> InputC
             return None
         return _check_by(TableEncoding.of_numbers(names or first.n_features_in_), X)
     return None if get_tags(first).input_tags.pairwise else _behind_others(estimator, X, truth)
+
+
+def allowing_new_entities(check: InputCheck) -> InputCheck:
+    """For a model that has been validated by entity: no identifier is required to be known."""
+    profile, encoding = check.profile, check.steps[0]
+    if not isinstance(profile, TableProfile) or profile.required is None:
+        return check
+    assert isinstance(encoding, TableEncoding)
+    stays = [
+        not is_named_as_entity(name) for name in encoding.names_numbers_first[profile.required]
+    ]
+    return replace(
+        check, profile=replace(profile, required=profile.required[np.array(stays, bool)])
+    )
 
 
 def _check_by(encoding: TableEncoding, X: Any) -> InputCheck:

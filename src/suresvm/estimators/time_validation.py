@@ -1,6 +1,7 @@
 """Validation forward in time: later periods, each predicted by a model of the rows before it."""
 
 import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,15 +13,18 @@ from suresvm.estimators.calibration_data import CheckedData, softened
 from suresvm.estimators.rows import take
 from suresvm.evaluation.results import brier_losses
 from suresvm.runtime import progress
-from suresvm.runtime.arrays import Floats, Integers, Matrix, effective_size, is_sparse, to_dense
-from suresvm.tables.columns.dates import DateColumn
+from suresvm.runtime.arrays import Floats, Integers, Matrix, is_sparse, to_dense
+from suresvm.tables.columns.dates import PERIODS, DateColumn
 from suresvm.tables.inference import require_column
 from suresvm.tables.times import Times, find_times
+from suresvm.training.data import TrainingSet
 
-_PERIODS = 6
+_N_PERIODS = 6
 _FEWEST_ROWS = 60
-# Later rows are worse if their loss is higher by so many standard errors, and by this share.
-_STANDARD_ERRORS, _LEAST_RISE = 3.0, 0.03
+# Later rows are worse if their loss is higher by so many standard errors, beyond this share of it.
+_STANDARD_ERRORS, _LEAST_RISE = 3.0, 0.01
+# A further share, to be divided by the rows: a model tuned on few may do badly by chance.
+_LUCK_OF_A_FIT = 25
 
 
 def times_of(options: Options, prepared: Prepared) -> Times | None:
@@ -40,7 +44,7 @@ def times_of(options: Options, prepared: Prepared) -> Times | None:
         times = Times.of(name, frame[name], fitted.get(name), options.day_first)
     if times is None:
         return None
-    periods = times.take(prepared.trained).periods(_PERIODS)
+    periods = times.take(prepared.trained).periods(_N_PERIODS)
     if periods.max() > 0 and np.count_nonzero(periods >= 0) >= _FEWEST_ROWS:
         return times
     if options.time is None:
@@ -71,37 +75,48 @@ class Forward:
         return replace(data, rows=replace(later, chose_the_model=False), other_rows=others)
 
 
-def validate_forward(prepared: Prepared, times: Times, held_out_proba: Floats) -> Forward:
-    """`held_out_proba` is of the rows trained on, held out at random."""
-    trained, features = prepared.trained, prepared.features
-    times, targets = times.take(trained), prepared.targets
-    truth, weights, periods = (
-        targets.labels[trained],
-        targets.weights[trained],
-        times.periods(_PERIODS),
-    )
+def validate_forward(
+    prepared: Prepared, times: Times, held_out_proba: Floats, entities: Integers | None = None
+) -> Forward | None:
+    """`held_out_proba` is of the rows trained on, held out at random.
+
+    With their `entities`, only the later rows of known ones count. None if those are too few.
+    """
+    trained, targets = prepared.trained, prepared.targets
+    truth, weights, times = targets.labels[trained], targets.weights[trained], times.take(trained)
+    periods = times.periods(_N_PERIODS)
+    later = {}
+    for period in range((periods.max() + 1) // 2, periods.max() + 1):
+        is_known = entities is None or np.isin(entities, entities[periods < period])
+        if len(own := np.flatnonzero((periods == period) & is_known)):
+            later[period] = own
+    if sum(map(len, later.values())) < _FEWEST_ROWS / 3:
+        return None
+
+    rows, claim, cost_of_fewer_rows = np.concatenate(list(later.values())), 0.0, 0.0
     at_random, forward = brier_losses(held_out_proba, truth), np.zeros_like(held_out_proba)
-    later = range((periods.max() + 1) // 2, periods.max() + 1)
-    rows, claim, cost_of_fewer_rows = np.flatnonzero(periods >= later[0]), 0.0, 0.0
     with progress.task(f"Validating forward in {times.column!r}", len(later)) as advance:
-        for period in later:
-            earlier, own = np.flatnonzero(periods < period), np.flatnonzero(periods == period)
-            new = _within_trends(prepared, features[own], features[earlier])
-            held_out, forward[own] = _predict(prepared, earlier, new, len(later))
-            claimed = brier_losses(held_out, truth[earlier])
-            shares = (
-                weights[earlier] / weights[earlier].sum() * weights[own].sum() / weights[rows].sum()
+        for period, own in later.items():
+            earlier = np.flatnonzero(periods < period)
+            features = _as_known_then(prepared, times, earlier)
+            held_out, forward[own] = _predict(prepared, features, earlier, own, len(later))
+            claimed, share = (
+                brier_losses(held_out, truth[earlier]),
+                weights[own].sum() / weights[rows].sum(),
             )
-            claim += shares @ claimed
-            cost_of_fewer_rows += shares @ (claimed - at_random[earlier])
+            claim += share * np.average(claimed, weights=weights[earlier])
+            cost_of_fewer_rows += share * np.average(
+                claimed - at_random[earlier], weights=weights[earlier]
+            )
             advance(1)
 
     delivered = brier_losses(forward[rows], truth[rows])
+    units = _units(prepared)[rows]
+    luck = claim * (_LEAST_RISE + _LUCK_OF_A_FIT / len(np.unique(units)))
     # Beside what the earlier models claimed, which also shows periods that are harder in
     # themselves; and row by row beside the random folds, which shows a smaller change.
-    is_worse = _exceeds(delivered, claim, weights[rows], claim, 2) or _exceeds(
-        delivered - at_random[rows], cost_of_fewer_rows, weights[rows], claim, 1.5
-    )
+    rises = (delivered - claim, delivered - at_random[rows] - cost_of_fewer_rows)
+    is_worse = any(_is_positive(rise - luck, weights[rows], units) for rise in rises)
 
     def errors(own: Integers) -> dict[str, Any]:
         wrong = [proba[own].argmax(axis=1) != truth[own] for proba in (forward, held_out_proba)]
@@ -110,40 +125,59 @@ def validate_forward(prepared: Prepared, times: Times, held_out_proba: Floats) -
         return times.take(own).span() | figures
 
     summary = {"column": times.column, "is_worse": is_worse, **errors(rows)}
-    summary["periods"] = [errors(np.flatnonzero(periods == period)) for period in later]
+    summary["periods"] = list(map(errors, later.values()))
     return Forward(prepared.trained[rows], forward[rows], times.take(rows), summary)
 
 
-def _exceeds(losses: Floats, usual: float, weights: Floats, scale: float, spread: float) -> bool:
-    """`usual` is an estimate too, which multiplies the variance by `spread`."""
-    mean = np.average(losses, weights=weights)
-    variance = spread * np.average((losses - mean) ** 2, weights=weights) / effective_size(weights)
-    return bool(mean - usual > max(_STANDARD_ERRORS * np.sqrt(variance), _LEAST_RISE * scale))
+def _units(prepared: Prepared) -> Integers:
+    """For the rows trained on, a number that those of a group, or copies, share."""
+    targets, trained = prepared.targets, prepared.trained
+    if targets.groups is not None:
+        return targets.groups[trained]
+    return TrainingSet.unweighted(prepared.features, targets.labels[trained], None).originals
 
 
-def _within_trends(prepared: Prepared, later: Matrix, earlier: Matrix) -> Matrix:
-    """A model takes any date past its training as its latest, so these must too."""
-    trends = _trends(prepared, list(prepared.fitted_columns))
-    latest = to_dense(earlier[:, trends]).max(axis=0)
-    return _with_values(later, trends, np.minimum(to_dense(later[:, trends]), latest))
+def _is_positive(values: Floats, weights: Floats, units: Integers) -> bool:
+    """Whether their mean is, beyond chance. What they are measured from varies about as much."""
+    mean = np.average(values, weights=weights)
+    error = np.linalg.norm(np.bincount(units, weights * (values - mean))) / weights.sum()
+    return bool(mean > _STANDARD_ERRORS * np.sqrt(2) * error)
+
+
+def _as_known_then(prepared: Prepared, times: Times, earlier: Integers) -> Matrix:
+    """The features as a preparation of the `earlier` rows alone would give them.
+
+    It takes any date past those as their latest, and has no season until it has seen a year.
+    """
+    features, trends = prepared.features, _features(prepared, prepared.fitted_columns, ["trend"])
+    values = to_dense(features[:, trends])
+    features = _with_values(features, trends, np.minimum(values, values[earlier].max(axis=0)))
+    days = times.values[earlier]
+    if np.nanmax(days) - np.nanmin(days) >= PERIODS["season"]:
+        return features
+    return _with_values(
+        features, _features(prepared, [times.column], ["season cos", "season sin"]), 0
+    )
 
 
 def as_if_later(prepared: Prepared, times: Times) -> Matrix:
     """The features of the rows trained on, had they come after all of those."""
-    trends = _trends(prepared, [times.column])
+    trends = _features(prepared, [times.column], ["trend"])
     latest = to_dense(prepared.features[:, trends]).max(axis=0)
     return _with_values(prepared.features, trends, latest)
 
 
-def _trends(prepared: Prepared, names: list[str]) -> Integers:
-    """Among the features, those of the columns of dates with these names."""
+def _features(prepared: Prepared, names: Iterable[str], parts: list[str]) -> Integers:
+    """The positions of these parts of the columns of dates with these names."""
     columns = prepared.fitted_columns
-    wanted = [f"{name}: trend" for name in names if isinstance(columns.get(name), DateColumn)]
-    features = prepared.pipeline[0].get_feature_names_out() if wanted else []
-    return np.flatnonzero(np.isin(features, wanted))
+    dates = [name for name in names if isinstance(columns.get(name), DateColumn)]
+    features = prepared.pipeline[0].get_feature_names_out() if dates else []
+    return np.flatnonzero(
+        np.isin(features, [f"{name}: {part}" for name in dates for part in parts])
+    )
 
 
-def _with_values(matrix: Matrix, features: Integers, values: Floats) -> Matrix:
+def _with_values(matrix: Matrix, features: Integers, values: Floats | float) -> Matrix:
     if len(features) == 0:
         return matrix
     changed = matrix.tolil() if is_sparse(matrix) else matrix.copy()
@@ -152,20 +186,20 @@ def _with_values(matrix: Matrix, features: Integers, values: Floats) -> Matrix:
 
 
 def _predict(
-    prepared: Prepared, earlier: Integers, later: Matrix, n_fits: int
+    prepared: Prepared, features: Matrix, earlier: Integers, later: Integers, n_fits: int
 ) -> tuple[Floats, Floats]:
     """The earlier rows' held-out probabilities, and those of the later rows."""
-    features, y, weights, groups = prepared.arguments_of_fit()
+    _, y, weights, groups = prepared.arguments_of_fit()
     classes, y = prepared.targets.classes, take(y, earlier)
     present = np.isin(classes, y)
-    parts = [np.ones((len(earlier), 1)), np.ones((later.shape[0], 1))]
+    parts = [np.ones((len(earlier), 1)), np.ones((len(later), 1))]
     if present.sum() > 1:
         groups = None if groups is None or np.ptp(groups[earlier]) == 0 else groups[earlier]
         with warnings.catch_warnings(), progress.silenced():
             warnings.simplefilter("ignore")  # they would be of a model that the user never gets
             classifier = with_share_of_time(_template(prepared.pipeline[-1]), 1 / n_fits)
             classifier.fit(features[earlier], y, weights[earlier], groups)
-        parts = [classifier.held_out_proba_, classifier.predict_proba(later)]
+        parts = [classifier.held_out_proba_, classifier.predict_proba(features[later])]
     # A class that has not yet occurred gets the share of one row.
     unseen = ~present / (len(earlier) + len(classes))
     held_out, proba = (

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from suresvm.runtime.arrays import Floats, Integers, Mask
+from suresvm.runtime.arrays import Floats, Integers, Mask, effective_size
 
 LARGEST_LOG_ODDS = 700.0
 
@@ -36,6 +36,19 @@ def interval(events: Any, trials: Any, level: float = 0.95) -> tuple[Any, Any]:
     low = np.where(events > 0, betaincinv(events, misses + 1, tail), 0)
     high = np.where(misses > 1e-9, betaincinv(events + 1, misses, 1 - tail), 1)
     return low[()], high[()]
+
+
+def effective_rows(wrong: Mask, weights: Floats, clusters: Integers | None) -> float:
+    """How many independent rows these are worth, as evidence of an error rate."""
+    size = effective_size(weights)
+    if clusters is None:
+        return size
+    rate = np.average(wrong, weights=weights)
+    if not 0 < rate < 1:  # nothing shows that the rows of a cluster do not fail together
+        return effective_size(np.bincount(clusters, weights))
+    residuals = np.bincount(clusters, weights * (wrong - rate)) / weights.sum()
+    design_effect = size * (residuals @ residuals) / (rate * (1 - rate))
+    return float(size / max(design_effect, 1))
 
 
 @dataclass(frozen=True, eq=False)

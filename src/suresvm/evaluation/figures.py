@@ -6,9 +6,9 @@ from typing import Any, Self
 import numpy as np
 
 from suresvm.evaluation.by_class import Tally, classes_given_up, warning_about
-from suresvm.evaluation.curves import interval, rarer_of_two
+from suresvm.evaluation.curves import effective_rows, interval, rarer_of_two
 from suresvm.evaluation.results import Results
-from suresvm.runtime.arrays import Array, Floats, Integers, Mask, effective_size, json_values
+from suresvm.runtime.arrays import Array, Floats, Integers, Mask, json_values
 
 _KEYS = (
     *("n_samples", "error_rate", "error_interval"),
@@ -76,12 +76,16 @@ class Figures:
         reason: Array | None,
         costs: Costs = NO_COSTS,
         weights: Floats | None = None,
+        clusters: Integers | None = None,
     ) -> Self:
-        """`reason` is None if there is no reject rule. Rates are weighted, and counts are not."""
+        """`reason` is None if there is no reject rule. Rates are weighted, and counts are not.
+
+        The rows of one of the `clusters` may fail together, which widens the intervals.
+        """
         accepted = np.ones(len(truth), bool) if reason is None else reason == ""
         weights = np.ones(len(truth)) if weights is None else weights
         rows = _Answered(classes, truth, chosen, accepted, weights, has_rule=reason is not None)
-        values = dict.fromkeys(_KEYS) | _of_errors(rows) | _of_classes(rows)
+        values = dict.fromkeys(_KEYS) | _of_errors(rows, clusters) | _of_classes(rows)
         if costs.are_given:
             values |= _of_costs(rows, costs)
         if proba is None:
@@ -109,20 +113,27 @@ class _Answered:
         return Tally.of(self.truth, self.chosen, self.accepted, weights, len(self.classes))
 
 
-def _of_errors(rows: _Answered) -> dict[str, Any]:
+def _of_errors(rows: _Answered, clusters: Integers | None) -> dict[str, Any]:
     wrong, accepted = rows.chosen != rows.truth, rows.accepted
     values: dict[str, Any] = {"n_samples": len(wrong)}
-    values["error_rate"], values["error_interval"] = _with_interval(wrong, rows.weights)
+    values["error_rate"], values["error_interval"] = _with_interval(wrong, rows.weights, clusters)
     if rows.has_rule:
         values["reject_rate"] = float(1 - np.average(accepted, weights=rows.weights))
         if accepted.any():
-            error, span = _with_interval(wrong[accepted], rows.weights[accepted])
+            own = None if clusters is None else clusters[accepted]
+            error, span = _with_interval(wrong[accepted], rows.weights[accepted], own)
             values |= {"accepted_error_rate": error, "accepted_error_interval": span}
     return values
 
 
-def _with_interval(wrong: Mask, weights: Floats) -> tuple[float, list[float]]:
-    errors, total, size = weights[wrong].sum(), weights.sum(), effective_size(weights)
+def _with_interval(
+    wrong: Mask, weights: Floats, clusters: Integers | None
+) -> tuple[float, list[float]]:
+    errors, total, size = (
+        weights[wrong].sum(),
+        weights.sum(),
+        effective_rows(wrong, weights, clusters),
+    )
     return float(errors / total), list(interval(errors * (size / total), size))
 
 

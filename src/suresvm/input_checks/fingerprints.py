@@ -5,9 +5,10 @@ from typing import Self
 
 import numpy as np
 
-from suresvm.runtime.arrays import Integers, Mask, Matrix, blocks, is_sparse
+from suresvm.runtime.arrays import Floats, Integers, Mask, Matrix, blocks, is_sparse
 
 _FALSE_ALARMS = 1e-3
+_MANY_REPEATS, _UNEVEN = 0.3, 6
 _CELLS_A_BLOCK = 2**15
 
 
@@ -17,16 +18,24 @@ class Fingerprints:
     """Distinct and ascending."""
     n_rows: int
     n_repeated: int
-    """The training rows that are equal to another. New rows repeat old ones at that rate."""
+    """The rows that equal another, unless by copying. New rows repeat old ones at that rate."""
 
     def __post_init__(self) -> None:
         if self.hashes.ndim != 1 or not 0 <= self.n_repeated <= self.n_rows:
             raise ValueError("The fingerprints of the training rows are impossible.")
 
     @classmethod
-    def of(cls, rows: Matrix, is_trained: Mask) -> Self:
-        hashes, counts = np.unique(_hashes(rows)[is_trained], return_counts=True)
-        return cls(hashes, int(counts.sum()), int(counts[counts > 1].sum()))
+    def of(cls, rows: Matrix, labels: Integers, is_trained: Mask) -> Self:
+        trained = np.flatnonzero(is_trained)
+        hashes, firsts, records, counts = np.unique(
+            _hashes(rows)[trained], return_index=True, return_inverse=True, return_counts=True
+        )
+        n_repeated = int(counts[counts > 1].sum())
+        if n_repeated > _MANY_REPEATS * len(trained) and not is_sparse(rows):
+            disagree = labels[trained] != labels[trained[firsts]][records]
+            if _are_copies(rows[trained[firsts]], counts, disagree):
+                return cls(hashes, len(hashes), 0)
+        return cls(hashes, len(trained), n_repeated)
 
     def training_rows_among(self, rows: Matrix) -> Mask:
         """None, unless more of them match than new rows would."""
@@ -42,6 +51,17 @@ class Fingerprints:
         repeated, single = self.n_repeated / 2, (self.n_rows - self.n_repeated) / 2
         counts = np.arange(n_matches, n_rows + 1)
         return float(betabinom.pmf(counts, n_rows, repeated + 0.5, single + 0.5).sum())
+
+
+def _are_copies(records: Floats, counts: Integers, disagree: Mask) -> bool:
+    """Whether so many repeats come from resampling, which new rows will not have.
+
+    Then measurements repeat exactly, the labels agree, and no record is far commoner than the rest.
+    """
+    n_values = 1 + np.count_nonzero(np.diff(np.sort(records, axis=0), axis=0), axis=0)
+    are_measurements = np.count_nonzero(n_values > len(records) / 2) >= 2
+    is_even = counts.max() <= _UNEVEN * counts[counts > 1].mean()
+    return bool(are_measurements and is_even and disagree.mean() < 0.01 and len(records) >= 30)
 
 
 def _hashes(rows: Matrix) -> Integers:

@@ -151,9 +151,9 @@ class TableProfile:
 
     @property
     def is_always_usable(self) -> Mask:
-        """By column. One slip in a thousand rows does not count."""
-        shares = Anomalies(*self.shares.of_anomalies)
-        return shares.missing + shares.unseen + shares.no_known_word <= _RARE / 2
+        """By column. Rare slips do not count, nor a single one among 200 rows or more."""
+        shares, slips = Anomalies(*self.shares.of_anomalies), min(1.5 / self.shares.n_rows, 0.005)
+        return shares.missing + shares.unseen + shares.no_known_word <= max(_RARE, slips)
 
     def check_matches(self, steps: Sequence[Step]) -> None:
         encoding, shares = _table(steps), self.shares

@@ -22,6 +22,7 @@ _POSSIBLE_LABEL = re.compile(
     r"|response|decision|verdict|quality|rating|sentiment|intent|surviv\w+|churn\w*|fraud\w*|spam"
     r"|default\w*|satisf\w+)\b"
 )
+_OF_LABELS = re.compile(r"\b(labels?|target|truth|class(es)?)\b")
 _MEASUREMENT = re.compile(r"\b(age|price|amount|cost|weight|height|length|width|count|duration)\b")
 _REMARKS = re.compile(r"notes?|comments?|remarks?")
 _SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation", "dev", "holdout"}
@@ -31,10 +32,9 @@ _MOSTLY, _FEWEST_JUDGED, _MOST_JUDGED = 0.9, 10, 1000
 def check_last_column(frame: Frame, roles: Roles) -> None:
     """`roles` are the user's, with the last column as the target."""
     names = column_names(frame.columns)
-    *others, last = terms = list(map(_terms, names))
+    terms = list(map(_terms, names))
+    others = terms[:-1]
     are_coordinates = {"x", "y"} <= set(terms)
-    if _POSSIBLE_LABEL.search(last) and not (last == "y" and are_coordinates):
-        return
 
     def rank(k: int) -> int:
         patterns = (_POSSIBLE_LABEL.search, _LIKELY_LABEL.fullmatch, _PLAIN_LABEL.fullmatch)
@@ -46,12 +46,16 @@ def check_last_column(frame: Frame, roles: Roles) -> None:
         is_plain = not is_sparse_column(cells) and np.isscalar(next(iter(cells.dropna()), None))
         return is_plain and not roles.names(names[k]) and not _fault(names[k], cells)
 
-    fault = _fault(names[-1], frame.iloc[:, -1])
     named = [k for k in range(len(others)) if rank(k) > 1 and may_be_labels(k)]
+    # A last column that may be named as labels yields only to one that plainly is.
+    yields = max(map(rank, named), default=0) == 3 and not _OF_LABELS.search(terms[-1])
+    if rank(-1) > 1 or (rank(-1) == 1 and not yields):
+        return
+    fault = _fault(names[-1], frame.iloc[:, -1])
     if named and not fault:
         is_yes_or_no = len(_filled(frame.iloc[:, -1])[0]) == 2 and not _ends_series(terms)
         if max(map(rank, named)) == 3 or not is_yes_or_no:
-            fault = "is not named like labels, and another is"
+            fault = "is not named as plainly like labels as another is"
     if fault is None:
         return
     candidates = named or [k for k in range(len(others))[:_MOST_JUDGED] if may_be_labels(k)]

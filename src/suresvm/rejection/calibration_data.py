@@ -5,11 +5,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from suresvm.evaluation.curves import ErrorRejectCurve, interval, log_odds
+from suresvm.evaluation.curves import ErrorRejectCurve, effective_rows, interval, log_odds
 from suresvm.evaluation.figures import NO_COSTS, Costs, Figures
 from suresvm.rejection.conformal import ConformalScores
 from suresvm.rejection.rule import Answers, Estimate, RejectRule
-from suresvm.runtime.arrays import Array, Floats, Integers, Mask, effective_size
+from suresvm.runtime.arrays import Array, Floats, Integers, Mask
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,17 +29,6 @@ class HeldOutPredictions:
         arrays = {name: own for name, own in vars(self).items() if isinstance(own, np.ndarray)}
         parts: dict[str, Any] = {name: own[rows] for name, own in arrays.items()}
         return replace(self, **parts)
-
-    def effective_share(self, wrong: Mask) -> float:
-        """How many independent rows a unit of weight is worth, as evidence of an error rate."""
-        size, total = effective_size(self.weights), self.weights.sum()
-        if self.clusters is None:
-            return float(size / total)
-        rate = np.average(wrong, weights=self.weights)
-        if not 0 < rate < 1:  # nothing shows that the rows of a cluster do not fail together
-            return float(effective_size(np.bincount(self.clusters, self.weights)) / total)
-        residuals = np.bincount(self.clusters, self.weights * (wrong - rate)) / total
-        return float(size / max(size * (residuals @ residuals) / (rate * (1 - rate)), 1) / total)
 
     def unweighted(self) -> Self:
         return replace(self, weights=np.ones(len(self.truth)))
@@ -68,12 +57,12 @@ class HeldOutPredictions:
     def estimate(self, rule: RejectRule) -> Estimate:
         answers = self.answers(rule)
         accepted = answers.reason == ""
-        weights = self.weights[accepted]
+        own, wrong = self.take(accepted), (answers.chosen != self.truth)[accepted]
         if not accepted.any():
             return Estimate(len(accepted), 0.0, None, (0.0, 1.0))
-        error = float(np.average((answers.chosen != self.truth)[accepted], weights=weights))
-        size = effective_size(weights)
-        share = float(weights.sum() / self.weights.sum())
+        error = float(np.average(wrong, weights=own.weights))
+        size = effective_rows(wrong, own.weights, own.clusters)
+        share = float(own.weights.sum() / self.weights.sum())
         return Estimate(
             len(accepted), share, error, tuple(map(float, interval(error * size, size)))
         )
@@ -85,10 +74,13 @@ def figures_of(
     answers: Answers,
     rule: RejectRule | None,
     weights: Floats | None = None,
+    clusters: Integers | None = None,
 ) -> Figures:
     reason = None if rule is None else answers.reason
     costs = NO_COSTS if rule is None else Costs(rule.costs, rule.reject_cost)
-    return Figures.of(classes, truth, answers.chosen, answers.proba, reason, costs, weights)
+    return Figures.of(
+        classes, truth, answers.chosen, answers.proba, reason, costs, weights, clusters
+    )
 
 
 def under_priors(priors: Floats, truth: Integers, weights: Floats) -> Floats:
@@ -107,6 +99,7 @@ class ScoredRows:
     weights: Floats
     total: float
     effective_share: float = 1.0
+    """How many independent rows a unit of weight is worth."""
     chose_the_model: bool = False
 
     @classmethod
@@ -118,7 +111,11 @@ class ScoredRows:
         proba = rule.adjust(rows.proba)
         chosen = rule.choose(proba)
         wrong = chosen != rows.truth
-        share = rows.effective_share(wrong) if len(wrong) else 1.0
+        share = (
+            effective_rows(wrong, rows.weights, rows.clusters) / rows.weights.sum()
+            if len(wrong)
+            else 1.0
+        )
         scores = log_odds(proba, chosen)
         return cls(scores, chosen, wrong, rows.weights, total, share, rows.chose_the_model)
 

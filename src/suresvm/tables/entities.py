@@ -15,11 +15,13 @@ from suresvm.tables.frames import as_frame, find_column
 from suresvm.tables.records import as_records
 
 FEWEST_ENTITIES = 5
+_PLACEHOLDER_SHARE, _PLACEHOLDER_TIMES = 0.1, 5
 _ENTITY_NAME = re.compile(
     r"(?i:(.*[\W_])?(id|uuid|guid|mrn)|id[\W_].*"
     r"|(patient|subject|participant|person|customer|client|user|member|account|household|employee"
-    r"|student|speaker|writer|author|device|machine|serial|session|case)"
-    r"[\W_]?(id|no\.?|nr\.?|num|number|code|key|name)?)|.*[a-z](Id|ID)"
+    r"|student|speaker|writer|author|volunteer|donor|animal|driver|player|card|device|machine|serial"
+    r"|session|case)"
+    r"[\W_]?(id|no\.?|nr\.?|num|number|code|key|name)?|(full[\W_]?)?name)|.*[a-z](Id|ID)"
 )
 
 
@@ -34,7 +36,7 @@ def entity_name(word: str) -> str:
 
 def entity_numbers(cells: Any) -> Integers:
     """A number that the rows of one entity share. A row that names none has its own."""
-    names, positions = _names(cells)
+    names, positions = _training_names(cells)
     distinct, numbers = np.unique(names, return_inverse=True)
     own = len(distinct) + np.arange(len(positions))
     return np.where((names == "")[positions], own, numbers[positions])
@@ -45,6 +47,16 @@ def _names(cells: Any) -> tuple[Array, Integers]:
     return np.array([entity_name(word) for word in words], object), positions
 
 
+def _training_names(cells: Any) -> tuple[Array, Integers]:
+    """A value that is far commoner than any other, such as 0, stands for none."""
+    names, positions = _names(cells)
+    counts = np.bincount(positions) * (names != "")
+    *_, second, most = 0, *np.sort(counts)
+    if most > max(_PLACEHOLDER_SHARE * len(positions), _PLACEHOLDER_TIMES * second):
+        names[counts.argmax()] = ""
+    return names, positions
+
+
 @dataclass(frozen=True)
 class Entities:
     column: str
@@ -52,7 +64,7 @@ class Entities:
 
     @classmethod
     def of(cls, column: str, cells: Any) -> Self:
-        return cls(column, tuple(sorted(set(_names(cells)[0]) - {""})))
+        return cls(column, tuple(sorted(set(_training_names(cells)[0]) - {""})))
 
     @cached_property
     def _known(self) -> frozenset[str]:

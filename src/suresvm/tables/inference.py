@@ -3,14 +3,16 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from suresvm.runtime import progress
 from suresvm.runtime.arguments import check_choice
-from suresvm.runtime.arrays import Integers, is_sparse
+from suresvm.runtime.arrays import Integers, Mask, is_sparse
 from suresvm.runtime.wording import listed
 from suresvm.tables.cells import in_seconds, to_numbers, to_words
 from suresvm.tables.columns import BY_NAME
@@ -128,10 +130,19 @@ def _fit_columns(
     frame: Any, spec: ColumnSpec, labels: Integers | None
 ) -> tuple[list[Column], tuple[str, ...]]:
     """The features, and the identifiers. Texts and time stamps that name their rows are both."""
+    from pandas.util import hash_pandas_object
+
     columns: list[Column] = []
     counters: list[str] = []
     identifiers, indicators = list(spec.identifiers), MissingIndicators(labels)
     declared = {name: BY_NAME[type_name] for name, type_name in spec.types}
+
+    @cache
+    def is_original() -> Mask:
+        with suppress(TypeError):  # a column that is no feature may hold lists
+            return ~hash_pandas_object(frame, index=False).duplicated().to_numpy()
+        return np.ones(len(frame), bool)
+
     for name, given in frame.items():
         kind = declared.get(name)
         only_names_rows = name in spec.identifiers and not (kind and kind.may_be_unique)
@@ -151,7 +162,7 @@ def _fit_columns(
                 columns.append(CategoryColumn.of(raw, merges_rare=True))
             else:
                 columns.append(_detect(raw, _types_of_feature(raw)))
-                if columns[-1].holds_numbers and counts_rows(raw.numbers[0]):
+                if columns[-1].holds_numbers and counts_rows(raw.numbers[0], is_original):
                     counters.append(name)
         except UnusableColumnError as reason:
             progress.notice(f"Column {name!r} {reason}, so it is not a feature.")

@@ -12,12 +12,14 @@ from suresvm.runtime import progress
 from suresvm.runtime.arrays import Floats, Integers
 from suresvm.tables.cells import in_seconds, spell, to_numbers, to_words
 from suresvm.tables.columns.base import Column, MissingIndicators, RawColumn
-from suresvm.tables.columns.dates import EPOCH, DateColumn, days_of
+from suresvm.tables.columns.dates import EPOCH, DateColumn, days_of, parse_date
 from suresvm.tables.frames import Frame
 
-_OF_BIRTH = re.compile(r"birth|born|(?<![a-z])dob(?![a-z])", re.IGNORECASE)
+_OF_BIRTH = re.compile(r"birth|(?<![a-z])(born|dob)(?![a-z])", re.IGNORECASE)
+_OF_AN_END = re.compile(r"expir|until|deadline|(?<![a-z])(due|end)(?![a-z])", re.IGNORECASE)
+_OF_A_TIME = re.compile(r"date|time|(?<![a-z])(day|ts|at|epoch)$", re.IGNORECASE)
 # With fewer filled cells, a column dates an event that only some rows have.
-_MOSTLY = 0.9
+_MOSTLY = 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +37,7 @@ class Times:
                 days = days_of(name, *to_words(cells), cells.index, fitted.day_first)
             return cls(name, days, True)
         numbers, is_word = to_numbers(in_seconds(cells))
-        if not is_word.any():
+        if not (is_word.any() or _are_dates_in_digits(_raw(name, cells, day_first))):
             return cls(name, np.where(np.isfinite(numbers), numbers, np.nan), False)
         return cls.of(name, cells, DateColumn.fit(_raw(name, cells, day_first)), day_first)
 
@@ -70,19 +72,33 @@ class Times:
 
 
 def find_times(frame: Frame, fitted: dict[str, Column], day_first: bool | None) -> Times | None:
-    """Among the columns of dates, features or not: the one that the rows are sorted by, and failing
-    that the one with the latest dates."""
+    """Among the columns of dates, features or not: the one that the rows are sorted by; failing
+    that one that is not named as an end; and failing that the one with the latest dates."""
     found = []
     for name, cells in frame.items():
         column = fitted.get(name)
         if not isinstance(column, DateColumn):
             with suppress(ValueError), progress.silenced():
-                column = DateColumn.detect(_raw(name, cells, day_first))
+                raw = _raw(name, cells, day_first)
+                column = (
+                    DateColumn.fit(raw) if _are_dates_in_digits(raw) else DateColumn.detect(raw)
+                )
         if isinstance(column, DateColumn) and "trend" in column.parts:
             times = Times.of(name, cells, column, day_first)
             if np.isfinite(times.values).mean() >= _MOSTLY and not _OF_BIRTH.search(name):
                 found.append(times)
-    return max(found, key=lambda own: (_is_sorted(own), np.nanmedian(own.values)), default=None)
+
+    def merit(times: Times) -> tuple[bool, bool, float]:
+        return _is_sorted(times), not _OF_AN_END.search(times.column), np.nanmedian(times.values)
+
+    return max(found, key=merit, default=None)
+
+
+def _are_dates_in_digits(raw: RawColumn) -> bool:
+    """Such as 20240331 or Unix time, if the name says so too."""
+    if not (raw.has_numeric_dtype and _OF_A_TIME.search(raw.name)):
+        return False
+    return all(len(word) >= 8 and parse_date(word, day_first=False) for word in raw.sample[0])
 
 
 def _raw(name: str, cells: Any, day_first: bool | None) -> RawColumn:

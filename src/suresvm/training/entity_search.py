@@ -21,7 +21,11 @@ from suresvm.training.data import TrainingSet
 _FEWEST, _LARGEST_SHARE = 20, 0.1
 _LEAST_REPEATED = 0.1  # of the rows
 _MOST_COLUMNS_TRIED = 4
+# Of the likeness beside any other value, identifiers keep this share beside the next value.
 _ARBITRARY = 0.7
+# Numbers that fill less of their range are seldom shared by chance.
+_SPARSE, _YEARS = 0.1, range(1800, 2101)
+_NEARLY, _CLOSE = 1.05, 0.7
 _PAIRS, _DIMENSIONS = 2000, 32
 _SAMPLE, _MOST_SAMPLES, _MOST_OF_ONE = 1000, 4, 25
 _RIDGE, _SAME_ENTITY = 0.2, 0.3
@@ -41,34 +45,69 @@ def gap_beyond_chance(own: Floats, held_out: Floats, groups: Integers) -> float:
 class Candidate:
     name: str
     groups: Integers
-    """Where `are_numbers`, in the order of those."""
-    are_numbers: bool
     own_features: Mask
+    numbers: Floats | None
+    """Its cells, if they are numbers that may be measurements."""
 
     @classmethod
     def of(cls, name: str, cells: Any, own_features: Mask) -> "Candidate | None":
         """None unless the column has many values that repeat, in digits or in words."""
-        numbers, is_word = to_numbers(cells)
-        if is_word.any():
-            groups = entity_numbers(cells)
-        elif (np.nan_to_num(numbers, posinf=0, neginf=0) % 1 == 0).all():
-            groups = np.unique(numbers, return_inverse=True, equal_nan=False)[1]
-        else:
+        (numbers, is_word), is_named = to_numbers(cells), is_named_as_entity(name)
+        are_numbers = not (is_word.any() or is_named)
+        if are_numbers and (np.nan_to_num(numbers, posinf=0, neginf=0) % 1).any():
             return None
-        sizes, is_named = np.bincount(groups), is_named_as_entity(name)
+        groups = entity_numbers(cells)
+        sizes = np.bincount(groups)
         if np.count_nonzero(sizes > 1) < (FEWEST_ENTITIES if is_named else _FEWEST):
             return None
         if sizes.max() > (0.5 if is_named else _LARGEST_SHARE) * len(groups):
             return None
         if sizes[sizes > 1].sum() < _LEAST_REPEATED * len(groups):
             return None
-        return cls(name, groups, not (is_word.any() or is_named), own_features)
+        _, values, counts = np.unique(numbers, return_inverse=True, return_counts=True)
+        numbers[counts[values] > sizes[groups]] = np.nan  # a placeholder
+        return cls(name, groups, own_features, numbers if are_numbers else None)
+
+    @property
+    def is_identifier(self) -> bool:
+        """If not, it is an attribute such as an age, which a new entity may share with a known."""
+        if self.numbers is None:
+            return True
+        values = np.unique(self.numbers[np.isfinite(self.numbers)]).astype(np.int64)
+        filled = len(values) / (np.ptp(values) / np.gcd.reduce(np.diff(values)) + 1)
+        is_counted = filled == 1 and values[0] % 100 <= 1 and values[0] not in _YEARS
+        return bool(
+            filled < _SPARSE
+            or is_counted
+            or values[0] > _YEARS[-1]
+            or 1000 <= values[0] < _YEARS[0]
+        )
+
+    @property
+    def is_in_runs(self) -> bool:
+        """Whether each value's rows lie together in the file."""
+        return bool(np.count_nonzero(np.diff(self.groups)) < len(np.unique(self.groups)))
+
+    def lies_within(self, other: "Candidate") -> bool:
+        """Whether nearly each of its values goes with one of the other's."""
+        n_pairs = len(np.unique(self.groups * (other.groups.max() + 1) + other.groups))
+        return n_pairs <= _NEARLY * len(np.unique(self.groups))
 
 
-def find_entity_column(
+@dataclass(frozen=True)
+class EntityColumns:
+    groups: str
+    """The column to hold rows out by."""
+    identifier: str | None
+    """The one that tells a known entity. It may be finer, as a patient is within a hospital."""
+    others: tuple[str, ...]
+    """All identifiers of these entities. A model for new ones cannot use them."""
+
+
+def find_entity_columns(
     candidates: list[Candidate], features: Matrix, labels: Integers
-) -> str | None:
-    """The one with the largest gap."""
+) -> EntityColumns | None:
+    """The one with the largest gap makes the groups, unless its identifier comes close."""
     if not candidates:
         return None
     originals = TrainingSet.unweighted(features, labels, None).originals
@@ -77,8 +116,20 @@ def find_entity_column(
     likeness = {own: _likeness(own, rows, features, labels, random) for own in candidates}
     likely = [own for own in candidates if likeness[own] > 0 or is_named_as_entity(own.name)]
     likely.sort(key=lambda own: (not is_named_as_entity(own.name), -likeness[own]))
-    gaps = {own.name: _gap(own, rows, features, labels) for own in likely[:_MOST_COLUMNS_TRIED]}
-    return max(filter(gaps.get, gaps), key=gaps.__getitem__, default=None)
+    gaps = {own: _gap(own, rows, features, labels) for own in likely[:_MOST_COLUMNS_TRIED]}
+    if (widest := max(filter(gaps.get, gaps), key=gaps.__getitem__, default=None)) is None:
+        return None
+    within = [own for own in candidates if own.is_identifier and own.lies_within(widest)]
+    finest = max(
+        filter(gaps.get, within),
+        key=lambda own: (is_named_as_entity(own.name), len(np.unique(own.groups))),
+        default=None,
+    )
+    if finest is None:
+        return EntityColumns(widest.name, None, ())
+    grouping = finest if gaps[finest] >= _CLOSE * gaps[widest] else widest
+    others = [own.name for own in within if own.numbers is None or own in (finest, grouping)]
+    return EntityColumns(grouping.name, finest.name, tuple(others))
 
 
 def _standardised(features: Matrix) -> Matrix:
@@ -103,9 +154,10 @@ def _likeness(
     """
     shuffled = random.permutation(candidate.groups.max() + 1)[candidate.groups]
     of_any = _beside_next(shuffled, candidate.own_features, rows, features, labels)
-    if not (of_any and candidate.are_numbers):
+    if not of_any or candidate.numbers is None or candidate.is_in_runs:
         return of_any
-    of_next = _beside_next(candidate.groups, candidate.own_features, rows, features, labels)
+    by_value = np.unique(candidate.numbers, return_inverse=True, equal_nan=False)[1]
+    of_next = _beside_next(by_value, candidate.own_features, rows, features, labels)
     return of_next if of_next > _ARBITRARY * of_any else 0.0
 
 

@@ -50,7 +50,8 @@ def fit_model(problem: Problem, workers: Workers) -> Fit:
         support=data.support_rows(machines.samples, targets.weights),
     )
     if model.takes_features:
-        model = replace(model, fingerprints=Fingerprints.of(data.matrix, targets.weights > 0))
+        fingerprints = Fingerprints.of(data.matrix, targets.labels, targets.weights > 0)
+        model = replace(model, fingerprints=fingerprints)
     return Fit(model, trained.steps, trained.outcomes, trained.method, calibration)
 
 

@@ -8,6 +8,7 @@ from typer import Context
 from suresvm.cli import options as o
 from suresvm.cli.groups import CostsAndPriors, Reading, Rejecting, is_given
 from suresvm.cli.terminal import command, print_facts, print_notes
+from suresvm.runtime import progress
 
 if TYPE_CHECKING:
     from suresvm.estimators.deciding import DecidingClassifier
@@ -90,6 +91,8 @@ def threshold(
             known = np.append(model.classes.astype(object), np.array([None]))[truth]
             gate.set_params(random_state=random_state).fit(table, known)
     check_some_are_certified(gate)
+    if rule.guarantee is not None and not told & {"guarantee", "max_error"}:
+        progress.notice("A certificate is of the whole rule, so the threshold was certified anew.")
     access = access_like([model_path, *files_behind(data), labels], output)
     _print_result(gate, write_estimator(gate, output, model.training_file, access), output)
 

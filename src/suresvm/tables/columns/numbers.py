@@ -1,17 +1,19 @@
 """A column of numbers. Missing ones are imputed by the median."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
 from suresvm.runtime import progress
-from suresvm.runtime.arrays import Floats
+from suresvm.runtime.arrays import Floats, Mask
 from suresvm.tables.cells import MISSING_WORDS, in_seconds, number_of, spell, to_numbers
 from suresvm.tables.columns.base import PLAIN_TYPES, Column, RawColumn, UnusableColumnError
 
 _FEWEST_COUNTED, _BY_CHANCE = 30, 1e-4
+_MOST_COPIES = 20  # of each row, in the mean
 
 
 @dataclass(frozen=True)
@@ -94,14 +96,23 @@ def _median(numbers: Floats) -> float:
     return float(np.median(finite)) if len(finite) else 0.0
 
 
-def counts_rows(numbers: Floats) -> bool:
-    """Whole numbers that all differ, though measurements that lie so densely would repeat."""
-    numbers = numbers[np.abs(numbers) < 2**53]
-    if len(numbers) < _FEWEST_COUNTED or (numbers % 1).any():
+def counts_rows(numbers: Floats, is_original: Callable[[], Mask]) -> bool:
+    """Whole numbers that all differ, though measurements that lie so densely would repeat.
+
+    A row that was copied whole does not count, nor do a few slips in a plain count.
+    """
+    is_present = np.abs(numbers) < 2**53
+    if (numbers[is_present] % 1).any():
         return False
-    gaps = np.diff(np.sort(numbers)).astype(np.int64)
-    if not gaps.all():
+    n_rows, distinct = np.count_nonzero(is_present), np.unique(numbers[is_present])
+    if len(distinct) < _FEWEST_COUNTED:
         return False
+    has_slips = len(distinct) >= 0.98 * n_rows and np.ptp(distinct) < 2 * n_rows
+    if len(distinct) < n_rows / _MOST_COPIES:
+        return False
+    if len(distinct) < n_rows and not has_slips and len(distinct) < is_original()[is_present].sum():
+        return False
+    numbers, gaps = distinct, np.diff(distinct).astype(np.int64)
     gaps //= np.gcd.reduce(gaps)
     # The birthday bound: values are likeliest to differ if they are uniform over their range.
     log_chance = np.log1p(-np.arange(len(numbers)) / (gaps.sum() + 1)).sum()
