@@ -67,6 +67,7 @@ def resplit(task: Task, seed: int, size: int | None = None) -> Task:
 
 
 def run(options: Namespace) -> None:
+    warnings.simplefilter("ignore", UserWarning)  # the tables say what they would
     if not options.sets:
         _in_time(options.data / "timed")
         tasks = {name: load_raw_table(options.data, name) for name in raw_tables(options.data)}
@@ -96,9 +97,8 @@ def _in_time(folder: Path) -> None:
     for (name, target), share, time in product(_TIMED.items(), (0.4, 0.6), (None, False)):
         table = pd.read_csv(folder / f"{name}.csv.gz")
         past, later = table[: int(share * len(table))], table[int(share * len(table)) :]
-        with warnings.catch_warnings(action="ignore"):
-            model = AutoClassifier(target="class", max_error=target, time=time).fit(past)
-            prediction, _, accepted, _ = model.decide(later)
+        model = AutoClassifier(target="class", max_error=target, time=time).fit(past)
+        prediction, _, accepted, _ = model.decide(later)
         wrong = prediction != later["class"].to_numpy()
         rates = (model.metrics_["error_rate"], wrong.mean(), accepted.mean())
         row(
@@ -121,9 +121,8 @@ def _max_error_met(tasks: dict[str, Task]) -> None:
             first, *others = (resplit(task, seed, size) for seed in range(_DRAWS + 1))
             target = Account.of(plain_training(), first).delivered_error / 2
             for own in others:
-                with warnings.catch_warnings(action="ignore"):
-                    gate = RejectClassifier(plain_training(), max_error=target).fit(own.X, own.y)
-                    prediction, _, accepted, reason = gate.decide(own.X_test)
+                gate = RejectClassifier(plain_training(), max_error=target).fit(own.X, own.y)
+                prediction, _, accepted, reason = gate.decide(own.X_test)
                 is_met = np.sum(accepted * (prediction != own.y_test)) <= target * accepted.sum()
                 is_checked = ~accepted & (reason != "low confidence")
                 outcomes.append((is_met, accepted.mean(), is_checked.mean()))
@@ -168,9 +167,7 @@ def _resplits(tasks: dict[str, Task]) -> None:
 
 
 def _error_and_share_accepted(svc: SVC | AutoSVC, task: Task, target: float) -> tuple[float, float]:
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "No threshold meets")
-        gate = RejectClassifier(svc, max_error=target).fit(task.X, task.y)
+    gate = RejectClassifier(svc, max_error=target).fit(task.X, task.y)
     prediction, _, accepted, _ = gate.decide(task.X_test)
     wrong = (prediction != task.y_test)[accepted]
     return wrong.mean() if len(wrong) else np.nan, accepted.mean()

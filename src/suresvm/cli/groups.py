@@ -362,7 +362,7 @@ class Rejecting:
             parser=o.share,
             help="Also reject rows unlike any in training, at the price of this share of "
             "ordinary rows, such as 0.01. 0 turns it off.",
-            show_default="about 0.3%",
+            show_default="about 0.2%",
         ),
     ] = None
 

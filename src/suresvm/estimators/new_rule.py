@@ -56,6 +56,7 @@ def set_rule(
         return
 
     known = classifier.for_known_entities_ = _with_options(earlier.for_known_entities_, options)
+    known._check_can_guarantee()
     is_known = earlier._are_known(rows.X)
     rows = _without_training_rows(classifier, options, rows, is_known)
     of_new = replace(rows, weights=rows.weights * ~is_known, groups=_groups(earlier, rows))

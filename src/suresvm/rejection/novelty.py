@@ -4,7 +4,7 @@ import numpy as np
 
 from suresvm.rejection.calibration_data import HeldOutPredictions
 
-DEFAULT_NOVELTY = 0.003
+DEFAULT_NOVELTY = 0.002
 """The share of ordinary rows that the check may cost where nobody has asked for it."""
 
 _FEWEST_ROWS = 20

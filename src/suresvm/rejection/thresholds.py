@@ -13,7 +13,9 @@ from suresvm.runtime.arrays import Floats, Integers
 _MOST_OPTIONS = 1000
 # The levels at which real tables meet `max_error` nine times in ten. The second is for held-out
 # rows that have also chosen the model, and so flatter it.
-_CONFIDENCE, _CONFIDENCE_AFTER_TUNING = 0.92, 0.975
+_CONFIDENCE, _CONFIDENCE_AFTER_TUNING = 0.92, 0.98
+# Tuning also hides a share of the errors: this, divided by the number of rows.
+_HIDDEN_BY_TUNING = 50
 _PRIOR_ERRORS = 2.0
 _LUCK_A_CUT = 2.0  # errors
 
@@ -54,6 +56,8 @@ def _last_safely_within(scored: ScoredRows, curve: ErrorRejectCurve, max_error: 
     level = _CONFIDENCE_AFTER_TUNING if scored.chose_the_model else _CONFIDENCE
     margin = gammaincinv(errors + _PRIOR_ERRORS, level) * shrinkage - mean
     bound = np.maximum(mean + margin * np.sqrt(1 - max_error), errors)  # a binomial varies less
+    if scored.chose_the_model:
+        bound *= 1 + _HIDDEN_BY_TUNING / max(scored.effective_share * scored.total, 1)
     is_within = bound <= max_error * scored.effective_share * curve.accepted
     return int(np.flatnonzero(is_within).max(initial=-1))
 
