@@ -154,7 +154,8 @@ def test_the_commands_take_a_device(back_end, calls_of, predictions, cli, iris):
     solves = calls_of(back_end.solver.CudaSolver, "solve")
     iris[::3].to_csv("few.csv", index=False)
     cli("train few.csv -o m.svm --C 1 --gamma 1 --device cuda --test iris.csv")
-    assert (len(solves) > 0, len(predictions)) == (True, 1)
+    del predictions[:-1]  # they found the important columns
+    assert (len(solves) > 0, len(predictions[0].arguments[1])) == (True, len(iris))
     found = cli("predict m.svm iris.csv --device cuda").frame()
     evaluated = cli("evaluate m.svm iris.csv --device cuda").out
     assert len(predictions) == 3

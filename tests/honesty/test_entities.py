@@ -190,6 +190,12 @@ def test_an_onnx_file_tells_known_entities_from_new(naming, options):
     )
 
 
+def test_a_file_without_the_identifier_is_said_to_be_of_new_entities(model, cli):
+    save(model, "m.svm")
+    KNOWN.rename(columns={"patient_id": "patient"}).to_csv("rows.csv", index=False)
+    assert cli("predict m.svm rows.csv").err.count("lack 'patient_id'") == 1
+
+
 def test_a_test_split_is_of_whole_entities():
     model = AutoClassifier(**QUICK, test=0.3).fit(TRAINING)
     assert len(model.entities_.names) == 150 - model.test_metrics_["n_samples"] / 6

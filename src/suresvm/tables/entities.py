@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from suresvm.runtime import progress
 from suresvm.runtime.arrays import Array, Integers, Mask
 from suresvm.runtime.lazy import cached_property
 from suresvm.tables.cells import category_of, fold, to_words
@@ -74,6 +75,7 @@ class Entities:
         """`encoding` says what the columns are, if the table does not."""
         frame = with_names(table, encoding)
         if (position := find_column(frame.columns, self.column)) is None:
+            progress.notice(f"The data lack {self.column!r}, so each row counts as a new entity's.")
             return np.zeros(len(frame), bool)
         names, positions = _names(frame.iloc[:, position])
         return np.array([name in self._known for name in names], bool)[positions]
