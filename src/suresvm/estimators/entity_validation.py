@@ -32,13 +32,13 @@ def entity_columns(options: Options, prepared: Prepared, time: str | None) -> En
     is_ours = isinstance(options.cv, Integral | None | str) and options.cv not in ("span", "train")
     if not (options.entities and is_ours and prepared.targets.groups is None):
         return None
-    if not prepared.fitted_columns:
+    if not (fitted := prepared.fitted_columns):
         return None
     encoding = prepared.pipeline[0].table_encoding_
-    places = {name: k for k, name in enumerate(prepared.fitted_columns)}
+    places = {name: k for k, name in enumerate(fitted)}
     frame, owners, candidates = prepared.columns, encoding.column_of_feature, []
     for name, cells in frame.iloc[prepared.trained].items():
-        column, own = prepared.fitted_columns.get(name), owners == places.get(name, -1)
+        column, own = fitted.get(name), owners == places.get(name, -1)
         may_name = column is None or type(column) in (NumberColumn, CategoryColumn)
         may_name |= type(column) is TextColumn and is_named_as_entity(name)
         if may_name and not (own.all() or name in (time, *as_names(options.numeric))):

@@ -17,7 +17,7 @@ _PERFECT, _GOOD, _STANDS_OUT = 0.02, 0.15, 3
 
 def warn_of_leakage(prepared: Prepared) -> None:
     columns = prepared.fitted_columns
-    if not 1 < len(columns) <= _MOST_COLUMNS or prepared.columns.empty:
+    if not 1 < len(columns) <= _MOST_COLUMNS:
         return
     frame, targets = prepared.columns[list(columns)], prepared.targets
     rows = np.random.default_rng(0).permutation(len(frame))[:_MOST_ROWS]

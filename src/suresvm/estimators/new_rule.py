@@ -139,9 +139,8 @@ def _training_rows_among(estimator: BaseEstimator, X: Any) -> Mask:
     """Only our classifiers keep fingerprints."""
     if not isinstance(estimator, SavedClassifier):
         estimator = getattr(estimator, "best_estimator_", estimator)
-    if isinstance(last_step(estimator), SavedClassifier):
-        with progress.silenced():
-            route = route_of(estimator, X)
-        if route.model.fingerprints is not None:
-            return route.model.fingerprints.training_rows_among(route.rows)
-    return np.zeros(length(X), bool)
+    if not isinstance(last_step(estimator), SavedClassifier):
+        return np.zeros(length(X), bool)
+    with progress.silenced():
+        route = route_of(estimator, X)
+    return route.model.are_training_rows(route.rows)

@@ -5,7 +5,15 @@ from typing import Self
 
 import numpy as np
 
-from suresvm.runtime.arrays import Floats, Integers, Mask, Matrix, blocks, is_sparse
+from suresvm.runtime.arrays import (
+    Floats,
+    Integers,
+    Mask,
+    Matrix,
+    blocks,
+    distinct_by_column,
+    is_sparse,
+)
 
 _FALSE_ALARMS = 1e-3
 _MANY_REPEATS, _UNEVEN = 0.3, 6
@@ -58,8 +66,7 @@ def _are_copies(records: Floats, counts: Integers, disagree: Mask) -> bool:
 
     Then measurements repeat exactly, the labels agree, and no record is far commoner than the rest.
     """
-    n_values = 1 + np.count_nonzero(np.diff(np.sort(records, axis=0), axis=0), axis=0)
-    are_measurements = np.count_nonzero(n_values > len(records) / 2) >= 2
+    are_measurements = np.count_nonzero(distinct_by_column(records) > len(records) / 2) >= 2
     is_even = counts.max() <= _UNEVEN * counts[counts > 1].mean()
     return bool(are_measurements and is_even and disagree.mean() < 0.01 and len(records) >= 30)
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from suresvm.io.roles import Roles
-from suresvm.tables.cells import MISSING_WORDS, fold, to_numbers, to_words
+from suresvm.tables.cells import filled_words, fold, to_numbers, to_words
 from suresvm.tables.columns.dates import looks_like_a_date
 from suresvm.tables.columns.text import count_words
 from suresvm.tables.frames import Frame, column_names, has_names, is_sparse_column
@@ -53,7 +53,7 @@ def check_last_column(frame: Frame, roles: Roles) -> None:
         return
     fault = _fault(names[-1], frame.iloc[:, -1])
     if named and not fault:
-        is_yes_or_no = len(_filled(frame.iloc[:, -1])[0]) == 2 and not _ends_series(terms)
+        is_yes_or_no = len(filled_words(frame.iloc[:, -1])[0]) == 2 and not _ends_series(terms)
         if max(map(rank, named)) == 3 or not is_yes_or_no:
             fault = "is not named as plainly like labels as another is"
     if fault is None:
@@ -79,16 +79,9 @@ def _ends_series(terms: list[str]) -> bool:
     return stems == [stems[-1]] * 3
 
 
-def _filled(cells: Any) -> tuple[Any, Any]:
-    """The distinct words that are no missing values, and their counts."""
-    words, positions = to_words(cells)
-    is_filled = np.array([word.casefold() not in MISSING_WORDS for word in words])
-    return words[is_filled], np.bincount(positions)[is_filled]
-
-
 def _fault(name: str, cells: Any) -> str | None:
     """Why the column plainly holds no classes."""
-    words, counts = _filled(cells)
+    words, counts = filled_words(cells)
     n_rows, sample = counts.sum(), words[:: len(words) // _MOST_JUDGED + 1]
     if len(to_words(cells)[0]) == 1 or not len(words):
         return "has one value in every row" if len(words) else "is empty"

@@ -183,7 +183,8 @@ class Model:
         if not self.reads_raw_rows and hasattr(raw, "isna"):
             # Such a model imputes nothing, but an empty line must not stop the answers to a file.
             is_empty = raw.isna().to_numpy().all(axis=1)
-            raw = raw.mask(np.broadcast_to(is_empty[:, None], raw.shape), 0)
+            if is_empty.any():
+                raw = raw.mask(np.broadcast_to(is_empty[:, None], raw.shape), 0)
         rows = self.prepare(raw)
         defects = None if self.input_check is None else self.input_check.reasons(raw)
         if is_empty is not None:
@@ -200,10 +201,11 @@ class Model:
     def training_rows_among(self, raw: Any) -> Mask:
         """None, unless more of them match than new rows would."""
         parts = self.parts(raw)
-        found = [model._training_rows_among(model.prepare(rows)) for model, _, rows in parts]
+        found = [model.are_training_rows(model.prepare(rows)) for model, _, rows in parts]
         return in_order([own for _, own, _ in parts], found)
 
-    def _training_rows_among(self, rows: Matrix) -> Mask:
+    def are_training_rows(self, rows: Matrix) -> Mask:
+        """The same, for rows that are prepared for this very model."""
         if self.fingerprints is None:
             return np.zeros(rows.shape[0], bool)
         return self.fingerprints.training_rows_among(rows)

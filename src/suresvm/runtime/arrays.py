@@ -67,6 +67,11 @@ def blocks(stop: int, size: int, start: int = 0) -> list[slice]:
     ]
 
 
+def distinct_by_column(matrix: Array) -> Integers:
+    """How many different values each column has."""
+    return 1 + np.count_nonzero(np.diff(np.sort(matrix, axis=0), axis=0), axis=0)
+
+
 def in_order(positions: Sequence[Any], parts: Sequence[Array]) -> Array:
     """The parts as one array. Each is of the rows at its positions, which together are all."""
     if len(parts) == 1:

@@ -49,6 +49,13 @@ def to_words(column: Any) -> tuple[Array, Array]:
     return words[used], positions
 
 
+def filled_words(column: Any) -> tuple[Array, Array]:
+    """The distinct spellings, but for the missing ones, and how many cells have each."""
+    words, positions = to_words(column)
+    is_filled = np.array([word.casefold() not in MISSING_WORDS for word in words])
+    return words[is_filled], np.bincount(positions)[is_filled]
+
+
 def _refusal_of_nesting(column: Any) -> ValueError:
     name, where = getattr(column, "name", "of the labels"), ""
     if hasattr(column, "items"):

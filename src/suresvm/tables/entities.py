@@ -85,11 +85,12 @@ class Entities:
 
         A part without rows is left out, unless both are.
         """
-        is_known, records = self.are_known(table, encoding), as_records(table)
+        frame, records = with_names(table, encoding), as_records(table)
+        is_known = self.are_known(frame, encoding)
         for side in np.unique(is_known).tolist() or [False]:
             positions = np.flatnonzero(is_known == side)
             if records is None:
-                yield side, positions, with_names(table, encoding).iloc[positions]
+                yield side, positions, frame.iloc[positions]
             else:  # whose keys are checked one by one
                 yield side, positions, [records[position] for position in positions.tolist()]
 

@@ -20,7 +20,15 @@ from scipy.spatial import KDTree
 
 from suresvm.numerics.jit import jit, jit_reordered
 from suresvm.parallel.threads import Workers
-from suresvm.runtime.arrays import Floats, Integers, Mask, Matrix, blocks, is_sparse
+from suresvm.runtime.arrays import (
+    Floats,
+    Integers,
+    Mask,
+    Matrix,
+    blocks,
+    distinct_by_column,
+    is_sparse,
+)
 
 # In so many dimensions, one pair in ten million seems a tenth as far apart as it is.
 _DIMENSIONS = 8
@@ -178,7 +186,7 @@ def cannot_be_copies(
     have_several_labels = _have_several_labels(records, labels)
     is_discrete = _is_discrete(have_several_labels, weights)
     if not is_discrete and weights.mean() >= _MANY_COPIES and not is_sparse(matrix):
-        n_values = 1 + np.count_nonzero(np.diff(np.sort(matrix[rows], axis=0), axis=0), axis=0)
+        n_values = distinct_by_column(matrix[rows])
         is_discrete = n_values.max() <= 2 * np.sqrt(len(rows))  # as on a grid
     return have_several_labels | is_discrete
 

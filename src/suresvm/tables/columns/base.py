@@ -10,7 +10,7 @@ import numpy as np
 
 from suresvm.runtime.arrays import Array, Floats, Integers, Mask, Matrix
 from suresvm.runtime.lazy import cached_property
-from suresvm.tables.cells import MISSING_WORDS, to_numbers, to_words
+from suresvm.tables.cells import MISSING_WORDS, filled_words, to_numbers
 
 # A frame would change what some others mean: a duration, for one, becomes seconds.
 PLAIN_TYPES = frozenset([str, int, float, bool, NoneType, np.str_, np.int64, np.float64, np.bool_])
@@ -85,10 +85,7 @@ class RawColumn:
 
     @cached_property
     def words(self) -> tuple[Array, Integers]:
-        """The distinct spellings, but for the missing ones, and how many cells have each."""
-        words, positions = to_words(self.cells)
-        is_filled = np.array([word.casefold() not in MISSING_WORDS for word in words])
-        return words[is_filled], np.bincount(positions)[is_filled]
+        return filled_words(self.cells)
 
     @property
     def sample(self) -> tuple[Array, Integers]:
