@@ -242,7 +242,8 @@ def test_the_commands_train_keep_and_use_a_cascade(cli):
         pd.DataFrame(X[:, :6]).add_prefix("x").assign(kind=y).to_csv(f"{name}.csv", index=False)
     told = cli("train train.csv -o model.svm --cascade --max-disagreement 0.004 --novelty 0.01").out
     cascade = load("model.svm").estimator_[-1]
-    assert (type(cascade.estimator_), cascade.max_disagreement) == (AutoSVC, 0.004)
+    assert isinstance(cascade.estimator_, AutoSVC)
+    assert cascade.max_disagreement == 0.004
     cli("threshold model.svm new.csv -o other.svm --max-reject 0.1 --novelty 0.02")
     inspected = cli("inspect other.svm").out
     for out in (told, inspected):

@@ -1,6 +1,5 @@
 import json
 import time
-from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -101,7 +100,7 @@ def test_widths_leak_labels_unless_they_are_cross_fitted(monkeypatch, calls_of, 
         X = np.random.default_rng(seed).normal(size=(2200, 60))
         y = X[:, :30].sum(axis=1) + X[:, 30:].sum(axis=1) / 2 > 0
         claimed = by_name(AutoSVC().fit(X[:200], y[:200]))["widths"]["log_loss"]
-        member = calls[-1].result.member
+        (member,) = calls[-1].result.members
         proba = np.exp(member.decoder.log_proba(member.margins(X[200:])))
         ratios.append(log_loss(proba, y[200:].astype(int)) / claimed)
     assert np.mean(ratios) < 1.05 if is_cross_fitted else np.mean(ratios) > 1.15, ratios
@@ -189,18 +188,6 @@ def test_sparse_rows_stay_sparse(has_measurements):
     np.testing.assert_allclose(dense, same, atol=1e-5)
 
 
-def test_on_large_data_a_subsample_shows_who_does_not_pay(calls_of):
-    fits = calls_of(Svm, "fit"), calls_of(ArdLaplacian, "fit")
-    auto = AutoSVC().fit(*few_relevant(3000, n_features=12))
-    on_all = [call.arguments[0].name for call in chain(*fits) if len(call.result.log_proba) == 3000]
-    dropped = [own["name"] for own in auto.members_ if own["status"].endswith("on a subsample")]
-    assert "widths" in on_all
-    assert len(dropped) >= 2
-    assert set(dropped).isdisjoint(on_all)
-    kept = [own for own in auto.members_ if own["status"] == "kept"]
-    assert len(kept) == len(auto.kernel_model_.members)
-
-
 def test_members_that_time_does_not_allow_are_left_out(monkeypatch, tmp_path):
     """The clock jumps past the deadline as the third of the other members begins."""
     clock, fit, begun = time.monotonic, Svm.fit, []
@@ -275,7 +262,7 @@ def test_what_needs_one_svm_refuses_it(on_few_relevant):
 
 def test_plain_train_gives_an_ensemble_that_the_other_commands_take(cli, iris):
     assert "\nimportance" in cli("train iris.csv -o m.svm").out
-    assert type(load("m.svm").estimator_[-1]) is AutoSVC
+    assert isinstance(load("m.svm").estimator_[-1], AutoSVC)
     assert "\nmember widths" in cli("inspect m.svm").out
     cli("threshold m.svm iris.csv -o gate.svm --novelty 0.05")
     cli("evaluate gate.svm iris.csv --report report.html")

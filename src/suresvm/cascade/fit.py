@@ -14,6 +14,7 @@ from suresvm.cascade.exits import Stages, choose_exit
 from suresvm.cascade.network import MOST_AXES, fit_network
 from suresvm.model.first_stage import FirstStage
 from suresvm.model.machines import KernelBlock
+from suresvm.model.members import TreeMember
 from suresvm.model.predictor import Model
 from suresvm.parallel.threads import Workers
 from suresvm.runtime import progress
@@ -26,6 +27,7 @@ _IN_FLOAT64 = 2
 _IN_SPARSE_PRODUCT = 10
 _KERNEL_VALUE = 60
 _DECODED_MARGIN = 1500
+_STEP_IN_A_TREE = 50
 _UNIT = 40
 _PROJECTED_FEATURE, _SCORE, _ROW = 150, 1000, 40_000
 
@@ -42,7 +44,9 @@ _SURE = 0.95
 def _work_of_model(model: Model) -> float:
     used = [member.machines for member in model.kernel_members]
     kernels = sum(_of_block(block) for machines in used for block in machines.blocks)
-    return kernels + _DECODED_MARGIN * sum(len(machines.bias) for machines in used)
+    n_steps = sum(own.trees.depths.sum() for own in model.members if isinstance(own, TreeMember))
+    n_margins = sum(len(machines.bias) for machines in used)
+    return kernels + _DECODED_MARGIN * n_margins + _STEP_IN_A_TREE * float(n_steps)
 
 
 def _work_of_unit(n_axes: int, n_classes: int) -> float:

@@ -254,7 +254,14 @@ def _describe_member(member: Summary) -> tuple[str, str]:
         *settings,
         *["classes balanced"] * bool(member["balanced"]),
     ]
-    return title, f"{', '.join(parts)}; held-out log-loss {member['log_loss']:.4g}"
+    if member["n_trees"]:
+        parts.append(counted(member["n_trees"], "tree"))
+    if member["n_rows"]:
+        parts.append(f"trained on {member['n_rows']:,} of the rows")
+    loss = f"held-out log-loss {member['log_loss']:.4g}"
+    if member["gain"] is not None:
+        loss += f", and it takes {max(member['gain'], 0):.1%} off the others'"
+    return title, f"{', '.join(parts)}; {loss}"
 
 
 def _describe_importances(summary: Summary, most: int) -> Facts:

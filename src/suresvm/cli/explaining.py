@@ -57,7 +57,7 @@ def _terms(explanation: Explanation) -> Facts:
         terms.append(("log-odds", f"The answer's lead over the rival: {scale}."))
     weight = (
         "What a training row adds to the lead. All such rows sum to the figures for and against, "
-        "and the rest comes from distant rows and from the model's constants."
+        "and the rest comes from distant rows, any trees and the model's constants."
     )
     return [*terms, ("weight", weight)]
 

@@ -15,7 +15,7 @@ _MEANINGS = {
     "features": "The numbers that each row is turned into.",
     "support vectors": "Training rows that it keeps, to compare new rows with.",
     "scale": "How the columns are brought to like ranges.",
-    "ensemble": "SVMs of different kinds. A member's weight is its say in the answer.",
+    "ensemble": "Models of different kinds. A member's weight is its say in the answer.",
     "kernel": "How the similarity of two rows is measured.",
     "C": "How hard an SVM tries to fit every training row.",
     "gamma": "How fast similarity falls with distance.",

@@ -290,6 +290,12 @@ class Fitting:
             show_default="numbers by their value",
         ),
     ] = None
+    trees: Annotated[
+        bool,
+        o.RunOption(
+            help="Let boosted trees join the ensemble. Without them it has kernel machines only."
+        ),
+    ] = True
     cache_size: Annotated[
         float | None,
         o.RunOption(

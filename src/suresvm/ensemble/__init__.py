@@ -3,7 +3,7 @@
 from suresvm.ensemble.base import Learner
 from suresvm.runtime.imports import load_entry
 
-# Besides the plain one, which comes first. Each is fitted in turn, if it applies to the data.
+# Besides the plain one, which comes first. Each is tried if it applies to the data.
 _TABLE = (
     "svms:StandardExponential",
     "svms:NormalExponential",
@@ -13,5 +13,8 @@ _TABLE = (
     "svms:WordsLaplacian",
     "svms:WordsExponential",
     "svms:WordsBalanced",
+    "boosting:BoostedTrees",
+    "boosting:TreesOnTargetStatistics",
+    "logistic:Logistic",
 )
 LEARNERS: list[type[Learner]] = [load_entry(__name__, entry) for entry in _TABLE]

@@ -55,7 +55,7 @@ def feature_weights(points: Floats, labels: Integers, workers: Workers, deadline
         value, by_noise, by_weight = (np.sum(parts, axis=0) for parts in zip(*terms, strict=True))
         widened = _PRIOR_FREEDOM * _PRIOR_SCALE**2 + own**2
         value += common**2 / 2 + (_PRIOR_FREEDOM + 1) / 2 * np.log(widened).sum()
-        by_own = by_weight + (_PRIOR_FREEDOM + 1) * own / widened
+        by_own = by_weight + prior_slopes(own)
         return value, np.append([by_weight.sum() + common, by_noise], by_own)
 
     def stop_if_late(_: Floats) -> None:
@@ -74,6 +74,11 @@ def feature_weights(points: Floats, labels: Integers, workers: Workers, deadline
         options={"maxfun": _MOST_STEPS, "maxiter": _MOST_STEPS, "ftol": 1e-5},
     ).x
     return even * np.exp(logs[0] + logs[2:])
+
+
+def prior_slopes(own: Floats) -> Floats:
+    """Of the negated log prior, where the log w lie so far from their common value."""
+    return (_PRIOR_FREEDOM + 1) * own / (_PRIOR_FREEDOM * _PRIOR_SCALE**2 + own**2)
 
 
 class _Block:

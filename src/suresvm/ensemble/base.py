@@ -1,16 +1,20 @@
 """What every base learner must say about itself, and what it is fitted on."""
 
+import math
 import time
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
 
 from suresvm.ensemble.features import Features
-from suresvm.model.members import Member
+from suresvm.model.members import KernelMember, Member
+from suresvm.parallel.memory import Budget
 from suresvm.parallel.threads import Workers
 from suresvm.runtime.arrays import Floats, Matrix
 from suresvm.solver.solution import Outcome
 from suresvm.training.problem import Problem
+
+TOO_SLOW = "too slow on all rows"
 
 
 class UnfinishedError(Exception):
@@ -27,6 +31,26 @@ class Task:
     groups together. It also has the seed and the deadline."""
     workers: Workers
 
+    def on_sample(self, size: int) -> Self:
+        data = self.problem.data
+        if size >= len(data):
+            return self
+        return replace(self, problem=replace(self.problem, data=data.sample(size)))
+
+    def until(self, deadline: float) -> Self:
+        settings = self.problem.settings
+        settings = replace(settings, stopping=replace(settings.stopping, deadline=deadline))
+        return replace(self, problem=replace(self.problem, settings=settings))
+
+    def caching(self, megabytes: float) -> Self:
+        """Unless the user has said how much."""
+        problem = self.problem
+        if problem.options.cache_size is not None:
+            return self
+        options = replace(problem.options, cache_size=megabytes)
+        settings = replace(problem.settings, budget=Budget.of(megabytes), cache_size=megabytes)
+        return replace(self, problem=replace(problem, options=options, settings=settings))
+
     def check_time(self) -> None:
         if time.monotonic() > self.problem.settings.stopping.deadline:
             raise UnfinishedError(Outcome.OUT_OF_TIME.value)
@@ -34,11 +58,16 @@ class Task:
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    member: Member
+    members: tuple[Member, ...]
+    """Several share its weight equally."""
     log_proba: Floats
     """Held out: samples x classes."""
     settings: dict[str, Any]
     """What the fit chose, such as "C", for `AutoSVC.members_`."""
+
+    @property
+    def has_kernel(self) -> bool:
+        return isinstance(self.members[0], KernelMember)
 
 
 class Learner(ABC):
@@ -49,7 +78,9 @@ class Learner(ABC):
 
     name: ClassVar[str]
     n_fits: ClassVar[int] = 1
-    """About how many fits it takes after a trial on a subsample. It must gain in proportion."""
+    """About how many fits it takes after a trial on a sample. It must gain in proportion."""
+    needs_noise: ClassVar[bool] = False
+    """Whether it is of no use where an SVM leaves little of the loss."""
 
     def __init__(self, features: Features) -> None:
         self.features = features
@@ -65,6 +96,14 @@ class Learner(ABC):
     @abstractmethod
     def fit(self, task: Task, trial: Fitted | None) -> Fitted:
         """It may raise `UnfinishedError`. A `trial` on a subsample can spare it a search."""
+
+    def most_rows(self, fitted: Fitted) -> float:
+        """How many samples it can afford, judging by this fit on fewer."""
+        return math.inf
+
+    def extended(self, fitted: Fitted, sample: Task, whole: Task) -> Fitted:
+        """Its fit on a sample, with held-out values for the other rows as well."""
+        raise UnfinishedError(TOO_SLOW)
 
     def importances(self, fitted: Fitted, task: Task) -> Floats | None:
         """By raw feature, if it can tell."""

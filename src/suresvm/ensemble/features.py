@@ -1,16 +1,18 @@
 """What the training rows are like, and the scalings of them that members can choose among."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from suresvm.ensemble.collinear import residuals_of
 from suresvm.runtime.arrays import Floats, Integers, Matrix, is_sparse, to_dense
 from suresvm.runtime.lazy import cached_property
 from suresvm.tables.scaling import NormalScores, PartScaling, Scaler, Scaling, scaled_by
+from suresvm.tables.tree_features import TreeFeatures
 
 Preparation = tuple[Scaler, ...]
 
-# With more samples than this, members must first prove their worth on a subsample.
+# With more samples than this, members must first prove their worth on samples.
 _LARGE = 2500
 # A class is rare if the largest has this many times its weight.
 _RARE = 3
@@ -40,7 +42,18 @@ class Features:
     weights: Floats
     labels: Integers
     ranges: Preparation
-    """From `range_scaling`, or none if the user has scaled the rows."""
+    """To the rows of the kernels: by `range_scaling`, unless the user has scaled them."""
+    for_trees: TreeFeatures | None = None
+    """None if there are to be no trees."""
+
+    @property
+    def n_classes(self) -> int:
+        return int(self.labels[-1]) + 1
+
+    @property
+    def n_nonzero(self) -> float:
+        """In an average row. A category counts once, however many indicators it has."""
+        return float(self._shares.sum())
 
     @property
     def is_large(self) -> bool:
@@ -54,6 +67,12 @@ class Features:
     def are_words(self) -> bool:
         """Whether all are as rare as words are. No other scaling suits those."""
         return self.is_sparse and len(self._measurements) == 0
+
+    @property
+    def are_texts(self) -> bool:
+        """Whether they are words with weights, and not the indicators of categories."""
+        has_codes = self.for_trees is not None and bool(self.for_trees.codes)
+        return self.are_words and not has_codes and bool((self._rows.data != 1).any())
 
     @cached_property
     def balancing(self) -> Floats | None:
@@ -81,6 +100,13 @@ class Features:
         common = np.union1d(self._measurements, commonest[self._shares[commonest] >= _COMMON])
         scores = NormalScores.fit(to_dense(self._rows[:, common]), self.weights)
         return (*self.ranges, PartScaling(self._rows.shape[1], common, scores, keeps_rest=False))
+
+    @cached_property
+    def normal_scores_with_residuals(self) -> Preparation:
+        """Dense."""
+        residuals = residuals_of(self._rows)
+        features = replace(self, ranges=(*self.ranges, *residuals)) if residuals else self
+        return features.dense_normal_scores
 
     @cached_property
     def _rows(self) -> Matrix:

@@ -19,7 +19,8 @@ from suresvm.model.predictor import Model
 from suresvm.parallel.threads import Workers
 from suresvm.runtime.arrays import Floats, Matrix
 from suresvm.solver.solution import Outcome
-from suresvm.tables.scaling import scaled_by
+from suresvm.tables.scaling import Selection, scaled_by
+from suresvm.tables.tree_features import TreeFeatures
 from suresvm.training.calibration import HeldOutRows
 from suresvm.training.held_out import calibration_scheme
 from suresvm.training.problem import Options, Problem, seconds_allowed
@@ -27,7 +28,7 @@ from suresvm.training.targets import Targets
 
 # Beyond so many held-out margins, the pairs' machines cost far more than one against all.
 _MOST_MARGINS_OF_PAIRS = 5 * 10**7
-_SHARE_OF_PLAIN_SEARCH = 0.4  # of max_time
+_SHARE_FOR_MEMBERS = 0.9  # of max_time; the rest is for their weights and importances
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,25 +52,24 @@ def fit_ensemble(
     targets: Targets,
     seed: int | None,
     is_prescaled: bool,
+    for_trees: TreeFeatures | None,
     workers: Workers,
 ) -> Ensemble:
-    """Of `options`, it chooses C, gamma, the kernel and the code itself."""
-    seconds = seconds_allowed(options.max_time)
-    deadline = time.monotonic() + seconds
+    """Of `options`, it chooses C, gamma, the kernel and the code itself.
+
+    It has trees only with `for_trees`, and then the rows must be prescaled.
+    """
+    deadline = time.monotonic() + _SHARE_FOR_MEMBERS * seconds_allowed(options.max_time)
     ranges = () if is_prescaled else range_scaling(raw[targets.training_set(raw, workers).rows])
     problem = _shared_problem(options, scaled_by(raw, ranges), targets, seed, workers)
-    data = problem.data
-    features = Features(raw[data.rows], data.weights, data.labels, ranges)
+    if for_trees is not None and for_trees.only_for_trees:
+        ranges = (Selection(raw.shape[1], for_trees.for_kernels(raw.shape[1])),)
+    data, task = problem.data, Task(raw, problem, workers)
+    features = Features(raw[data.rows], data.weights, data.labels, ranges, for_trees)
 
-    plain = Plain(features)
-    first = plain.fit_first(Task(raw, problem, workers), seconds * _SHARE_OF_PLAIN_SEARCH)
-    stopping = replace(problem.settings.stopping, deadline=deadline)
-    task = Task(
-        raw, replace(problem, settings=replace(problem.settings, stopping=stopping)), workers
-    )
-    learners = [kind(features) for kind in LEARNERS]
-    entries = [Entry(plain, first), *(Entry(own) for own in learners if own.applies())]
-    kept = select(entries[0], entries[1:], task)
+    plain, learners = Plain(features), [kind(features) for kind in LEARNERS]
+    entries = [Entry(plain), *(Entry(own) for own in learners if own.applies())]
+    kept = select(entries, task, deadline)
 
     model, log_proba = _model_of(kept, task), kept.log_proba
     samples = data.held_out(log_proba, problem.code)
@@ -103,8 +103,11 @@ def _shared_problem(
 
 
 def _model_of(kept: Weighted, task: Task) -> Model:
-    weighted = zip(kept.members, kept.weights.tolist(), strict=True)
-    members = tuple(replace(own.member, weight=weight) for own, weight in weighted)
+    members = tuple(
+        replace(member, weight=weight / len(own.members))
+        for own, weight in zip(kept.members, kept.weights.tolist(), strict=True)
+        for member in own.members
+    )
     svms = {k: own for k, own in enumerate(members) if isinstance(own, KernelMember)}
     vectors = [sample for own in svms.values() for sample in own.machines.samples]
     data, targets = task.problem.data, task.problem.targets
@@ -113,13 +116,15 @@ def _model_of(kept: Weighted, task: Task) -> Model:
         n_features=task.raw.shape[1],
         members=members,
         is_log_pool=True,
-        reference=min(svms, default=0),  # the first scalings distort distances least
+        reference=min(svms),  # the first scalings distort distances least
         support=data.support_rows(np.array(vectors, np.int64), targets.weights),
         fingerprints=Fingerprints.of(task.raw, targets.labels, targets.weights > 0),
     )
 
 
 def _importances(entries: list[Entry], task: Task) -> Floats:
-    """From the first learner that can tell, kept or not."""
-    found = (own.learner.importances(own.fitted, task) for own in entries if own.fitted)
+    """From the learner that can tell and has seen the most rows, kept or not."""
+    fits = [(own.learner, own.fitted) for own in entries if own.fitted]
+    fits.sort(key=lambda pair: -len(pair[1].log_proba))
+    found = (learner.importances(fitted, task) for learner, fitted in fits)
     return next((own for own in found if own is not None), np.full(task.raw.shape[1], np.nan))

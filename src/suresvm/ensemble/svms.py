@@ -5,6 +5,8 @@ import time
 from dataclasses import replace
 from typing import Any, ClassVar
 
+import numpy as np
+
 from suresvm.decoders import match
 from suresvm.decoders.base import by_blocks
 from suresvm.ensemble.base import Fitted, Learner, Task, UnfinishedError
@@ -20,8 +22,8 @@ from suresvm.search.axis import Axis
 from suresvm.search.strategy import Search
 from suresvm.search.tune import SearchOptions, study_of, tune
 from suresvm.solver.solution import Outcome
-from suresvm.tables.scaling import scaled_by
-from suresvm.training.fit import fit_model
+from suresvm.tables.scaling import Selection, scaled_by
+from suresvm.training.folds import DEFAULT_FOLDS, make_splits
 from suresvm.training.held_out import AutoFolds, calibration_scheme, held_out_margins
 from suresvm.training.problem import Problem, resolve_gamma
 from suresvm.training.trainer import Solutions, Trainer
@@ -35,6 +37,9 @@ TOO_FEW = AutoFolds(f"there are fewer than {FEWEST_FOR_SPAN} different rows")
 # class's C, so it starts lower.
 _C_VALUES = (0.5, 2.0, 8.0, 32.0)
 _BALANCED_C_VALUES = (0.125, *_C_VALUES)
+# In one machine. The time to solve it grows with their square at least.
+_MOST_VECTORS = 15_000
+_SHARE_OF_SEARCH = 0.4  # of the time left
 _FIRST_GAMMAS = range(-4, 3, 2)
 _BY_LOG_LOSS = SearchOptions(None, None, "auto", "global", "log_loss", None)
 
@@ -47,7 +52,8 @@ class Svm(Learner):
 
     def scaling(self) -> tuple[str, Preparation]:
         """In words, and as steps."""
-        return "ranges" if self.features.ranges else "as given", self.features.ranges
+        steps = self.features.ranges
+        return "as given" if all(isinstance(own, Selection) for own in steps) else "ranges", steps
 
     @property
     def class_factors(self) -> Floats | None:
@@ -77,63 +83,96 @@ class Svm(Learner):
         machines = converged_machines(solutions)
         return calibrated(problem, machines, margins, method.name, self.scaling()[1], workers)
 
+    def most_rows(self, fitted: Fitted) -> float:
+        (block,) = _member_of(fitted).machines.blocks
+        coefficients = block.coefficients
+        n_vectors = np.bincount(
+            coefficients.machine_of_value[coefficients.values != 0], minlength=1
+        )
+        return _MOST_VECTORS * len(fitted.log_proba) / max(n_vectors.max(), 1)
+
+    def extended(self, fitted: Fitted, sample: Task, whole: Task) -> Fitted:
+        member, data, workers = _member_of(fitted), whole.problem.data, whole.workers
+        assert member.decoder is not None
+        (block,), places = member.machines.blocks, data.places_of(sample.problem.data)
+        rows, log_proba = member.scaled(whole.raw), np.empty((len(data), data.n_classes))
+        log_proba[places] = fitted.log_proba
+        parts = [(np.arange(len(data)), member.machines)]
+        if data.groups is not None:  # the other rows of a group in the sample are not unseen
+            problem = replace(self.posed(sample.problem, rows), kernels=[block.kernel])
+            trainer, C = solutions_of(problem, workers).trainer, fitted.settings["C"]
+            parts = [
+                (test, trainer.machines(trainer.solve(C, np.isin(places, test))))
+                for _, test in make_splits(data, DEFAULT_FOLDS, problem.seed)
+            ]
+        for samples, machines in parts:
+            if len(unseen := np.setdiff1d(samples, places)):
+                margins = machines.margins_by_blocks(rows[data.rows[unseen]], workers)
+                log_proba[unseen] = by_blocks(member.decoder.log_proba, margins, workers)
+        machines = replace(member.machines, blocks=(replace(block, samples=places[block.samples]),))
+        settings = fitted.settings | {"n_rows": len(places)}
+        return Fitted((replace(member, machines=machines),), log_proba, settings)
+
     def _searched(self, problem: Problem, task: Task, trial: Fitted | None) -> Problem:
         """Only the Gaussian kernel cares enough about gamma to have it searched."""
-        (kernel,) = problem.kernels
-        c_values = Axis.of(_C_VALUES if self.class_factors is None else _BALANCED_C_VALUES)
+        (kernel,), c_values = problem.kernels, self._c_values()
+        if trial is not None:  # more rows bear a larger C, and a narrower kernel
+            near = [C for C in c_values.around(trial.settings["C"], 1) if trial.settings["C"] <= C]
+            c_values = replace(c_values, values=tuple(near), coarse=range(len(near)))
         if not isinstance(kernel, GaussianKernel):
-            if trial is not None:
-                return replace(problem, C=trial.settings["C"])
             gammas = Axis.of([kernel.gamma])
         elif trial is None:
             gammas = Axis.for_gamma_in_an_ensemble(
                 kernel.gamma, problem.data.n_classes, _FIRST_GAMMAS
             )
-        else:  # more rows bear a narrower kernel
-            c_values = Axis.of([trial.settings["C"]])
-            gammas = Axis.of(trial.settings["gamma"] * k for k in (1, 2, 4))
-        seconds = problem.settings.stopping.deadline - time.monotonic()
+        else:
+            gammas = Axis.of(trial.settings["gamma"] * k for k in (1, 2))
+        seconds = _SHARE_OF_SEARCH * (problem.settings.stopping.deadline - time.monotonic())
         search = Search(study_of(problem, _BY_LOG_LOSS), c_values, gammas, False, seconds)
         best = search.run(checks_c=False)
         task.check_time()
-        if best is None:
+        if best is not None:
+            C, gamma = best.C, best.gamma
+        elif any(point.status == Outcome.OUT_OF_TIME.value for point in search.points):
+            if trial is None:
+                raise UnfinishedError(Outcome.OUT_OF_TIME.value)
+            C, gamma = near[-1], gammas.values[0]
+        else:
             raise UnfinishedError("did not converge")
-        return replace(problem, C=best.C, kernels=[replace(kernel, gamma=best.gamma)])
+        return replace(problem, C=C, kernels=[replace(kernel, gamma=gamma)])
+
+    def _c_values(self) -> Axis:
+        return Axis.of(_C_VALUES if self.class_factors is None else _BALANCED_C_VALUES)
 
 
 class Plain(Svm):
-    """The one that is always fitted, so that there is a model however soon time runs out."""
+    """The one that is fitted first, so that there is a model however soon time runs out."""
 
     name = "plain"
     kernel = GaussianKernel
 
     def fit_first(self, task: Task, seconds: float) -> Fitted:
         """By a wider search than the others', for so many seconds, and a fit with no deadline."""
-        rows = scaled_by(task.raw, self.features.ranges)
-        problem = self.posed(task.problem, rows)
+        problem = self.posed(task.problem, scaled_by(task.raw, self.features.ranges))
         max_time = None if math.isinf(seconds) else seconds
         options = SearchOptions(
             None, None, "auto", "global", "auto", max_time, is_for_ensemble=True
         )
         tuning = tune(problem, options)
         cv = TOO_FEW if len(problem.data) < FEWEST_FOR_SPAN else tuning.folds or "auto"
-        scheme = calibration_scheme(cv, rows, problem.targets, problem.data, problem.seed)
+        data = problem.data
+        scheme = calibration_scheme(cv, data.matrix, problem.targets, data, problem.seed)
         kernel = replace(problem.kernels[0], gamma=float(tuning.gamma))
-        self._tuned = replace(problem, C=tuning.C, kernels=[kernel], scheme=scheme)
+        tuned = replace(problem, C=tuning.C, kernels=[kernel], scheme=scheme)
 
-        fit = fit_model(self._tuned, task.workers)
-        assert fit.calibration is not None
-        assert fit.method is not None
-        self.is_guess, self.outcomes = tuning.is_guess, fit.outcomes
-        decoder, margins = fit.calibration.decoder, fit.calibration.held_out.samples.margins
-        member = KernelMember(fit.model.machines, decoder, preparation=self.features.ranges)
-        settings = {"C": tuning.C, "gamma": kernel.gamma, "cv": fit.method.name}
-        return Fitted(member, by_blocks(decoder.log_proba, margins, task.workers), settings)
+        solutions = solutions_of(tuned, task.workers)
+        machines = solutions.trainer.machines(solutions.full)
+        method, margins = held_out_margins(solutions, scheme)
+        self.is_guess, self.outcomes = tuning.is_guess, solutions.trainer.outcomes
+        return calibrated(tuned, machines, margins, method.name, self.features.ranges, task.workers)
 
-    def fit(self, task: Task, trial: Fitted | None) -> Fitted:
-        """On a subsample, for the others to be measured against."""
-        data = task.problem.data.described_by(self._tuned.data.matrix)
-        return self.fit_at(replace(self._tuned, data=data), task.workers)
+    def _c_values(self) -> Axis:
+        return Axis.for_c_in_an_ensemble()
 
 
 class OnNormalScores(Svm):
@@ -201,6 +240,12 @@ class WordsBalanced(OnWords):
         return super().applies() and self.class_factors is not None
 
 
+def _member_of(fitted: Fitted) -> KernelMember:
+    (member,) = fitted.members
+    assert isinstance(member, KernelMember)
+    return member
+
+
 def solutions_of(problem: Problem, workers: Workers) -> Solutions:
     trainer = Trainer(problem.data, problem.kernels[0], problem.code, problem.settings, workers)
     return Solutions(trainer, problem.C)
@@ -232,4 +277,4 @@ def calibrated(
     decoder = problem.decoder.fit(problem.data.held_out(margins, problem.code), workers)
     member = KernelMember(machines, decoder, preparation=preparation)
     settings = {"C": problem.C, "gamma": problem.kernels[0].gamma, "cv": cv}
-    return Fitted(member, by_blocks(decoder.log_proba, margins, workers), settings)
+    return Fitted((member,), by_blocks(decoder.log_proba, margins, workers), settings)

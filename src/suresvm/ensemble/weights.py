@@ -40,6 +40,11 @@ class Weighted:
         weights = fit_scales(scores, held_out, start, _PULL)
         return cls(members, weights, log_loss(_combined(scores, weights), problem.data, some))
 
+    def gain_of(self, fitted: Fitted, problem: Problem) -> float | None:
+        """The share of the loss that it saves the others. None if it is alone."""
+        others = [own for own in self.members if own is not fitted]
+        return 1 - self.loss / max(self.of(others, problem).loss, 1e-300) if others else None
+
     @property
     def log_proba(self) -> Floats:
         return _combined([fitted.log_proba for fitted in self.members], self.weights)
@@ -57,22 +62,30 @@ def log_loss(log_proba: Floats, data: TrainingSet, samples: slice = slice(None))
 def select_by_weight(members: list[Fitted], problem: Problem) -> Weighted:
     """For few rows, where the loss would choose by chance, and the prior must keep its hold."""
     whole = Weighted.of(members, problem)
-    kept = list(compress(members, whole.weights >= _LEAST_SHARE * whole.weights.sum()))
+    is_kept = whole.weights >= _LEAST_SHARE * whole.weights.sum()
+    is_kept[np.argmax(whole.weights * [own.has_kernel for own in members])] = True
+    kept = list(compress(members, is_kept))
     return whole if len(kept) == len(members) else Weighted.of(kept, problem, len(members))
 
 
 def eliminate_backwards(
-    members: list[Fitted], least_gains: Mapping[Fitted, float], problem: Problem
+    members: list[Fitted],
+    least_gains: Mapping[Fitted, float],
+    problem: Problem,
+    needs_kernel: bool = False,
 ) -> Weighted:
     """Drop members, the least useful first, while one saves less than its share of the loss.
 
-    One that is not in `least_gains` stays.
+    One that is not in `least_gains` stays. With `needs_kernel`, so does the last kernel machine.
     """
     kept = Weighted.of(members, problem)
     while len(kept.members) > 1:
         worst, best_without = 0.0, None
         for fitted in filter(least_gains.__contains__, kept.members):
-            without = Weighted.of([own for own in kept.members if own is not fitted], problem)
+            others = [own for own in kept.members if own is not fitted]
+            if needs_kernel and not any(own.has_kernel for own in others):
+                continue
+            without = Weighted.of(others, problem)
             surplus = without.loss - kept.loss - least_gains[fitted] * kept.loss
             if surplus < worst:
                 worst, best_without = surplus, without

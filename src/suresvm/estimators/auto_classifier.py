@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
+from time import monotonic
 from typing import Any, Self
 
 import numpy as np
@@ -32,16 +33,20 @@ from suresvm.runtime import progress
 from suresvm.runtime.arrays import Floats, Integers
 from suresvm.tables.entities import Entities, entity_numbers
 from suresvm.training.entity_search import EntityColumns
+from suresvm.training.problem import seconds_allowed
+
+_LEAST_SHARE_OF_TIME = 0.1
 
 
 @dataclass(kw_only=True, repr=False, eq=False)  # only for `__init__`, which would repeat each name
 class AutoClassifier(DecidingClassifier):
     """A classifier from raw rows to decisions, with no settings needed. It is `suresvm train`.
 
-    It prepares the columns as `TablePreparer` does, fits `AutoSVC`, and with `max_error` or its kin
-    chooses a reject rule as `RejectClassifier` does. Without those, `decide` rejects only broken
-    and novel rows. It also validates by time and by entity, where the table has those. Its
-    arguments are the command's options, and the same data give the same model either way.
+    It prepares the columns as `TablePreparer` does, and fits an ensemble of `AutoSVC`'s kernel
+    machines and of boosted trees. With `max_error` or its kin it chooses a reject rule as
+    `RejectClassifier` does. Without those, `decide` rejects only broken and novel rows. It also
+    validates by time and by entity, where the table has those. Its arguments are the command's
+    options, and the same data give the same model either way.
 
     Parameters
     ----------
@@ -86,13 +91,15 @@ class AutoClassifier(DecidingClassifier):
     order : list of labels, default=None
         The classes from the lowest to the highest, for `code="ordinal"`. None takes that of an
         ordered pandas categorical, or of numbers.
+    trees : bool, default=True
+        Whether boosted trees may join the ensemble. Without them it is `AutoSVC`'s.
     cascade : bool, default=False
         Whether to predict faster, by a `CascadeClassifier`.
     max_disagreement : float, default=0.001
         As in `CascadeClassifier`.
     max_time : float, default=None
-        Seconds for the search; with no search, for the fit. Validation in time or by entity takes
-        half of them.
+        Seconds for the whole fit; but where one SVM is tuned, its last fit comes after them.
+        Validation in time or by entity takes half of them.
     cache_size, n_jobs, device
         As in `SVC`.
     random_state : int or RandomState, default=0
@@ -102,7 +109,7 @@ class AutoClassifier(DecidingClassifier):
     ----------
     estimator_ : Pipeline
         The fitted transformer and classifier. With no option that chooses one SVM,
-        `estimator_[-1]` is the `AutoSVC`.
+        `estimator_[-1]` has the attributes of an `AutoSVC`, such as `members_`.
     metrics_ : dict
         The figures of `suresvm evaluate --json`, on the training rows when they are held out.
     test_metrics_ : dict or None
@@ -177,6 +184,7 @@ class AutoClassifier(DecidingClassifier):
     scoring: str | None = None
     scale: str | None = None
     order: Any = None
+    trees: bool = True
     cascade: bool = False
     max_disagreement: float = 0.001
     max_time: float | None = None
@@ -231,6 +239,7 @@ class AutoClassifier(DecidingClassifier):
         self : AutoClassifier
             The fitted estimator.
         """
+        began = monotonic()
         self._forget()
         options, X = RejectOptions.of(self), indexable(self, raw_rows(X), reset=True)
         prepared = prepare(self, X, y, sample_weight, groups)
@@ -250,7 +259,8 @@ class AutoClassifier(DecidingClassifier):
         column = f" (column {self.target!r})" if self.target else ""
         n_rows, n_classes = len(prepared.trained), len(targets.classes)
         progress.notice(f"Training on {n_rows:,} rows of {n_classes:,} classes{column}.")
-        share_of_time = 1 / 2 ** ((times is not None) + (found is not None))
+        share_of_time = _share_left(self.max_time, monotonic() - began)
+        share_of_time /= 2 ** ((times is not None) + (found is not None))
         if found is None:
             self._calibrate(X, prepared, _held_out_proba(X, prepared, share_of_time))
         else:
@@ -364,6 +374,11 @@ class AutoClassifier(DecidingClassifier):
     @property
     def class_prior_(self) -> Floats:
         return self.estimator_[-1].class_prior_
+
+
+def _share_left(max_time: float | None, preparing: float) -> float:
+    """For training. The checks after it take about as long as the preparation did."""
+    return max(1 - 2 * preparing / seconds_allowed(max_time), _LEAST_SHARE_OF_TIME)
 
 
 def _held_out_proba(X: Any, prepared: Prepared, share_of_time: float) -> Floats:

@@ -1,10 +1,12 @@
 """An ensemble of SVMs that needs no settings."""
 
+from dataclasses import asdict
 from typing import Any, Self
 
 import numpy as np
 
 from suresvm.ensemble.fit import fit_ensemble
+from suresvm.ensemble.selection import SUMMARY_KEYS
 from suresvm.estimators import inputs
 from suresvm.estimators.base import ModelClassifier
 from suresvm.estimators.fit_warnings import warn_of_guess, warn_of_shortfall, warn_unless_converged
@@ -13,26 +15,24 @@ from suresvm.model.predictor import Model
 from suresvm.parallel.threads import Workers
 from suresvm.runtime.arguments import check_choice, check_n_jobs
 from suresvm.runtime.arrays import Matrix, dense_if_full, is_sparse
+from suresvm.tables.tree_features import TreeFeatures
 from suresvm.training.calibration import shortfall
-
-_OF_A_MEMBER = (
-    *("name", "kernel", "scaling", "balanced", "C", "gamma", "cv", "log_loss", "weight", "status"),
-)
 
 
 class AutoSVC(ModelClassifier):
-    """An ensemble of SVMs that needs no settings, for numbers in any units.
+    """An ensemble of kernel machines that needs no settings, for numbers in any units.
 
-    It tunes SVMs with several scalings and kernels, drops those that add too little, and combines
-    the rest: `p = softmax(sum of weight * log p)`. The weights are fitted on held-out
-    probabilities, which are what a model would say of a training row had it not seen it. The
-    plain member is always tried: the "rbf" kernel on features in [0, 1].
+    It tunes SVMs with several scalings and kernels, and on many noisy rows kernel logistic
+    regression too. It drops those that add too little, and combines the rest:
+    `p = softmax(sum of weight * log p)`. The weights are fitted on held-out probabilities, which
+    are what a model would say of a training row had it not seen it. The plain member is always
+    tried: the "rbf" kernel on features in [0, 1].
 
     Parameters
     ----------
     max_time : float, default=None
         Seconds for the whole fit. Members that do not finish are left out, but one fit of the plain
-        member is always completed.
+        member is always completed: on large data, on a sample.
     prescaled : bool, default=False
         Whether the plain member is to take the features as they are, and not each in [0, 1].
     cache_size : float, default=None
@@ -48,13 +48,15 @@ class AutoSVC(ModelClassifier):
     ----------
     members_ : list of dict
         For each member tried, its "name", "kernel", "scaling", "C", "gamma", whether its classes
-        were "balanced", the "cv" that gave its held-out values, their "log_loss", its "weight", and
-        its "status": "kept", or why not. A figure that was never found is None.
+        were "balanced", the "cv" that gave its held-out values, their "log_loss", its "weight", its
+        "gain" (the share of the other members' loss that it saves), and its "status": "kept", or
+        why not. "n_trees" is for trees, and "n_rows" for an SVM that could afford only a sample. A
+        figure that does not apply, or was never found, is None.
     best_score_ : float
         The ensemble's held-out log-loss, negated so that higher is better. A model that version 0.2
         saved lacks it.
     feature_importances_ : ndarray of shape (n_features,)
-        Each feature's share of how far the margins move when one is shuffled, in the member with
+        Each feature's share of how far the margins move when one is shuffled, in a member with
         learned length scales. NaN where there is none: for the rarer features of sparse rows, or if
         time ran out.
     held_out_proba_ : ndarray of shape (n_samples, n_classes)
@@ -132,7 +134,8 @@ class AutoSVC(ModelClassifier):
         )
         options, seed = options_of(svc), inputs.seed_of(self.random_state)
         with Workers(check_n_jobs(self.n_jobs)) as workers:
-            ensemble = fit_ensemble(options, rows, targets, seed, bool(self.prescaled), workers)
+            is_prescaled, for_trees = bool(self.prescaled), self._tree_features()
+            ensemble = fit_ensemble(options, rows, targets, seed, is_prescaled, for_trees, workers)
             losses = shortfall(np.asarray, ensemble.held_out.samples, workers)
         warn_of_guess(ensemble.is_guess)
         warn_unless_converged(ensemble.outcomes)
@@ -144,9 +147,46 @@ class AutoSVC(ModelClassifier):
         self.kernel_model_, self.classes_ = ensemble.model, ensemble.model.classes
         return self
 
+    def _tree_features(self) -> TreeFeatures | None:
+        return None
+
     def _from_model(self, model: Model) -> None:
         for member in self.members_:
-            inputs.require_keys(member, _OF_A_MEMBER)
+            inputs.require_keys(member, SUMMARY_KEYS)
+        super()._from_model(model)
+
+
+class AutoEnsemble(AutoSVC):
+    """`AutoSVC` with boosted trees among its members, for the rows that `AutoClassifier` prepares.
+
+    `tree_features` has the fields of a `TreeFeatures`. The rest is as in `AutoSVC`.
+    """
+
+    prescaled = True
+
+    def __init__(
+        self,
+        *,
+        tree_features: dict[str, tuple[int, ...]] | None = None,
+        max_time: float | None = None,
+        cache_size: float | None = None,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        device: str = "cpu",
+    ) -> None:
+        self.tree_features = tree_features
+        self.max_time = max_time
+        self.cache_size = cache_size
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.device = device
+
+    def _tree_features(self) -> TreeFeatures:
+        return TreeFeatures(**self.tree_features or {})
+
+    def _from_model(self, model: Model) -> None:
+        if self.tree_features is not None:
+            inputs.require_keys(self.tree_features, asdict(TreeFeatures()))
         super()._from_model(model)
 
 

@@ -18,6 +18,7 @@ from suresvm.tables.columns.numbers import NumberColumn
 from suresvm.tables.columns.text import TextColumn
 from suresvm.tables.entities import entity_numbers, is_named_as_entity
 from suresvm.tables.inference import as_names
+from suresvm.tables.tree_features import TreeFeatures
 from suresvm.training.entity_search import (
     Candidate,
     EntityColumns,
@@ -36,7 +37,8 @@ def entity_columns(options: Options, prepared: Prepared, time: str | None) -> En
         return None
     encoding = prepared.pipeline[0].table_encoding_
     places = {name: k for k, name in enumerate(fitted)}
-    frame, owners, candidates = prepared.columns, encoding.column_of_feature, []
+    measured = TreeFeatures.of(encoding).for_kernels(encoding.n_features)
+    frame, owners, candidates = prepared.columns, encoding.column_of_feature[measured], []
     for name, cells in frame.iloc[prepared.trained].items():
         column, own = fitted.get(name), owners == places.get(name, -1)
         may_name = column is None or type(column) in (NumberColumn, CategoryColumn)
@@ -45,7 +47,10 @@ def entity_columns(options: Options, prepared: Prepared, time: str | None) -> En
             with suppress(ValueError):  # a column that is no feature may hold lists
                 candidates.append(Candidate.of(name, cells, own))
     labels = prepared.targets.labels[prepared.trained]
-    return find_entity_columns(list(filter(None, candidates)), prepared.features, labels)
+    features = prepared.features
+    if len(measured) < encoding.n_features:
+        features = features[:, measured]
+    return find_entity_columns(list(filter(None, candidates)), features, labels)
 
 
 def prepare_by_entity(

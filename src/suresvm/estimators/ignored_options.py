@@ -36,6 +36,8 @@ def warn_of_ignored(options: Options, prepared: Prepared) -> None:
     if not options.cascade:
         reasons["max_disagreement"] = "it is only for a cascade"
     choosing = [name for name in CHOOSING_ONE_SVM if getattr(options, name) is not None]
+    if choosing:
+        reasons["trees"] = f"{choosing[0]} chooses one SVM, which has none"
     if choosing and set(choosing) <= set(reasons):
         reasons[choosing[-1]] += ". Even so, it means one SVM in place of the automatic choice"
     for name, argument in inspect.signature(type(options)).parameters.items():

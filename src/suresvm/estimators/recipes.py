@@ -11,7 +11,7 @@ from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, StandardScaler
 
 from suresvm.estimators import inputs
 from suresvm.estimators.auto_classifier import AutoClassifier
-from suresvm.estimators.auto_svc import AutoSVC
+from suresvm.estimators.auto_svc import AutoEnsemble, AutoSVC
 from suresvm.estimators.base import SavedClassifier, refusal_to_save
 from suresvm.estimators.cascade import CascadeClassifier
 from suresvm.estimators.concavity_contour import ConcavityContour
@@ -25,7 +25,7 @@ from suresvm.modelfile.schema import Recipe
 
 _OURS = (
     *(AutoClassifier, AutoSVC, SVC, TunedSVC, Mixture, CascadeClassifier, RejectClassifier),
-    *(TablePreparer, ConcavityContour),
+    *(AutoEnsemble, TablePreparer, ConcavityContour),
 )
 # scikit-learn's, with the arguments and attributes that they need. Its versions differ in others.
 _THEIRS: dict[type, tuple[tuple[str, ...], tuple[str, ...]]] = {

@@ -17,6 +17,7 @@ from suresvm.tables.encoding import Step, TableEncoding
 from suresvm.tables.frames import has_sparse_columns
 from suresvm.tables.inference import ColumnSpec, as_names, declared_types, infer_encoding
 from suresvm.tables.scaling import NormalScores, PartScaling, Scaler, Scaling, report_outliers
+from suresvm.tables.tree_features import TreeFeatures, with_tree_features
 
 _SCALES = ("auto", "minmax", "robust", "standard", "normal", "shared", "none")
 
@@ -64,6 +65,9 @@ class TablePreparer(TransformerMixin, BaseEstimator):
     column_types : dict, default=None
         By column, its type: "numeric", "categorical", "dates" or "text". It is another way to
         give those four lists.
+    for_trees : bool, default=False
+        Whether to add what the trees of `AutoClassifier` need: a missing indicator for each column
+        with gaps, and codes for the categories if a column has many. They would mislead a kernel.
 
     Attributes
     ----------
@@ -102,6 +106,7 @@ class TablePreparer(TransformerMixin, BaseEstimator):
         numeric: Sequence[str] = (),
         day_first: bool | None = None,
         column_types: Mapping[str, str] | None = None,
+        for_trees: bool = False,
     ) -> None:
         self.scale = scale
         self.identifiers = identifiers
@@ -116,6 +121,7 @@ class TablePreparer(TransformerMixin, BaseEstimator):
         self.numeric = numeric
         self.day_first = day_first
         self.column_types = column_types
+        self.for_trees = for_trees
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -143,10 +149,15 @@ class TablePreparer(TransformerMixin, BaseEstimator):
         if method == "auto":
             method = "shared" if are_images(X) else "robust"
         encoding = replace(infer_encoding(X, self._spec(y), y), zero_based=bool(self.zero_based))
+        if self.for_trees:
+            encoding = with_tree_features(encoding, X)
         rows = self._encoded(encoding, X)
         scaling: Scaler
         if not is_sparse(rows):
             scaling = _dense_scaling(method, rows, encoding.feature_names)
+            if isinstance(scaling, Scaling):
+                codes = list(TreeFeatures.of(encoding).codes)
+                scaling.offset[codes], scaling.spread[codes] = 0, 1
         elif encoding.is_sparse and not has_sparse_columns(X):
             scaling = _scaling_of_measurements(method, rows, encoding)
         else:

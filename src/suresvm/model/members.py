@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from suresvm.decoders.base import Decoder
+from suresvm.decoders.base import Decoder, log_softmax
 from suresvm.model.machines import Machines
+from suresvm.model.tree_inputs import TreeInputs
+from suresvm.model.trees import Trees
 from suresvm.runtime.arrays import Floats, Matrix
 from suresvm.tables.scaling import Scaler, scaled_by
 
@@ -90,5 +92,21 @@ class KernelMember(Member):
         return self.machines.rows_per_block
 
 
-BY_NAME: dict[str, type[Member]] = {"kernel": KernelMember}
+@dataclass(frozen=True, eq=False)
+class TreeMember(Member):
+    """Boosted trees: the softmax of each class's sum of leaves."""
+
+    inputs: TreeInputs
+    trees: Trees
+
+    def log_proba(self, rows: Matrix) -> Floats:
+        return log_softmax(self.trees.scores(self.inputs.apply(self.scaled(rows))))
+
+    def check_matches(self, n_features: int, n_classes: int) -> None:
+        self.inputs.check_takes(n_features)
+        if self.trees.n_classes != n_classes or self.trees.features.max() >= self.inputs.width:
+            raise ValueError("The trees do not match the classes or the features.")
+
+
+BY_NAME: dict[str, type[Member]] = {"kernel": KernelMember, "trees": TreeMember}
 """The kinds that a model file can hold."""

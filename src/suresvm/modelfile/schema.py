@@ -25,6 +25,8 @@ from suresvm.model.first_stage import FirstStage, Projection, Units
 from suresvm.model.machines import KernelBlock, Machines, SupportRows
 from suresvm.model.predictor import Model, TrainingFile
 from suresvm.model.temperature import Temperature
+from suresvm.model.tree_inputs import TargetStatistics, TreeInputs
+from suresvm.model.trees import Trees
 from suresvm.modelfile.errors import UnknownPartError
 from suresvm.rejection.conformal import ConformalScores
 from suresvm.rejection.rule import Certificate, Estimate, RejectRule
@@ -51,6 +53,9 @@ _FIXED_TYPES: dict[str, type] = {
     "coefficients": Coefficients,
     "sigmoids": decoders.Sigmoids,
     "support rows": SupportRows,
+    "trees": Trees,
+    "tree inputs": TreeInputs,
+    "target statistics": TargetStatistics,
     "first stage": FirstStage,
     "units": Units,
     "projection": Projection,

@@ -36,7 +36,12 @@ def invert_upper(u: Floats) -> None:
     invert_upper(top)
     invert_upper(bottom)
     _multiply(b"R", -1, top, corner)
-    _multiply(b"L", 1, bottom, corner)
+    multiply_by_upper(corner, bottom)
+
+
+def multiply_by_upper(b: Floats, u: Floats) -> None:
+    """Replace `b` by `b @ u`, at half the cost."""
+    _multiply(b"L", 1, u, b)
 
 
 def _multiply(side: bytes, factor: float, u: Floats, b: Floats) -> None:

@@ -67,3 +67,37 @@ def weighted_differences(by_feature: Floats, weights: Floats, totals: Floats) ->
             for j in range(i):
                 total += row[j] * abs(x[i] - x[j])
             totals[feature] += total
+
+
+@jit_reordered
+def weighted_distances(by_row: Floats, by_feature: Floats, weights: Floats, totals: Floats) -> None:
+    """For each feature, the sum over all points x and z of weights[i, j] |x_i - z_j|."""
+    for i in range(len(by_row)):
+        row = weights[i]
+        for feature in range(len(by_feature)):
+            x, z, total = by_row[i, feature], by_feature[feature], row[0] - row[0]
+            for j in range(len(row)):
+                total += row[j] * abs(x - z[j])
+            totals[feature] += total
+
+
+@jit
+def add_leaves(
+    inputs: Floats,
+    nodes: tuple[Integers, Floats, Integers, Floats],
+    trees: tuple[Integers, Integers, Integers],
+    scores: Floats,
+) -> None:
+    """See `Trees`. All rows take each step together, so that their loads overlap."""
+    features, thresholds, left, values = nodes
+    roots, depths, classes = trees
+    at = np.empty(len(inputs), np.uint32)  # unsigned: no wrap-around
+    for tree in range(len(roots)):
+        for i in range(len(at)):
+            at[i] = roots[tree]
+        for _ in range(depths[tree]):
+            for i in range(len(at)):
+                node = at[i]
+                at[i] = left[node] + (inputs[i, np.uint32(features[node])] > thresholds[node])
+        for i in range(len(at)):
+            scores[i, classes[tree]] += values[at[i]]

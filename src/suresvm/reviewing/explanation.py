@@ -49,8 +49,8 @@ class Explanation:
     probability, rival_probability : float or None
         Their probabilities. None for a model with `probability=False`.
     log_odds : float
-        Of the prediction against the rival, by the binary SVMs; if they only vote, its lead in
-        votes. It is `total_for + total_against`, plus what the intercepts and the far rows add.
+        Of the prediction against the rival; if the binary SVMs only vote, its lead in votes. It is
+        `total_for + total_against`, plus what the intercepts, the far rows and any trees add.
     supporting, opposing : list of Influence
         The support vectors that weigh most for and against the answer, the heaviest first.
     total_for, total_against : float
@@ -94,7 +94,14 @@ def explain_row(
 
     order = np.argsort(-np.abs(weights.values), kind="stable")
     is_for, is_against = weights.values > 0, weights.values < 0
-    supporting, opposing = order[is_for[order]][:top], order[is_against[order]][:top]
+    supporting, opposing = order[is_for[order]], order[is_against[order]]
+    if (
+        model.is_log_pool
+    ):  # a landmark speaks for the rows around it, whose label may not be its own
+        possible = possible_labels(model, weights.samples)
+        supporting = supporting[np.delete(possible[supporting], rival, axis=1).any(axis=1)]
+        opposing = opposing[np.delete(possible[opposing], answer, axis=1).any(axis=1)]
+    supporting, opposing = supporting[:top], opposing[:top]
     training = training if model.takes_features else None  # or else its vectors are row numbers
     listed = _influences(model, weights, np.concatenate([supporting, opposing]), training)
     return Explanation(
@@ -107,7 +114,8 @@ def explain_row(
         opposing=listed[len(supporting) :],
         total_for=float(weights.values[is_for].sum()),
         total_against=float(weights.values[is_against].sum()),
-        notes=_notes_on_answer(model, row, listed) + _notes_on_rows(model, listed, training),
+        notes=_notes_on_answer(model, row, listed, weights)
+        + _notes_on_rows(model, listed, training),
     )
 
 
@@ -141,14 +149,19 @@ def _influences(
     return list(map(influence, samples, possible, values))
 
 
-def _notes_on_answer(model: Model, row: Matrix, listed: list[Influence]) -> list[str]:
+def _notes_on_answer(
+    model: Model, row: Matrix, listed: list[Influence], weights: Weights
+) -> list[str]:
     notes = []
     if not listed:
         notes.append("No training row has any weight: the row is equally far from all of them.")
     if not model.is_calibrated:
         notes.append("This model only votes, so the weights are in votes, not log-odds.")
     if len(model.kernel_members) < len(model.members):
-        notes.append("The weights and log-odds leave out the members that have no support vectors.")
+        notes.append(
+            f"Boosted trees give {weights.from_trees:+.2f} of the log-odds. They hold no training "
+            "rows, so the weights are those of the kernel machines alone."
+        )
     if model.first_stage is not None:
         early = model.first_stage.log_proba(model.members[model.reference].scaled(row))
         if not np.isnan(early).any():

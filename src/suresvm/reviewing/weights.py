@@ -37,6 +37,8 @@ class Weights:
     values: Floats
     log_odds: float
     """Of machines that only vote, the lead in votes."""
+    from_trees: float
+    """Their part of the log-odds."""
 
 
 def weigh(model: Model, row: Matrix, answer: int, rival: int) -> Weights:
@@ -67,7 +69,13 @@ def weigh(model: Model, row: Matrix, answer: int, rival: int) -> Weights:
             values.append(_weights_in(block, own_row, slopes))
     distinct, positions = np.unique(np.concatenate(samples), return_inverse=True)
     (log_odds,) = ensemble.log_odds([way.log_proba(1) for way in ways])
-    return Weights(distinct, np.bincount(positions, np.concatenate(values)), float(log_odds))
+    from_trees = sum(
+        member.weight * float(np.subtract(*member.log_proba(row)[0, [answer, rival]]))
+        for member in model.members
+        if not isinstance(member, KernelMember)
+    )
+    by_sample = np.bincount(positions, np.concatenate(values))
+    return Weights(distinct, by_sample, float(log_odds) + from_trees, from_trees)
 
 
 def _weights_in(block: KernelBlock, row: Matrix, slopes: Floats) -> Floats:

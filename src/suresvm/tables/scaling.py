@@ -205,11 +205,8 @@ class PartScaling:
     """If so, the result is sparse, and the other features are in it as they were."""
 
     def __post_init__(self) -> None:
-        if not (
-            self.features.dtype.kind == "i"
-            and self.features.shape == (self.scaling.n_features,)
-            and (np.diff(self.features, prepend=-1, append=self.n_inputs) > 0).all()
-        ):
+        is_for_them = self.features.shape == (self.scaling.n_features,)
+        if not (is_for_them and are_positions(self.features, self.n_inputs)):
             raise ValueError("The scaling does not match the features that it is for.")
 
     @property
@@ -227,7 +224,73 @@ class PartScaling:
         return rest + csr_array((own.data, (own.row, self.features[own.col])), rest.shape)
 
 
-Scaler = Scaling | NormalScores | PartScaling
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """Leaves out some features. Sparse rows stay sparse."""
+
+    name: ClassVar[str] = "selection"
+
+    n_inputs: int
+    features: Integers
+    """Those that it keeps, ascending."""
+
+    def __post_init__(self) -> None:
+        if not are_positions(self.features, self.n_inputs):
+            raise ValueError("The selection does not match its features.")
+
+    @property
+    def n_features(self) -> int:
+        return len(self.features)
+
+    def apply(self, rows: Matrix) -> Matrix:
+        return rows[:, self.features] if is_sparse(rows) else rows.take(self.features, axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class Residuals:
+    """Adds features: how far each of the `targets` lies from a line through its `sources`."""
+
+    name: ClassVar[str] = "residuals"
+
+    n_inputs: int
+    targets: Integers
+    sources: Integers
+    slopes: Floats
+    intercepts: Floats
+    units: Floats
+    """A residual is a whole number of these, so that errors of rounding become no feature."""
+
+    def __post_init__(self) -> None:
+        pairs, lines = (self.targets, self.sources), (self.slopes, self.intercepts, self.units)
+        if not (
+            {own.shape for own in (*pairs, *lines)} == {(self.units.size,)}
+            and all(own.dtype.kind == "i" for own in pairs)
+            and are_positions(np.union1d(*pairs), self.n_inputs)
+            and self.units.all()
+        ):
+            raise ValueError("The residuals do not match their features.")
+
+    @property
+    def n_features(self) -> int:
+        return self.n_inputs + len(self.units)
+
+    def apply(self, rows: Matrix) -> Matrix:
+        targets, sources = (to_dense(rows[:, own]) for own in (self.targets, self.sources))
+        residuals = np.rint((targets - sources * self.slopes - self.intercepts) / self.units)
+        if not is_sparse(rows):
+            return np.hstack([rows, residuals])
+        from scipy.sparse import csr_array, hstack
+
+        return hstack([csr_array(rows), csr_array(residuals)], format="csr")
+
+
+def are_positions(features: Integers, n_features: int) -> bool:
+    """Whether they ascend, and are among so many."""
+    is_list = features.dtype.kind == "i" and features.ndim == 1
+    return is_list and bool((np.diff(features, prepend=-1, append=n_features) > 0).all())
+
+
+Scaler = Scaling | NormalScores | PartScaling | Selection | Residuals
 """A step from numbers to numbers. Each takes `n_inputs` features, and gives `n_features`.
 
 A model file holds any of these, under its `name`.

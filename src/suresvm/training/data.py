@@ -115,6 +115,20 @@ class TrainingSet:
         wanted = np.maximum(np.diff(self.class_starts) * size // len(self), _FEWEST_A_CLASS)
         return np.arange(len(self)) - self.class_starts[self.labels] < wanted[self.labels]
 
+    def sample(self, size: int) -> Self:
+        """A `subsample` that has all the duplicates of its samples, so the rest are unseen."""
+
+        def with_duplicates(n_drawn: int) -> Mask:
+            return np.isin(self.representatives, self.representatives[self.subsample(n_drawn)])
+
+        kept = with_duplicates(size * self.subsample(size).sum() // with_duplicates(size).sum())
+        renumbered = (kept.cumsum() - 1)[self.representatives[kept]]
+        return replace(self.select(kept), inherited_representatives=renumbered)
+
+    def places_of(self, sample: Self) -> Integers:
+        """Which of its samples are those of this `sample` of them."""
+        return self.sample_of_row[sample.rows]
+
     def described_by(self, matrix: Matrix, boosts: Floats | None = None) -> Self:
         """The same samples and duplicates, and so the same folds, with other features."""
         return replace(

@@ -50,6 +50,6 @@ def _contents(model: "Model") -> str:
     contents = f"{counted(n_rows, 'training row')} as support vectors"
     if model.entities is not None:
         contents += f", the {len(model.entities.names):,} values of {model.entities.column!r}"
-    if n_names := sum(len(column.categories) for column in table_of(model).categorical):
+    if n_names := sum(len(own.coded or own.categories) for own in table_of(model).categorical):
         contents += f", and {counted(n_names, 'category name')}"
     return contents

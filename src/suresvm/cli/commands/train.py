@@ -72,8 +72,7 @@ def train(
         float | None,
         Option(
             metavar="SECONDS",
-            help="Stop the search for a model after about this long, and take the best so far. "
-            "With no search, it limits the fit.",
+            help="Train for about this long at most, and take the best model so far.",
             show_default="no limit",
         ),
     ] = None,
@@ -101,9 +100,9 @@ def train(
     """Train a model on a data file, and save it.
 
     DATA has one example a row, with its label in the last column. Only -o is needed: train tries
-    several kinds of SVM (support vector machine), and keeps an ensemble (a weighted average) of
-    those that give the best probabilities. With --max-error the model also rejects the rows that it
-    is unsure of, for a person to decide.
+    several kinds of SVM (support vector machine) and boosted trees, and keeps an ensemble (a
+    weighted average) of those that give the best probabilities. With --max-error the model also
+    rejects the rows that it is unsure of, for a person to decide.
     """
     import numpy as np
 

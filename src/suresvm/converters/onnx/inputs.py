@@ -20,7 +20,7 @@ from suresvm.model.predictor import Model
 from suresvm.runtime.arrays import Array
 from suresvm.tables.cells import MISSING_WORDS, number_of
 from suresvm.tables.columns.base import Cell, Column
-from suresvm.tables.columns.categories import CategoryColumn
+from suresvm.tables.columns.categories import CODE_STEP, CategoryColumn
 from suresvm.tables.columns.numbers import NumberColumn
 from suresvm.tables.encoding import NumberedColumns, TableEncoding
 from suresvm.tables.entities import Entities
@@ -32,9 +32,17 @@ _NUMBERS, _STRINGS = np.dtype(np.float64), np.dtype(object)
 
 def one_hot(column: CategoryColumn, cells: Tensor) -> Tensor:
     """Rows x features, from rows x 1."""
+    found = _positions(column, cells, len(column.categories))  # the others' feature, if any
+    indicators = found.equals(np.arange(column.n_indicators)).astype(np.float64)
+    if not column.coded:
+        return indicators
+    steps = (_positions(column.unpooled, cells, -1) + 1).astype(np.float64) * CODE_STEP
+    return concatenate([indicators, steps.apply("Mod", 1, fmod=1)], axis=1)
+
+
+def _positions(column: CategoryColumn, cells: Tensor, default: int) -> Tensor:
     positions = {word: at for word in _known(column) if (at := column.position_of(word)) >= 0}
-    found = _looked_up(cells, positions, len(column.categories))  # the others' feature, if any
-    return found.equals(np.arange(len(column.feature_names))).astype(np.float64)
+    return _looked_up(cells, positions, default)
 
 
 def judged(column: CategoryColumn, cells: Tensor) -> Tensor:

@@ -22,11 +22,12 @@ from suresvm.converters.onnx.tensor import (
     nan_unless_finite,
     where,
 )
+from suresvm.converters.onnx.trees import log_proba_of_trees
 from suresvm.kernels.coefficients import Coefficients
 from suresvm.kernels.gaussian import LOWEST_EXPONENT
 from suresvm.model.first_stage import FirstStage
 from suresvm.model.machines import Machines
-from suresvm.model.members import KernelMember
+from suresvm.model.members import KernelMember, TreeMember
 from suresvm.model.predictor import Model
 from suresvm.runtime.arrays import Integers
 
@@ -109,6 +110,9 @@ def votes(model: Model, rows: Tensor) -> Tensor:
 def _combined(model: Model, rows: Tensor, with_similarity: bool) -> tuple[Tensor, Tensor | None]:
     weighted, similarity = [], None
     for member in model.members:
+        if isinstance(member, TreeMember):
+            weighted.append((member.weight, log_proba_of_trees(member, rows)))
+            continue
         if not isinstance(member, KernelMember):
             raise refusal(f"the member {type(member).__name__}")
         is_reference = member is model.members[model.reference]
@@ -140,6 +144,7 @@ def _log_proba(member: KernelMember, margins: Tensor) -> Tensor:
 
 def _rows_a_block(model: Model) -> int:
     widths = [model.n_features, len(model.classes) ** 2]
+    widths += [len(own.trees.roots) for own in model.members if isinstance(own, TreeMember)]
     for member in model.kernel_members:
         widths.append(len(member.machines.bias))
         widths += [len(block.samples) for block in member.machines.blocks]

@@ -8,7 +8,7 @@ from suresvm.converters.onnx.graph import refusal
 from suresvm.converters.onnx.tensor import Tensor, concatenate, where
 from suresvm.runtime.arrays import Floats
 from suresvm.tables.encoding import Step
-from suresvm.tables.scaling import NormalScores, PartScaling, Scaler, Scaling
+from suresvm.tables.scaling import NormalScores, PartScaling, Residuals, Scaler, Scaling, Selection
 
 
 def scaled_by(rows: Tensor, steps: Sequence[Step]) -> Tensor:
@@ -19,6 +19,10 @@ def scaled_by(rows: Tensor, steps: Sequence[Step]) -> Tensor:
             rows = _normal_scores(step, rows)
         elif isinstance(step, PartScaling):
             rows = _partly_scaled(step, rows)
+        elif isinstance(step, Selection):
+            rows = rows.take(step.features, axis=1)
+        elif isinstance(step, Residuals):
+            rows = _with_residuals(step, rows)
         elif isinstance(step, Scaler):
             raise refusal(f"the scaling {type(step).__name__}")
         else:
@@ -38,6 +42,12 @@ def _partly_scaled(part: PartScaling, rows: Tensor) -> Tensor:
     order = np.arange(part.n_inputs)
     order[part.features] = part.n_inputs + np.arange(len(part.features))
     return concatenate([rows, scaled], axis=1).take(order, axis=1)
+
+
+def _with_residuals(step: Residuals, rows: Tensor) -> Tensor:
+    targets, sources = (rows.take(own, axis=1) for own in (step.targets, step.sources))
+    residuals = (targets - sources * step.slopes - step.intercepts) / step.units
+    return concatenate([rows, residuals.apply("Round")], axis=1)
 
 
 def _normal_scores(knots: NormalScores, rows: Tensor) -> Tensor:

@@ -28,7 +28,7 @@ ADDED_ARGUMENTS: dict[str, Values] = {
     "ConcavityContour": {"clean": False},
     "TablePreparer": {
         **{"sparse": False, "enrich": False, "day_first": None, "column_types": None},
-        **{"dates": (), "text": (), "numeric": ()},
+        **{"dates": (), "text": (), "numeric": (), "for_trees": False},
     },
 }
 """By estimator, the values that do what it did before it had the argument."""
@@ -102,8 +102,10 @@ def typed_column(values: Values, is_marked: bool) -> tuple[str, Values]:
     """One type held both numbers and categories."""
     categories, fill = values.pop("categories"), values.pop("fill")
     if categories == ():
-        return "column numeric", values | {"fill": fill, "marks_missing": is_marked}
-    return "column categorical", values | {"categories": categories, "has_other": is_marked}
+        own = {"fill": fill, "marks_missing": is_marked, "mark_is_for_trees": False}
+        return "column numeric", values | own
+    own = {"categories": categories, "has_other": is_marked, "coded": ()}
+    return "column categorical", values | own
 
 
 def upgraded(model: Model, recipe: Recipe, manifest: Json, reader: Reader) -> tuple[Model, Recipe]:
@@ -131,7 +133,8 @@ def upgraded(model: Model, recipe: Recipe, manifest: Json, reader: Reader) -> tu
 def drop_search(attributes: Values) -> None:
     for key in SEARCH_KEYS:
         del attributes[key]
-    attributes["members_"] = [{"cv": None} | member for member in attributes["members_"]]
+    unknown = dict.fromkeys(("cv", "n_trees", "n_rows", "gain"))
+    attributes["members_"] = [unknown | own for own in attributes["members_"]]
 
 
 def _without_idle_member(model: Model) -> Model:

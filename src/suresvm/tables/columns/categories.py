@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -19,6 +19,10 @@ MOST_CATEGORIES = 1000
 # Among many categories, one of fewer rows can teach little, and together they show what to make of
 # a new one.
 _MANY_CATEGORIES, FEWEST_OF_CATEGORY = 20, 3
+# A code is a whole number of these, below 1: exact even in float32, and never clipped. The step
+# from one to the next is odd, so all differ; and long, or their rows would seem near duplicates.
+CODE_UNIT = 2.0**-24
+CODE_STEP = 10_368_889 * CODE_UNIT
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,9 @@ class CategoryColumn(Column):
     """One 0/1 feature each."""
     has_other: bool = False
     """Whether one more feature marks any other category."""
+    coded: tuple[str, ...] = ()
+    """If given, all categories, rare ones too. A last feature has a code for each, for trees.
+    An unknown one has the code 0."""
 
     def __post_init__(self) -> None:
         if not self.categories:
@@ -89,9 +96,22 @@ class CategoryColumn(Column):
             raise UnusableColumnError("has only rare categories")
         return type(self)(self.name, tuple(self.categories[k] for k in kept), has_other=True)
 
+    def with_codes(self, cells: Any) -> Self:
+        categories = _distinct(*to_words(cells), are_declared=cells.dtype.name == "category")
+        return replace(self, coded=tuple(categories))
+
+    @cached_property
+    def unpooled(self) -> "CategoryColumn":
+        """A category's code follows from its position here."""
+        return CategoryColumn(self.name, self.coded)
+
+    @property
+    def n_indicators(self) -> int:
+        return len(self.categories) + self.has_other
+
     @property
     def feature_names(self) -> list[str]:
-        words = [*self.categories, "(other)"] if self.has_other else self.categories
+        words = [*self.categories, *["(other)"] * self.has_other, *["(code)"] * bool(self.coded)]
         return [f"{self.name}={word}" for word in words]
 
     @property
@@ -119,25 +139,41 @@ class CategoryColumn(Column):
         return exact, {fold(category).strip("'"): k for category, k in exact.items()}
 
     def encode(self, cells: Any, rows: Any) -> Floats:
-        features = np.arange(len(self.categories) + self.has_other)
-        return np.asarray(self._features_set(cells)[:, None] == features, float)
+        indicators = self._features_set(cells)[:, None] == np.arange(self.n_indicators)
+        return np.hstack([indicators, self._codes_of_cells(cells)], dtype=float)
 
     def encode_sparsely(self, cells: Any, rows: Any) -> Matrix:
-        from scipy.sparse import csr_array
+        from scipy.sparse import csr_array, hstack
 
         features = self._features_set(cells)
         known = np.flatnonzero(features >= 0)
-        shape = (len(features), len(self.categories) + self.has_other)
-        return csr_array((np.ones(len(known)), (known, features[known])), shape)
+        shape = (len(features), self.n_indicators)
+        indicators = csr_array((np.ones(len(known)), (known, features[known])), shape)
+        return hstack([indicators, csr_array(self._codes_of_cells(cells))], format="csr")
 
     def encode_values(self, values: list[Any]) -> list[list[float]]:
         """Without arrays, which take ten times as long."""
         if not PLAIN_TYPES.issuperset(map(type, values)):
             return super().encode_values(values)
-        return list(map(self._indicators, self._features_of_words(map(spell, values))))
+        words = list(map(spell, values))
+        encoded = list(map(self._indicators, self._features_of_words(words)))
+        if self.coded:
+            for features, word in zip(encoded, words, strict=True):
+                features.append(self._code(word))
+        return encoded
+
+    def _codes_of_cells(self, cells: Any) -> Floats:
+        """Cells x 1, or cells x 0 if it has no codes."""
+        if not self.coded:
+            return np.empty((len(cells), 0))
+        words, positions = to_words(cells)
+        return np.array(list(map(self._code, words)))[positions, None]
+
+    def _code(self, word: str) -> float:
+        return (self.unpooled.position_of(word) + 1) * CODE_STEP % 1
 
     def _indicators(self, feature_set: int) -> list[float]:
-        indicators = [0.0] * (len(self.categories) + self.has_other)
+        indicators = [0.0] * self.n_indicators
         if feature_set >= 0:
             indicators[feature_set] = 1.0
         return indicators

@@ -1,0 +1,127 @@
+"""The learner that is a kernel machine with the logistic loss.
+
+The hinge loss learns only which class is likelier, and on noisy data makes most rows support
+vectors. This one learns how much likelier, and keeps a fixed number of rows: its landmarks.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from suresvm.decoders import Softmax
+from suresvm.ensemble import nystrom
+from suresvm.ensemble.bagging import BaggedLearner, Folds
+from suresvm.ensemble.base import Fitted, Task
+from suresvm.ensemble.features import Preparation
+from suresvm.ensemble.importance import permutation_importances
+from suresvm.kernels.coefficients import Coefficients
+from suresvm.kernels.distance import LaplacianKernel
+from suresvm.model.machines import KernelBlock, Machines
+from suresvm.model.members import KernelMember
+from suresvm.parallel.tasks import Allowance
+from suresvm.runtime.arrays import Floats, Integers, blocks
+from suresvm.tables.scaling import Scaling, scaled_by
+
+_MOST_CLASSES = 20
+_ROWS_FOR_SCALES, _LANDMARKS_FOR_SCALES, _SHARE_OF_TIME_FOR_SCALES = 8000, 256, 0.4
+# A fold keeps its kernel values in memory. Beyond these rows, each fold takes others.
+_MOST_ROWS, _MOST_LANDMARKS, _MOST_VALUES = 2**17, 1024, 2**26
+_ROWS_A_LANDMARK = 4
+# Over the penalty that suits it alone: the mean of the folds smooths away some of their variance.
+_PENALTY_OF_A_FOLD = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class _OfFold:
+    member: KernelMember
+    held_out_log_proba: Floats
+    penalty: float
+
+
+@dataclass(frozen=True, eq=False)
+class _Posed:
+    points: Floats
+    """The samples, after the `preparation`."""
+    preparation: Preparation
+    folds: Folds
+
+    def __call__(self, fold: int, allowance: Allowance) -> _OfFold:
+        everyone = nystrom.Rows(self.points, self.folds.labels, self.folds.weights_without(fold))
+        random = np.random.default_rng([self.folds.seed, fold])
+        shuffled = random.permutation(np.flatnonzero(everyone.weights))
+        few, many = (self._most_even(shuffled, size) for size in (_ROWS_FOR_SCALES, _MOST_ROWS))
+        most = len(many) // _ROWS_A_LANDMARK + 1
+        first = self.points[few[: min(_LANDMARKS_FOR_SCALES, most)]]
+        weights, penalty = nystrom.learn_feature_weights(
+            everyone.take(few), first, allowance, _SHARE_OF_TIME_FOR_SCALES
+        )
+        most = min(most, _MOST_LANDMARKS, _MOST_VALUES // len(many))
+        if allowance.share_used() > _SHARE_OF_TIME_FOR_SCALES:
+            most, many = len(first), self._most_even(shuffled, 2 * _ROWS_FOR_SCALES)
+        landmarks = np.sort(few[:most])
+        penalty *= _PENALTY_OF_A_FOLD
+        coefficients = nystrom.fit_coefficients(
+            everyone.take(many), self.points[landmarks], weights, penalty, allowance
+        )
+        member = self._member(landmarks, weights, coefficients, everyone.log_priors)
+        assert member.decoder is not None
+        tested = self.points[self.folds.tested_in(fold)] * weights
+        parts = blocks(len(tested), member.rows_per_block)
+        margins = np.vstack([member.machines.margins(tested[part]) for part in parts])
+        return _OfFold(member, member.decoder.log_proba(margins), penalty)
+
+    def _most_even(self, shuffled: Integers, size: int) -> Integers:
+        """So many of them, of which only the larger classes lose any (case-control sampling).
+
+        Under the logistic loss that shifts the scores only by the log priors, which are known.
+        """
+        labels = self.folds.labels[shuffled]
+        by_class, ranks = np.argsort(labels, kind="stable"), np.empty(len(labels), np.int64)
+        ranks[by_class] = np.arange(len(labels)) - np.searchsorted(
+            labels[by_class], labels[by_class]
+        )
+        return shuffled[np.sort(np.argsort(ranks, kind="stable")[:size])]
+
+    def _member(
+        self, landmarks: Integers, weights: Floats, coefficients: Floats, log_priors: Floats
+    ) -> KernelMember:
+        code = Softmax.own_code(len(log_priors))
+        feeds = np.arange(code.shape[1])[None]
+        by_machine = Coefficients(coefficients @ code / 2, np.array([0, len(landmarks)]), feeds)
+        block = KernelBlock(
+            LaplacianKernel(), self.points[landmarks] * weights, by_machine, landmarks
+        )
+        return KernelMember(
+            Machines(code, (block,), log_priors @ code / 2),
+            Softmax(code=code, scale=1.0),
+            preparation=(*self.preparation, Scaling(np.zeros(len(weights)), 1 / weights)),
+        )
+
+
+class Logistic(BaggedLearner):
+    name = "logistic"
+    n_fits = 4
+    needs_noise = True
+
+    def applies(self) -> bool:
+        features = self.features
+        return features.is_large and not features.are_words and features.n_classes <= _MOST_CLASSES
+
+    def settings(self) -> dict[str, Any]:
+        return {"kernel": LaplacianKernel.name, "scaling": "normal scores", "balanced": False}
+
+    def pose(self, task: Task, folds: Folds) -> _Posed:
+        preparation = self.features.normal_scores_with_residuals
+        points = scaled_by(task.raw[task.problem.data.rows], preparation)
+        return _Posed(points.astype(np.float32), preparation, folds)
+
+    def join(self, task: Task, posed: _Posed, by_fold: list[_OfFold]) -> Fitted:
+        log_proba = np.empty((len(posed.points), posed.folds.n_classes))
+        for fold, own in enumerate(by_fold):
+            log_proba[posed.folds.tested_in(fold)] = own.held_out_log_proba
+        C = float(np.mean([1 / own.penalty for own in by_fold]))
+        return Fitted(tuple(own.member for own in by_fold), log_proba, {"C": C, "cv": "folds"})
+
+    def importances(self, fitted: Fitted, task: Task) -> Floats:
+        return np.mean([permutation_importances(own, task) for own in fitted.members], axis=0)
