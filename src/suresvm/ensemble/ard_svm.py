@@ -18,7 +18,7 @@ from suresvm.ensemble.svms import (
 from suresvm.kernels.distance import LaplacianKernel
 from suresvm.runtime.arrays import Floats
 from suresvm.solver.solution import empty_margins
-from suresvm.tables.scaling import Scaling, scaled_by
+from suresvm.tables.scaling import Scaling
 from suresvm.training.folds import DEFAULT_FOLDS, make_splits
 from suresvm.training.held_out import held_out_pieces
 from suresvm.training.problem import Problem
@@ -43,7 +43,7 @@ class ArdLaplacian(OnNormalScores):
         folds. The model takes the mean of the folds' weights.
         """
         problem, workers, scores = task.problem, task.workers, self.scaling()[1]
-        data, rows = problem.data, scaled_by(task.raw, scores)
+        data, rows = problem.data, task.scaled(scores)
         deadline = problem.settings.stopping.deadline
 
         def weighted_by(weights: Floats) -> Problem:

@@ -6,12 +6,15 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
-from suresvm.ensemble.features import Features
+import numpy as np
+
+from suresvm.ensemble.features import Features, Preparation
 from suresvm.model.members import KernelMember, Member
 from suresvm.parallel.memory import Budget
 from suresvm.parallel.threads import Workers
-from suresvm.runtime.arrays import Floats, Matrix
+from suresvm.runtime.arrays import Floats, Matrix, is_sparse
 from suresvm.solver.solution import Outcome
+from suresvm.tables.scaling import scaled_by
 from suresvm.training.problem import Problem
 
 TOO_SLOW = "too slow on all rows"
@@ -30,6 +33,16 @@ class Task:
     `data.labels` and `data.importance`. Folds of them, from `make_splits`, keep duplicates and
     groups together. It also has the seed and the deadline."""
     workers: Workers
+
+    def scaled(self, steps: Preparation) -> Matrix:
+        """The caller's rows. Of dense ones only the samples are filled in, which may be few."""
+        rows = self.problem.data.rows
+        if is_sparse(self.raw) or 2 * len(rows) > len(self.raw) or not steps:
+            return scaled_by(self.raw, steps)
+        samples = scaled_by(self.raw[rows], steps)
+        scaled = np.zeros((len(self.raw), samples.shape[1]))
+        scaled[rows] = samples
+        return scaled
 
     def on_sample(self, size: int) -> Self:
         data = self.problem.data

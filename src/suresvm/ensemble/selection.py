@@ -17,13 +17,15 @@ from suresvm.ensemble.base import Fitted, Learner, Task, UnfinishedError
 from suresvm.ensemble.svms import Plain
 from suresvm.ensemble.weights import Weighted, eliminate_backwards, log_loss, select_by_weight
 from suresvm.runtime import progress
+from suresvm.solver.solution import Outcome
 
 _OUTCOME = ("log_loss", "weight", "gain", "status")
 SUMMARY_KEYS = (
     *("name", "kernel", "scaling", "balanced", "C", "gamma", "cv", "n_trees", "n_rows", *_OUTCOME),
 )
 
-_SHARE_OF_PLAIN_SEARCH = 0.4  # of the time, and a quarter of that on a sample
+_SHARE_OF_PLAIN_SEARCH = 0.4  # of the time, and half of that on a sample
+_TIME_FOR_A_RACE = 8  # at the least, over that of the plain learner's first fit
 _FIRST_SAMPLE, _GROWTH, _ENOUGH_TO_TELL = 1000, 4, 2500
 _LEAST_GROWTH = 1.5  # a sample nearer to all rows than this would save nothing
 # Data are noisy if the plain SVM leaves this share of the loss of knowing only the class shares.
@@ -70,14 +72,21 @@ def select(entries: list[Entry], task: Task, deadline: float) -> Weighted:
     assert isinstance(learner, Plain)
     is_large = learner.features.is_large
     plain.task = task.on_sample(_FIRST_SAMPLE) if is_large else task
-    seconds = (deadline - time.monotonic()) * _SHARE_OF_PLAIN_SEARCH / (4 if is_large else 1)
+    began = time.monotonic()
+    seconds = (deadline - began) * _SHARE_OF_PLAIN_SEARCH / (2 if is_large else 1)
     plain.fitted = learner.fit_first(plain.task, max(seconds, 1e-9))
 
+    seconds_for_a_race = _TIME_FOR_A_RACE * (time.monotonic() - began)
     timed, cheap = task.until(deadline), _cheap_ones(entries)
     if is_large:
         _fit_each(cheap, timed)
         timed = timed.caching(_MEGABYTES_BESIDE_CHEAP_ONES) if cheap else timed
-        _race([own for own in entries if own not in cheap], _fits(cheap), timed)
+        racers = [own for own in entries if own not in cheap and not own.status]
+        if deadline - time.monotonic() > seconds_for_a_race:
+            _race(racers, _fits(cheap), timed)
+        else:
+            for entry in racers:
+                entry.status = Outcome.OUT_OF_TIME.value
         if not _fits(entries) and _can_afford(
             plain, len(task.problem.data)
         ):  # samples took too long

@@ -22,7 +22,7 @@ from suresvm.search.axis import Axis
 from suresvm.search.strategy import Search
 from suresvm.search.tune import SearchOptions, study_of, tune
 from suresvm.solver.solution import Outcome
-from suresvm.tables.scaling import Selection, scaled_by
+from suresvm.tables.scaling import Selection
 from suresvm.training.folds import DEFAULT_FOLDS, make_splits
 from suresvm.training.held_out import AutoFolds, calibration_scheme, held_out_margins
 from suresvm.training.problem import Problem, resolve_gamma
@@ -64,7 +64,7 @@ class Svm(Learner):
         return {"kernel": self.kernel.name, "scaling": self.scaling()[0], "balanced": is_balanced}
 
     def fit(self, task: Task, trial: Fitted | None) -> Fitted:
-        problem = self.posed(task.problem, scaled_by(task.raw, self.scaling()[1]))
+        problem = self.posed(task.problem, task.scaled(self.scaling()[1]))
         return self.fit_at(self._searched(problem, task, trial), task.workers)
 
     def posed(self, problem: Problem, rows: Matrix, factor: float = 1) -> Problem:
@@ -153,7 +153,7 @@ class Plain(Svm):
 
     def fit_first(self, task: Task, seconds: float) -> Fitted:
         """By a wider search than the others', for so many seconds, and a fit with no deadline."""
-        problem = self.posed(task.problem, scaled_by(task.raw, self.features.ranges))
+        problem = self.posed(task.problem, task.scaled(self.features.ranges))
         max_time = None if math.isinf(seconds) else seconds
         options = SearchOptions(
             None, None, "auto", "global", "auto", max_time, is_for_ensemble=True
