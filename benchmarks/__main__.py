@@ -7,6 +7,7 @@ from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 
+from benchmarks import TABLE_PARTS
 from benchmarks.data import SETTINGS
 
 SUITES = (
@@ -40,6 +41,7 @@ def main() -> None:
     parser.add_argument("--sets", nargs="+", choices=SETTINGS, help="only these data sets")
     parser.add_argument("--slow", action="store_true", help="also runs that take up to an hour")
     parser.add_argument("--earlier", type=Path, help="for tables: the src/ of another version")
+    parser.add_argument("--parts", nargs="+", choices=TABLE_PARTS, help="for tables: only these")
     options = parser.parse_args()
     if options.data is None or not options.data.is_dir():
         parser.error("name the data folder with --data or SURESVM_DATA; see docs/evidence/data.md")

@@ -25,6 +25,44 @@ def catboost(train: pd.DataFrame, y: np.ndarray, test: pd.DataFrame) -> np.ndarr
     return model.fit(preparer.transform(train), y).predict_proba(preparer.transform(test))
 
 
+def catboost_with_categories(
+    train: pd.DataFrame, y: np.ndarray, test: pd.DataFrame
+) -> tuple[np.ndarray, float]:
+    """At its defaults. It claims no loss."""
+    from catboost import CatBoostClassifier
+
+    words = _columns_of_words(train)
+    train, test = (part.fillna(dict.fromkeys(words, "")) for part in (train, test))
+    model = CatBoostClassifier(silent=True, allow_writing_files=False, cat_features=words)
+    return model.fit(train, y).predict_proba(test), np.nan
+
+
+def bagged_lightgbm(
+    train: pd.DataFrame, y: np.ndarray, test: pd.DataFrame
+) -> tuple[np.ndarray, float]:
+    """The mean of five models, each stopped early on its own fold; and the loss on those folds."""
+    from lightgbm import LGBMClassifier, early_stopping
+
+    both = pd.concat([train, test]).astype(dict.fromkeys(_columns_of_words(train), "category"))
+    both = both.set_axis([f"x{k}" for k in range(both.shape[1])], axis=1)  # it refuses some names
+    train, test = both[: len(train)], both[len(train) :]
+    settings = {"learning_rate": 0.05, "colsample_bytree": 0.7, "reg_lambda": 1, "verbose": -1}
+    proba, claims = [], []
+    for kept, held_out in _FOLDS.split(train, y):
+        model = LGBMClassifier(n_estimators=3000, random_state=0, **settings)
+        stopping = {"eval_set": (train.iloc[held_out], y[held_out])}
+        model.fit(
+            train.iloc[kept], y[kept], callbacks=[early_stopping(50, verbose=False)], **stopping
+        )
+        proba.append(model.predict_proba(test))
+        claims += model.best_score_["valid_0"].values()
+    return np.mean(proba, axis=0), float(np.mean(claims))
+
+
+def _columns_of_words(table: pd.DataFrame) -> list[str]:
+    return [name for name, cells in table.items() if cells.dtype.kind not in "biuf"]
+
+
 def lightgbm(train: pd.DataFrame, y: np.ndarray, test: pd.DataFrame) -> np.ndarray:
     return _with_temperature(_lightgbm(), train, y, test, least=1e-15)
 

@@ -2,10 +2,6 @@
 
 import contextlib
 import io
-import json
-import os
-import subprocess
-import sys
 import tempfile
 import time
 from argparse import Namespace
@@ -17,29 +13,33 @@ import pandas as pd
 from sklearn.metrics import log_loss, roc_auc_score
 
 import suresvm
-from benchmarks import rivals
+from benchmarks import TABLE_PARTS, business, rivals
+from benchmarks.command import Outcome, warm_up
 from benchmarks.data import mnist, raw_tables, read_pair
 from benchmarks.markdown import geometric_mean, header, row
 from suresvm.cli.main import run as run_command
 
 _RARE_SHARE = 0.07
-_LARGE = ("optdigits", "satimage", "letter", "shuttle", "mnist-10k")
-_TURNS = 3
+_CLEAN = ("optdigits", "satimage", "letter", "shuttle", "mnist-10k", "clinc")
 _RIVALS = {"CatBoost": rivals.catboost, "LightGBM": rivals.lightgbm, "forest": rivals.forest}
 
 
 def run(options: Namespace) -> None:
-    folder = options.data
-    for size in (100, 1200):  # compile for both precisions before any clock starts
-        points = np.random.default_rng(0).random((size, 3))
-        suresvm.AutoSVC().fit(points, points.argmax(axis=1))
-    if not options.sets:
+    folder, parts = options.data, options.parts or (["clean"] if options.sets else TABLE_PARTS)
+    for source in {None, options.earlier}:
+        warm_up(source)
+    if "small" in parts:
         pairs = {name: read_pair(folder / "tables", name) for name in raw_tables(folder)}
-        _raw(pairs, folder / "tables" / "baselines.csv")
+        _raw(pairs)
         _rare({name: pair for name, pair in pairs.items() if pair[0]["class"].nunique() == 2})
-        if (folder / "clinc-train.csv").exists():
-            _text(folder)
-    _large(folder, options.sets or _LARGE, options.earlier)
+        if options.earlier:
+            _commands(folder / "tables", pairs, options.earlier)
+    if "clean" in parts:
+        _commands(folder, options.sets or _CLEAN, options.earlier)
+    if "business" in parts:
+        business.compare(folder / "larger")
+    if "million" in parts:
+        business.on_made_up_rows()
 
 
 def ours(train: pd.DataFrame, y: np.ndarray, test: pd.DataFrame) -> np.ndarray:
@@ -67,16 +67,14 @@ class Score:
         return cls(log_loss(truth, proba, labels=range(len(classes))), auc, seconds)
 
 
-def _raw(pairs: dict, baselines: Path) -> None:
-    release = pd.read_csv(baselines, index_col="set")["release"] if baselines.exists() else {}
-    columns = ["table", "suresvm", *_RIVALS, "over the best rival", "over the first release"]
+def _raw(pairs: dict) -> None:
+    columns = ["table", "suresvm", *_RIVALS, "over the best rival"]
     header("Raw tables: test log-loss", *columns, "suresvm, s", "CatBoost, s")
     lines = []
     for name, pair in pairs.items():
         scores = [Score.of(method, *pair) for method in (ours, *_RIVALS.values())]
         losses = [score.loss for score in scores]
-        ratios = [losses[0] / min(losses[1:]), losses[0] / release.get(name, np.nan)]
-        lines.append([*losses, *ratios, scores[0].seconds, scores[1].seconds])
+        lines.append([*losses, losses[0] / min(losses[1:]), scores[0].seconds, scores[1].seconds])
         row(name, *lines[-1])
     figures = np.array(lines).T
     row("geometric mean; total time", *map(geometric_mean, figures[:-2]), *figures[-2:].sum(axis=1))
@@ -102,55 +100,23 @@ def _thinned(table: pd.DataFrame, rare: object) -> pd.DataFrame:
     return pd.concat([many, few.sample(wanted, random_state=0)]).sort_index()
 
 
-@dataclass(frozen=True)
-class Outcome:
-    """Of the command in a process of its own."""
-
-    loss: float
-    error: float
-    seconds: float
-    megabytes: float
-    file_megabytes: float
-
-    @classmethod
-    def of(cls, train: Path, test: Path, *more: str, source: Path | None = None) -> "Outcome":
-        command = [sys.executable, "-m", "suresvm"]
-        variables = os.environ | ({"PYTHONPATH": str(source)} if source else {})
-        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        with tempfile.TemporaryDirectory() as folder:
-            model, began = Path(folder) / "model.svm", time.perf_counter()
-            training = [*command, "train", train, "-o", model, *more]
-            _, _, usage = os.wait4(subprocess.Popen(training, env=variables, **quiet).pid, 0)
-            seconds = time.perf_counter() - began
-            testing = [*command, "evaluate", model, test, "--json"]
-            found = json.loads(
-                subprocess.check_output(testing, env=variables, stderr=subprocess.DEVNULL)
-            )
-            sizes = (usage.ru_maxrss / 2**10, model.stat().st_size / 2**20)
-        return cls(found["log_loss"], found["error_rate"], seconds, *sizes)
-
-
-def _text(folder: Path) -> None:
-    header("CLINC150 from raw text", "error", "log-loss", "seconds", "peak MB", "model file, MB")
-    own = Outcome.of(folder / "clinc-train.csv", folder / "clinc-test.csv")
-    row(f"{own.error:.2%}", own.loss, own.seconds, own.megabytes, own.file_megabytes)
-
-
-def _large(folder: Path, names, earlier: Path | None) -> None:
-    """The median of turns, so that neither side's compilation counts."""
+def _commands(folder: Path, names, earlier: Path | None) -> None:
     other, flags = ("the earlier version", ()) if earlier else ("one SVM", ("--kernel", "rbf"))
     columns = ["data", "log-loss", other, "ratio", "seconds", other, "ratio"]
-    header("Larger data: the whole command", *columns)
+    header("The whole command", *columns, "error", "peak MB", "model file, MB")
+    ratios = []
     for name in names:
         with tempfile.TemporaryDirectory() as scratch:
             files = _files(folder, name, Path(scratch))
-            turns = [
-                (Outcome.of(*files), Outcome.of(*files, *flags, source=earlier))
-                for _ in range(_TURNS)
-            ]
-        new, old = (outcome.loss for outcome in turns[0])
-        now, before = np.median([[outcome.seconds for outcome in turn] for turn in turns], axis=0)
-        row(name, new, old, new / old, now, before, now / before)
+            new, old = Outcome.of(*files), Outcome.of(*files, *flags, source=earlier)
+        ratios.append((new.loss / old.loss, new.seconds / old.seconds))
+        losses, times = (
+            (new.loss, old.loss, ratios[-1][0]),
+            (new.seconds, old.seconds, ratios[-1][1]),
+        )
+        row(name, *losses, *times, f"{new.error:.2%}", new.megabytes, new.file_megabytes)
+    of_losses, of_times = map(geometric_mean, zip(*ratios, strict=True))
+    row("geometric mean", "", "", f"{of_losses:.3f}", "", "", of_times, "", "", "")
 
 
 def _files(folder: Path, name: str, scratch: Path) -> list[Path]:

@@ -38,6 +38,7 @@ OPTIONAL = {
     },
     "AutoClassifier": {"cv", "random_state", "n_features_in_", "feature_names_in_", *FINDINGS},
     "AutoSVC": {"random_state", "best_score_"},
+    "AutoEnsemble": {"random_state", "best_score_"},
     "CascadeClassifier": {"random_state"},
     "Pipeline": {"memory", "transform_input", "verbose"},
     "StandardScaler": {"n_samples_seen_", "var_"},

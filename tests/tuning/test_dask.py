@@ -10,11 +10,12 @@ import pandas as pd
 import psutil
 import pytest
 from distributed import Client, LocalCluster
+from ensemble.noisy import orders
 from joblib import parallel_config
 from reference import blobs
 
-from suresvm import AutoSVC, TunedSVC, load
-from suresvm.parallel import cluster
+from suresvm import AutoClassifier, AutoSVC, TunedSVC, load
+from suresvm.parallel import cluster, dispatch
 from suresvm.parallel.cluster import on_scheduler, run_tasks
 
 OPTIONS = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
@@ -33,6 +34,16 @@ def test_an_ensemble_is_the_same_on_a_cluster(client):
         found = AutoSVC().fit(X, y).predict_proba(X.repeat(8, axis=0))
     assert client.cluster.scheduler.n_tasks > 10
     np.testing.assert_allclose(found, expected, atol=1e-9)
+
+
+def test_the_folds_of_the_trees_and_the_logistic_member_go_to_the_workers(client, calls_of):
+    (table, _), (new, _) = orders(2600), orders(300, seed=1)
+    expected = AutoClassifier(target="late", entities=False).fit(table)
+    sent = calls_of(dispatch.Dispatcher, "_submit")
+    with parallel_config(backend="dask"):
+        found = AutoClassifier(target="late", entities=False).fit(table)
+    assert sum("trees and logistic" in call.arguments[2] for call in sent) == 3 * 5
+    np.testing.assert_allclose(found.predict_proba(new), expected.predict_proba(new), atol=1e-9)
 
 
 def test_a_worker_killed_during_the_search_changes_nothing(client, cli):

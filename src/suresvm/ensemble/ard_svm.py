@@ -44,7 +44,6 @@ class ArdLaplacian(OnNormalScores):
         """
         problem, workers, scores = task.problem, task.workers, self.scaling()[1]
         data, rows = problem.data, task.scaled(scores)
-        deadline = problem.settings.stopping.deadline
 
         def weighted_by(weights: Floats) -> Problem:
             return replace(self.posed(problem, rows * weights, _GAMMA_FACTOR), C=_C)
@@ -56,7 +55,7 @@ class ArdLaplacian(OnNormalScores):
             if len(train) == 0:
                 raise UnfinishedError("too few rows")
             points = rows[data.rows[train]]
-            by_fold.append(feature_weights(points, data.labels[train], workers, deadline))
+            by_fold.append(feature_weights(points, data.labels[train], workers, task.deadline))
             task.check_time()
             solutions = solutions_of(weighted_by(by_fold[-1]), workers)
             _, pieces = held_out_pieces(solutions, replace(problem.scheme, splits=[(train, test)]))

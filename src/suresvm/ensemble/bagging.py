@@ -79,7 +79,7 @@ def fit_together(learners: list[BaggedLearner], task: Task) -> list[Fitted | Unf
     folds = Folds.of(task)
     posed = [learner.pose(task, folds) for learner in learners]
     title = f"Fitting {' and '.join(own.name for own in learners)} on {len(folds.fold):,} rows"
-    seconds = _SHARE_FOR_FOLDS * (task.problem.settings.stopping.deadline - time.monotonic())
+    seconds = _SHARE_FOR_FOLDS * (task.deadline - time.monotonic())
     results = run_each(list(map(_Guarded, posed)), folds.count, title, seconds, task.workers)
     return [
         next((own for own in by_fold if isinstance(own, UnfinishedError)), None)

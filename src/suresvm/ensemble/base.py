@@ -34,6 +34,11 @@ class Task:
     groups together. It also has the seed and the deadline."""
     workers: Workers
 
+    @property
+    def deadline(self) -> float:
+        """On the clock of `time.monotonic`."""
+        return self.problem.settings.stopping.deadline
+
     def scaled(self, steps: Preparation) -> Matrix:
         """The caller's rows. Of dense ones only the samples are filled in, which may be few."""
         rows = self.problem.data.rows
@@ -65,7 +70,7 @@ class Task:
         return replace(self, problem=replace(problem, options=options, settings=settings))
 
     def check_time(self) -> None:
-        if time.monotonic() > self.problem.settings.stopping.deadline:
+        if time.monotonic() > self.deadline:
             raise UnfinishedError(Outcome.OUT_OF_TIME.value)
 
 

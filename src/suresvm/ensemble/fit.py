@@ -9,8 +9,9 @@ import numpy as np
 
 from suresvm.ensemble import LEARNERS
 from suresvm.ensemble.base import Task
+from suresvm.ensemble.entries import Entry
 from suresvm.ensemble.features import Features, range_scaling
-from suresvm.ensemble.selection import Entry, select
+from suresvm.ensemble.selection import select
 from suresvm.ensemble.svms import FEWEST_FOR_SPAN, TOO_FEW, Plain
 from suresvm.ensemble.weights import Weighted, log_loss
 from suresvm.input_checks.fingerprints import Fingerprints

@@ -15,7 +15,8 @@ from suresvm.runtime.arrays import Floats, Integers
 _MOST_ROUNDS = 1000
 _PATIENCE = 1.5  # rounds without a gain, times the learning rate
 _LEAST_GAIN = 1e-4  # in nats a row
-_MOST_FEATURES_A_TREE = 64
+_FEWEST_FEATURES_A_TREE = 6  # or it could not learn how so many interact
+MOST_FEATURES_A_TREE = 64
 _LISTS = ("split_feature", "threshold", "decision_type", "left_child", "right_child", "leaf_value")
 _SENDS_MISSING_LEFT = 2  # a bit of the decision type
 _ZERO = 1e-30
@@ -35,6 +36,7 @@ def _parameters(matrix: Floats, n_classes: int, weights: Floats) -> dict[str, An
     """More rows bear larger trees and steps, so that they do not take more rounds as well."""
     n_samples, total_weight = np.count_nonzero(weights), weights.sum()
     n_nonzero = np.count_nonzero(matrix) / len(matrix) + 1  # zeros cost nothing
+    share = max(0.7, _FEWEST_FEATURES_A_TREE / matrix.shape[1])
     return {
         "objective": "binary" if n_classes == 2 else "multiclass",
         "num_class": 1 if n_classes == 2 else n_classes,
@@ -44,7 +46,7 @@ def _parameters(matrix: Floats, n_classes: int, weights: Floats) -> dict[str, An
         "max_bin": int(np.clip(n_samples // 20, 31, 255)),
         "min_data_in_bin": 1,
         "min_data_in_leaf": max(round(min(10, total_weight / 20) * n_samples / total_weight), 1),
-        "feature_fraction": min(0.7, _MOST_FEATURES_A_TREE / n_nonzero),
+        "feature_fraction": min(share, MOST_FEATURES_A_TREE / n_nonzero, 1),
         "lambda_l2": 1,
         "path_smooth": 20 * n_samples / total_weight,
         "deterministic": True,

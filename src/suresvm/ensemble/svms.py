@@ -127,7 +127,7 @@ class Svm(Learner):
             )
         else:
             gammas = Axis.of(trial.settings["gamma"] * k for k in (1, 2))
-        seconds = _SHARE_OF_SEARCH * (problem.settings.stopping.deadline - time.monotonic())
+        seconds = _SHARE_OF_SEARCH * (task.deadline - time.monotonic())
         search = Search(study_of(problem, _BY_LOG_LOSS), c_values, gammas, False, seconds)
         best = search.run(checks_c=False)
         task.check_time()

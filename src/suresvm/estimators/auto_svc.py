@@ -1,12 +1,11 @@
 """An ensemble of SVMs that needs no settings."""
 
-from dataclasses import asdict
 from typing import Any, Self
 
 import numpy as np
 
+from suresvm.ensemble.entries import SUMMARY_KEYS
 from suresvm.ensemble.fit import fit_ensemble
-from suresvm.ensemble.selection import SUMMARY_KEYS
 from suresvm.estimators import inputs
 from suresvm.estimators.base import ModelClassifier
 from suresvm.estimators.fit_warnings import warn_of_guess, warn_of_shortfall, warn_unless_converged
@@ -183,11 +182,6 @@ class AutoEnsemble(AutoSVC):
 
     def _tree_features(self) -> TreeFeatures:
         return TreeFeatures(**self.tree_features or {})
-
-    def _from_model(self, model: Model) -> None:
-        if self.tree_features is not None:
-            inputs.require_keys(self.tree_features, asdict(TreeFeatures()))
-        super()._from_model(model)
 
 
 def _in_float64(rows: Matrix) -> Matrix:
