@@ -41,21 +41,22 @@ def bagged_lightgbm(
     train: pd.DataFrame, y: np.ndarray, test: pd.DataFrame
 ) -> tuple[np.ndarray, float]:
     """The mean of five models, each stopped early on its own fold; and the loss on those folds."""
-    from lightgbm import LGBMClassifier, early_stopping
+    import lightgbm
 
     both = pd.concat([train, test]).astype(dict.fromkeys(_columns_of_words(train), "category"))
     both = both.set_axis([f"x{k}" for k in range(both.shape[1])], axis=1)  # it refuses some names
     train, test = both[: len(train)], both[len(train) :]
-    settings = {"learning_rate": 0.05, "colsample_bytree": 0.7, "reg_lambda": 1, "verbose": -1}
+    settings = {"learning_rate": 0.05, "feature_fraction": 0.7, "lambda_l2": 1, "verbose": -1}
+    settings |= {"objective": "multiclass", "num_class": y.max() + 1}
+    if y.max() == 1:
+        settings |= {"objective": "binary", "num_class": 1}
     proba, claims = [], []
-    for kept, held_out in _FOLDS.split(train, y):
-        model = LGBMClassifier(n_estimators=3000, random_state=0, **settings)
-        stopping = {"eval_set": (train.iloc[held_out], y[held_out])}
-        model.fit(
-            train.iloc[kept], y[kept], callbacks=[early_stopping(50, verbose=False)], **stopping
-        )
-        proba.append(model.predict_proba(test))
-        claims += model.best_score_["valid_0"].values()
+    for fold in _FOLDS.split(train, y):
+        kept, held_out = (lightgbm.Dataset(train.iloc[own], y[own]) for own in fold)
+        stopping = [lightgbm.early_stopping(50, verbose=False)]
+        model = lightgbm.train(settings, kept, 3000, [held_out], callbacks=stopping)
+        proba.append(model.predict(test))
+        claims += model.best_score["valid_0"].values()
     return np.mean(proba, axis=0), float(np.mean(claims))
 
 

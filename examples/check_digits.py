@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import log_softmax, logsumexp
 
 from benchmarks.data import mnist
-from benchmarks.tables import header, row
+from benchmarks.markdown import header, row
 from suresvm import SVC
 from suresvm.features import ConcavityContour
 from suresvm.metrics import ErrorRejectCurve

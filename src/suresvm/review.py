@@ -7,7 +7,7 @@ from sklearn.base import clone
 from sklearn.utils import column_or_1d
 
 from suresvm.estimators import inputs, pipelines
-from suresvm.estimators.assembly import pipeline_for, tell_trees_of_columns
+from suresvm.estimators.assembly import pipeline_for
 from suresvm.estimators.auto_classifier import AutoClassifier
 from suresvm.estimators.base import ModelClassifier, Route, SavedClassifier, route_of
 from suresvm.estimators.cascade import CascadeClassifier
@@ -101,7 +101,7 @@ def audit(
     7 2 0
     """
     fitted = AutoClassifier() if estimator is None else clone(estimator)
-    if is_automatic := isinstance(fitted, AutoClassifier):  # its rule and splits have no use here
+    if isinstance(fitted, AutoClassifier):  # its reject rule and its splits have no use here
         X = raw_rows(X)
         fitted = pipeline_for(fitted, X, y)
     last = pipelines.last_step(fitted)
@@ -114,8 +114,6 @@ def audit(
         raise ValueError("An audit needs probabilities, and its estimator has probability=False.")
     inputs.require_y(last, y)
     rows = pipelines.fit_transformers(fitted, X, y)
-    if is_automatic:
-        tell_trees_of_columns(fitted)
     n_rows = rows.shape[0] if hasattr(rows, "shape") else len(rows)
     targets = inputs.check_targets(n_rows, y, sample_weight, groups)
 

@@ -39,5 +39,5 @@ def rare_events(n, seed):
 
 
 def by_name(model):
-    ensemble = model.estimator_[-1] if hasattr(model, "estimator_") else model
+    ensemble = model if hasattr(model, "members_") else model.estimator_[-1]
     return {member["name"]: member for member in ensemble.members_}

@@ -12,6 +12,7 @@ import pytest
 from ensemble.noisy import by_name, orders
 from exporting.running import Exported
 from reference import log_loss
+from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
@@ -103,6 +104,12 @@ def test_inspect_says_what_each_member_adds_and_trees_can_be_left_out(cli):
         (line,) = (line for line in lines if line.startswith(f"member {own['name']} "))
         assert f"{max(own['gain'], 0):.1%}" in line
     assert "--no-trees" in cli("train orders.csv -o m.svm --no-trees --C 1 --gamma 1").err
+
+
+def test_its_pipeline_can_be_cloned_and_fitted_on_other_columns(model):
+    table = orders(800, n_shops=50)[0].drop(columns="distance")
+    other = clone(model.estimator_).fit(table, table.late)
+    assert by_name(other[-1])["target-encoded trees"]["log_loss"] < 0.65
 
 
 def test_an_audit_has_the_codes_to_go_by():

@@ -7,7 +7,7 @@ from scipy.optimize import approx_fprime
 from scipy.special import log_softmax, softmax
 from sklearn.linear_model import LogisticRegression
 
-from suresvm import AutoSVC
+from suresvm import AutoSVC, RejectClassifier, review
 from suresvm.ensemble import logistic, nystrom
 from suresvm.parallel.tasks import Allowance
 
@@ -76,6 +76,20 @@ def test_on_noisy_rows_it_nears_the_truth_and_claims_no_more(monkeypatch, calls_
     assert over_best(found, of_new, truth) < 1.01 * over_best(auto.held_out_proba_, chance, y)
     assert found[:, 1].mean() == pytest.approx(y.mean(), rel=0.05)
     assert auto.feature_importances_[:2].min() > 10 * auto.feature_importances_[2:].max()
+
+
+def test_alone_it_knows_novel_rows_by_all_features_and_explains_by_rows_that_agree():
+    (X, y, _), T = rare_events(7000, 0), rare_events(2000, 1)[0]
+    gate = RejectClassifier(AutoSVC(), novelty=0.01).fit(X, y)
+    assert [name for name, own in by_name(gate.estimator_).items() if own["weight"]] == ["logistic"]
+    assert np.mean(gate.decide(T).reason == "novel") < 0.02
+    strange = np.hstack([T[:, :2], 3 * np.sign(T[:, 2:])])  # only where the label is not told
+    with pytest.warns(UserWarning, match="drifted"):
+        assert not gate.decide(strange).accepted.any()
+    for row in T[:5]:
+        why = review.explain(gate, row)
+        assert {y[own.rows[0]] for own in why.supporting} == {why.prediction}
+        assert {y[own.rows[0]] for own in why.opposing} == {why.rival}
 
 
 def test_length_scales_of_many_useless_features_do_not_flatter_it():

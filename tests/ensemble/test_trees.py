@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from ensemble.noisy import by_name, orders
-from reference import log_loss
+from reference import blobs, log_loss
 from scipy import sparse
 
 from suresvm import AutoClassifier
@@ -13,14 +13,14 @@ from suresvm.ensemble import lightgbm_trees
 from suresvm.ensemble.bagging import Folds
 from suresvm.ensemble.boosting import rounds_by_the_others
 from suresvm.ensemble.collinear import residuals_of
-from suresvm.ensemble.target_statistics import CodedSamples
+from suresvm.ensemble.target_statistics import CodedRows
 from suresvm.features import TablePreparer
 from suresvm.model.members import TreeMember
 from suresvm.model.tree_inputs import TargetStatistics, TreeInputs
 from suresvm.model.trees import DEEPEST, Trees
 from suresvm.parallel.tasks import Allowance
 from suresvm.runtime.imports import avoiding_numba
-from suresvm.tables.columns.categories import CODE_UNIT
+from suresvm.tables.columns.categories import N_CODES
 from suresvm.tables.tree_features import TreeFeatures
 
 NO_LIMIT = Allowance(0, np.inf, 1, lambda: None)
@@ -123,8 +123,8 @@ def test_target_statistics_are_those_of_the_other_folds():
     random = np.random.default_rng(0)
     codes, labels = random.integers(1, [30, 4], (200, 2)), random.integers(3, size=200)
     fold, weights = np.arange(200) % 5, random.uniform(0.5, 2, 200)
-    folds = Folds(fold, labels, weights, np.ones(200), 0)
-    coded = CodedSamples.of(sparse.csr_array(codes * CODE_UNIT), np.arange(2), folds)
+    folds = Folds(np.arange(200), fold, labels, weights, 0)
+    coded = CodedRows.of(sparse.csr_array(codes / N_CODES), np.arange(2), folds)
     priors = np.bincount(labels, weights) / weights.sum()
 
     def slow(code, seen):
@@ -139,7 +139,7 @@ def test_target_statistics_are_those_of_the_other_folds():
     np.testing.assert_allclose(coded.for_fold(2), expected, rtol=1e-6)
     new = np.array([codes[0], [0, 1], [99, 0]])
     expected = [slow(code, fold >= 0) for code in new]
-    np.testing.assert_allclose(coded.table().apply(new * CODE_UNIT), expected, rtol=1e-6)
+    np.testing.assert_allclose(coded.table().apply(new / N_CODES), expected, rtol=1e-6)
 
 
 @pytest.mark.parametrize("n_shops", [60, 900])  # dense features, and sparse ones
@@ -147,10 +147,11 @@ def test_every_gap_and_every_rare_code_reaches_the_trees(n_shops):
     table, _ = orders(3000, n_shops=n_shops)
     X, y = table.drop(columns="late"), table.late
     plain, preparer = TablePreparer().fit(X, y), TablePreparer(for_trees=True).fit(X, y)
-    layout, rows = TreeFeatures.of(preparer.table_encoding_), preparer.transform(X)
+    rows = preparer.transform(X)
+    layout = TreeFeatures.of(rows, y.to_numpy())
     assert sparse.issparse(rows) == (n_shops == 900)
     rows, expected = (sparse.csr_array(own).toarray() for own in (rows, plain.transform(X)))
-    np.testing.assert_array_equal(rows[:, layout.for_kernels(rows.shape[1])], expected)
+    np.testing.assert_array_equal(rows[:, layout.for_kernels], expected)
     np.testing.assert_array_equal(rows[:, layout.missing_indicators[0]], X.parcels.isna())
     codes = rows[:, layout.codes[0]]
     np.testing.assert_array_equal(pd.factorize(codes)[0], pd.factorize(X.shop)[0])
@@ -179,6 +180,47 @@ def test_codes_that_tell_nothing_do_not_flatter_the_trees():
     with pytest.warns(UserWarning, match="no better than the class shares"):
         model = AutoClassifier(entities=False).fit(table, np.arange(1200) % 2)
     assert by_name(model)["target-encoded trees"]["log_loss"] > 0.995 * np.log(2)
+
+
+@pytest.mark.parametrize(("n_codes", "n_classes"), [(300, 4), (400, 2), (150, 3)])
+def test_nor_do_codes_whose_rows_recur_under_several_labels(n_codes, n_classes):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"code": [f"k{k}" for k in random.integers(n_codes, size=2000)]})
+    members = by_name(
+        AutoClassifier(entities=False).fit(table, random.integers(n_classes, size=2000))
+    )
+    for name in ("trees", "target-encoded trees"):
+        assert members[name]["log_loss"] > 0.99 * np.log(n_classes)
+
+
+def test_copies_do_not_teach_that_a_known_row_has_the_other_label():
+    """A few of the copied rows also occur under the other label: too few to seem to recur."""
+    random = np.random.default_rng(0)
+    codes, y = np.arange(3000) // 3, random.integers(2, size=1000).repeat(3)
+    y[:240:3] ^= 1
+    table = pd.DataFrame({"code": [f"k{k}" for k in codes]})
+    member = by_name(AutoClassifier(entities=False).fit(table, y))["target-encoded trees"]
+    assert member["log_loss"] > 0.99 * np.log(2)
+
+
+def test_ordinary_numbers_are_not_taken_for_codes_or_gaps():
+    random = np.random.default_rng(0)
+    halves, in_float32 = random.integers(4, size=500) / 4, random.random(500, np.float32)
+    rows = np.column_stack([halves, halves > 0.3, in_float32, np.zeros(500), halves == 0])
+    layout = TreeFeatures.of(rows, np.arange(500) % 2)
+    assert (len(layout.codes), len(layout.missing_indicators)) == (0, 0)
+    assert layout.for_kernels.tolist() == [0, 1, 2, 3, 4]
+
+
+def test_a_failure_within_lightgbm_costs_only_the_trees(monkeypatch):
+    def fail(_):
+        raise lightgbm.basic.LightGBMError("Check failed")
+
+    monkeypatch.setattr(lightgbm.Booster, "update", fail)
+    X, y = blobs(400)
+    model = AutoClassifier().fit(X, y)
+    assert by_name(model)["trees"]["status"] == "LightGBM failed"
+    assert model.score(X, y) > 0.9
 
 
 def test_a_code_within_groups_is_held_out_with_them():

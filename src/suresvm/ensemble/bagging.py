@@ -15,6 +15,7 @@ from suresvm.ensemble.base import Fitted, Learner, Task, UnfinishedError
 from suresvm.parallel.tasks import Allowance, Function, run_each
 from suresvm.runtime.arrays import Floats, Integers
 from suresvm.solver.solution import Outcome
+from suresvm.training.data import TrainingSet
 from suresvm.training.folds import DEFAULT_FOLDS, make_splits
 
 _SHARE_FOR_FOLDS = 0.85  # of the time left; the rest is for joining and weighing them
@@ -22,24 +23,32 @@ _SHARE_FOR_FOLDS = 0.85  # of the time left; the rest is for joining and weighin
 
 @dataclass(frozen=True, eq=False)
 class Folds:
-    """By sample. They keep duplicates and groups together."""
+    """The rows to fit, each in one fold. Duplicates and groups share theirs.
 
+    The first rows are the samples. The observations of a sample that recurs by itself fall into
+    folds at random, as new rows would, so it has a further row for each other fold that gets some.
+    """
+
+    samples: Integers
     fold: Integers
     labels: Integers
     weights: Floats
     """An average observation weighs 1."""
-    share_held_out: Floats
     seed: int
 
     @classmethod
     def of(cls, task: Task) -> Self:
         data, seed = task.problem.data, task.problem.seed
-        fold, share = np.empty(len(data), np.int64), data.share_held_out.copy()
-        for number, (train, test) in enumerate(make_splits(data, DEFAULT_FOLDS, seed)):
-            fold[test] = number
-            share[test] *= np.isin(data.labels[test], data.labels[train])
-        weights = data.held_out(share, task.problem.code).unit_weights
-        return cls(fold, data.labels, weights, share, seed or 0)
+        fold, everyone = _fold_of_samples(data, seed), np.arange(len(data))
+        n_folds, copies = fold.max() + 1, data.copies.round().clip(max=2**53).astype(np.int64)
+        random = np.random.default_rng(seed or 0)
+        counts = random.multinomial(copies - 1, np.full(n_folds, 1 / n_folds))
+        counts[everyone, fold] += 1
+        samples, others = np.nonzero(counts * (np.arange(n_folds) != fold[:, None]))
+        samples, fold = np.append(everyone, samples), np.append(fold, others)
+        weights = data.held_out(data.weights, task.problem.code).unit_weights / copies
+        weights = weights[samples] * counts[samples, fold]
+        return cls(samples, fold, data.labels[samples], weights, seed or 0)
 
     @property
     def count(self) -> int:
@@ -53,8 +62,30 @@ class Folds:
         return np.flatnonzero(self.fold == fold)
 
     def weights_without(self, *folds: int) -> Floats:
-        """Of a row that recurs by itself, one observation is held out and the others stay."""
-        return self.weights * (1 - self.share_held_out * np.isin(self.fold, folds))
+        """A class stays if none of it would be left, which would say nothing of the model."""
+        is_kept = ~np.isin(self.fold, folds)
+        is_left = np.bincount(self.labels, is_kept) > 0
+        return self.weights * (is_kept | ~is_left[self.labels])
+
+    def gathered(self, by_fold: list[Floats]) -> Floats:
+        """By sample, from values for the rows tested in each fold."""
+        values = np.empty((len(self.fold), self.n_classes))
+        values[np.argsort(self.fold, kind="stable")] = np.concatenate(by_fold)
+        return values[: self.samples.max() + 1]
+
+
+def _fold_of_samples(data: TrainingSet, seed: int | None) -> Integers:
+    fold = np.empty(len(data), np.int64)
+    for number, (_, test) in enumerate(make_splits(data, DEFAULT_FOLDS, seed)):
+        fold[test] = number
+    if data.groups is not None:
+        return fold
+    # Where copies are held out together, so is the same row under another label. Left in alone, it
+    # would teach that a known row has the other label.
+    has_copies = np.isin(data.records, data.records[data.weights > data.copies])
+    _, first, record = np.unique(data.records, return_index=True, return_inverse=True)
+    fold = np.where(has_copies, fold[first[record]], fold)[data.representatives]
+    return np.unique(fold, return_inverse=True)[1]
 
 
 class BaggedLearner(Learner):
@@ -76,9 +107,9 @@ class BaggedLearner(Learner):
 
 def fit_together(learners: list[BaggedLearner], task: Task) -> list[Fitted | UnfinishedError]:
     """All their folds share the threads, or the cluster, and the time."""
-    folds = Folds.of(task)
+    folds, n_rows = Folds.of(task), len(task.problem.data)
     posed = [learner.pose(task, folds) for learner in learners]
-    title = f"Fitting {' and '.join(own.name for own in learners)} on {len(folds.fold):,} rows"
+    title = f"Fitting {' and '.join(own.name for own in learners)} on {n_rows:,} rows"
     seconds = _SHARE_FOR_FOLDS * (task.deadline - time.monotonic())
     results = run_each(list(map(_Guarded, posed)), folds.count, title, seconds, task.workers)
     return [

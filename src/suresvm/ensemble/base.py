@@ -82,6 +82,8 @@ class Fitted:
     """Held out: samples x classes."""
     settings: dict[str, Any]
     """What the fit chose, such as "C", for `AutoSVC.members_`."""
+    for_novelty: Member | None = None
+    """One of weight 0, if its own kernel is blind to features that do not tell the label."""
 
     @property
     def has_kernel(self) -> bool:

@@ -7,11 +7,11 @@ import numpy as np
 
 from suresvm.decoders.base import log_softmax
 from suresvm.ensemble.bagging import BaggedLearner, Folds
-from suresvm.ensemble.base import Fitted, Task
+from suresvm.ensemble.base import Fitted, Task, UnfinishedError
 from suresvm.ensemble.collinear import residuals_of
 from suresvm.ensemble.features import Preparation
 from suresvm.ensemble.lightgbm_trees import Boosted, boost
-from suresvm.ensemble.target_statistics import CodedSamples
+from suresvm.ensemble.target_statistics import CodedRows
 from suresvm.model.members import TreeMember
 from suresvm.model.tree_inputs import TreeInputs
 from suresvm.model.trees import Trees
@@ -30,15 +30,20 @@ class _Posed:
     preparation: Preparation
     inputs: TreeInputs
     numbers: Floats
-    coded: CodedSamples | None
+    coded: CodedRows | None
     folds: Folds
 
     def __call__(self, fold: int, allowance: Allowance) -> Boosted:
+        from lightgbm.basic import LightGBMError
+
         folds, matrix = self.folds, self.numbers
         if self.coded is not None:
             matrix = np.hstack([matrix, self.coded.for_fold(fold)])
         weights = folds.weights_without(fold), folds.weights * (folds.fold == fold)
-        return boost(matrix, self.inputs, folds.labels, weights, folds.seed + fold, allowance)
+        try:
+            return boost(matrix, self.inputs, folds.labels, weights, folds.seed + fold, allowance)
+        except LightGBMError as error:  # as where weights differ by many powers of ten
+            raise UnfinishedError("LightGBM failed") from error
 
     def held_out_scores(self, fold: int, trees: Trees) -> Floats:
         samples = self.folds.tested_in(fold)
@@ -64,7 +69,7 @@ class BoostedTrees(BaggedLearner):
     def pose(self, task: Task, folds: Folds) -> _Posed:
         assert self.features.for_trees is not None
         features, preparation = self._features_read(), residuals_of(self.features.samples)
-        samples = scaled_by(task.raw[task.problem.data.rows], preparation)
+        samples = scaled_by(task.raw[task.problem.data.rows[folds.samples]], preparation)
         features = np.append(features, np.arange(task.raw.shape[1], samples.shape[1]))
         gaps = np.flatnonzero(np.isin(features + 1, self.features.for_trees.missing_indicators))
         inputs = TreeInputs(features, gaps)
@@ -74,7 +79,7 @@ class BoostedTrees(BaggedLearner):
         samples, layout = self.features.samples, self.features.for_trees
         assert layout is not None
         shares = (samples != 0).mean(axis=0)
-        shares[[own - 1 for own in layout.missing_indicators]] = 1
+        shares[layout.missing_indicators - 1] = 1
         shares[[*layout.missing_indicators, *layout.codes]] = -1
         commonest = np.argsort(-shares, kind="stable")
         commonest = commonest[: _MOST_OF_SPARSE_FEATURES if is_sparse(samples) else None]
@@ -83,17 +88,12 @@ class BoostedTrees(BaggedLearner):
     def join(self, task: Task, posed: _Posed, by_fold: list[Boosted]) -> Fitted:
         folds, rounds = posed.folds, rounds_by_the_others([own.losses for own in by_fold])
         trees = [own.first_rounds(count) for own, count in zip(by_fold, rounds, strict=True)]
-        scores = np.empty((len(folds.labels), folds.n_classes))
-
-        def predict(fold: int) -> None:
-            scores[folds.tested_in(fold)] = posed.held_out_scores(fold, trees[fold])
-
-        task.workers.map(predict, range(folds.count))
+        scores = task.workers.map(lambda k: posed.held_out_scores(k, trees[k]), range(folds.count))
         statistics = None if posed.coded is None else posed.coded.table()
         inputs = replace(posed.inputs, statistics=statistics)
         member = TreeMember(inputs, Trees.mean(trees), preparation=posed.preparation)
         settings: dict[str, Any] = {"cv": "folds", "n_trees": len(member.trees.roots)}
-        return Fitted((member,), log_softmax(scores), settings)
+        return Fitted((member,), log_softmax(folds.gathered(scores)), settings)
 
 
 class TreesOnTargetStatistics(BoostedTrees):
@@ -105,12 +105,15 @@ class TreesOnTargetStatistics(BoostedTrees):
 
     def applies(self) -> bool:
         layout = self.features.for_trees
-        return layout is not None and bool(layout.codes) and super().applies()
+        return layout is not None and len(layout.codes) > 0 and super().applies()
 
     def pose(self, task: Task, folds: Folds) -> _Posed:
         assert self.features.for_trees is not None
-        samples, codes = task.raw[task.problem.data.rows], np.array(self.features.for_trees.codes)
-        return replace(super().pose(task, folds), coded=CodedSamples.of(samples, codes, folds))
+        samples, codes = (
+            task.raw[task.problem.data.rows[folds.samples]],
+            self.features.for_trees.codes,
+        )
+        return replace(super().pose(task, folds), coded=CodedRows.of(samples, codes, folds))
 
 
 def rounds_by_the_others(losses: list[Floats]) -> list[int]:

@@ -71,7 +71,7 @@ class Features:
     @property
     def are_texts(self) -> bool:
         """Whether they are words with weights, and not the indicators of categories."""
-        has_codes = self.for_trees is not None and bool(self.for_trees.codes)
+        has_codes = self.for_trees is not None and len(self.for_trees.codes) > 0
         return self.are_words and not has_codes and bool((self._rows.data != 1).any())
 
     @cached_property

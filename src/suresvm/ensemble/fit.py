@@ -53,20 +53,19 @@ def fit_ensemble(
     targets: Targets,
     seed: int | None,
     is_prescaled: bool,
-    for_trees: TreeFeatures | None,
+    has_trees: bool,
     workers: Workers,
 ) -> Ensemble:
-    """Of `options`, it chooses C, gamma, the kernel and the code itself.
-
-    It has trees only with `for_trees`, and then the rows must be prescaled.
-    """
+    """Of `options`, it chooses C, gamma, the kernel and the code itself."""
     deadline = time.monotonic() + _SHARE_FOR_MEMBERS * seconds_allowed(options.max_time)
     ranges = () if is_prescaled else range_scaling(raw[targets.training_set(raw, workers).rows])
     problem = _shared_problem(options, scaled_by(raw, ranges), targets, seed, workers)
-    if for_trees is not None and for_trees.only_for_trees:
-        ranges = (Selection(raw.shape[1], for_trees.for_kernels(raw.shape[1])),)
     data, task = problem.data, Task(raw, problem, workers)
-    features = Features(raw[data.rows], data.weights, data.labels, ranges, for_trees)
+    samples = raw[data.rows]
+    for_trees = TreeFeatures.of(samples, data.labels) if has_trees else None
+    if for_trees is not None and is_prescaled and 0 < len(for_trees.for_kernels) < raw.shape[1]:
+        ranges = (Selection(raw.shape[1], for_trees.for_kernels),)
+    features = Features(samples, data.weights, data.labels, ranges, for_trees)
 
     plain, learners = Plain(features), [kind(features) for kind in LEARNERS]
     entries = [Entry(plain), *(Entry(own) for own in learners if own.applies())]
@@ -109,6 +108,9 @@ def _model_of(kept: Weighted, task: Task) -> Model:
         for own, weight in zip(kept.members, kept.weights.tolist(), strict=True)
         for member in own.members
     )
+    # The first scalings distort distances least.
+    if reference := next(own for own in kept.members if own.has_kernel).for_novelty:
+        members = (reference, *members)
     svms = {k: own for k, own in enumerate(members) if isinstance(own, KernelMember)}
     vectors = [sample for own in svms.values() for sample in own.machines.samples]
     data, targets = task.problem.data, task.problem.targets
@@ -117,7 +119,7 @@ def _model_of(kept: Weighted, task: Task) -> Model:
         n_features=task.raw.shape[1],
         members=members,
         is_log_pool=True,
-        reference=min(svms),  # the first scalings distort distances least
+        reference=min(svms),
         support=data.support_rows(np.array(vectors, np.int64), targets.weights),
         fingerprints=Fingerprints.of(task.raw, targets.labels, targets.weights > 0),
     )

@@ -15,12 +15,14 @@ from suresvm.ensemble.bagging import BaggedLearner, Folds
 from suresvm.ensemble.base import Fitted, Task
 from suresvm.ensemble.features import Preparation
 from suresvm.ensemble.importance import permutation_importances
+from suresvm.kernels.base import Kernel
 from suresvm.kernels.coefficients import Coefficients
-from suresvm.kernels.distance import LaplacianKernel
+from suresvm.kernels.distance import ExponentialKernel, LaplacianKernel
+from suresvm.kernels.gaussian import GaussianKernel
 from suresvm.model.machines import KernelBlock, Machines
-from suresvm.model.members import KernelMember
+from suresvm.model.members import KernelMember, LandmarkMember
 from suresvm.parallel.tasks import Allowance
-from suresvm.runtime.arrays import Floats, Integers, blocks
+from suresvm.runtime.arrays import Floats, Integers, Matrix, blocks
 from suresvm.tables.scaling import Scaling, scaled_by
 
 _MOST_CLASSES = 20
@@ -34,7 +36,7 @@ _PENALTY_OF_A_FOLD = 0.5
 
 @dataclass(frozen=True, eq=False)
 class _OfFold:
-    member: KernelMember
+    member: LandmarkMember
     held_out_log_proba: Floats
     penalty: float
 
@@ -42,7 +44,7 @@ class _OfFold:
 @dataclass(frozen=True, eq=False)
 class _Posed:
     points: Floats
-    """The samples, after the `preparation`."""
+    """The folds' rows, after the `preparation`."""
     preparation: Preparation
     folds: Folds
 
@@ -59,12 +61,12 @@ class _Posed:
         most = min(most, _MOST_LANDMARKS, _MOST_VALUES // len(many))
         if allowance.share_used() > _SHARE_OF_TIME_FOR_SCALES:
             most, many = len(first), self._most_even(shuffled, 2 * _ROWS_FOR_SCALES)
-        landmarks = np.sort(few[:most])
+        landmarks = np.unique(self.folds.samples[few[:most]])
         penalty *= _PENALTY_OF_A_FOLD
         coefficients = nystrom.fit_coefficients(
             everyone.take(many), self.points[landmarks], weights, penalty, allowance
         )
-        member = self._member(landmarks, weights, coefficients, everyone.log_priors)
+        member = self._member(landmarks, weights, coefficients, everyone.log_priors, penalty)
         assert member.decoder is not None
         tested = self.points[self.folds.tested_in(fold)] * weights
         parts = blocks(len(tested), member.rows_per_block)
@@ -84,19 +86,33 @@ class _Posed:
         return shuffled[np.sort(np.argsort(ranks, kind="stable")[:size])]
 
     def _member(
-        self, landmarks: Integers, weights: Floats, coefficients: Floats, log_priors: Floats
-    ) -> KernelMember:
-        code = Softmax.own_code(len(log_priors))
-        feeds = np.arange(code.shape[1])[None]
-        by_machine = Coefficients(coefficients @ code / 2, np.array([0, len(landmarks)]), feeds)
-        block = KernelBlock(
-            LaplacianKernel(), self.points[landmarks] * weights, by_machine, landmarks
-        )
-        return KernelMember(
-            Machines(code, (block,), log_priors @ code / 2),
-            Softmax(code=code, scale=1.0),
-            preparation=(*self.preparation, Scaling(np.zeros(len(weights)), 1 / weights)),
-        )
+        self,
+        landmarks: Integers,
+        weights: Floats,
+        coefficients: Floats,
+        log_priors: Floats,
+        penalty: float,
+    ) -> LandmarkMember:
+        vectors, n_classes = self.points[landmarks] * weights, len(log_priors)
+        machines = _machines(LaplacianKernel(), vectors, landmarks, coefficients, log_priors)
+        decoder = Softmax(code=machines.code, scale=1.0)
+        proba = np.exp(decoder.log_proba(machines.margins(vectors)))
+        residuals = np.eye(n_classes)[self.folds.labels[landmarks]] - proba
+        row_weights = np.bincount(self.folds.samples, self.folds.weights)[landmarks]
+        own = row_weights[:, None] * residuals / penalty @ machines.code / 2
+        preparation = (*self.preparation, Scaling(np.zeros(len(weights)), 1 / weights))
+        return LandmarkMember(machines, decoder, own, preparation=preparation)
+
+
+def _machines(
+    kernel: Kernel, vectors: Matrix, samples: Integers, coefficients: Floats, log_priors: Floats
+) -> Machines:
+    """Whose softmax is that of these classes' scores. Two classes take only one."""
+    code = Softmax.own_code(len(log_priors))
+    feeds = np.arange(code.shape[1])[None]
+    by_machine = Coefficients(coefficients @ code / 2, np.array([0, len(samples)]), feeds)
+    block = KernelBlock(kernel, vectors, by_machine, samples)
+    return Machines(code, (block,), log_priors @ code / 2)
 
 
 class Logistic(BaggedLearner):
@@ -114,14 +130,24 @@ class Logistic(BaggedLearner):
     def pose(self, task: Task, folds: Folds) -> _Posed:
         preparation = self.features.normal_scores_with_residuals
         points = scaled_by(task.raw[task.problem.data.rows], preparation)
-        return _Posed(points.astype(np.float32), preparation, folds)
+        return _Posed(points.astype(np.float32)[folds.samples], preparation, folds)
 
     def join(self, task: Task, posed: _Posed, by_fold: list[_OfFold]) -> Fitted:
-        log_proba = np.empty((len(posed.points), posed.folds.n_classes))
-        for fold, own in enumerate(by_fold):
-            log_proba[posed.folds.tested_in(fold)] = own.held_out_log_proba
+        log_proba = posed.folds.gathered([own.held_out_log_proba for own in by_fold])
         C = float(np.mean([1 / own.penalty for own in by_fold]))
-        return Fitted(tuple(own.member for own in by_fold), log_proba, {"C": C, "cv": "folds"})
+        members = tuple(own.member for own in by_fold)
+        for_novelty = self._unweighted(members[0].machines.samples, task)
+        return Fitted(members, log_proba, {"C": C, "cv": "folds"}, for_novelty)
+
+    def _unweighted(self, landmarks: Integers, task: Task) -> KernelMember:
+        """The same landmarks under a kernel that sees all features alike. It has no say."""
+        data, ranges = task.problem.data, self.features.ranges
+        vectors = scaled_by(task.raw[data.rows[landmarks]], ranges)
+        distance = ExponentialKernel().own_scale(vectors, np.arange(len(landmarks)))
+        kernel, zeros = GaussianKernel(max(distance, 1e-12) ** -2), np.zeros(data.n_classes)
+        machines = _machines(kernel, vectors, landmarks, np.tile(zeros, (len(landmarks), 1)), zeros)
+        decoder = Softmax(code=machines.code, scale=1.0)
+        return KernelMember(machines, decoder, weight=0.0, preparation=ranges)
 
     def importances(self, fitted: Fitted, task: Task) -> Floats:
         return np.mean([permutation_importances(own, task) for own in fitted.members], axis=0)

@@ -17,23 +17,23 @@ _MOST_COLUMNS = 256
 
 
 @dataclass(frozen=True, eq=False)
-class CodedSamples:
+class CodedRows:
     combinations: Integers
     keys: Integers
     places: Integers
-    """Samples x combinations: positions among the keys."""
+    """Rows x combinations: positions among the keys."""
     folds: Folds
 
     @classmethod
-    def of(cls, samples: Matrix, codes: Integers, folds: Folds) -> Self:
+    def of(cls, rows: Matrix, codes: Integers, folds: Folds) -> Self:
         """The columns of most values come first, and so do their pairs."""
-        codes = codes[np.argsort(-distinct_by_column(to_dense(samples[:, codes])), kind="stable")]
+        codes = codes[np.argsort(-distinct_by_column(to_dense(rows[:, codes])), kind="stable")]
         singles = [(own, own) for own in codes[:_MOST_COLUMNS]]
         pairs = sorted(combinations(range(len(singles)), 2), key=sum)
-        affordable = min(_MOST_STATISTICS // folds.n_classes, _MOST_KEYS // samples.shape[0])
+        affordable = min(_MOST_STATISTICS // folds.n_classes, _MOST_KEYS // rows.shape[0])
         n_pairs = max(affordable - len(singles), 0)
         chosen = np.array([*singles, *(codes[list(pair)] for pair in pairs[:n_pairs])])
-        keys, places = np.unique(keys_of(samples, chosen), return_inverse=True)
+        keys, places = np.unique(keys_of(rows, chosen), return_inverse=True)
         return cls(chosen, keys, places.reshape(-1, len(chosen)), folds)
 
     @property
@@ -45,18 +45,18 @@ class CodedSamples:
         return 2 if self.folds.n_classes == 2 else self.folds.n_classes + 1
 
     def table(self) -> TargetStatistics:
-        """From all samples, for new rows."""
+        """From all rows, for new rows."""
         return TargetStatistics(self.combinations, self.keys, self._values(self.folds.weights))
 
     def for_fold(self, fold: int) -> Floats:
-        """Samples x statistics. None has seen its own fold's labels, nor those of this fold."""
+        """Rows x statistics. None has seen its own fold's labels, nor those of this fold."""
         statistics = np.empty((len(self.places), self.width))
         for own in range(self.folds.count):
             statistics[self.folds.tested_in(own)] = self.unseen(own, fold)
         return statistics
 
     def unseen(self, fold: int, *others: int) -> Floats:
-        """For the samples of one fold."""
+        """For the rows of one fold."""
         values = self._values(self.folds.weights_without(fold, *others))
         return values[self.places[self.folds.tested_in(fold)]].reshape(-1, self.width)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from copy import copy
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
 
@@ -46,7 +46,6 @@ from suresvm.tables.labels import (
     skipped_unlabelled,
 )
 from suresvm.tables.totals import are_totals, skipped_totals
-from suresvm.tables.tree_features import TreeFeatures
 from suresvm.training.calibration_split import CalibrationSplit
 from suresvm.training.targets import Targets
 from suresvm.training.test_split import split_for_testing
@@ -143,18 +142,10 @@ def prepare(options: Options, X: Any, y: Any, sample_weight: Any, groups: Any) -
         cv = [tuple(np.flatnonzero(np.isin(kept, given[own])) for own in pair) for pair in pairs]
         pipeline = pipeline_for(copy(options).set_params(cv=cv), X, y)
     features = pipeline[0].fit_transform(rows_where(rows, trained), targets.y[trained])
-    tell_trees_of_columns(pipeline)
     order = order_of(_given_labels(options, X, y)) if options.order is None else options.order
     ranks = None if order is None else ranks_of(targets.classes, order)
     of_test, columns = _typed(labels[tested]), _columns(options, rows, pipeline)
     return Prepared(pipeline, rows, targets, split, features, used, tested, of_test, ranks, columns)
-
-
-def tell_trees_of_columns(pipeline: Pipeline) -> None:
-    """Once the transformer of `pipeline_for` is fitted."""
-    classifier = getattr(pipeline[-1], "estimator", pipeline[-1])
-    if isinstance(classifier, AutoEnsemble) and isinstance(pipeline[0], TablePreparer):
-        classifier.set_params(tree_features=asdict(TreeFeatures.of(pipeline[0].table_encoding_)))
 
 
 def _columns(options: Options, X: Any, pipeline: Pipeline) -> Frame:
@@ -317,9 +308,9 @@ def _classifier(options: Options) -> BaseEstimator:
     check_device(options.device)
     shared = {name: getattr(options, name) for name in _OF_ANY_FIT}
     if not _given(options, CHOOSING_ONE_SVM):
-        if options.trees:
-            return AutoEnsemble(max_time=options.max_time, **shared)
-        return AutoSVC(prescaled=True, max_time=options.max_time, **shared)
+        return (AutoEnsemble if options.trees else AutoSVC)(
+            prescaled=True, max_time=options.max_time, **shared
+        )
 
     svc = SVC(**_given(options, _OF_AN_SVC), **shared)
     if not kernel_kind(svc).takes_features:

@@ -14,7 +14,6 @@ from suresvm.model.predictor import Model
 from suresvm.parallel.threads import Workers
 from suresvm.runtime.arguments import check_choice, check_n_jobs
 from suresvm.runtime.arrays import Matrix, dense_if_full, is_sparse
-from suresvm.tables.tree_features import TreeFeatures
 from suresvm.training.calibration import shortfall
 
 
@@ -78,6 +77,7 @@ class AutoSVC(ModelClassifier):
         *inputs.ATTRIBUTES,
         *("members_", "best_score_", "feature_importances_", "beats_class_shares_", "class_prior_"),
     )
+    _has_trees = False
     _optional = ("feature_names_in_", "best_score_")
 
     def __init__(
@@ -133,8 +133,8 @@ class AutoSVC(ModelClassifier):
         )
         options, seed = options_of(svc), inputs.seed_of(self.random_state)
         with Workers(check_n_jobs(self.n_jobs)) as workers:
-            is_prescaled, for_trees = bool(self.prescaled), self._tree_features()
-            ensemble = fit_ensemble(options, rows, targets, seed, is_prescaled, for_trees, workers)
+            is_prescaled, has_trees = bool(self.prescaled), self._has_trees
+            ensemble = fit_ensemble(options, rows, targets, seed, is_prescaled, has_trees, workers)
             losses = shortfall(np.asarray, ensemble.held_out.samples, workers)
         warn_of_guess(ensemble.is_guess)
         warn_unless_converged(ensemble.outcomes)
@@ -146,9 +146,6 @@ class AutoSVC(ModelClassifier):
         self.kernel_model_, self.classes_ = ensemble.model, ensemble.model.classes
         return self
 
-    def _tree_features(self) -> TreeFeatures | None:
-        return None
-
     def _from_model(self, model: Model) -> None:
         for member in self.members_:
             inputs.require_keys(member, SUMMARY_KEYS)
@@ -156,32 +153,9 @@ class AutoSVC(ModelClassifier):
 
 
 class AutoEnsemble(AutoSVC):
-    """`AutoSVC` with boosted trees among its members, for the rows that `AutoClassifier` prepares.
+    """`AutoSVC` with boosted trees among its members, as `AutoClassifier` fits it."""
 
-    `tree_features` has the fields of a `TreeFeatures`. The rest is as in `AutoSVC`.
-    """
-
-    prescaled = True
-
-    def __init__(
-        self,
-        *,
-        tree_features: dict[str, tuple[int, ...]] | None = None,
-        max_time: float | None = None,
-        cache_size: float | None = None,
-        n_jobs: int | None = None,
-        random_state: Any = None,
-        device: str = "cpu",
-    ) -> None:
-        self.tree_features = tree_features
-        self.max_time = max_time
-        self.cache_size = cache_size
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.device = device
-
-    def _tree_features(self) -> TreeFeatures:
-        return TreeFeatures(**self.tree_features or {})
+    _has_trees = True
 
 
 def _in_float64(rows: Matrix) -> Matrix:

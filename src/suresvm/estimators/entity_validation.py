@@ -37,7 +37,8 @@ def entity_columns(options: Options, prepared: Prepared, time: str | None) -> En
         return None
     encoding = prepared.pipeline[0].table_encoding_
     places = {name: k for k, name in enumerate(fitted)}
-    measured = TreeFeatures.of(encoding).for_kernels(encoding.n_features)
+    features, labels = prepared.features, prepared.targets.labels[prepared.trained]
+    measured = TreeFeatures.of(features, labels).for_kernels
     frame, owners, candidates = prepared.columns, encoding.column_of_feature[measured], []
     for name, cells in frame.iloc[prepared.trained].items():
         column, own = fitted.get(name), owners == places.get(name, -1)
@@ -46,8 +47,6 @@ def entity_columns(options: Options, prepared: Prepared, time: str | None) -> En
         if may_name and not (own.all() or name in (time, *as_names(options.numeric))):
             with suppress(ValueError):  # a column that is no feature may hold lists
                 candidates.append(Candidate.of(name, cells, own))
-    labels = prepared.targets.labels[prepared.trained]
-    features = prepared.features
     if len(measured) < encoding.n_features:
         features = features[:, measured]
     return find_entity_columns(list(filter(None, candidates)), features, labels)

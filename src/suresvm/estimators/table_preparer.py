@@ -17,7 +17,7 @@ from suresvm.tables.encoding import Step, TableEncoding
 from suresvm.tables.frames import has_sparse_columns
 from suresvm.tables.inference import ColumnSpec, as_names, declared_types, infer_encoding
 from suresvm.tables.scaling import NormalScores, PartScaling, Scaler, Scaling, report_outliers
-from suresvm.tables.tree_features import TreeFeatures, with_tree_features
+from suresvm.tables.tree_features import code_features, with_tree_features
 
 _SCALES = ("auto", "minmax", "robust", "standard", "normal", "shared", "none")
 
@@ -155,8 +155,8 @@ class TablePreparer(TransformerMixin, BaseEstimator):
         scaling: Scaler
         if not is_sparse(rows):
             scaling = _dense_scaling(method, rows, encoding.feature_names)
-            if isinstance(scaling, Scaling):
-                codes = list(TreeFeatures.of(encoding).codes)
+            if self.for_trees and isinstance(scaling, Scaling):
+                codes = code_features(rows)
                 scaling.offset[codes], scaling.spread[codes] = 0, 1
         elif encoding.is_sparse and not has_sparse_columns(X):
             scaling = _scaling_of_measurements(method, rows, encoding)

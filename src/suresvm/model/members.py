@@ -93,6 +93,21 @@ class KernelMember(Member):
 
 
 @dataclass(frozen=True, eq=False)
+class LandmarkMember(KernelMember):
+    """Its vectors stand for all training rows, so their coefficients are large and cancel."""
+
+    own_coefficients: Floats
+    """Vectors x machines, for explanations: what each would have as a training row among all. By
+    the representer theorem, that is its weighted residual over the penalty."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        shapes = [block.coefficients.values.shape for block in self.machines.blocks]
+        if shapes != [self.own_coefficients.shape]:
+            raise ValueError("The landmarks do not match their own coefficients.")
+
+
+@dataclass(frozen=True, eq=False)
 class TreeMember(Member):
     """Boosted trees: the softmax of each class's sum of leaves."""
 
@@ -108,5 +123,9 @@ class TreeMember(Member):
             raise ValueError("The trees do not match the classes or the features.")
 
 
-BY_NAME: dict[str, type[Member]] = {"kernel": KernelMember, "trees": TreeMember}
+BY_NAME: dict[str, type[Member]] = {
+    "kernel": KernelMember,
+    "landmarks": LandmarkMember,
+    "trees": TreeMember,
+}
 """The kinds that a model file can hold."""

@@ -5,20 +5,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from suresvm.runtime.arrays import Floats, Integers, Matrix, to_dense
-from suresvm.tables.columns.categories import CODE_UNIT
+from suresvm.tables.columns.categories import N_CODES
 from suresvm.tables.scaling import are_positions
 
 MISSING = 1e300
 """A missing number is this, or its negative."""
 
-N_CODES = round(1 / CODE_UNIT)
 _MOST_COMBINATIONS = 1024  # so that a key fits 63 bits
 
 
 def keys_of(rows: Matrix, combinations: Integers) -> Integers:
     """Rows x combinations: a number for each pair of codes, which no other combination has."""
     features, places = np.unique(combinations, return_inverse=True)
-    codes = (to_dense(rows[:, features]).clip(0, 1 - CODE_UNIT) * N_CODES).astype(np.int64)
+    codes = (to_dense(rows[:, features]).clip(0, 1) * N_CODES).astype(np.int64) % N_CODES
     first, second = (codes[:, own] for own in places.reshape(-1, 2).T)
     return (np.arange(len(combinations)) * N_CODES + first) * N_CODES + second
 

@@ -25,6 +25,8 @@ def check_consistency(model: Model) -> None:
         _check_training_file(model.training_file)
     if model.profile is not None:
         model.profile.check_matches(model.steps)
+    if model.kernel_members and not isinstance(model.members[model.reference], KernelMember):
+        raise ValueError("its member for novelty has no kernel")
     for member in model.kernel_members:
         _check_member(member, n_classes)
     if model.entities or model.for_known_entities:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from suresvm.model.members import LandmarkMember
 from suresvm.model.predictor import Model
 from suresvm.reviewing.origins import Labelled, found_rows, possible_labels, recorded_rows
 from suresvm.reviewing.weights import Weights, weigh
@@ -94,14 +95,7 @@ def explain_row(
 
     order = np.argsort(-np.abs(weights.values), kind="stable")
     is_for, is_against = weights.values > 0, weights.values < 0
-    supporting, opposing = order[is_for[order]], order[is_against[order]]
-    if (
-        model.is_log_pool
-    ):  # a landmark speaks for the rows around it, whose label may not be its own
-        possible = possible_labels(model, weights.samples)
-        supporting = supporting[np.delete(possible[supporting], rival, axis=1).any(axis=1)]
-        opposing = opposing[np.delete(possible[opposing], answer, axis=1).any(axis=1)]
-    supporting, opposing = supporting[:top], opposing[:top]
+    supporting, opposing = order[is_for[order]][:top], order[is_against[order]][:top]
     training = training if model.takes_features else None  # or else its vectors are row numbers
     listed = _influences(model, weights, np.concatenate([supporting, opposing]), training)
     return Explanation(
@@ -161,6 +155,11 @@ def _notes_on_answer(
         notes.append(
             f"Boosted trees give {weights.from_trees:+.2f} of the log-odds. They hold no training "
             "rows, so the weights are those of the kernel machines alone."
+        )
+    if any(isinstance(member, LandmarkMember) for member in model.members):
+        notes.append(
+            "The logistic member keeps only a sample of the training rows. The others' weights are "
+            "in the rest of the log-odds."
         )
     if model.first_stage is not None:
         early = model.first_stage.log_proba(model.members[model.reference].scaled(row))

@@ -10,14 +10,15 @@ wide kernel that is most of each, and large coefficients would top every row's l
 counts only by how far its kernel value is above the median one.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from suresvm.decoders import Decoder, Hamming
 from suresvm.decoders.base import log_sum_exp
+from suresvm.kernels.coefficients import Coefficients
 from suresvm.model.machines import KernelBlock
-from suresvm.model.members import KernelMember
+from suresvm.model.members import KernelMember, LandmarkMember
 from suresvm.model.predictor import Model
 from suresvm.runtime.arrays import Floats, Integers, Matrix, blocks
 
@@ -66,7 +67,10 @@ def weigh(model: Model, row: Matrix, answer: int, rival: int) -> Weights:
         own_row = way.member.scaled(row)
         for block in way.member.machines.blocks:
             samples.append(block.samples)
-            values.append(_weights_in(block, own_row, slopes))
+            own = block.coefficients
+            if isinstance(way.member, LandmarkMember):
+                own = replace(own, values=way.member.own_coefficients)
+            values.append(_weights_in(block, own, own_row, slopes))
     distinct, positions = np.unique(np.concatenate(samples), return_inverse=True)
     (log_odds,) = ensemble.log_odds([way.log_proba(1) for way in ways])
     from_trees = sum(
@@ -78,11 +82,12 @@ def weigh(model: Model, row: Matrix, answer: int, rival: int) -> Weights:
     return Weights(distinct, by_sample, float(log_odds) + from_trees, from_trees)
 
 
-def _weights_in(block: KernelBlock, row: Matrix, slopes: Floats) -> Floats:
+def _weights_in(
+    block: KernelBlock, coefficients: Coefficients, row: Matrix, slopes: Floats
+) -> Floats:
     kernel_values = block.basis.values(block.basis.embed(row), slice(None))[0]
     n_near = min(max(len(kernel_values) // 2, _FEWEST_NEAR), len(kernel_values))
     common = np.sort(np.append(kernel_values, 0.0))[-1 - n_near]
-    coefficients = block.coefficients
     pulls = np.vecdot(coefficients.values, slopes[coefficients.machine_of_value])
     return pulls * (kernel_values - common).clip(min=0)
 

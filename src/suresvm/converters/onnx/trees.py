@@ -15,7 +15,8 @@ from suresvm.converters.onnx.tensor import (
     where,
 )
 from suresvm.model.members import TreeMember
-from suresvm.model.tree_inputs import MISSING, N_CODES, TargetStatistics, TreeInputs
+from suresvm.model.tree_inputs import MISSING, TargetStatistics, TreeInputs
+from suresvm.tables.columns.categories import N_CODES
 
 
 def log_proba_of_trees(member: TreeMember, rows: Tensor) -> Tensor:

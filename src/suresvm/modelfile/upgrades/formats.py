@@ -102,8 +102,7 @@ def typed_column(values: Values, is_marked: bool) -> tuple[str, Values]:
     """One type held both numbers and categories."""
     categories, fill = values.pop("categories"), values.pop("fill")
     if categories == ():
-        own = {"fill": fill, "marks_missing": is_marked, "mark_is_for_trees": False}
-        return "column numeric", values | own
+        return "column numeric", values | {"fill": fill, "marks_missing": is_marked}
     own = {"categories": categories, "has_other": is_marked, "coded": ()}
     return "column categorical", values | own
 

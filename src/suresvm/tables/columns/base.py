@@ -16,7 +16,7 @@ from suresvm.tables.cells import MISSING_WORDS, filled_words, to_numbers
 PLAIN_TYPES = frozenset([str, int, float, bool, NoneType, np.str_, np.int64, np.float64, np.bool_])
 
 _WORDS_JUDGED = 2000
-_FEWEST_MISSING, _BY_CHANCE = 3, 0.01
+FEWEST_MISSING, _BY_CHANCE = 3, 0.01
 
 
 class Cell(IntEnum):
@@ -46,7 +46,7 @@ class MissingIndicators:
         Without labels, any may.
         """
         pattern = np.packbits(missing).tobytes()
-        if min(missing.sum(), (~missing).sum()) < _FEWEST_MISSING or pattern in self._marked:
+        if min(missing.sum(), (~missing).sum()) < FEWEST_MISSING or pattern in self._marked:
             return False
         if self._labels is not None and _chance_of(missing, self._labels) > _BY_CHANCE:
             return False

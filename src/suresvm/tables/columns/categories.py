@@ -19,10 +19,10 @@ MOST_CATEGORIES = 1000
 # Among many categories, one of fewer rows can teach little, and together they show what to make of
 # a new one.
 _MANY_CATEGORIES, FEWEST_OF_CATEGORY = 20, 3
-# A code is a whole number of these, below 1: exact even in float32, and never clipped. The step
+# A code is a fraction with this denominator: exact even in float32, and never clipped. The step
 # from one to the next is odd, so all differ; and long, or their rows would seem near duplicates.
-CODE_UNIT = 2.0**-24
-CODE_STEP = 10_368_889 * CODE_UNIT
+N_CODES = 2**24
+CODE_STEP = 10_368_889 / N_CODES
 
 
 @dataclass(frozen=True)

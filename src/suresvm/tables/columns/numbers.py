@@ -25,8 +25,6 @@ class NumberColumn(Column):
     """What stands for a missing number; None makes one an error."""
     marks_missing: bool = False
     """Whether one more 0/1 feature marks a missing number."""
-    mark_is_for_trees: bool = False
-    """If so, it says nothing of the label by itself, and kernels leave it out."""
 
     @classmethod
     def detect(cls, raw: RawColumn) -> Self:
