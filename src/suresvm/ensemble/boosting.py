@@ -109,11 +109,9 @@ class TreesOnTargetStatistics(BoostedTrees):
 
     def pose(self, task: Task, folds: Folds) -> _Posed:
         assert self.features.for_trees is not None
-        samples, codes = (
-            task.raw[task.problem.data.rows[folds.samples]],
-            self.features.for_trees.codes,
-        )
-        return replace(super().pose(task, folds), coded=CodedRows.of(samples, codes, folds))
+        rows = task.raw[task.problem.data.rows[folds.samples]]
+        coded = CodedRows.of(rows, self.features.for_trees.codes, folds)
+        return replace(super().pose(task, folds), coded=coded)
 
 
 def rounds_by_the_others(losses: list[Floats]) -> list[int]:

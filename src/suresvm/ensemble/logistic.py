@@ -80,9 +80,8 @@ class _Posed:
         """
         labels = self.folds.labels[shuffled]
         by_class, ranks = np.argsort(labels, kind="stable"), np.empty(len(labels), np.int64)
-        ranks[by_class] = np.arange(len(labels)) - np.searchsorted(
-            labels[by_class], labels[by_class]
-        )
+        class_starts = np.searchsorted(labels[by_class], labels)
+        ranks[by_class] = np.arange(len(labels)) - class_starts[by_class]
         return shuffled[np.sort(np.argsort(ranks, kind="stable")[:size])]
 
     def _member(

@@ -308,9 +308,8 @@ def _classifier(options: Options) -> BaseEstimator:
     check_device(options.device)
     shared = {name: getattr(options, name) for name in _OF_ANY_FIT}
     if not _given(options, CHOOSING_ONE_SVM):
-        return (AutoEnsemble if options.trees else AutoSVC)(
-            prescaled=True, max_time=options.max_time, **shared
-        )
+        kind = AutoEnsemble if options.trees else AutoSVC
+        return kind(prescaled=True, max_time=options.max_time, **shared)
 
     svc = SVC(**_given(options, _OF_AN_SVC), **shared)
     if not kernel_kind(svc).takes_features:

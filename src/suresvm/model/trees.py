@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from suresvm.runtime.arrays import Floats, Integers, blocks
+from suresvm.runtime.arrays import Floats, Integers, Mask, blocks
 from suresvm.runtime.imports import may_use_numba
 from suresvm.runtime.lazy import cached_property
 
@@ -14,8 +14,8 @@ DEEPEST = 12
 """Every row takes as many steps as its tree is deep, so a file may hold no deeper one."""
 
 _ROWS_A_BLOCK, _STEPS_A_BLOCK = 128, 2**16
-# In rows times trees. Up to the first, NumPy is quick enough to spare the compiler; from the
-# second on, it would take longer than loading Numba.
+# In rows times trees. For so few in one call, NumPy is quick enough to spare the compiler; and
+# for so many in all, it has taken as long as loading Numba would.
 _FEW_WALKS, _MANY_WALKS = 2**14, 2**22
 
 
@@ -73,7 +73,7 @@ class Trees:
         return np.diff(self.roots, append=len(self.left))
 
     @cached_property
-    def is_leaf(self) -> Integers:
+    def is_leaf(self) -> Mask:
         return self.left == np.arange(len(self.left))
 
     @cached_property
@@ -91,10 +91,16 @@ class Trees:
             nodes = np.flatnonzero(depths == depth)
         return np.maximum.reduceat(depths, self.roots)
 
+    @cached_property
+    def _walks_so_far(self) -> list[int]:
+        return [0]
+
     def scores(self, inputs: Floats) -> Floats:
         """Rows x classes."""
         scores = np.zeros((len(inputs), self.n_classes))
-        if len(inputs) * len(self.roots) < (_FEW_WALKS if may_use_numba() else _MANY_WALKS):
+        n_walks = len(inputs) * len(self.roots)
+        self._walks_so_far[0] += n_walks
+        if n_walks < _FEW_WALKS or (not may_use_numba() and self._walks_so_far[0] < _MANY_WALKS):
             for part in blocks(len(inputs), _STEPS_A_BLOCK // len(self.roots) + 1):
                 scores[part] = self._in_numpy(inputs[part])
             return scores
