@@ -15,6 +15,7 @@ from benchmarks.awkward import CONTROLS, GUARANTEE, SCENARIOS, simulate
 from benchmarks.data import SETTINGS, TABLES, Task, load_raw_table, load_task, raw_tables
 from benchmarks.markdown import geometric_mean, header, row
 from suresvm import SVC, AutoClassifier, AutoSVC, RejectClassifier, TunedSVC
+from suresvm.estimators.auto_svc import AutoEnsemble
 
 _RUNS = 200
 _RESPLITS = 5
@@ -50,7 +51,7 @@ class Account:
 
 def plain_training() -> AutoSVC:
     """What `suresvm train` fits when it is given no options."""
-    return AutoSVC(prescaled=True, random_state=0)
+    return AutoEnsemble(prescaled=True, random_state=0)
 
 
 def one_tuned_svm() -> TunedSVC:
