@@ -25,7 +25,7 @@ from suresvm.rejection.rule import Answers
 from suresvm.tables.columns.numbers import NumberColumn
 from suresvm.tables.encoding import TableEncoding
 
-_ROWS, _COLUMNS, _TURNS = 40_000, 60, 3
+_ROWS, _COLUMNS, _TURNS = 40_000, 60, 5
 
 
 def run(options: Namespace) -> None:
@@ -35,9 +35,10 @@ def run(options: Namespace) -> None:
     )
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "table.csv"
-        for title, table, quoting in _tables():
-            table.to_csv(path, index=False, quoting=quoting)
-            readers = (pd.read_csv, read_table, _for_training, partial(_for_prediction, table))
+        for title, table, style in _tables():
+            table.to_csv(path, index=False, **style)
+            theirs = partial(pd.read_csv, **{key: style[key] for key in style.keys() - {"quoting"}})
+            readers = (theirs, read_table, _for_training, partial(_for_prediction, table))
             turns = [[_timed(partial(read, path)) for read in readers] for _ in range(_TURNS)]
             wall, cpu = np.median(turns, axis=0).T
             ratios = (wall[1] / wall[0], cpu[1] / cpu[0], *(wall[2:] / wall[0]))
@@ -47,17 +48,21 @@ def run(options: Namespace) -> None:
         row(n_classes, *(_writing(writer, n_classes) for writer in (CsvWriter, JsonLinesWriter)))
 
 
-def _tables() -> Iterator[tuple[str, pd.DataFrame, int]]:
+def _tables() -> Iterator[tuple[str, pd.DataFrame, dict]]:
     """The last column serves as the labels."""
     random = np.random.default_rng(0)
     numbers = pd.DataFrame(random.normal(size=(_ROWS, _COLUMNS - 1))).add_prefix("x")
     labels = random.integers(0, 3, _ROWS)
     gapped = numbers.round(4).mask(random.random(numbers.shape) < 0.01)
     words = np.array(["low", "middle", "high"])[labels]
-    yield "17 digits", numbers.assign(label=labels), csv.QUOTE_MINIMAL
-    yield "4 decimals", numbers.round(4).assign(label=labels), csv.QUOTE_MINIMAL
-    yield "small integers", (50 * numbers).astype(int).assign(label=labels), csv.QUOTE_MINIMAL
-    yield "4 decimals, 1% empty, quoted labels", gapped.assign(label=words), csv.QUOTE_NONNUMERIC
+    yield "17 digits", numbers.assign(label=labels), {}
+    yield "4 decimals", numbers.round(4).assign(label=labels), {}
+    yield "small integers", (50 * numbers).astype(int).assign(label=labels), {}
+    gapped = gapped.assign(label=words)
+    yield "4 decimals, 1% empty, quoted labels", gapped, {"quoting": csv.QUOTE_NONNUMERIC}
+    european = {"sep": ";", "decimal": ","}
+    yield "the same with decimal commas", gapped, european
+    yield "and every cell in quotes", gapped, european | {"quoting": csv.QUOTE_ALL}
 
 
 def _for_training(path: Path) -> None:

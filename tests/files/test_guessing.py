@@ -94,12 +94,14 @@ def test_columns_with_different_marks_are_no_guide_to_each_other(cli):
     assert cli("predict m.svm new", check=False).fails_with("ambiguous")
 
 
-def test_a_mark_that_later_rows_contradict_is_an_error(tmp_path, monkeypatch):
-    monkeypatch.setattr("suresvm.io.readers.grid.CELLS_PER_BATCH", 40)
-    write(tmp_path / "t", "a,y", *['"1,234",x'] * 40, '"1,5",z')
-    with pytest.raises(ValueError, match="'a' seems to change its decimal mark"):
-        read_table(tmp_path / "t")
-    assert set(read_table(tmp_path / "t", decimal=",").a) == {1.234, 1.5}
+def test_a_late_mark_settles_a_whole_file_and_stops_a_stream(cli, monkeypatch):
+    monkeypatch.setattr("suresvm.io.readers.delimited.BLOCK_BYTES", 40)
+    write("new", "a,y", *['"1,234",x'] * 400, '"1,5",z')
+    assert set(read_table("new").a) == {1.234, 1.5}
+    write("t", "a,y", *(f"{k},{k // 10}" for k in range(20)))
+    cli(f"train t {TRAIN}")
+    assert cli("predict m.svm new", check=False).fails_with("'a' seems to change its decimal mark")
+    assert_read_as(cli, "new", [[1.234]] * 400 + [[1.5]], "--decimal ,")
 
 
 def test_a_row_that_equals_a_header_of_numbers_is_data(cli):
@@ -291,7 +293,7 @@ def test_an_odd_byte_anywhere_is_decoded_with_a_notice_or_refused(tmp_path, capl
     assert (labels(western + eastern, "utf-8"), caplog.text) == (western + eastern, "")
     assert labels(western, "cp1252") == western
     assert caplog.text.count("Windows-1252") == 1
-    with pytest.raises(ValueError, match=f"Line {n_before + 2} is not UTF-8.*--encoding"):
+    with pytest.raises(ValueError, match=f"Line {n_before + 2} is not cp1252.*--encoding"):
         labels(eastern, "cp1250")
     with pytest.raises(ValueError, match=r"not utf-8.*--encoding"):
         labels(eastern, "cp1250", encoding="utf-8")

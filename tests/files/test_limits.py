@@ -68,7 +68,7 @@ def test_a_small_file_that_expands_is_refused_unread(monkeypatch, packing):
 
 @pytest.mark.parametrize("start", [b"", b"1 1:", b"@relation r\n"])
 def test_an_endless_line_is_refused(monkeypatch, start):
-    monkeypatch.setattr("suresvm.io.text._LONGEST_LINE", 100_000)
+    monkeypatch.setattr("suresvm.io.text.LONGEST_LINE", 100_000)
     assert peak_of_refusal(start + b"1" * (20 << 20), "limit of 100,000 characters") < 2 << 20
 
 

@@ -1,5 +1,7 @@
 """A picture gives the same features from a file as from Python."""
 
+import io
+import struct
 from pathlib import Path
 
 import numpy as np
@@ -91,3 +93,37 @@ def test_further_pages_and_other_files_are_counted(caplog):
     assert len(read_table("t")) == 1
     assert "has 3 pages" in caplog.text
     assert "skipped: 1." in caplog.text
+
+
+def grey_in_file(content):
+    Path("picture").write_bytes(content)
+    return read_table("picture").select_dtypes("number").to_numpy()[0]
+
+
+def saved(image, kind, **options):
+    image.save(file := io.BytesIO(), kind, **options)
+    return file.getvalue()
+
+
+def test_what_is_transparent_shows_the_paper():
+    turned = np.zeros((4, 4, 4), np.uint8)
+    turned[1:] = 255
+    turned[2, 2, :3] = 0
+    assert grey_in_file(saved(Image.fromarray(turned), "PNG")).round().tolist().count(255) == 15
+    faint = np.zeros((2, 2, 4), np.uint8)
+    faint[0, 0, 3] = 200
+    np.testing.assert_allclose(grey_in_file(saved(Image.fromarray(faint), "PNG")), [55, *[255] * 3])
+
+
+@pytest.mark.parametrize(
+    ("data", "bits", "photometric"), [(b"\0\0\xff\xff", 16, 0), (b"\xff\xf0\0\0", 12, 1)]
+)
+def test_a_deep_tiff_has_the_white_that_its_tags_state(data, bits, photometric):
+    tags = [(256, 2), (257, 1), (258, bits), (259, 1), (262, photometric), (273, 8), (279, 4)]
+    entries = b"".join(struct.pack("<HHII", tag, 3, 1, value) for tag, value in tags)
+    content = b"II*\0\x0c\0\0\0" + data + struct.pack("<H", len(tags)) + entries + bytes(4)
+    np.testing.assert_allclose(grey_in_file(content), [255, 0], atol=1e-3)
+
+
+def test_a_bigtiff_is_an_image():
+    assert grey_in_file(saved(Image.new("L", (2, 1), 9), "TIFF", big_tiff=True)).tolist() == [9, 9]

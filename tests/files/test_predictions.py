@@ -5,6 +5,7 @@ import io
 import json
 
 import numpy as np
+import pytest
 
 from suresvm.io.output import CsvWriter, JsonLinesWriter
 from suresvm.rejection.rule import Answers
@@ -32,7 +33,7 @@ def test_csv_is_byte_for_byte_that_of_the_csv_module():
         "0.666666667",
     )
     expected = io.StringIO(newline="")
-    csv.writer(expected, lineterminator="\n").writerows(
+    csv.writer(expected).writerows(
         [
             ["id", *own, 'p_a, "b"', "p_=sum", "p_50%s", "candidates"],
             ["two\nlines", "'=sum", two_thirds, "true", "", third, two_thirds, 0, '\'=sum|a, "b"'],
@@ -40,10 +41,31 @@ def test_csv_is_byte_for_byte_that_of_the_csv_module():
             ["a\rb", "50%s", 0.5, "false", "novel", 0.25, 0.25, 0.5, "50%s"],
         ]
     )
-    assert written(CsvWriter) == expected.getvalue()
+    assert written(CsvWriter) == expected.getvalue().replace("\r\n", "\n")
 
 
 def test_json_lines_keep_every_digit():
     records = list(map(json.loads, written(JsonLinesWriter).splitlines()))
     assert [[own[f"p_{label}"] for label in CLASSES] for own in records] == ANSWERS.proba.tolist()
     assert [own["accepted"] is True for own in records] == [True, False, False]
+
+
+@pytest.mark.parametrize(
+    ("cell", "field"),
+    [("-1.5e3", "-1.5e3"), ("-", "-"), (" @a", "'@a"), ("-1+1", "'-1+1"), ("a\r=1", "a\r=1")],
+)
+def test_no_cell_becomes_a_formula_or_a_row(cell, field):
+    file = io.StringIO(newline="")
+    CsvWriter(file, CLASSES).write({"id": np.array([cell] * 3, object)}, ANSWERS)
+    file.seek(0)
+    assert [row[0] for row in csv.reader(file)] == ["id", field, field, field]
+
+
+def test_a_terminal_gets_no_control_character():
+    class Terminal(io.StringIO):
+        def isatty(self):
+            return True
+
+    names = np.array(["a\x1b[2J", "\x9b", "b\x07"], object)
+    CsvWriter(file := Terminal(), names).write({"\x1b": names}, ANSWERS)
+    assert file.getvalue().replace("\n", "").isprintable()

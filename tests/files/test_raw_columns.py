@@ -116,8 +116,6 @@ def test_a_later_file_in_another_order_is_refused():
     when = moments()
     with pytest.raises(ValueError, match=r"Row 1.*'04/25/2021' does not have the day first"):
         features(when.dt.strftime("%d/%m/%Y"), ["01/02/2021", "04/25/2021"])
-    with pytest.raises(ValueError, match="'01/02/2021' is ambiguous"):
-        features(when, ["01/02/2021"])
     with pytest.raises(ValueError, match="one way"):
         features(["25/04/2021", "04/25/2021"], dates=["x"])
 
@@ -149,7 +147,7 @@ def test_dates_that_are_not_read_as_such_draw_a_line(cli):
         table.to_csv("t.csv", index=False)
         return cli(f"train t.csv -o m.svm {ONE_SVM} {options}", check=False)
 
-    assert "If so, say so (--date)" in told("%d-%m-%y").err
+    assert "If so, say so (--date)" in told("%-d-%-m-%y").err
     assert "dates" not in cli("inspect m.svm").out
     assert told("%y/%m/%d").fails_with("the year may come first")
     assert told("%d/%m/%Y", "--month-first").fails_with("does not have the month first")

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from suresvm.features import TablePreparer
-from suresvm.io.readers import grid
+from suresvm.io.readers import delimited
 
 TRAIN = "train t.csv -o m.svm --C 10 --gamma 1"
 RANDOM = np.random.default_rng(0)
@@ -49,7 +49,7 @@ def test_an_empty_row_gets_an_answer(cli, columns, text, expected):
 @pytest.mark.parametrize("columns", ["a", "ab"])
 def test_answers_line_up_across_batches(cli, monkeypatch, columns):
     train(cli, columns)
-    monkeypatch.setattr(grid, "CELLS_PER_BATCH", 100 * len(columns))
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 100)
     letters = np.array(list("lh" * 600))
     letters[[0, 99, 100, 199, 201, 499, *range(700, 950)]] = "m"
     lines = [",".join([{"l": "0", "m": "", "h": "3"}[own]] * len(columns)) for own in letters]

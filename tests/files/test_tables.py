@@ -85,7 +85,6 @@ SAVINGS = {
     "R": lambda t: csv(t, sep=" ", quoting=2, na_rep="NA"),
     "utf-16 without a mark": lambda t: csv(t).encode("utf-16-be"),
     "utf-32": lambda t: csv(t).encode("utf-32"),
-    "half windows": lambda t: csv(t[:30]).encode() + csv(t[30:], header=False).encode("cp1252"),
     "gzip": lambda t: gzip.compress(csv(t).encode()),
     "bzip2": lambda t: bz2.compress(csv(t).encode()),
     "xz": lambda t: lzma.compress(csv(t).encode()),
@@ -196,7 +195,11 @@ def test_roles_and_notices(cli, table):
         (lambda t: csv(t.assign(town=t.price)), "looks continuous"),
         (lambda t: csv(t.assign(town=[f"r{k}" for k in range(60)])), "a label of their own"),
         (lambda t: csv(t.assign(price=[*t.price[:40], *["<5"] * 20])), "Row 42, column 'price'"),
-        (lambda t: csv(t.assign(price=[f"{p} kg" for p in t.price])), "not a plain number"),
+        (
+            lambda t: csv(t.assign(price=[f"{p} {'k' * (p > 900)}g" for p in t.price])),
+            "one unit",
+        ),
+        (lambda t: csv(t.assign(price=[f"{'$€'[p > 900]}{p}" for p in t.price])), "one unit"),
         (
             lambda t: csv(
                 t[["town", "town"]].set_axis(["a", "b"], axis=1).assign(a="1,234"), sep=";"
@@ -216,7 +219,7 @@ def test_standard_input_and_flat_memory(cli, iris):
     script = (
         "import tracemalloc as t, pandas; from suresvm.cli.main import run; "
         "import suresvm.io.readers.base as base; base.CELLS_PER_BATCH = 2000; "
-        "import suresvm.io.readers.grid as grid; grid.CELLS_PER_BATCH = 2000; t.start(); "
+        "import suresvm.io.readers.delimited as own; own.BLOCK_BYTES = 10_000; t.start(); "
         "assert run('predict m.svm - -o out.csv'.split()) == 0; print(t.get_traced_memory()[1])"
     )
     small, large = (

@@ -1,10 +1,16 @@
 """Workbooks, Parquet and ARFF say what their values are."""
 
+import re
+import zipfile
+from datetime import datetime, timedelta
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow
+import pyarrow.parquet
 import pytest
 from scipy.sparse import issparse
 
@@ -82,6 +88,49 @@ def test_a_cell_far_from_the_table_is_skipped_by_name(caplog, far_cell):
     rows = [["a", "y"], [1, "x"], [2, "z"]]
     assert values(sheet(rows, **{far_cell: "note"})) == rows
     assert far_cell in caplog.text
+
+
+def rewritten(path, pattern, replacement):
+    with zipfile.ZipFile(path) as old, zipfile.ZipFile("changed.xlsx", "w") as new:
+        for name in old.namelist():
+            new.writestr(name, re.sub(pattern, replacement, old.read(name).decode()))
+    return "changed.xlsx"
+
+
+def test_formulas_that_all_await_calculation_are_not_zeros():
+    path = sheet([["a", "b", "y"], [1, "=A2*2", "x"], [0, "=A3*2", "z"]])
+    with pytest.raises(ValueError, match="B2 holds a formula that has never been calculated"):
+        read_table(rewritten(path, r"</f><v ?(/>|></v>)", "</f><v>0</v>"))
+    results = iter("20")
+    calculated = rewritten(path, r"</f><v ?(/>|></v>)", lambda _: f"</f><v>{next(results)}</v>")
+    assert read_table(calculated).b.tolist() == [2, 0]
+
+
+def test_a_strict_workbook_is_named_as_such():
+    usual = r"schemas\.openxmlformats\.org/spreadsheetml/2006/main"
+    path = rewritten(sheet([["a", "y"], [1, "x"]]), usual, "purl.oclc.org/ooxml/spreadsheetml/main")
+    with pytest.raises(ValueError, match="Strict Open XML"):
+        read_table(path)
+
+
+def test_a_sheets_escapes_are_undone_and_its_durations_are_seconds():
+    rows = [["wait", "y"], [timedelta(minutes=90), "a_x000D_b"], [timedelta(days=2), "c_x000D_"]]
+    assert values(sheet(rows)) == [["wait", "y"], [5400, "a\rb"], [172_800, "c"]]
+
+
+def test_parquets_older_and_finer_types(cli):
+    columns = {
+        "end": [datetime(2024, 1, 1), datetime(9999, 12, 31)] * 5,
+        "at": pyarrow.array([10**12 + 7, 2 * 10**12] * 5, pyarrow.time64("ns")),
+        "word": ["é".encode(), b"b"] * 5,
+        "y": [Decimal("0.00000000"), Decimal("1.00000000")] * 5,
+    }
+    options = {"use_deprecated_int96_timestamps": True, "store_schema": False}
+    pyarrow.parquet.write_table(pyarrow.table(columns), "t", **options)
+    frame = read_table("t")
+    assert (frame.end[1].year, str(frame["at"][0]), frame.word[0]) == (9999, "00:16:40", "é")
+    cli(f"train t {TRAIN}")
+    assert load("m.svm").classes_.tolist() == ["0.00000000", "1.00000000"]
 
 
 @pytest.fixture
@@ -205,7 +254,7 @@ def test_arff_weights_weigh_the_rows(cli, iris):
 
 @pytest.mark.parametrize("kind", ["numeric", "{0,1}"])
 def test_a_sparse_arff_stays_sparse(cli, kind, monkeypatch):
-    monkeypatch.setattr("suresvm.io.readers.grid.CELLS_PER_BATCH", 16)
+    monkeypatch.setattr("suresvm.io.readers.base.CELLS_PER_BATCH", 16)
     random, y = np.random.default_rng(0), np.arange(60) % 2
     X = (random.random((60, 300)) < 0.02) + 0.0
     X[:, 0] = y

@@ -10,7 +10,7 @@ import pytest
 from xopen import xopen
 
 from suresvm import SVC, load, read_table, save
-from suresvm.io.readers import grid
+from suresvm.io.readers import base
 
 QUICK = "--C 10 --gamma 1"
 
@@ -81,7 +81,7 @@ def test_the_output_has_the_columns_of_the_csv(cli, records):
 
 
 def test_lines_are_read_as_records_are_in_python(cli, records, monkeypatch):
-    monkeypatch.setattr(grid, "CELLS_PER_BATCH", 1)
+    monkeypatch.setattr(base, "CELLS_PER_BATCH", 1)
     rows = [{"width": "1.7", "length": 5, "tags": [{}], "sepal width": None}] * 40
     rows += [records[0] | {"width": True}, dict(reversed(records[70].items()))]
     Path("new").write_text(as_lines(rows))
@@ -119,7 +119,7 @@ def test_labels_keep_their_type(cli, labels):
 
 
 def test_numbers_in_quotes_are_numbers_but_codes_are_not(cli, monkeypatch):
-    monkeypatch.setattr(grid, "CELLS_PER_BATCH", 1)
+    monkeypatch.setattr(base, "CELLS_PER_BATCH", 1)
     rows = [{"size": f"{k % 4}.5", "zip": "07" if k < 3 else "10", "y": k % 2} for k in range(40)]
     Path("rows").write_text(as_lines(rows))
     cli(f"train rows -o model.svm {QUICK}")
@@ -137,7 +137,7 @@ def test_votes_have_no_confidence(cli, records, iris):
 
 
 def test_a_key_that_comes_late_is_a_column_and_not_the_labels(cli, records, monkeypatch):
-    monkeypatch.setattr(grid, "CELLS_PER_BATCH", 1)
+    monkeypatch.setattr(base, "CELLS_PER_BATCH", 1)
     late = [record | {"site": "north"} for record in records[-10:]]
     Path("rows").write_text(as_lines([{"width": 1}, *records[:-10], *late]))
     told = cli(f"train rows -o late.svm {QUICK}").err
@@ -199,3 +199,14 @@ def test_a_model_without_names_does_not_go_by_the_order_of_keys(cli, records, ir
 def test_a_header_in_braces_is_still_a_table(tmp_path):
     (tmp_path / "table").write_text("{a},b\n1,2\n3,4\n")
     assert read_table(tmp_path / "table").to_dict("list") == {"{a}": [1, 3], "b": [2, 4]}
+
+
+def test_half_an_emoji_is_a_replacement_character(cli, records):
+    Path("new").write_text(as_lines([records[0] | {"id": "B\ud83d"}]))
+    assert cli("predict model.svm new --id id").frame()["id"].tolist() == ["B\ufffd"]
+
+
+def test_keys_of_single_lines_make_no_columns(records):
+    Path("rows").write_text(as_lines({f"seen {k}": 1} | records[k % 150] for k in range(900)))
+    with pytest.warns(UserWarning, match="under 1% of the lines have are skipped: 'seen 0'"):
+        assert list(read_table("rows")) == list(records[0])

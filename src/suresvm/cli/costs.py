@@ -14,14 +14,15 @@ from pathlib import Path
 import numpy as np
 
 from suresvm.cli.groups import CostsAndPriors
-from suresvm.io.numbers import is_number, readings
-from suresvm.io.readers.fields import best_sample, split
+from suresvm.io.readers.base import ReadOptions
+from suresvm.io.readers.dialect import dialect_of
 from suresvm.io.source import open_source
 from suresvm.io.text import lines_of
 from suresvm.rejection.options import SLIP_IN_PRIORS, RejectOptions
 from suresvm.runtime.arrays import Array, Floats, Integers
 from suresvm.runtime.wording import counted, listed
 from suresvm.tables.labels import match_labels
+from suresvm.tables.numerals import is_number, readings
 
 Cells = list[list[str]]
 
@@ -211,12 +212,12 @@ def _file(given: Sequence[str] | None) -> Path | None:
 
 def _cells_in(path: Path) -> Cells:
     with open_source(path) as source:
-        lines = list(lines_of(source))
-        sample = best_sample(lines, None)
-        cells = [row for _, row in split(lines, sample.separator, sample.quote) if any(row)]
+        lines = "".join(lines_of(source)).split("\n")
+        dialect = dialect_of(lines, ReadOptions())
+        cells = [row for _, row in dialect.split(enumerate(lines, 1)) if any(row)]
         if not cells:
             raise ValueError("There are no rows.")
-    if sample.separator == ";":  # as spreadsheets write where 1,500 is one and a half
+    if dialect.separator == ";":  # as spreadsheets write where 1,500 is one and a half
         return [[_with_decimal_point(cell) for cell in row] for row in cells]
     return cells
 

@@ -26,6 +26,14 @@ class Reading:
             show_default="detected",
         ),
     ] = None
+    quote: Annotated[
+        str | None,
+        o.FileOption(
+            metavar="CHAR",
+            help="The quotation mark around cells, or the word none.",
+            show_default="detected",
+        ),
+    ] = None
     decimal: Annotated[
         str | None,
         o.FileOption(

@@ -19,7 +19,8 @@ Reasons = dict[str, str]
 NOTHING_DRAWN = "nothing was drawn at random"
 _FORMATS = {
     "separator": "delimited text, such as CSV",
-    "decimal": "delimited text and workbooks",
+    "quote": "delimited text, such as CSV",
+    "decimal": "files that may hold numbers as text",
     "header": "delimited text and workbooks",
     "encoding": "text files",
     "sheet": "workbooks",

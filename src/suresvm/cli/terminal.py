@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from suresvm.runtime.progress import Advance, Reporter
+from suresvm.runtime.wording import printable
 
 Facts = list[tuple[str, str]]
 
@@ -18,11 +19,6 @@ _PATIENCE = 0.5
 """Seconds before work gets a bar."""
 _LINE_INTERVAL = 10
 """Seconds between lines of progress, where there is no terminal to draw on."""
-
-
-def printable(text: object) -> str:
-    """Users' text may hold control characters, which a terminal would obey."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text))
 
 
 def say(text: str) -> None:

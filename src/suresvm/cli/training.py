@@ -55,7 +55,8 @@ def read_for_training(
     read_options = reading.options(given.labels, given.features is None)
     examples = read_training(data, roles, read_options, given.keep_na)
     auto.set_params(**_as_arguments(examples.roles, auto.get_params()))
-    auto.set_params(order=auto.order or examples.order)
+    marks = examples.file.decimal_marks
+    auto.set_params(order=auto.order or examples.order, decimal=marks if len(marks) == 1 else None)
     if context.params.get("no_time"):
         auto.set_params(time=False)
     elif isinstance(auto.time, str) and hasattr(examples.table, "columns"):  # perhaps by number

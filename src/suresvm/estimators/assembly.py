@@ -285,7 +285,7 @@ def _transformer(options: Options, X: Any, y: Any) -> BaseEstimator:
     table = TablePreparer(
         **{
             name: getattr(options, name)
-            for name in (*as_given, "enrich", "day_first", "zero_based")
+            for name in (*as_given, "enrich", "day_first", "decimal", "zero_based")
         },
         scale=options.scale or "auto",
         drop=[*as_names(options.drop), *filter(None, (options.group, options.weight))],

@@ -71,7 +71,7 @@ class AutoClassifier(DecidingClassifier):
     entities : bool, default=True
         Whether to look for a repeated identifier, such as a patient's number, unless there are
         `groups`. If new entities are worse, they get a model and a rule of their own.
-    identifiers, drop, categorical, numeric, dates, text, column_types, day_first, enrich
+    identifiers, drop, categorical, numeric, dates, text, column_types, day_first, decimal, enrich
         As in `TablePreparer`.
     zero_based : bool, default=False
         As in `TablePreparer`.
@@ -166,6 +166,7 @@ class AutoClassifier(DecidingClassifier):
     text: Sequence[str] = ()
     column_types: Mapping[str, str] | None = None
     day_first: bool | None = None
+    decimal: str | None = None
     enrich: bool = True
     zero_based: bool = False
     features: str | None = None

@@ -7,7 +7,7 @@ from suresvm.estimators.assembly import Prepared
 from suresvm.runtime import progress
 from suresvm.runtime.arrays import Array, Integers
 from suresvm.runtime.wording import listed
-from suresvm.tables.cells import in_seconds, to_numbers, to_words
+from suresvm.tables.cells import to_words
 
 _FEWEST_ROWS, _MOST_ROWS, _MOST_COLUMNS = 50, 20_000, 500
 # As shares of the error of guessing. A column that is good but not perfect must also stand out,
@@ -27,7 +27,7 @@ def warn_of_leakage(prepared: Prepared) -> None:
     if len(rows := rows[firsts]) < _FEWEST_ROWS or np.ptp(targets.labels[rows]) == 0:
         return
     values = {
-        name: to_numbers(in_seconds(cells))[0]
+        name: columns[name].numbers_in(cells)[0]
         if columns[name].holds_numbers
         else to_words(cells)[1]
         for name, cells in frame.iloc[rows].items()

@@ -62,9 +62,11 @@ class TablePreparer(TransformerMixin, BaseEstimator):
         Columns to read as plain numbers, whatever their name or their missing values suggest.
     day_first : bool, default=None
         Whether 03/04/2024 is in April. With None, the column's other dates must show it.
+    decimal : {".", ","}, default=None
+        The decimal mark in a text such as "1,234 kg", if its column's other cells do not show it.
     column_types : dict, default=None
-        By column, its type: "numeric", "categorical", "dates" or "text". It is another way to
-        give those four lists.
+        By column, its type: "numeric", "categorical", "dates", "text" or "bands". It is another
+        way to give those four lists.
     for_trees : bool, default=False
         Whether to add what the trees of `AutoClassifier` need: a missing indicator for each column
         with gaps, and codes for the categories if a column has many. They would mislead a kernel.
@@ -105,6 +107,7 @@ class TablePreparer(TransformerMixin, BaseEstimator):
         text: Sequence[str] = (),
         numeric: Sequence[str] = (),
         day_first: bool | None = None,
+        decimal: str | None = None,
         column_types: Mapping[str, str] | None = None,
         for_trees: bool = False,
     ) -> None:
@@ -120,6 +123,7 @@ class TablePreparer(TransformerMixin, BaseEstimator):
         self.text = text
         self.numeric = numeric
         self.day_first = day_first
+        self.decimal = decimal
         self.column_types = column_types
         self.for_trees = for_trees
 
@@ -173,7 +177,10 @@ class TablePreparer(TransformerMixin, BaseEstimator):
         if self.day_first is not None:
             check_choice("day_first", self.day_first, (False, True))
         target = self.target or getattr(y, "name", None)
+        if self.decimal is not None:
+            check_choice("decimal", self.decimal, (".", ","))
         return ColumnSpec(
+            decimal=self.decimal,
             target=target if isinstance(target, str) else None,
             day_first=None if self.day_first is None else bool(self.day_first),
             enrich=bool(self.enrich),

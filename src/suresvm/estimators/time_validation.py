@@ -17,6 +17,7 @@ from suresvm.runtime.arrays import Floats, Integers, Matrix, is_sparse, to_dense
 from suresvm.tables.columns.dates import PERIODS, DateColumn
 from suresvm.tables.inference import require_column
 from suresvm.tables.times import Times, find_times
+from suresvm.tables.tree_features import end_of_trend
 from suresvm.training.data import TrainingSet
 
 _N_PERIODS = 6
@@ -152,7 +153,11 @@ def _as_known_then(prepared: Prepared, times: Times, earlier: Integers) -> Matri
     features, trends = prepared.features, _features(prepared, prepared.fitted_columns, ["trend"])
     values = to_dense(features[:, trends])
     features = _with_values(features, trends, np.minimum(values, values[earlier].max(axis=0)))
-    days = times.values[earlier]
+    days, column = times.values[earlier], prepared.fitted_columns.get(times.column)
+    if isinstance(column, DateColumn) and column.latest < np.nanmax(times.values):  # for trees
+        own = _features(prepared, [times.column], ["trend"])
+        values = to_dense(features[:, own])
+        features = _with_values(features, own, np.minimum(values, end_of_trend(values[earlier])))
     if np.nanmax(days) - np.nanmin(days) >= PERIODS["season"]:
         return features
     return _with_values(

@@ -8,6 +8,7 @@ from suresvm.runtime.arrays import Array, Floats
 
 _LUMINANCE = np.array([0.299, 0.587, 0.114], np.float32)
 _PLAIN_MODES = ("L", "LA", "RGB", "RGBA", "I", "F")
+_BITS, _PHOTOMETRIC, _WHITE_IS_ZERO = 258, 262, 0
 
 
 def from_pillow(images: Any) -> Any:
@@ -34,9 +35,12 @@ def pixels_of(image: Any) -> Array:
     """Of an array, or of a Pillow image as a viewer shows it, on the scale of 8 bits."""
     if not _is_pillow(image):
         return np.asarray(image)
-    image = _upright(image)
-    if image.mode == "1" or image.mode.startswith("I;16"):
-        return np.asarray(image) * (255 if image.mode == "1" else 255 / 65535)
+    tags, image = getattr(image, "tag_v2", {}), _upright(image)
+    if image.mode == "1":
+        return np.asarray(image) * 255
+    if image.mode.startswith("I;16"):  # Pillow leaves a deep TIFF's values as they are stored
+        grey = np.asarray(image) * (255 / (2 ** tags.get(_BITS, (16,))[0] - 1))
+        return 255 - grey if tags.get(_PHOTOMETRIC) == _WHITE_IS_ZERO else grey
     is_plain = image.mode in _PLAIN_MODES and "transparency" not in image.info
     return np.asarray(image if is_plain else image.convert("RGBA"))
 
@@ -69,7 +73,20 @@ def to_grey(stack: Array) -> Floats:
     grey = pixels[..., :3] @ _LUMINANCE if stack.shape[3] > 2 else pixels[..., 0].copy()
     if stack.shape[3] in (2, 4):
         for image, alpha in zip(grey, pixels[..., -1], strict=True):
-            if alpha.min() < (opaque := alpha.max()):  # lay it on the paper that contrasts with it
-                paper = opaque if np.average(image, weights=alpha) < opaque / 2 else 0
-                image += (paper - image) * (1 - alpha / opaque)
+            if alpha.min() < alpha.max():
+                opaque = _full_scale(stack.dtype, alpha.max())
+                image += (_paper(image, alpha, opaque) - image) * (1 - alpha / opaque)
     return grey
+
+
+def _full_scale(dtype: np.dtype[Any], largest: float) -> float:
+    return 1 if largest <= 1 else 255 if largest <= 255 and dtype != np.uint16 else 65535
+
+
+def _paper(image: Floats, alpha: Floats, opaque: float) -> float:
+    """What is seen through the image: its own paper if it has any, or else what contrasts."""
+    shown = image[alpha == alpha.max()]
+    has_ink_and_paper = np.ptp(shown) > opaque / 2 and len(shown) >= 0.45 * image.size
+    if has_ink_and_paper:  # as a scan does that was turned, and has empty corners
+        return float(np.median(shown))
+    return opaque if np.average(image, weights=alpha) < opaque / 2 else 0

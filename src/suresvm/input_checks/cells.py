@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from suresvm.runtime.arrays import Integers, Matrix, blocks, is_sparse, to_dense
-from suresvm.tables.cells import in_seconds, number_of, spell, to_numbers, to_words
+from suresvm.tables.cells import spell, to_words
 from suresvm.tables.columns.base import PLAIN_TYPES, Cell, Column
 from suresvm.tables.columns.categories import FEWEST_OF_CATEGORY, CategoryColumn
 from suresvm.tables.columns.text import TextColumn
@@ -67,7 +67,7 @@ def raw_cells(encoding: TableEncoding, table: Any, is_training: bool = False) ->
     numbers, cells = [], []
     for column, (_, own) in zip(encoding.columns, chosen.items(), strict=True):
         if column.holds_numbers:
-            numbers.append(to_numbers(in_seconds(own))[0])
+            numbers.append(column.numbers_in(own)[0])
         else:
             cells.append(_judged(column, own, is_training))
     return _of_columns(numbers, cells, len(frame))
@@ -109,7 +109,7 @@ def _of_values(columns: Sequence[Column], values: list[list[Any]]) -> RawCells:
     cells: list[Any] = []
     for column, own in zip(columns, values, strict=True):
         if column.holds_numbers:
-            numbers.append([number_of(spell(value)) for value in own])
+            numbers.append(list(map(column.number_in, own)))
         else:
             words = list(map(spell, own))
             cells.append([list(map(column.judge, words)), _unknown_words(column, words)])

@@ -1,16 +1,11 @@
 """Rows and their columns' roles to arrays: a batch at a time, or a whole file."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from suresvm.io.at_once import read_at_once
-from suresvm.io.conversion import to_frame
-from suresvm.io.decimals import DecimalMarks
-from suresvm.io.readers import FileRows
 from suresvm.io.readers.base import Batch, Cells, ReadOptions
 from suresvm.io.roles import Places
 from suresvm.parallel.memory import require_memory
@@ -18,34 +13,38 @@ from suresvm.runtime.arrays import Array, Matrix, is_sparse
 from suresvm.tables.frames import has_sparse_columns
 
 
-def converted(rows: FileRows, places: Places, options: ReadOptions) -> Iterator[Batch]:
-    training, marks = options.expected.file if options.expected else None, None
-    for batch in rows.batches:
+def converted(batches: Iterable[Batch], places: Places, options: ReadOptions) -> Iterator[Batch]:
+    converter = None
+    for batch in batches:
         if isinstance(batch.table, Cells):
-            marks = marks or DecimalMarks(batch.table, training)
-            table = to_frame(batch.table, places, marks)
-            file = replace(batch.file, decimal_marks=marks.used)
-            batch = replace(batch, table=table, file=file)
+            from suresvm.io.conversion import Converter
+
+            converter = converter or Converter(places, options, batch)
+            frame = converter.to_frame(batch.table)
+            file = replace(batch.file, decimal_marks=converter.decimal_marks)
+            batch = replace(batch, table=frame, file=file)
         yield batch
 
 
-def whole(rows: FileRows, places: Places, options: ReadOptions) -> Batch:
-    first = next(rows.batches)
-    if batch := read_at_once(first, places, options):
-        return batch
-    batches, n_bytes = [], 0
-    for batch in converted(replace(rows, batches=chain([first], rows.batches)), places, options):
-        batches.append(batch)
+def whole(batches: Iterable[Batch], places: Places, options: ReadOptions) -> Batch:
+    """Text is converted once it is joined, so that all of a column's cells say what it holds."""
+    parts, n_bytes = [], 0
+    for batch in batches:
+        parts.append(batch)
         table: Any = batch.table
-        n_bytes += 0 if has_sparse_columns(table) else 8 * table.size
+        if isinstance(table, Cells):
+            n_bytes += table.text.nbytes + 8 * len(table.text) * len(table.columns)
+        elif not has_sparse_columns(table):
+            n_bytes += 8 * table.size
         require_memory(n_bytes, "Joining the rows that have been read so far")
-    return replace(
-        batches[-1],
-        table=_joined_tables([batch.table for batch in batches]),
-        labels=_joined([batch.labels for batch in batches]),
-        names=_joined([batch.names for batch in batches]),
-        weights=_joined([batch.weights for batch in batches]),
+    joined = replace(
+        parts[-1],
+        table=_joined_tables([part.table for part in parts]),
+        labels=_joined([part.labels for part in parts]),
+        names=_joined([part.names for part in parts]),
+        weights=_joined([part.weights for part in parts]),
     )
+    return next(converted([joined], places, options))
 
 
 def without_unused_zero(table: Matrix) -> tuple[Matrix, bool]:
@@ -60,6 +59,8 @@ def _joined(parts: list[Any]) -> Array | None:
 
 
 def _joined_tables(tables: list[Any]) -> Any:
+    if isinstance(tables[0], Cells):
+        return Cells.joined(tables)
     if is_sparse(tables[0]):
         from scipy.sparse import vstack
 

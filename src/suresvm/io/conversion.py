@@ -1,160 +1,186 @@
-"""Cells of text to a frame, with numbers wherever that loses nothing."""
+"""Cells of text to a frame, a whole column at a time, with numbers wherever that loses nothing."""
 
-import re
-from collections.abc import Callable
+from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
-from typing import Self
+from typing import Any
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from suresvm.io.decimals import ADVICE, DecimalMarks
-from suresvm.io.numbers import Readings, readings
-from suresvm.io.plain import PlainColumns
-from suresvm.io.readers.base import Cells, TypedNumber
-from suresvm.io.readers.packed import Packed
+from suresvm.io.readers.base import Batch, Cells, ReadOptions
 from suresvm.io.roles import Places
-from suresvm.runtime.arrays import Array, Integers
-from suresvm.tables.cells import MISSING_WORDS, is_text, to_words
+from suresvm.parallel.threads import Workers
+from suresvm.runtime import progress
+from suresvm.runtime.arrays import Array, Floats, Mask
+from suresvm.tables import numerals
+from suresvm.tables.cells import MISSING_WORDS, is_text
 from suresvm.tables.frames import Frame, column_names
 
-# As numbers these would lose something: a leading zero, or digits that a float cannot hold.
-_CODE = re.compile(r"(?:^|\n) *(?:0\d+|\d{19,}) *(?:\n|$)|_")
+_ADVICE = "Name the decimal mark with --decimal . or --decimal ,"
+_GAPS = pa.array([own for word in MISSING_WORDS for own in {word, word.upper(), word.title()}])
+_FIRST_CELLS = 30
 
 
 @dataclass(frozen=True, eq=False)
-class _Spelt:
-    """A column that Python cannot simply read as numbers: its distinct words, and each cell's."""
+class _Readings:
+    """A column's values if the decimal mark is a point, and if it is a comma; NaN for none."""
 
-    words: Array
-    readings: list[Readings]
-    positions: Integers
-    typed: dict[int, float]
-    """By row, the cells that came as numbers. Their word is 0."""
-
-    @classmethod
-    def of(cls, text: Array) -> Self:
-        typed = {k: float(cell) for k, cell in enumerate(text) if type(cell) is TypedNumber}
-        text = text.copy()
-        text[list(typed)] = "0"
-        words, positions = to_words(text)
-        return cls(words, list(map(readings, words)), positions, typed)
-
-    def holds_numbers(self) -> bool:
-        counts = np.bincount(self.positions)
-        numeric = np.array([reading != (None, None) for reading in self.readings])
-        other = ~numeric & np.array([word.casefold() not in MISSING_WORDS for word in self.words])
-        if not numeric.any() or is_text(counts[numeric].sum(), counts[other].sum()):
-            return False
-        return not _CODE.search("\n".join(self.words[numeric]))
+    point: Array
+    comma: Array
+    shown: set[str]
+    """The marks of those cells that only one of them can read."""
+    is_word: Mask | None = None
+    holds_numbers: bool | np.bool_ = True
 
 
-@dataclass(frozen=True, eq=False)
-class _Parsed:
-    """A column as it reads with a decimal point, and the cells that stand for its spelling."""
+class Converter:
+    """For one file, batch by batch.
 
-    numbers: Array
-    examples: list[str]
+    "1,5" and "1.5" can each mean one thing only. "1,234" follows such cells of its own column,
+    else those of the whole file, else the training file. With none of them it is an error, unless
+    the separator settles it.
+    """
 
-    def is_read_rightly(self, name: str, marks: DecimalMarks) -> bool:
-        ambiguous = (word for word in self.examples if readings(word).comma is not None)
-        return all(marks.choose(name, word, has_typed_fractions=False) == "." for word in ambiguous)
+    def __init__(self, places: Places, options: ReadOptions, first: Batch) -> None:
+        self._places, self._separator = places, first.file.separator
+        self._given = first.file.decimal_marks or options.decimal  # ARFF has a point
+        # Another separator shows that the file is from elsewhere.
+        is_alike = options.trained.separator == self._separator
+        self._trained = set(options.trained.decimal_marks if is_alike else "")
+        self._shown: defaultdict[str, set[str]] = defaultdict(set)
+        self._chosen: dict[str, str] = {}
 
+    @property
+    def decimal_marks(self) -> str:
+        marks = set(self._chosen.values()).union(*self._shown.values())
+        return self._given or "".join(sorted(marks))
 
-def to_frame(cells: Cells, places: Places, marks: DecimalMarks) -> Frame:
-    import pandas as pd
+    def to_frame(self, cells: Cells) -> Frame:
+        names, needed = column_names(cells.columns), self._places.numbers
+        wanted = set(range(len(names))) - {*self._places.verbatim, *cells.nominal, *cells.strings}
+        wanted &= wanted if needed is None else needed
+        with Workers() as workers:
+            found = workers.map(lambda k: (k, _readings(cells, k)), sorted(wanted))
+        numeric = {k: own for k, own in found if needed is not None or own.holds_numbers}
+        for k, own in numeric.items():
+            self._shown[names[k]] |= own.shown
+            if names[k] in self._chosen and own.shown - {self._chosen[names[k]]}:
+                raise ValueError(f"Column {names[k]!r} seems to change its decimal mark. {_ADVICE}")
+        columns = {
+            k: self._numbers(numeric[k], cells, k, name)
+            if k in numeric
+            else cells.text[k].to_pandas().astype("category" if k in cells.nominal else str).array
+            for k, name in enumerate(names)
+        }
+        return pd.DataFrame(columns, cells.row_numbers).set_axis(cells.columns, axis=1)
 
-    @cache
-    def text(k: int) -> Array:
-        return cells.text[:, k]
+    def _numbers(self, own: _Readings, cells: Cells, k: int, name: str) -> Array:
+        """A stray word stays, so that whoever needs a number there can name it."""
+        if own.is_word is None:
+            return own.point
+        numbers = np.where(np.isnan(own.point), own.comma, own.point)
+        is_ambiguous = (own.comma < numbers) | (own.comma > numbers)
+        has_comma = abs(own.comma) < abs(numbers)
+        for is_own in (is_ambiguous & has_comma, is_ambiguous & ~has_comma):
+            if is_own.any():
+                word = cells.text[k][at := int(is_own.argmax())].as_py()
+                if (mark := self._mark(name, word, cells.typed, k)) is None:
+                    raise ValueError(
+                        f"Row {cells.row_numbers[at]}, column {name!r}: {word!r} is ambiguous; it "
+                        f"may be {own.point[at]:g} or {own.comma[at]:g}. {_ADVICE}"
+                    )
+                numbers[is_own] = (own.point if mark == "." else own.comma)[is_own]
+        if own.is_word.any():
+            return np.where(own.is_word, cells.text[k].to_numpy(), numbers)
+        return numbers
 
-    def spelling(k: int) -> Array:
-        return text(k) if cells.separator else np.vectorize(str, [object])(text(k))
-
-    numbers = _numbers(cells, text, places, marks)
-    columns = {k: numbers[k] if k in numbers else spelling(k) for k in range(len(cells.columns))}
-    for k in cells.nominal:  # a declared category stays one, even if it looks like a number
-        columns[k] = pd.Categorical(columns[k])
-    return pd.DataFrame(columns, cells.row_numbers).set_axis(cells.columns, axis=1)
-
-
-def _numbers(
-    cells: Cells, text: Callable[[int], Array], places: Places, marks: DecimalMarks
-) -> dict[int, Array]:
-    """By position, the columns that are no text."""
-    names = column_names(cells.columns)
-    wanted = sorted(set(range(len(names))) - {*places.verbatim, *cells.nominal, *cells.strings})
-    parsed = PlainColumns(cells.text, wanted) if isinstance(cells.text, Packed) else None
-    numbers: dict[int, Array] = {}
-    spelt: dict[int, _Spelt | _Parsed] = {}
-
-    def survey(k: int) -> None:
-        if parsed and k in parsed.numbers and (examples := parsed.examples(k)) is not None:
-            spelt[k] = _Parsed(parsed.numbers[k], examples)
-            marks.note(names[k], map(readings, examples))
-            return
-        column = _Spelt.of(text(k))
-        if k in (places.numbers or ()) or column.holds_numbers():
-            spelt[k] = column
-            marks.note(names[k], column.readings)
-
-    for k in wanted:
-        if parsed and k in parsed.numbers:
-            plain = None if k in parsed.gapped else parsed.numbers[k]
+    def _mark(self, name: str, word: str, typed: Floats | None, k: int) -> str | None:
+        """For an ambiguous word. None if nothing settles it."""
+        if self._given is not None:
+            return self._given
+        marks = self._shown[name]
+        if not marks and len(self._trained) < 2:  # or else the other columns are no guide
+            marks = set().union(*self._shown.values())
+        if "," not in word:
+            has_point = self._separator != ";"
+        elif typed is not None:  # a sheet would hold a fraction as a number, like its others
+            has_fractions = (np.nan_to_num(typed) % 1).any(axis=0)
+            has_point = bool(np.any(has_fractions) and not np.take(has_fractions, k))
         else:
-            plain = _plain(text(k))
-        if plain is not None:
-            numbers[k] = plain
-        else:
-            survey(k)
-    pointed = [k for k, plain in numbers.items() if plain.dtype.kind == "f"]
-    if marks.doubts_points:
-        for k in pointed:
-            del numbers[k]
-            survey(k)
-    elif not marks.has_plain_fractions:
-        marks.has_plain_fractions = any("." in "".join(text(k)) for k in pointed)
-    for k, column in sorted(spelt.items()):  # only now are all of the batch's marks known
-        if places.numbers is not None and k not in places.numbers:
-            continue
-        if isinstance(column, _Spelt):
-            numbers[k] = _read(column, names[k], cells.row_numbers, marks)
-        elif column.is_read_rightly(names[k], marks):
-            numbers[k] = column.numbers
-        else:
-            numbers[k] = _read(_Spelt.of(text(k)), names[k], cells.row_numbers, marks)
-    return numbers
-
-
-def _read(column: _Spelt, name: str, row_numbers: Integers, marks: DecimalMarks) -> Array:
-    """A stray word stays, so that whoever needs a number there can name it."""
-    has_typed_fractions = any(number % 1 for number in column.typed.values())
-    values: list[float | str | None] = []
-    for word, (point, comma) in zip(column.words, column.readings, strict=True):
-        if point is None and comma is None:
-            values.append(np.nan if word.casefold() in MISSING_WORDS else word)
-        elif point is None or comma is None or point == comma:  # one reading only
-            values.append(comma if point is None else point)
-        elif mark := marks.choose(name, word, has_typed_fractions):
-            values.append(point if mark == "." else comma)
-        else:
-            row = row_numbers[np.argmax(column.words[column.positions] == word)]
-            raise ValueError(
-                f"Row {row}, column {name!r}: {word!r} is ambiguous; it may be {point:g} or "
-                f"{comma:g}. {ADVICE}"
+            has_point = self._separator == ","
+        if len(marks := marks or self._trained or set("." * has_point)) != 1:
+            return None
+        (self._chosen[name],) = marks
+        if self._chosen[name] not in word and not self._shown[name]:
+            others = "commas" if "," in word else "points"
+            progress.notice(
+                f"Column {name!r}: {others} are read as thousands marks (see --decimal)."
             )
-    has_words = any(isinstance(value, str) for value in values)
-    numbers = np.array(values, object if has_words else np.float64)[column.positions]
-    numbers[list(column.typed)] = list(column.typed.values())
-    return numbers
+        return self._chosen[name]
 
 
-def _plain(cells: Array) -> Array | None:
-    """The column as Python itself reads numbers, if all of it is such."""
-    for kind in (np.int64, np.float64):
-        try:
-            numbers = cells.astype(kind)
-        except (ValueError, OverflowError):
-            continue
-        return None if _CODE.search("\n".join(set(cells))) else numbers
+def _readings(cells: Cells, k: int) -> _Readings:
+    words = cells.text[k]
+    if cells.typed is None:
+        return _of_plain_numbers(words) or _of_any_words(words, np.full(len(words), np.nan))
+    return _of_any_words(words, cells.typed[:, k])
+
+
+def _of_plain_numbers(words: Any) -> _Readings | None:
+    """By a cast, which takes a tenth of the time of a pattern; if the first cells show the mark."""
+    first = [word for word in words[:_FIRST_CELLS].to_pylist() if word.lower() not in MISSING_WORDS]
+    mark = next(filter(None, (numerals.readings(word).mark for word in first)), "")
+    if not first or "".join(first).strip(f"0123456789+-eE{mark}"):
+        return None
+    whole = words.filter(pc.ascii_is_decimal(words)) if mark else pc.unique(words)
+    if _matches(whole, f"{numerals.CODE}|[xX]").any():  # Arrow would take 0x1F for 31
+        return None
+    words = pc.if_else(pc.is_in(words, _GAPS), None, words)
+    if mark == ",":
+        if pc.any(pc.match_substring(words, ".")).as_py():
+            return None
+        words = pc.replace_substring(words, ",", ".")
+    with suppress(pa.ArrowInvalid):
+        numbers = words.cast(pa.float64() if mark else pa.int64()).to_numpy()
+        return _Readings(numbers, numbers, set(mark))
     return None
+
+
+def _of_any_words(cells: Any, typed: Floats) -> _Readings:
+    is_typed, distinct = ~np.isnan(typed), pc.unique(cells)
+    positions, words = pc.index_in(cells, distinct).to_numpy(), pc.utf8_trim_whitespace(distinct)
+    point, comma = (np.where(is_typed, typed, _values(words, mark)[positions]) for mark in ".,")
+    has_point, has_comma = ~np.isnan(point), ~np.isnan(comma)
+    is_number = has_point | has_comma
+    is_word = ~is_number & ~np.asarray(pc.is_in(pc.utf8_lower(words), _GAPS))[positions]
+    shown = set(np.where(has_point, ".", ",")[has_point != has_comma].tolist())
+    spelt = words.take(np.unique(positions[is_number & ~is_typed]))
+    signs = pc.unique(
+        pc.extract_regex(spelt, f"(?P<sign>{numerals.CURRENCY})").drop_null().field(0)
+    )
+    loses_nothing = len(signs) < 2 and not _matches(spelt, numerals.CODE).any()
+    holds_numbers = (
+        is_number.any() and loses_nothing and not is_text(is_number.sum(), is_word.sum())
+    )
+    if _matches(words, "^[-+]?[0-9]{1,18}$").all():
+        whole = pc.ascii_ltrim(words, "+").cast(pa.int64()).to_numpy()[positions]
+        return _Readings(whole, whole, set(), None, holds_numbers)
+    return _Readings(point, comma, shown, is_word, holds_numbers)
+
+
+def _values(words: Any, mark: str) -> Floats:
+    """What `numerals.readings` gives for each."""
+    values = np.full(len(words), np.nan)
+    values[_matches(words, "(?i)^[-+]?inf(inity)?$")] = np.inf
+    own = words.filter(fits := _matches(words, numerals.NUMBER[mark]))
+    sizes = pc.replace_substring_regex(own, numerals.NO_DIGITS[mark], "")
+    values[fits] = pc.replace_substring(sizes, ",", ".").cast(pa.float64()).to_numpy()
+    values[fits] /= np.where(_matches(own, "%"), 100, 1)
+    return np.where(_matches(words, numerals.NEGATIVE), -values, values)
+
+
+def _matches(words: Any, pattern: str) -> Mask:
+    return np.asarray(pc.match_substring_regex(words, pattern))

@@ -10,20 +10,21 @@ import numpy as np
 from suresvm.io import roles as column_roles
 from suresvm.io.batches import whole, without_unused_zero
 from suresvm.io.expected import Expected
-from suresvm.io.numbers import is_number
 from suresvm.io.readers import open_rows
 from suresvm.io.readers.base import Batch, ReadOptions
 from suresvm.io.roles import Places, Roles
-from suresvm.io.target import check_last_column
 from suresvm.model.predictor import TrainingFile
 from suresvm.runtime import progress
 from suresvm.runtime.arrays import Array, Floats, Integers, Mask, dense_if_full, is_sparse
 from suresvm.runtime.wording import counted
 from suresvm.tables.cells import to_words
-from suresvm.tables.columns.numbers import NumberColumn
+from suresvm.tables.columns.base import MissingIndicators, RawColumn
+from suresvm.tables.columns.numbers import NumberColumn, unit_of
 from suresvm.tables.encoding import Step, TableEncoding
 from suresvm.tables.frames import Frame, column_names
 from suresvm.tables.labels import labelled, order_of, read_labels, skipped_unlabelled
+from suresvm.tables.numerals import is_number
+from suresvm.tables.target import check_last_column
 from suresvm.tables.totals import are_totals, skipped_totals, warn_of_summary
 
 # Text with more different numbers than this holds measurements that were stored as text.
@@ -86,10 +87,10 @@ def read_training(
         places = Places()
         if rows.columns is not None:
             roles, places = column_roles.for_training(roles, rows.columns)
-        batch = whole(rows, places, options)
+        batch = whole(rows.batches, places, options)
     if rows.columns is not None:
         if not is_target_given:
-            check_last_column(batch.table, roles)
+            check_last_column(batch.table, roles.names)
         examples = _from_table(batch, roles, places)
     elif any(vars(roles).values()):
         raise ValueError(f"{path} has no named columns, so no option can name one.")
@@ -106,7 +107,7 @@ def read_test(path: Path, expected: Expected, target: str | None, options: ReadO
         places = Places()
         if rows.columns is not None:
             places = column_roles.for_testing(first_step, rows.columns, target)
-        batch = whole(rows, places, options)
+        batch = whole(rows.batches, places, options)
     if rows.columns is not None:
         examples = _tested_from_table(batch.table, first_step, places)
     else:
@@ -152,6 +153,8 @@ def _without_totals(frame: Frame, places: Places) -> tuple[Frame, Mask]:
 
 
 def _holds_measurements(cells: Any) -> bool:
+    if unit_of(RawColumn("", cells, True, None, MissingIndicators(None))):
+        return True
     numbers = [word for word in to_words(cells)[0] if is_number(word)]
     return len(numbers) > _MOST_CODES and not any(re.match(r"0\d", word) for word in numbers)
 

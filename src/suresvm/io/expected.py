@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple, Self
 
-from suresvm.io.numbers import is_number
 from suresvm.model.predictor import Model, TrainingFile
 from suresvm.runtime.arrays import Array
 from suresvm.runtime.lazy import cached_property
@@ -13,6 +12,7 @@ from suresvm.tables.cells import MISSING_WORDS, fold
 from suresvm.tables.columns.base import Column
 from suresvm.tables.columns.categories import CategoryColumn
 from suresvm.tables.encoding import Step, TableEncoding
+from suresvm.tables.numerals import is_number
 
 Row = Sequence[str]
 
@@ -56,12 +56,6 @@ class Expected:
         if isinstance(self.first_step, TableEncoding):
             return self.first_step
         return TableEncoding((), named=False)
-
-    @property
-    def keeps_single_quotes(self) -> bool:
-        """Whether they were part of the text in training."""
-        words = [word for column in self.table.categorical for word in column.categories]
-        return any(str(word).startswith("'") for word in (*words, *self._names, *self.classes))
 
     def n_names_in(self, row: Row) -> int:
         """How many of the model's columns it names, if that is over half of them."""

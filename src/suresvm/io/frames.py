@@ -23,6 +23,7 @@ def read_table(
     *,
     text: Sequence[str] = (),
     separator: str | None = None,
+    quote: str | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
     header: bool | None = None,
@@ -40,6 +41,8 @@ def read_table(
         Columns to leave exactly as they are spelt.
     separator : str, default=None
         One character, "tab" or "space". None detects it.
+    quote : {'"', "'", "none"}, default=None
+        The quotation mark around cells. None detects it.
     decimal : {".", ","}, default=None
         The decimal mark. None detects it.
     encoding : str, default=None
@@ -66,10 +69,10 @@ def read_table(
     import pandas as pd
 
     names = [text] if isinstance(text, str) else text
-    options = ReadOptions(separator, decimal, encoding, header, sheet)
+    options = ReadOptions(separator, decimal, encoding, header, sheet, quote)
     with open_rows(Path(path), options) as rows:
         found = [] if rows.columns is None else find_columns(rows.columns, names)
-        batch = whole(rows, Places(spelt=[at for at in found if at is not None]), options)
+        batch = whole(rows.batches, Places(spelt=[at for at in found if at is not None]), options)
     if batch.weights is not None and (batch.weights != 1).any():
         warnings.warn(f"The weights of the rows of {path} are not in the frame.", stacklevel=2)
     warn_of_summary(batch.table)

@@ -12,9 +12,11 @@ from suresvm.io.batches import converted
 from suresvm.io.expected import Expected
 from suresvm.io.readers import open_rows
 from suresvm.io.readers.base import Batch, ReadOptions
-from suresvm.runtime.arrays import Array
+from suresvm.runtime.arrays import Array, blocks
 from suresvm.tables.frames import Frame
 from suresvm.tables.totals import warn_of_summary
+
+_MOST_ROWS = 2**16
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,9 +36,17 @@ def read_new_rows(
         if rows.columns is not None:
             places = roles.for_prediction(first_step, rows.columns, identifiers)
             roles.report_absent_identifiers(first_step, places)
-        for batch in converted(rows, places, options):
-            yield NewRows(batch.table, _carried(batch.table, batch.names, places))
+        for batch in converted(rows.batches, places, options):
+            for table in _in_parts(batch.table):
+                yield NewRows(table, _carried(table, batch.names, places))
         warn_of_summary(batch.table)
+
+
+def _in_parts(table: Any) -> list[Any]:
+    """A block of text may hold millions of short rows, and each gets a probability a class."""
+    if not hasattr(table, "iloc"):
+        return [table]
+    return [table.iloc[part] for part in blocks(len(table), _MOST_ROWS)]
 
 
 def _carried(table: Frame, file_names: Array | None, places: roles.Places) -> dict[str, Array]:
@@ -60,7 +70,7 @@ def read_one_row(path: Path, expected: Expected, name: str | None, options: Read
         places = roles.Places()
         if rows.columns is not None:
             places = roles.for_prediction(expected.first_step, rows.columns)
-        for batch in converted(rows, places, options):
+        for batch in converted(rows.batches, places, options):
             names = _names(batch, n_rows).astype(str)
             table: Any = getattr(batch.table, "iloc", batch.table)
             if name is not None and name in names:

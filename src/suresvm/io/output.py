@@ -1,7 +1,6 @@
 """Predictions and an audit's findings, as CSV or JSON Lines."""
 
 import bz2
-import csv
 import gzip
 import json
 import lzma
@@ -10,7 +9,6 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from types import SimpleNamespace
 from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,19 +17,23 @@ from suresvm.rejection.rule import Answers, Decision
 from suresvm.runtime.access import PUBLIC, Access
 from suresvm.runtime.arrays import Array, json_values
 from suresvm.runtime.files import replacing
+from suresvm.runtime.wording import printable
 from suresvm.tables.cells import spell
 
 if TYPE_CHECKING:  # `predict` must not import the code that trains
     from suresvm.reviewing.suspects import Suspects
 
-_JSON_LINES = (".jsonl", ".ndjson")
 _COMPRESSED: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+# A spreadsheet would run such a cell. A number is harmless.
+_FORMULA = re.compile(
+    r"(?s)(?![-+](\d++\.?\d*+|\.\d++)([eE][-+]?\d++)?\Z)(?=..)(\s*+[-+=@]|[\t\r])"
+)
+_NEEDS_QUOTES = re.compile('[,"\r\n]')
 
 
 def names_json_lines(path: Path) -> bool:
     is_compressed = path.suffix.lower() in _COMPRESSED
-    return (path.with_suffix("") if is_compressed else path).suffix.lower() in _JSON_LINES
+    return (path.with_suffix("") if is_compressed else path).suffix.lower() in (".jsonl", ".ndjson")
 
 
 @contextmanager
@@ -39,27 +41,25 @@ def text_output(path: Path | None, access: Access = PUBLIC) -> Iterator[IO[str]]
     """Standard output, or a file that is compressed as its name says."""
     if path is None:
         yield sys.stdout
-    elif compressed := _COMPRESSED.get(path.suffix.lower()):
-        with (
-            replacing(path, access=access) as file,
-            compressed(file, "wt", encoding="utf-8", newline="") as text,
-        ):
-            yield text
-    else:
-        with replacing(path, text=True, access=access) as text:
-            yield text
+        return
+    pack = _COMPRESSED.get(path.suffix.lower())
+    with replacing(path, text=pack is None, access=access) as file:
+        if pack is None:
+            yield file
+        else:
+            with pack(file, "wt", encoding="utf-8", newline="") as text:
+                yield text
 
 
-def as_text(cell: str) -> str:
-    """A spreadsheet would run a cell that begins like a formula. An apostrophe keeps it text."""
-    is_formula = cell.lstrip().startswith(("=", "+", "-", "@")) or cell.startswith(("\t", "\r"))
-    return f"'{cell}" if is_formula and len(cell) > 1 and not _NUMBER.fullmatch(cell) else cell
+def _fields(cells: Iterable[object], file: IO[str]) -> list[str]:
+    """As they stand in a line of CSV, and stay text in a spreadsheet or on a terminal."""
+    words = map(printable if file.isatty() else str, cells)
+    safe = (f"'{word}" if _FORMULA.match(word) else word for word in words)
+    return ['"' + w.replace('"', '""') + '"' if _NEEDS_QUOTES.search(w) else w for w in safe]
 
 
-def _fields(cells: Iterable[str]) -> list[str]:
-    """As they stand in a line of CSV."""
-    line_of = csv.writer(SimpleNamespace(write=str), lineterminator="\n").writerow
-    return [line_of([cell])[:-1] if cell else "" for cell in cells]
+def _write_lines(file: IO[str], columns: Iterable[Sequence[str]]) -> None:
+    file.write("\n".join([*map(",".join, zip(*columns, strict=True)), ""]))
 
 
 def _shares(proba: Array) -> list[str]:
@@ -79,73 +79,64 @@ def _header(identifiers: Iterable[str], classes: Array, answers: Answers) -> lis
 
 class CsvWriter:
     def __init__(self, file: IO[str], classes: Array) -> None:
-        self._file = file
-        self._classes = classes
-        self._labels = np.array(_fields(as_text(str(label)) for label in classes), object)
-        self._has_header = False
+        self._file, self._classes, self._has_header = file, classes, False
+        self._labels = np.array(_fields(classes, file), object)
         self._listed_labels = [str(label) for label in classes]
         if any("|" in label for label in self._listed_labels):
             self._listed_labels = [re.sub(r"[|\\]", r"\\\g<0>", own) for own in self._listed_labels]
 
     def write(self, identifiers: Mapping[str, Array], answers: Answers) -> None:
-        best, proba, reasons = answers.chosen, answers.proba, answers.reason.tolist()
+        file, best, proba = self._file, answers.chosen, answers.proba
         if not self._has_header:
             self._has_header = True
-            names = map(as_text, _header(identifiers, self._classes, answers))
-            self._file.write(",".join(_fields(names)) + "\n")
-        columns = [_fields(map(as_text, map(spell, cells))) for cells in identifiers.values()]
-        columns.append(self._labels[best].tolist())
-        if proba is None:
-            columns.append([""] * len(best))
-        else:
-            columns.append(_shares(np.take_along_axis(proba, best[:, None], axis=1)))
-        columns.append(["false" if reason else "true" for reason in reasons])
-        columns.append(_fields(reasons))
+            file.write(",".join(_fields(_header(identifiers, self._classes, answers), file)) + "\n")
+        columns = [
+            *(_fields(map(spell, cells), file) for cells in identifiers.values()),
+            self._labels[best].tolist(),
+            [""] * len(best)
+            if proba is None
+            else _shares(np.take_along_axis(proba, best[:, None], 1)),
+            ["false" if reason else "true" for reason in answers.reason.tolist()],
+            _fields(answers.reason.tolist(), file),
+        ]
         if proba is not None:
             columns.append(_shares(proba))
         if answers.candidates is not None:
             lists = ([self._listed_labels[own] for own in row] for row in answers.candidates)
-            columns.append(_fields(as_text("|".join(listed)) for listed in lists))
-        self._file.write("\n".join([*map(",".join, zip(*columns, strict=True)), ""]))
+            columns.append(_fields(map("|".join, lists), file))
+        _write_lines(file, columns)
 
 
 class JsonLinesWriter:
     def __init__(self, file: IO[str], classes: Array) -> None:
-        self._file = file
-        self._classes = classes
+        self._file, self._classes = file, classes
 
     def write(self, identifiers: Mapping[str, Array], answers: Answers) -> None:
         keys = _header(identifiers, self._classes, answers)
-        shares = () if answers.proba is None else answers.proba.T
-        arrays = [*identifiers.values(), *answers.decision(self._classes), *shares]
-        columns: list[Sequence[object]] = [_json_column(array) for array in arrays]
+        arrays = [*identifiers.values(), *answers.decision(self._classes)]
+        columns: list[Sequence[object]] = list(map(json_values, arrays))
+        columns += [] if answers.proba is None else answers.proba.T.tolist()
         if answers.candidates is not None:
             columns.append([json_values(self._classes[own]) for own in answers.candidates])
         for values in zip(*columns, strict=True):
             self._file.write(json.dumps(dict(zip(keys, values, strict=True))) + "\n")
 
 
-def _json_column(array: Array) -> Sequence[object]:
-    kind = array.dtype.kind
-    needs_no_care = kind in "biuU" or (kind == "f" and np.isfinite(array).all())
-    return array.tolist() if needs_no_care else json_values(array)
-
-
 def write_suspects(
     file: IO[str], suspects: "Suspects", naming: str, names: Array, identifiers: Mapping[str, Array]
 ) -> None:
     """`names` head each line, in the column `naming`. They and `identifiers` are of all rows."""
-    columns = {
-        "given_label": map(str, suspects.given_label),
-        "suggested_label": map(str, suspects.suggested_label),
+    found: dict[str, Iterable[object]] = {
+        "given_label": suspects.given_label,
+        "suggested_label": suspects.suggested_label,
         "given_probability": (f"{p:.6g}" for p in suspects.given_probability),
         "suggested_probability": (f"{p:.6g}" for p in suspects.suggested_probability),
         "reason": suspects.reason,
         "conflicts_with": ("|".join(map(str, names[list(own)])) for own in suspects.conflicts_with),
     }
-    headings = [f"input_{name}" if name in (naming, *columns) else name for name in identifiers]
-    carried = [map(spell, cells[suspects.row]) for cells in identifiers.values()]
-    writer = csv.writer(file, lineterminator="\n")
-    writer.writerow(map(as_text, [naming, *headings, *columns]))
-    for line in zip(map(str, names[suspects.row]), *carried, *columns.values(), strict=True):
-        writer.writerow(map(as_text, line))
+    carried = {
+        f"input_{name}" if name in (naming, *found) else name: map(spell, cells[suspects.row])
+        for name, cells in identifiers.items()
+    }
+    columns = [(naming, names[suspects.row]), *carried.items(), *found.items()]
+    _write_lines(file, [_fields([heading, *cells], file) for heading, cells in columns])

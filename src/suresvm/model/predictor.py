@@ -39,6 +39,9 @@ class TrainingFile:
     has_header: bool | None = None
     decimal_marks: str = ""
     """Those that its numbers were read with: none, "." or ",", or both."""
+    quote: str | None = None
+    """Empty if quotation marks were like any other character."""
+    encoding: str | None = None
     group: str | None = None
     """The column of groups."""
     weight: str | None = None

@@ -81,7 +81,7 @@ class Reader:
                 return list(self.read(part("items", list), place))
             case "dict":
                 pairs = [(self.read(key, place), own) for key, own in part("items", list)]
-                return {key: self.read(own, f"{place}.{key}") for key, own in pairs}
+                return {key: self.read(own, f"{place}.{key!s:.40}") for key, own in pairs}
             case "array":
                 return self._archive.array(part("number", int))
             case "objects":
@@ -90,7 +90,7 @@ class Reader:
             case "csr":
                 return _sparse_matrix(self.read(part("parts", list), place), place)
         values = {
-            key: self.read(own, f"{place}.{key}") for key, own in part("fields", dict).items()
+            key: self.read(own, f"{place}.{key:.40}") for key, own in part("fields", dict).items()
         }
         return self._build(type_name, values, place)
 

@@ -27,6 +27,8 @@ def jit(function: Function, **more: Any) -> Function:
     """Compile on first use, without the GIL, cached on disk wherever a cache can be written."""
     options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **more}
     compiled = numba.njit(**options)(function)
+    if compiled is function:  # NUMBA_DISABLE_JIT
+        return function
     with suppress(RuntimeError):  # a read-only install, and no home directory either
         compiled._cache = _PackageCache(function)  # `cache=True` would put Numba's own here
     return cast(Function, compiled)
@@ -61,7 +63,9 @@ def _widest_vectors(_: Any) -> Any:
     return numba.types.none(), mark_caller
 
 
-use_widest_vectors: Callable[[], None] = _widest_vectors
+use_widest_vectors: Callable[[], None] = (
+    (lambda: None) if numba.config.DISABLE_JIT else _widest_vectors
+)
 """For a compiled function to call. On Intel's processors LLVM otherwise stops at 256 bits."""
 
 

@@ -18,3 +18,8 @@ def shortened(text: str, most: int) -> str:
 
 def counted(count: int, thing: str) -> str:
     return f"{count:,} {thing}" if count == 1 else f"{count:,} {thing}s"
+
+
+def printable(text: object) -> str:
+    """Users' text may hold control characters, which a terminal would obey."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text))

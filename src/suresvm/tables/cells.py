@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Hashable
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,8 @@ def spell(value: Any) -> str:
         return "" if np.isnan(value) else str(int(value)) if value.is_integer() else str(value)
     if value is None or type(value).__name__ in ("NAType", "NaTType"):
         return ""
+    if isinstance(value, Decimal) and abs(value.adjusted()) < 100:
+        return f"{value:f}"  # and not 0E-8
     return unicodedata.normalize("NFC", str(value)).strip()
 
 
@@ -39,14 +42,25 @@ def to_words(column: Any) -> tuple[Array, Array]:
     """A column's distinct spellings, and each cell's position among them."""
     import pandas as pd
 
+    cells = column if hasattr(column, "dtype") else np.asarray(column, dtype=object)
     try:
-        positions, values = pd.factorize(np.asarray(column, dtype=object))
-    except TypeError:
+        positions, values = pd.factorize(cells)
+    except (TypeError, NotImplementedError):
         raise _refusal_of_nesting(column) from None
+    if cells.dtype == object and any(type(own) is not str and own in (0, 1) for own in values):
+        # True equals 1, but is spelt otherwise.
+        positions, values = pd.factorize(np.array(list(map(spell, cells)), object))
+    if np.asarray(values[:0]).dtype.kind == "f" and values.dtype.kind not in "iu":
+        values = np.asarray(values)  # as Python's float, a float32 0.1 is 0.10000000149
     # A missing cell has position -1: the last word.
     words, merged = np.unique(np.array([*map(spell, values), ""], object), return_inverse=True)
     used, positions = np.unique(merged[positions], return_inverse=True)
     return words[used], positions
+
+
+def raw_spellings(column: Any) -> tuple[str, ...]:
+    """The distinct strings of a frame's column, spaces and all."""
+    return tuple(sorted(cell for cell in column.unique() if isinstance(cell, str)))
 
 
 def filled_words(column: Any) -> tuple[Array, Array]:

@@ -10,7 +10,7 @@ import numpy as np
 from suresvm.runtime import progress
 from suresvm.runtime.arrays import Array, Integers, Mask
 from suresvm.runtime.lazy import cached_property
-from suresvm.tables.cells import category_of, fold, to_words
+from suresvm.tables.cells import category_of, fold, raw_spellings, spell, to_words
 from suresvm.tables.encoding import TableEncoding
 from suresvm.tables.frames import as_frame, find_column
 from suresvm.tables.records import as_records
@@ -62,10 +62,18 @@ def _training_names(cells: Any) -> tuple[Array, Integers]:
 class Entities:
     column: str
     names: tuple[str, ...]
+    spellings: tuple[str, ...] = ()
+    """Of the training cells, where they are not the names. For ONNX."""
 
     @classmethod
     def of(cls, column: str, cells: Any) -> Self:
-        return cls(column, tuple(sorted(set(_training_names(cells)[0]) - {""})))
+        names = set(_training_names(cells)[0]) - {""}
+        spellings = [
+            own
+            for own in raw_spellings(cells)
+            if own not in names and entity_name(spell(own)) in names
+        ]
+        return cls(column, tuple(sorted(names)), tuple(spellings))
 
     @cached_property
     def _known(self) -> frozenset[str]:

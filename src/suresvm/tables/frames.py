@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -22,9 +23,11 @@ def as_frame(table: Any) -> Frame:
 
     if isinstance(table, pd.DataFrame):
         return table
-    if hasattr(table, "column_names"):  # Arrow
-        return table.to_pandas()
-    if hasattr(table, "columns"):  # polars, without needing pyarrow
+    if hasattr(table, "column_names"):
+        return from_arrow(table)
+    if hasattr(table, "to_arrow") and hasattr(table, "columns"):  # polars
+        return from_arrow(table.to_arrow())
+    if hasattr(table, "columns"):
         return pd.DataFrame({name: table[name].to_numpy() for name in table.columns})
     if is_made_of_dicts(table):
         return pd.DataFrame(columns_of(table))
@@ -46,6 +49,22 @@ def as_frame(table: Any) -> Frame:
         advice = " Reshape your data: one row is [row]." if array.ndim == 1 and array.size else ""
         raise ValueError(f"Expected a table of rows and columns; got {given}.{advice}")
     return pd.DataFrame(array.reshape(len(array), np.prod(array.shape[1:])), copy=False)
+
+
+def from_arrow(table: Any) -> Frame:
+    """Whole numbers beside a null keep all their digits, and bytes that are text become text."""
+    import pandas as pd
+    import pyarrow as pa
+
+    columns = {}
+    for k, cells in enumerate(table.columns):
+        if pa.types.is_time64(cells.type):  # Python has no nanoseconds
+            cells = cells.cast(pa.time64("us"), safe=False)
+        elif "binary" in str(cells.type):
+            with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
+                cells = cells.cast(pa.large_string())
+        columns[k] = cells.to_pandas(integer_object_nulls=True)
+    return pd.DataFrame(columns).set_axis(table.schema.names, axis=1)
 
 
 def is_list_of_texts(table: Any) -> bool:

@@ -17,8 +17,14 @@ from suresvm.runtime.wording import listed
 from suresvm.tables.cells import in_seconds, to_numbers, to_words
 from suresvm.tables.columns import BY_NAME
 from suresvm.tables.columns.base import Column, MissingIndicators, RawColumn, UnusableColumnError
-from suresvm.tables.columns.categories import MOST_CATEGORIES, CategoryColumn, are_measurements
+from suresvm.tables.columns.categories import (
+    MANY_CATEGORIES,
+    MOST_CATEGORIES,
+    CategoryColumn,
+    are_measurements,
+)
 from suresvm.tables.columns.numbers import NumberColumn, counts_rows
+from suresvm.tables.columns.text import TextColumn
 from suresvm.tables.encoding import TableEncoding
 from suresvm.tables.entities import FEWEST_ENTITIES, is_named_as_entity
 from suresvm.tables.frames import (
@@ -35,6 +41,8 @@ MOST_FEATURES = 2_000_000
 
 # With more 0/1 features than this, sparse rows are faster, and dense ones could fill the memory.
 _MOST_DENSE_INDICATORS = 500
+# The words of categories are tried if this share of the rows have one of fewer rows.
+_MANY_RARE, _FEW_ROWS = 0.05, 10
 
 _IDENTIFIER_NAME = re.compile(
     r"(?i:(.*[\W_])?(id|uuid|guid|key|nr\.?)|id[\W_].*|index|idx|row([\W_]?(no|num|number))?|no\.?|#"
@@ -52,6 +60,7 @@ class ColumnSpec:
     types: Sequence[tuple[str, str]] = ()
     """Columns, each with the name of its type."""
     day_first: bool | None = None
+    decimal: str | None = None
     enrich: bool = False
     """Whether to look for dates, text, rare categories and informative missing values."""
 
@@ -72,7 +81,7 @@ def as_names(names: str | Sequence[str] | None) -> list[str]:
 
 
 def infer_encoding(table: Any, spec: ColumnSpec, labels: Any = None) -> TableEncoding:
-    """The labels, which may be in the table, only show whether missing values are informative."""
+    """The labels, which may be in the table, show whether gaps and words are informative."""
     are_texts = is_list_of_texts(table)
     if not is_sparse(table):
         table = as_frame(table)
@@ -149,19 +158,21 @@ def _fit_columns(
         if name == spec.target or name in spec.drop or only_names_rows:
             continue
         cells = in_seconds(given) if spec.enrich else given
-        raw = RawColumn(name, cells, spec.enrich, spec.day_first, indicators)
+        raw = RawColumn(name, cells, spec.enrich, spec.day_first, indicators, spec.decimal)
         try:
             if kind is not None:
                 columns.append(kind.fit(raw))
             elif is_sparse_column(cells) and cells.array.density < 0.5:
                 columns.append(NumberColumn(name, fill=0.0))  # its median
+            elif not _is_named_as_code(name) and (amounts := NumberColumn.with_unit(raw)):
+                columns.append(amounts)
             elif is_identifier(name, cells):
                 identifiers.append(name)
-                columns.append(_detect(raw, _types_of_identifier(raw)))
+                columns.append(_detect(raw, _types_of_identifier(raw), labels))
             elif spec.enrich and _is_repeated_identifier(raw):
                 columns.append(CategoryColumn.of(raw, merges_rare=True))
             else:
-                columns.append(_detect(raw, _types_of_feature(raw)))
+                columns.append(_detect(raw, _types_of_feature(raw), labels))
                 if columns[-1].holds_numbers and counts_rows(raw.numbers[0], is_original):
                     counters.append(name)
         except UnusableColumnError as reason:
@@ -194,11 +205,33 @@ def _types_of_feature(raw: RawColumn) -> list[type[Column]]:
     return [kind for kind in BY_NAME.values() if tries_all or not kind.may_be_unique]
 
 
-def _detect(raw: RawColumn, kinds: list[type[Column]]) -> Column:
+def _is_named_as_code(name: str) -> bool:
+    return is_named_as_entity(name) or _IDENTIFIER_NAME.fullmatch(name.strip()) is not None
+
+
+def _detect(raw: RawColumn, kinds: list[type[Column]], labels: Integers | None) -> Column:
     for kind in kinds:
-        if (column := kind.detect(raw)) is not None:
+        if kind is CategoryColumn and (column := _short_texts(raw, labels)):
             return column
-    raise UnusableColumnError("looks like an identifier")  # any other column ends as numbers
+        if (found := kind.detect(raw)) is not None:
+            return found
+    if (column := _short_texts(raw, labels)) is None:  # any other column ends as numbers
+        raise UnusableColumnError("looks like an identifier")
+    progress.notice(
+        f"Column {raw.name!r} names its rows, but its words predict the label, so they are "
+        "features. If it is made only once the label is known, that is leakage: say --id."
+    )
+    return column
+
+
+def _short_texts(raw: RawColumn, labels: Integers | None) -> TextColumn | None:
+    """In place of an identifier, or of categories of which many are too rare to learn from."""
+    if labels is None or raw.has_numeric_dtype or len(raw.words[0]) <= MANY_CATEGORIES:
+        return None
+    counts, has_words = raw.words[1], raw.numbers[1].mean() > 0.5
+    if counts[counts < _FEW_ROWS].sum() < _MANY_RARE * len(labels) or not has_words:
+        return None
+    return None if are_measurements(raw.cells) else TextColumn.of_short_texts(raw, labels)
 
 
 def _is_too_wide(encoding: TableEncoding, enrich: bool) -> bool:

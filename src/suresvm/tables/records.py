@@ -59,6 +59,8 @@ def columns_of(table: Any) -> dict[Any, Any]:
 
 
 def _as_cell(value: Any) -> Any:
+    if isinstance(value, str) and not value.isascii():  # JavaScript may cut an emoji in half
+        return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     if isinstance(value, np.ndarray):  # MLflow's server gives arrays of no dimensions
         return value[()]
     if isinstance(value, int) and abs(value) > sys.float_info.max:  # pandas 2 fails on it

@@ -1,6 +1,7 @@
 """The column that says when each row arose."""
 
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import timedelta
@@ -10,9 +11,10 @@ import numpy as np
 
 from suresvm.runtime import progress
 from suresvm.runtime.arrays import Floats, Integers
-from suresvm.tables.cells import in_seconds, spell, to_numbers, to_words
+from suresvm.tables.cells import in_seconds, spell, to_numbers
 from suresvm.tables.columns.base import Column, MissingIndicators, RawColumn
-from suresvm.tables.columns.dates import EPOCH, DateColumn, days_of, parse_date
+from suresvm.tables.columns.dates import DateColumn
+from suresvm.tables.date_formats import EPOCH, readings
 from suresvm.tables.frames import Frame
 
 _OF_BIRTH = re.compile(r"birth|(?<![a-z])(born|dob)(?![a-z])", re.IGNORECASE)
@@ -34,7 +36,7 @@ class Times:
         """`fitted` is the column as a feature, if it is one."""
         if isinstance(fitted, DateColumn):
             with progress.silenced():  # encoding it has told of its faults
-                days = days_of(name, *to_words(cells), cells.index, fitted.day_first)
+                days = fitted.days_of(cells, cells.index)
             return cls(name, days, True)
         numbers, is_word = to_numbers(in_seconds(cells))
         if not (is_word.any() or _are_dates_in_digits(_raw(name, cells, day_first))):
@@ -71,7 +73,7 @@ class Times:
         return moment.isoformat(" ", "minutes").removesuffix(" 00:00")
 
 
-def find_times(frame: Frame, fitted: dict[str, Column], day_first: bool | None) -> Times | None:
+def find_times(frame: Frame, fitted: Mapping[str, Column], day_first: bool | None) -> Times | None:
     """Among the columns of dates, features or not: the one that the rows are sorted by; failing
     that one that is not named as an end; and failing that the one with the latest dates."""
     found = []
@@ -98,7 +100,7 @@ def _are_dates_in_digits(raw: RawColumn) -> bool:
     """Such as 20240331 or Unix time, if the name says so too."""
     if not (raw.has_numeric_dtype and _OF_A_TIME.search(raw.name)):
         return False
-    return all(len(word) >= 8 and parse_date(word, day_first=False) for word in raw.sample[0])
+    return all(len(word) >= 8 and readings(word) for word in raw.sample[0])
 
 
 def _raw(name: str, cells: Any, day_first: bool | None) -> RawColumn:

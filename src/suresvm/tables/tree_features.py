@@ -11,18 +11,28 @@ from typing import Any, Self
 import numpy as np
 
 from suresvm.runtime.arrays import Floats, Integers, Mask, Matrix, blocks, is_sparse, to_dense
-from suresvm.tables.cells import in_seconds, to_numbers
 from suresvm.tables.columns.base import FEWEST_MISSING, Column, MissingIndicators
 from suresvm.tables.columns.categories import CODE_STEP, N_CODES, CategoryColumn
+from suresvm.tables.columns.dates import DateColumn
 from suresvm.tables.columns.numbers import NumberColumn
 from suresvm.tables.encoding import TableEncoding
 from suresvm.tables.frames import as_frame, has_sparse_columns
+from suresvm.tables.times import find_times
 
 # Trees split off one category at a time, which is too slow a way to learn more than this.
 _MANY_CATEGORIES = 32
 _FEWEST_FOR_TREES = 10  # missing values, to fill a leaf
 _MOST_CATEGORIES = N_CODES // 16  # so that hardly any other number passes for a code
 _ROWS_A_BLOCK = 256
+_LATEST_SHARE, _FEWEST_IN_TIME = 0.1, 300
+
+
+def end_of_trend(days: Floats) -> float:
+    """The latest rows share one value of the trend, which later rows get too.
+
+    Trees would otherwise single out the last few days, and take their chance level for the future.
+    """
+    return float(np.nanquantile(days, 1 - _LATEST_SHARE))
 
 
 def with_tree_features(encoding: TableEncoding, table: Any) -> TableEncoding:
@@ -35,14 +45,18 @@ def with_tree_features(encoding: TableEncoding, table: Any) -> TableEncoding:
     frame = as_frame(table).set_axis(encoding.layout, axis=1)
     n_values = {own.name: frame[own.name].nunique(dropna=False) for own in encoding.categorical}
     needs_codes = max(n_values.values(), default=0) > _MANY_CATEGORIES
+    dates = {own.name: own for own in encoding.spelt if isinstance(own, DateColumn)}
+    times = find_times(frame[list(dates)], dates, None) if len(frame) >= _FEWEST_IN_TIME else None
 
     def extended(column: Column) -> Column:
         cells = frame[column.name]
         if isinstance(column, CategoryColumn) and needs_codes:
             return column.with_codes(cells) if n_values[column.name] < _MOST_CATEGORIES else column
+        if isinstance(column, DateColumn) and times is not None and times.column == column.name:
+            return replace(column, latest=end_of_trend(times.values))
         if not isinstance(column, NumberColumn) or column.marks_missing:
             return column
-        n_missing = np.isnan(to_numbers(in_seconds(cells))[0]).sum()
+        n_missing = np.isnan(column.numbers_in(cells)[0]).sum()
         return replace(column, marks_missing=bool(n_missing >= _FEWEST_FOR_TREES))
 
     return replace(encoding, columns=tuple(map(extended, encoding.columns)))

@@ -17,8 +17,10 @@ from suresvm.converters.onnx.tensor import Tensor, concatenate, full_for, where
 from suresvm.input_checks.characters import CharacterProfile
 from suresvm.input_checks.profile import InputCheck, SparseProfile
 from suresvm.model.predictor import Model
+from suresvm.runtime import progress
 from suresvm.runtime.arrays import Array
-from suresvm.tables.cells import MISSING_WORDS, number_of
+from suresvm.tables.cells import MISSING_WORDS, number_of, spell
+from suresvm.tables.columns.bands import BandColumn
 from suresvm.tables.columns.base import Cell, Column
 from suresvm.tables.columns.categories import CODE_STEP, CategoryColumn
 from suresvm.tables.columns.numbers import NumberColumn
@@ -40,14 +42,25 @@ def one_hot(column: CategoryColumn, cells: Tensor) -> Tensor:
     return concatenate([indicators, steps.apply("Mod", 1, fmod=1)], axis=1)
 
 
+def _banded(column: BandColumn, cells: Tensor) -> Tensor:
+    """Rows x features. A band that training did not have counts as an unknown word."""
+    words = _known(column)
+    with progress.silenced():
+        features = column.encode(np.array([*words, "\0"], object), None)
+    found = _looked_up(cells, {word: k for k, word in enumerate(words)}, len(words))
+    return cells.constant(features).apply("GatherND", found)
+
+
 def _positions(column: CategoryColumn, cells: Tensor, default: int) -> Tensor:
-    positions = {word: at for word in _known(column) if (at := column.position_of(word)) >= 0}
+    positions = {
+        word: at for word in _known(column) if (at := column.position_of(spell(word))) >= 0
+    }
     return _looked_up(cells, positions, default)
 
 
-def judged(column: CategoryColumn, cells: Tensor) -> Tensor:
+def judged(column: Any, cells: Tensor) -> Tensor:
     """Each one's `Cell`."""
-    verdicts = {word: int(column.judge(word.strip())) for word in _known(column)}
+    verdicts = {word: int(column.judge(spell(word))) for word in _known(column)}
     return _looked_up(cells, verdicts, int(Cell.UNSEEN))
 
 
@@ -62,9 +75,11 @@ def _looked_up(cells: Tensor, values: dict[str, int], default: int) -> Tensor:
     )
 
 
-def _known(column: CategoryColumn) -> list[str]:
-    words = {"NaN", *MISSING_WORDS, *column.categories}
-    return sorted({spelling for word in words for spelling in _spellings(word)})
+def _known(column: CategoryColumn | BandColumn) -> list[str]:
+    own = column.categories if isinstance(column, CategoryColumn) else column.spellings
+    words = {"NaN", *MISSING_WORDS, *own}
+    likely = {spelling for word in words for spelling in _spellings(word)}
+    return sorted(likely.union(column.spellings))
 
 
 def _spellings(word: str) -> set[str]:
@@ -102,7 +117,11 @@ def table_of(model: Model) -> TableEncoding:
             "Train on the pixels, or on features that are computed outside the model.",
         )
     listed = () if isinstance(table.columns, NumberedColumns) else table.columns
-    unfit = [column for column in listed if type(column) not in (NumberColumn, CategoryColumn)]
+    unfit = [
+        column
+        for column in listed
+        if type(column) not in (NumberColumn, BandColumn, CategoryColumn)
+    ]
     if unfit:
         raise refusal(
             " and ".join(f"the column {column.name!r} ({column.role})" for column in unfit),
@@ -130,8 +149,8 @@ def narrowed(inputs: Inputs, given: TableEncoding, wanted: TableEncoding) -> Inp
 def are_known(entities: Entities, inputs: Inputs, given: TableEncoding) -> Tensor:
     cells = _cells(inputs, given, entities.column)
     if cells.dtype == _STRINGS:
-        spellings = sorted({spelling for name in entities.names for spelling in _spellings(name)})
-        return _looked_up(cells, dict.fromkeys(spellings, 1), 0) > 0
+        likely = {spelling for name in entities.names for spelling in _spellings(name)}
+        return _looked_up(cells, dict.fromkeys(sorted(likely.union(entities.spellings)), 1), 0) > 0
     numbers = [int(own) for name in entities.names if abs(own := number_of(name)) < 2**63]
     keys = {"keys_int64s": numbers, "values_floats": [1.0] * len(numbers), "default_float": 0.0}
     whole = cells.astype(np.int64)
@@ -150,7 +169,7 @@ def read_inputs(graph: Graph, table: TableEncoding, reserved: Collection[str]) -
     if isinstance(table.columns, NumberedColumns):
         return Inputs([matrix], len(table.columns), matrix)
     columns: Sequence[Any] = table.columns  # of numbers and categories; see `table_of`
-    if not table.named and not table.categorical:
+    if not table.named and not table.spelt:
         return Inputs([matrix], len(columns), _encoded_numbers(columns, matrix))
     names = _input_names(columns, reserved, graph.prefix)
     tensors = [
@@ -183,7 +202,10 @@ def _encoded(columns: Sequence[Any], tensors: Sequence[Tensor]) -> Tensor:
             own_columns, cells = zip(*run, strict=True)
             parts.append(_encoded_numbers(own_columns, concatenate(cells, axis=1)))
         else:
-            parts += [one_hot(column, cells) for column, cells in run]
+            parts += [
+                (_banded if isinstance(own, BandColumn) else one_hot)(own, cells)
+                for own, cells in run
+            ]
     return concatenate(parts, axis=1)
 
 
@@ -225,7 +247,7 @@ def passes_checks(check: InputCheck, inputs: Sequence[Tensor]) -> Tensor:
     of_numbers, of_words = np.split(1.0 * is_required, [len(profile.lowest)])
     words = [one for one in inputs if one.dtype != np.float64]
     if words:
-        columns = zip(table.categorical, words, strict=True)
+        columns = zip(table.spelt, words, strict=True)
         cells = concatenate([judged(column, own) for column, own in columns], axis=1)
         n_missing, n_unseen = _count(cells.equals(Cell.MISSING)), _count(cells.equals(Cell.UNSEEN))
         n_faults += _count(cells > Cell.KNOWN, of_words)

@@ -93,7 +93,7 @@ def _passes(check: InputCheck, graph: Graph, variables: list[Variable]) -> Tenso
     """The check is of the rows before any transformer. None for texts and dates, which standard
     operators cannot judge."""
     table = check.steps[0]
-    if not isinstance(table, TableEncoding) or len(table.spelt) > len(table.categorical):
+    if not isinstance(table, TableEncoding) or any(own.may_be_unique for own in table.spelt):
         return None
     if not table.layout:
         return passes_checks(check, [_in_float64(graph, variable) for variable in variables])

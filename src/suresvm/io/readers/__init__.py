@@ -32,9 +32,10 @@ _USED = {
     "idx": {"labels"},
     "workbook": {"sheet", *_GRID},
     "arff": {"encoding"},
-    "json_lines": {"encoding"},
+    "json_lines": {"encoding", "decimal"},
+    "parquet": {"decimal"},
     "sparse_text": {"encoding"},
-    "delimited": {"separator", "encoding", *_GRID},
+    "delimited": {"separator", "quote", "encoding", *_GRID},
 }
 
 

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from suresvm.io.readers.base import Batch, Cells, ReadOptions
-from suresvm.io.readers.grid import check_width, in_batches
+from suresvm.io.readers.base import Batch, Cells, ReadOptions, check_width, in_batches
 from suresvm.io.source import Source
-from suresvm.io.text import head_of, lines_of
+from suresvm.io.text import head_of
+from suresvm.model.predictor import TrainingFile
 from suresvm.tables.frames import Frame
 
 # Unlike Weka's, a bare word may hold an apostrophe, or end in % as in "<50%".
@@ -142,31 +142,30 @@ def recognises(source: Source) -> bool:
 
 
 def read(source: Source, options: ReadOptions) -> Iterator[Batch]:
-    attributes, instances = parse(lines_of(source, options.encoding))
+    attributes, instances = parse((text := options.text_of(source)).lines())
     check_width(len(attributes))
     sample = list(islice(instances, _SAMPLE_ROWS))
     if not sample:
         raise ValueError("There are no rows after @data.")
     n_named = sum(len(row.cells) for row in sample) / len(sample)
     is_sparse = len(attributes) > _FEW_ATTRIBUTES and n_named < _FULL * len(attributes)
-    text = [attribute.name for attribute in attributes if attribute.kind == "string"]
+    strings = [attribute.name for attribute in attributes if attribute.kind == "string"]
     # A sparse batch pays for each column, so it holds several times as many cells.
     cells_each = int(n_named / 8) + 1 if is_sparse else len(attributes)
     for rows in in_batches(chain(sample, instances), cells_each):
         table = _sparse_frame(rows, attributes) if is_sparse else _dense_cells(rows, attributes)
-        yield Batch(table, weights=np.array([row.weight for row in rows]), text_columns=text)
+        weights = np.array([row.weight for row in rows])
+        file = TrainingFile(decimal_marks=".", encoding=text.encoding)
+        yield Batch(table, weights=weights, text_columns=strings, file=file)
 
 
 def _dense_cells(rows: list[Instance], attributes: list[Attribute]) -> Cells:
     import pandas as pd
 
     text = [[row.cells.get(k, one.zero) for k, one in enumerate(attributes)] for row in rows]
-    return Cells(
-        text=np.array(text, object),
-        row_numbers=np.array([row.line for row in rows]),
-        columns=pd.Index([attribute.name for attribute in attributes]),
-        decimal=".",
-        separator=",",
+    return Cells.of(
+        [(row.line, cells) for row, cells in zip(rows, text, strict=True)],
+        pd.Index([attribute.name for attribute in attributes]),
         nominal=[k for k, attribute in enumerate(attributes) if attribute.values],
         strings=[k for k, attribute in enumerate(attributes) if attribute.kind == "string"],
     )

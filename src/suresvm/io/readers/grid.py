@@ -1,237 +1,154 @@
-"""Rows of text cells, from a text file or a sheet, as a table."""
+"""Rows of text cells, from a text file or a sheet, as a table: its columns and its rows."""
 
-from collections import deque
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
-from typing import TypeVar
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
+import pandas as pd
+import pyarrow.compute as pc
 
 from suresvm.io.expected import Expected
-from suresvm.io.readers.base import CELLS_PER_BATCH, Batch, Cells, ReadOptions
-from suresvm.io.readers.header import find_start, is_word, n_filled
-from suresvm.io.readers.packed import Packed, written
-from suresvm.io.text import Lines
-from suresvm.model.predictor import TrainingFile
+from suresvm.io.readers.base import Cells, NumberedRow, ReadOptions, check_width, in_batches
+from suresvm.io.readers.header import find_start, is_word, n_filled, usual_width
 from suresvm.runtime import progress
-from suresvm.runtime.arrays import Array, Integers
+from suresvm.runtime.arrays import Integers, Mask
 from suresvm.runtime.wording import counted
 from suresvm.tables.cells import spell
-from suresvm.tables.inference import MOST_FEATURES
 
-NumberedRow = tuple[int, list[str]]
-Item = TypeVar("Item")
-
-# The header is found, and the width settled, on this many rows.
-_SAMPLE_ROWS = 200
-# A batch of a very wide table still has enough rows to tell numbers from text.
-_FEWEST_ROWS = 16
-# In a smaller batch, what pandas spends on each column outweighs what it saves on its cells.
-_FEWEST_PACKED_ROWS = 100
+SAMPLE_ROWS = 200
+# A last column without a name, and filled in fewer rows, holds what spilt over from the others.
+_SELDOM = 0.1
 
 
-def read_grid(
-    rows: Iterable[NumberedRow],
-    options: ReadOptions,
-    separator: str | None,
-    lines: Lines | None = None,
-) -> Iterator[Batch]:
-    """A sheet has no separator. A short row in it is one whose last cells are empty.
-
-    `lines` are those that `rows` have yet to be split from, if they may be packed instead.
-    """
-    import pandas as pd
-
-    empty: deque[NumberedRow] = deque()
-    filled = _set_aside(rows, empty) if options.keeps_empty_rows else _not_empty(rows)
-    sample = list(islice(filled, _SAMPLE_ROWS))
-    if not sample:
-        raise ValueError("There are no rows.")
-    if separator is None:
-        width = max(len(cells) for _, cells in sample)
-        padded = ((n, cells + [""] * (width - len(cells))) for n, cells in chain(sample, filled))
-        sample, filled = list(islice(padded, _SAMPLE_ROWS)), padded
-    start, has_header = find_start([cells for _, cells in sample], options)
-    _report_start(sample[start], start, has_header, options)
-    header = sample[start][1] if has_header else None
-    body = [cells for _, cells in sample[start + has_header :]]
-    if not body and not any(cells for _, cells in empty):
-        raise ValueError("There is a header, but there are no rows under it.")
-    if header is None:
-        columns = pd.RangeIndex(_unnamed_width(body, options.expected))
-    else:
-        columns = pd.Index(_names(header, body, options.expected))
-    check_width(len(columns))
-    remaining = _aligned(
-        chain(sample[start + has_header :], filled), header, len(columns), separator
-    )
-    if options.keeps_empty_rows:
-        is_first_line = not (start or has_header or separator is None)
-        while empty and empty[0][0] < sample[start][0] and not is_first_line:
-            empty.popleft()
-        remaining = _with_empty_rows(remaining, empty, len(columns), is_sheet=separator is None)
-    file = TrainingFile(separator, has_header)
-    size = _rows_per_batch(len(columns))
-    may_pack = separator is not None and min(size, len(sample)) >= _FEWEST_PACKED_ROWS
-    # The sample's rows are split already. So is each batch's first, which shows that there is one.
-    while some := _up_to(sample[-1][0], islice(remaining, size)):
-        batch = None
-        if lines and separator and may_pack:
-            batch = _with_next_lines(some, lines, size, separator, header)
-        if batch is None:
-            some += islice(remaining, size - len(some))
-            batch = _joined(some, may_pack)
-        yield Batch(Cells(*batch, columns, options.decimal, separator), file=file)
+def sample_of(rows: Iterator[NumberedRow]) -> list[NumberedRow]:
+    """Enough of the first to find the header and the width."""
+    sample, n_wanted = [], SAMPLE_ROWS
+    try:
+        while n_wanted and (row := next(rows, None)):
+            sample.append(row)
+            n_wanted -= any(map(str.strip, row[1]))
+    except ValueError:  # it comes again when that row's turn comes, unless only a block ended
+        if n_wanted >= SAMPLE_ROWS - 1:
+            raise
+    return sample
 
 
-def _up_to(number: int, rows: Iterable[NumberedRow]) -> list[NumberedRow]:
-    """Through the first that has reached that number."""
-    some = []
-    for row in rows:
-        some.append(row)
-        if row[0] >= number:
-            break
-    return some
+class Grid:
+    """A sheet has no separator. A short row in it is one whose last cells are empty."""
+
+    def __init__(self, sample: list[NumberedRow], options: ReadOptions, separator: str | None):
+        self._keeps_empty_rows, self._separator = options.keeps_empty_rows, separator
+        self._n_empty = self._n_repeats = self._n_spilt = 0
+        if not (filled := [row for row in sample if any(map(str.strip, row[1]))]):
+            raise ValueError("There are no rows.")
+        width = 0 if separator else max(len(cells) for _, cells in filled)
+        rows = [cells + [""] * (width - len(cells)) for _, cells in filled]
+        start, has_header = find_start(rows, options)
+        self.first_row = number = filled[start][0]
+        _report_start(number, rows[start], start, has_header, options)
+        self.header, body = rows[start] if has_header else [], rows[start + has_header :]
+        if has_header:
+            below = [own for own, _ in sample if own > number]
+            if not (body or (below and options.keeps_empty_rows)):
+                raise ValueError("There is a header, but there are no rows under it.")
+            self.first_row, self.columns = below[0], _names(self.header, body, options.expected)
+        else:
+            self.first_row = 1 if separator and not start else number
+            self.columns = pd.RangeIndex(_unnamed_width(body, options.expected))
+        check_width(len(self.columns))
+        self.n_fields = max(len(self.columns), usual_width(body))
+
+    def are_usual(self, table: Any) -> Mask:
+        """Of `n_fields`: those that are surely not empty, nor the header, nor too long."""
+        last, is_usual = len(self.columns) - 1, np.zeros(len(table), bool)
+        for k in (0, last):
+            unusual = pc.cast(["", *map(str.strip, self.header[k : k + 1])], "string")
+            is_usual |= ~pc.is_in(pc.utf8_trim_whitespace(table[k]), unusual).to_numpy()
+        for beyond in table.columns[last + 1 :]:
+            is_usual &= pc.equal(beyond, "").to_numpy()
+        return is_usual
+
+    def cells(self, usual: Any, numbers: Integers) -> Cells:
+        return Cells(usual.select(range(len(self.columns))), numbers, self.columns)
+
+    def tables_of(self, rows: Iterable[NumberedRow]) -> Iterator[Cells]:
+        for some in in_batches(self._aligned(rows), len(self.columns)):
+            cells = Cells.of(some, self.columns)
+            if self._separator is None:
+                typed = [[getattr(cell, "value", np.nan) for cell in row] for _, row in some]
+                cells = replace(cells, typed=np.array(typed))
+            yield cells
+
+    def _aligned(self, rows: Iterable[NumberedRow]) -> Iterator[NumberedRow]:
+        width, header = len(self.columns), list(filter(None, self.header))
+        may_repeat = any(map(is_word, header))  # numbers may be data
+        for number, cells in rows:
+            if not any(map(str.strip, cells)):
+                self._n_empty += not self._keeps_empty_rows
+                # A blank line is a row only where a row has no separators.
+                if self._keeps_empty_rows and (cells or width == 1 or not self._separator):
+                    yield number, [""] * width
+            elif may_repeat and list(filter(None, cells)) == header:
+                self._n_repeats += 1
+            elif (len(cells) >= width or not self._separator) and not n_filled(cells[width:]):
+                yield number, cells[:width] + [""] * (width - len(cells))
+            elif len(cells) > width and not n_filled(cells[max(width, len(self.header)) :]):
+                self._n_spilt += 1
+                yield number, cells[:width]
+            elif self._separator == "\t" and n_filled(cells) == width:  # lined up by a further tab
+                progress.warn(f"Row {number} has too many tabs; repeated ones count as one.")
+                yield number, list(filter(str.strip, cells))
+            else:
+                raise ValueError(
+                    f"Row {number} has {len(cells)} fields, but the table has {width} columns. "
+                    f"It begins with {cells[0][:40]!r}."
+                )
+
+    def report(self) -> None:
+        if self._n_empty:
+            progress.notice(f"Skipped {counted(self._n_empty, 'empty row')}.")
+        if self._n_repeats:
+            progress.notice(f"Skipped {counted(self._n_repeats, 'repeat')} of the header.")
+        if self._n_spilt:
+            progress.warn(
+                f"Cells in the last columns, which have no names, are skipped in "
+                f"{counted(self._n_spilt, 'row')}. Name the columns to keep them."
+            )
 
 
-def _with_next_lines(
-    rows: list[NumberedRow], lines: Lines, size: int, separator: str, header: list[str] | None
-) -> tuple[Array | Packed, Integers] | None:
-    """None if a line needs a closer look: it is empty, uneven or the header again."""
-    numbers, text = zip(*rows, strict=True)
-    next_number, n_lines = lines.n_taken + 1, size - len(rows)
-
-    def pack(parts: list[bytes]) -> Packed | None:
-        data = b"".join([written(text, separator), *parts])
-        packed = Packed.of(data, separator, len(text[0]))
-        if packed is None or packed.may_have_empty_rows() or (header and packed.has_row(header)):
-            return None
-        return packed
-
-    if (packed := lines.take(n_lines, pack)) is None:
-        return None
-    return packed, np.r_[numbers, next_number + np.arange(len(packed.starts) - len(rows))]
-
-
-def _joined(rows: list[NumberedRow], may_pack: bool) -> tuple[Array | Packed, Integers]:
-    numbers, text = zip(*rows, strict=True)
-    packed = None
-    if may_pack and text[0] != [""]:  # pandas finds no column under a blank first line
-        packed = Packed.of(written(text, ","), ",", len(text[0]))
-    return packed or np.array(text, object), np.array(numbers)
-
-
-def _report_start(first: NumberedRow, n_above: int, has_header: bool, options: ReadOptions) -> None:
-    number, cells = first
-    is_doubtful = not options.expected.table.named if options.expected else _has_few_words(cells)
+def _report_start(
+    number: int, cells: list[str], n_above: int, has_header: bool, options: ReadOptions
+) -> None:
     if n_above:
-        progress.notice(
-            f"The table begins at row {number}; skipped {counted(n_above, 'row')} above it."
-        )
+        skipped = counted(n_above, "row")
+        progress.notice(f"The table begins at row {number}; skipped {skipped} above it.")
+    has_few_words = sum(map(is_word, cells)) < n_filled(cells) / 2
+    is_doubtful = not options.expected.table.named if options.expected else has_few_words
     if options.header is None and not has_header:
         progress.notice("No header was found, so the first row is data (see --header).")
     elif options.header is None and is_doubtful:
         progress.notice(f"Row {number} is taken for a header (see --no-header).")
 
 
-def _has_few_words(cells: list[str]) -> bool:
-    return sum(map(is_word, cells)) < n_filled(cells) / 2
-
-
-def in_batches(rows: Iterator[Item], cells_each: int) -> Iterator[list[Item]]:
-    while some := list(islice(rows, _rows_per_batch(cells_each))):
-        yield some
-
-
-def _rows_per_batch(cells_each: int) -> int:
-    return max(CELLS_PER_BATCH // cells_each, _FEWEST_ROWS)
-
-
-def check_width(n_columns: int) -> None:
-    if not 0 < n_columns <= MOST_FEATURES:
-        raise ValueError(f"There are {n_columns:,} columns; the limit is 1 to {MOST_FEATURES:,}.")
-
-
-def _not_empty(rows: Iterable[NumberedRow]) -> Iterator[NumberedRow]:
-    """Blank lines at the end are no rows at all."""
-    n_skipped = n_blank = 0
-    for number, cells in rows:
-        if any(map(str.strip, cells)):
-            n_skipped, n_blank = n_skipped + n_blank, 0
-            yield number, cells
-        elif cells:
-            n_skipped += 1
-        else:
-            n_blank += 1
-    if n_skipped:
-        progress.notice(f"Skipped {counted(n_skipped, 'empty row')}.")
-
-
-def _set_aside(rows: Iterable[NumberedRow], empty: deque[NumberedRow]) -> Iterator[NumberedRow]:
-    """The filled rows. The others wait in `empty`, since they say nothing of the table's form."""
-    for row in rows:
-        if any(map(str.strip, row[1])):
-            yield row
-        else:
-            empty.append(row)
-
-
-def _with_empty_rows(
-    rows: Iterable[NumberedRow], empty: deque[NumberedRow], width: int, is_sheet: bool
-) -> Iterator[NumberedRow]:
-    """A blank line is a row only before another row, and only where a row has no separators."""
-    for row in rows:
-        while empty and empty[0][0] < row[0]:
-            number, cells = empty.popleft()
-            if cells or is_sheet or width == 1:
-                yield number, [""] * width
-        yield row
-    while empty and not empty[-1][1]:
-        empty.pop()
-    yield from ((number, [""] * width) for number, cells in empty if cells or width == 1)
-
-
-def _n_used(body: list[list[str]]) -> int:
-    """Columns at the right without a value do not count."""
-    return max((k + 1 for row in body for k, cell in enumerate(row) if cell.strip()), default=0)
+def _ends(body: list[list[str]]) -> list[int]:
+    """Each row's width without its empty last cells, in rising order."""
+    return sorted(next(k for k in range(len(row), 0, -1) if row[k - 1].strip()) for row in body)
 
 
 def _unnamed_width(body: list[list[str]], expected: Expected | None) -> int:
     likenesses = filter(None, map(expected.likeness, body) if expected else ())
-    return max((one.width for one in likenesses), default=min(_n_used(body), len(body[0])))
+    return max((one.width for one in likenesses), default=min(_ends(body)[-1], len(body[0])))
 
 
-def _names(header: list[str], body: list[list[str]], expected: Expected | None) -> list[str]:
-    names, used = [spell(name) for name in header], _n_used(body)
-    if len(names) > 1 and all(len(row) == len(names) + 1 for row in body) and used > len(names):
-        had_row_names = expected is not None and "Unnamed: 0" in expected.table.layout
+def _names(header: list[str], body: list[list[str]], expected: Expected | None) -> Any:
+    names, ends = list(map(spell, header)), _ends(body) or [0]
+    trained = expected.table.layout if expected else ()
+    if 1 < len(names) < ends[-1] and all(len(row) == len(names) + 1 for row in body):
         are_distinct = len({row[0] for row in body}) == len(body)
-        if are_distinct and (len(body) > 2 or had_row_names):  # R gives its row names no heading
-            names.insert(0, "")
-    while len(names) > used and not names[-1]:
+        if are_distinct and (len(body) > 2 or "Unnamed: 0" in trained):
+            names.insert(0, "")  # R gives its row names no heading
+    used = ends[-1 - int(_SELDOM * len(ends))]
+    while len(names) > used and not names[-1] and f"Unnamed: {len(names) - 1}" not in trained:
         names.pop()
-    return [name or f"Unnamed: {k}" for k, name in enumerate(names)]
-
-
-def _aligned(
-    rows: Iterable[NumberedRow], header: list[str] | None, width: int, separator: str | None
-) -> Iterator[NumberedRow]:
-    repeatable = header if header and any(map(is_word, header)) else None  # numbers may be data
-    n_repeats = 0
-    for number, cells in rows:
-        if cells == repeatable:
-            n_repeats += 1
-        elif len(cells) == width:
-            yield number, cells
-        elif len(cells) > width and not any(map(str.strip, cells[width:])):
-            yield number, cells[:width]
-        elif separator == "\t" and n_filled(cells) == width:  # lined up by a further tab
-            progress.warn(f"Row {number} has too many tabs; repeated ones count as one.")
-            yield number, [cell for cell in cells if cell.strip()]
-        else:
-            raise ValueError(
-                f"Row {number} has {len(cells)} fields, but the table has {width} columns. "
-                f"It begins with {cells[0][:40]!r}."
-            )
-    if n_repeats:
-        progress.notice(f"Skipped {counted(n_repeats, 'repeat')} of the header.")
+    return pd.Index([name or f"Unnamed: {k}" for k, name in enumerate(names)])

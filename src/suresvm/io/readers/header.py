@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 from suresvm.io.expected import Expected, Likeness, Row
-from suresvm.io.numbers import is_number, readings
 from suresvm.io.readers.base import ReadOptions
 from suresvm.tables.cells import MISSING_WORDS, fold
+from suresvm.tables.numerals import is_number, readings
 
 _TOP_ROWS = 51  # titles, and then the first row of the table
 # So many cells are enough to tell a column of numbers from one of words.

@@ -7,10 +7,11 @@ from typing import Any
 
 from suresvm.io.readers.base import CELLS_PER_BATCH, Batch, ReadOptions
 from suresvm.io.source import Source, check_expansion, clear_errors
-from suresvm.runtime.imports import require
+from suresvm.tables.frames import from_arrow
 
 _MARK = b"PAR1"
 _UNNAMED_INDEX = ("__index_level_", "__null_dask_index__")
+_OPTIONS = {"coerce_int96_timestamp_unit": "us"}  # in nanoseconds, 9999-12-31 would overflow
 
 
 def recognises(source: Source) -> bool:
@@ -35,18 +36,22 @@ def parts_among(files: list[Path], folder: Path) -> list[Path]:
 
 
 def read(source: Source, options: ReadOptions) -> Iterator[Batch]:
-    parquet, (file, size) = require("pyarrow.parquet", extra="parquet"), source.on_disk()
+    from pyarrow.parquet import ParquetFile
+
+    file, size = source.on_disk()
     with clear_errors("a Parquet file"):
-        opened = parquet.ParquetFile(file)
+        opened = ParquetFile(file, **_OPTIONS)
         check_expansion(opened.metadata.num_rows * opened.metadata.num_columns, size)
         yield from _batches(opened.schema_arrow, opened.iter_batches, has_one_index=True)
 
 
 def read_folder(folder: Path, files: list[Path], options: ReadOptions) -> Iterator[Batch]:
-    arrow, sets = (require(name, extra="parquet") for name in ("pyarrow", "pyarrow.dataset"))
-    paths = list(map(str, files))
+    import pyarrow as arrow
+    from pyarrow import dataset as sets
+
+    paths, form = list(map(str, files)), sets.ParquetFileFormat(**_OPTIONS)
     with clear_errors(f"a folder of Parquet files ({folder})"):
-        parts = sets.dataset(paths).get_fragments()
+        parts = sets.dataset(paths, format=form).get_fragments()
         stored = arrow.unify_schemas(
             [part.physical_schema for part in parts], promote_options="permissive"
         )
@@ -55,7 +60,9 @@ def read_folder(folder: Path, files: list[Path], options: ReadOptions) -> Iterat
         named = arrow.schema([(key, arrow.string()) for key in keys if key not in stored.names])
         schema = arrow.unify_schemas([stored, named])
         by_name = sets.partitioning(named, flavor="hive")
-        whole = sets.dataset(paths, schema, partitioning=by_name, partition_base_dir=str(folder))
+        whole = sets.dataset(
+            paths, schema, form, partitioning=by_name, partition_base_dir=str(folder)
+        )
         size = sum(file.stat().st_size for file in files)
         check_expansion(whole.count_rows() * len(schema), size)
         yield from _batches(schema, whole.to_batches, has_one_index=False)
@@ -69,7 +76,7 @@ def _batches(schema: Any, read_rows: Callable[..., Any], has_one_index: bool) ->
     if order.keys() >= set(names):  # a folder's keys go back to their places
         names.sort(key=order.__getitem__)
     names.sort(key=lambda name: name not in index)  # stored last, where the labels are looked for
-    text = [field.name for field in schema if "string" in str(field.type)]
+    text = [field.name for field in schema if re.search("string|binary", str(field.type))]
     # pandas stores a range as its ends.
     counted = next((one for one in index if isinstance(one, dict) and one["name"]), None)
     if counted and not (has_one_index and counted["name"] not in names):
@@ -77,7 +84,7 @@ def _batches(schema: Any, read_rows: Callable[..., Any], has_one_index: bool) ->
 
     done = 0
     for rows in read_rows(batch_size=CELLS_PER_BATCH // len(names) + 1, columns=names):
-        frame = rows.to_pandas(ignore_metadata=True, integer_object_nulls=True)[names]
+        frame = from_arrow(rows)[names]
         frame.index += done
         if counted:
             frame.insert(0, str(counted["name"]), counted["start"] + counted["step"] * frame.index)

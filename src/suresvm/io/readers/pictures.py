@@ -1,6 +1,7 @@
 """PNG, JPEG and TIFF files: one, a folder of them, or a folder with one subfolder a class."""
 
 import math
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -23,7 +24,7 @@ _BYTES_A_PIXEL, _BYTES_A_FEATURE = 4, 32
 
 
 def recognises(source: Source) -> bool:
-    return source.head.startswith((b"\x89PNG\r\n", b"\xff\xd8\xff", b"II*\0", b"MM\0*"))
+    return re.match(rb"\x89PNG\r\n|\xff\xd8\xff|II[*+]\0|MM\0[*+]", source.head) is not None
 
 
 def is_picture(path: Path) -> bool:

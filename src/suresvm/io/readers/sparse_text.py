@@ -35,7 +35,7 @@ def recognises(source: Source) -> bool:
 def read(source: Source, options: ReadOptions) -> Iterator[Batch]:
     """Comments, blank lines, query ids, words as labels and no labels are all allowed here."""
     rows = SparseRows()
-    for number, line in enumerate(lines_of(source, options.encoding), 1):
+    for number, line in enumerate(options.text_of(source).lines(), 1):
         if text := re.sub(r"\sqid:\d+", "", line.partition("#")[0]).strip():
             label, pairs = split_label(text)
             rows.add(number, *(("", text) if ":" in label else (label, pairs)), MOST_FEATURES)

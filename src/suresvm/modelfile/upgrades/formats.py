@@ -28,7 +28,7 @@ ADDED_ARGUMENTS: dict[str, Values] = {
     "ConcavityContour": {"clean": False},
     "TablePreparer": {
         **{"sparse": False, "enrich": False, "day_first": None, "column_types": None},
-        **{"dates": (), "text": (), "numeric": (), "for_trees": False},
+        **{"dates": (), "text": (), "numeric": (), "for_trees": False, "decimal": None},
     },
 }
 """By estimator, the values that do what it did before it had the argument."""
@@ -81,6 +81,7 @@ def build(type_name: str, values: Values, place: str) -> Any:
             type_name, values = typed_column(values, type_name == "marked column")
         case "date column":
             type_name, values["parts"] = "column dates", take("parts_used")
+            values = {"forms": (), "first_year": 1976, "zone": None} | values
         case "concavity-contour" | "cleaned concavity-contour":
             type_name, values["clean"] = "concavity-contour", type_name.startswith("cleaned")
         case "usual rows":
@@ -91,8 +92,10 @@ def build(type_name: str, values: Values, place: str) -> Any:
             values["shares"] = part("shares", n_rows=take("n_rows"), knots=take("knots"), **shares)
             type_name, values["most_anomalies"] = "table profile", take("most_flaws")
             values |= dict.fromkeys(("tails", "most_unknown_words", "required"))
+        case "training file":
+            values = {"quote": None, "encoding": None} | values
         case "text column":
-            values["idf"] = take("rarities")
+            values |= {"idf": take("rarities"), "is_short": False}
         case "reject rule":
             values |= {RENAMED_KEYS[key]: take(key) for key in ("least_closeness", "most_cost")}
     return schema.build(_RENAMED_TYPES.get(type_name, type_name), values, place)
@@ -102,8 +105,9 @@ def typed_column(values: Values, is_marked: bool) -> tuple[str, Values]:
     """One type held both numbers and categories."""
     categories, fill = values.pop("categories"), values.pop("fill")
     if categories == ():
-        return "column numeric", values | {"fill": fill, "marks_missing": is_marked}
-    own = {"categories": categories, "has_other": is_marked, "coded": ()}
+        own = {"fill": fill, "marks_missing": is_marked, "unit": "", "decimal": None}
+        return "column numeric", values | own
+    own = {"categories": categories, "has_other": is_marked, "coded": (), "spellings": ()}
     return "column categorical", values | own
 
 

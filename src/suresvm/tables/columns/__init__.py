@@ -6,6 +6,7 @@ from suresvm.tables.columns.base import Column
 # The first that accepts a column gets it. The last takes any.
 _TABLE = (
     "dates:DateColumn",
+    "bands:BandColumn",
     "text:TextColumn",
     "categories:CategoryColumn",
     "numbers:NumberColumn",

@@ -10,7 +10,14 @@ import numpy as np
 
 from suresvm.runtime.arrays import Array, Floats, Integers, Mask, Matrix
 from suresvm.runtime.lazy import cached_property
-from suresvm.tables.cells import MISSING_WORDS, filled_words, to_numbers
+from suresvm.tables.cells import (
+    MISSING_WORDS,
+    filled_words,
+    in_seconds,
+    number_of,
+    spell,
+    to_numbers,
+)
 
 # A frame would change what some others mean: a duration, for one, becomes seconds.
 PLAIN_TYPES = frozenset([str, int, float, bool, NoneType, np.str_, np.int64, np.float64, np.bool_])
@@ -73,6 +80,7 @@ class RawColumn:
     enrich: bool
     day_first: bool | None
     indicators: MissingIndicators
+    decimal: str | None = None
 
     @property
     def has_numeric_dtype(self) -> bool:
@@ -144,6 +152,14 @@ class Column(ABC):
     @abstractmethod
     def encode(self, cells: Any, rows: Any) -> Floats:
         """Cells x features. `rows` names the rows in messages."""
+
+    def numbers_in(self, cells: Any) -> tuple[Floats, Mask]:
+        """If it `holds_numbers`: NaN where a cell has none; and which cells hold a word instead."""
+        return to_numbers(in_seconds(cells))
+
+    def number_in(self, value: Any) -> float:
+        """Likewise, for one value of the `PLAIN_TYPES`."""
+        return number_of(spell(value))
 
     def judge(self, word: str) -> Cell:
         if word.casefold() in MISSING_WORDS:

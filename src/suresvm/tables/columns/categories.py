@@ -12,17 +12,20 @@ from suresvm.runtime import progress
 from suresvm.runtime.arrays import Array, Floats, Integers, Matrix
 from suresvm.runtime.lazy import cached_property
 from suresvm.runtime.wording import listed
-from suresvm.tables.cells import category_of, fold, is_slip, is_text, spell, to_words
+from suresvm.tables.cells import category_of, fold, is_slip, is_text, raw_spellings, spell, to_words
 from suresvm.tables.columns.base import PLAIN_TYPES, Cell, Column, RawColumn, UnusableColumnError
+from suresvm.tables.numerals import CURRENCY
 
 MOST_CATEGORIES = 1000
 # Among many categories, one of fewer rows can teach little, and together they show what to make of
 # a new one.
-_MANY_CATEGORIES, FEWEST_OF_CATEGORY = 20, 3
+MANY_CATEGORIES, FEWEST_OF_CATEGORY = 20, 3
 # A code is a fraction with this denominator: exact even in float32, and never clipped. The step
 # from one to the next is odd, so all differ; and long, or their rows would seem near duplicates.
 N_CODES = 2**24
 CODE_STEP = 10_368_889 / N_CODES
+_CODES = ("NA", "Na")  # North America, Namibia, sodium; or else a missing value
+_FRACTION = re.compile(r"-?\d{1,30}\.\d+")
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,8 @@ class CategoryColumn(Column):
     coded: tuple[str, ...] = ()
     """If given, all categories, rare ones too. A last feature has a code for each, for trees.
     An unknown one has the code 0."""
+    spellings: tuple[str, ...] = ()
+    """Of its training cells, where they are not those of their categories. For ONNX."""
 
     def __post_init__(self) -> None:
         if not self.categories:
@@ -52,7 +57,7 @@ class CategoryColumn(Column):
                 return None
             has_many_numbers = len(np.unique(present)) > 20 and (present % 1 != 0).any()
             if has_many_numbers or (raw.cells.nunique() > 30 and are_measurements(raw.cells)):
-                advice = "Remove its unit or marks, or name the column as categorical."
+                advice = "Give all of its cells one unit, or name the column as categorical."
                 raise raw.error_at_first(is_word, f"is not a plain number. {advice}")
         return cls.of(raw, merges_rare=raw.enrich)
 
@@ -66,7 +71,7 @@ class CategoryColumn(Column):
         name, cells = raw.name, raw.cells
         categories = _distinct(*to_words(cells), are_declared=cells.dtype.name == "category")
         column = cls(name, tuple(categories))
-        if len(categories) > (_MANY_CATEGORIES if merges_rare else MOST_CATEGORIES):
+        if len(categories) > (MANY_CATEGORIES if merges_rare else MOST_CATEGORIES):
             column = column._with_rare_ones_merged(cells)
         n_kept = len(column.categories)
         read_as = f"Column {name!r} is read as {n_kept:,} categor{'y' if n_kept == 1 else 'ies'}."
@@ -84,7 +89,11 @@ class CategoryColumn(Column):
                 f"Column {name!r} has categories that differ only by letter case. Each is a "
                 "feature of its own, since AA and Aa may differ."
             )
-        return column
+        return replace(column, spellings=column.other_spellings(cells))
+
+    def other_spellings(self, cells: Any) -> tuple[str, ...]:
+        others = (word for word in raw_spellings(cells) if word not in self._positions[0])
+        return tuple(word for word in others if self.recognises(spell(word)))
 
     def _with_rare_ones_merged(self, cells: Any) -> Self:
         counts = self.encode_sparsely(cells, cells.index).sum(axis=0)
@@ -94,16 +103,17 @@ class CategoryColumn(Column):
             return self
         if len(kept) == 0:
             raise UnusableColumnError("has only rare categories")
-        return type(self)(self.name, tuple(self.categories[k] for k in kept), has_other=True)
+        return replace(self, categories=tuple(self.categories[k] for k in kept), has_other=True)
 
     def with_codes(self, cells: Any) -> Self:
         categories = _distinct(*to_words(cells), are_declared=cells.dtype.name == "category")
-        return replace(self, coded=tuple(categories))
+        spellings = CategoryColumn(self.name, tuple(categories)).other_spellings(cells)
+        return replace(self, coded=tuple(categories), spellings=spellings)
 
     @cached_property
     def unpooled(self) -> "CategoryColumn":
         """A category's code follows from its position here."""
-        return CategoryColumn(self.name, self.coded)
+        return CategoryColumn(self.name, self.coded, spellings=self.spellings)
 
     @property
     def n_indicators(self) -> int:
@@ -122,6 +132,9 @@ class CategoryColumn(Column):
     def recognises(self, word: str) -> bool:
         return self.position_of(word) >= 0
 
+    def judge(self, word: str) -> Cell:
+        return Cell.KNOWN if word in _CODES and word in self._positions[0] else super().judge(word)
+
     def position_of(self, word: str) -> int:
         """Among the categories, or -1. Its own spelling comes first, since AA and Aa may differ.
 
@@ -136,7 +149,13 @@ class CategoryColumn(Column):
     @cached_property
     def _positions(self) -> tuple[dict[str, int], dict[str, int]]:
         exact = {category: k for k, category in enumerate(self.categories)}
-        return exact, {fold(category).strip("'"): k for category, k in exact.items()}
+        alike = {fold(category).strip("'"): k for category, k in exact.items()}
+        # pandas reads the code NA as missing, and a fraction may come with either precision.
+        others = next(({"": exact[code]} for code in _CODES if code in exact), {})
+        for category in filter(_FRACTION.fullmatch, exact):
+            single = np.float32(category)
+            others |= dict.fromkeys((spell(single), spell(float(single))), exact[category])
+        return exact, others | alike
 
     def encode(self, cells: Any, rows: Any) -> Floats:
         indicators = self._features_set(cells)[:, None] == np.arange(self.n_indicators)
@@ -201,8 +220,17 @@ class CategoryColumn(Column):
 def are_measurements(cells: Any) -> bool:
     """Numbers with a unit or a foreign format: dropping them as names would lose a feature."""
     words, _ = to_words(cells)
-    pattern = re.compile(r"[-+(]?[$€£¥]? ?[-+]?\d[\d.,' ]*(%|[$€£¥]|[ \xa0]\w{1,4}|\))?")
+    pattern = re.compile(
+        rf"[-+(]?{CURRENCY}? ?[-+]?\d[\d.,' ]*(%|{CURRENCY}|[ \xa0][^\W\d]\w{{,3}}|\))?"
+    )
     return sum(pattern.fullmatch(word) is not None for word in words) > 0.9 * len(words)
+
+
+def _is_one_of(code: str, others: list[str]) -> bool:
+    """Whether most of the others are spelt as codes of its kind: EU and APAC, or Mg and K."""
+    pattern = "[A-Z]{2,5}" if code.isupper() else "[A-Z][a-z]?"
+    n_alike = sum(re.fullmatch(pattern, word) is not None for word in others)
+    return 2 * n_alike > len(others) and not set(others) <= {"YES", "NO", "TRUE", "FALSE", "Y", "N"}
 
 
 def _distinct(words: Array, positions: Integers, are_declared: bool) -> list[str]:
@@ -211,11 +239,13 @@ def _distinct(words: Array, positions: Integers, are_declared: bool) -> list[str
     A rare slip of case is left out, so that it is matched with the usual spelling.
     """
     n_spellings = Counter(map(category_of, words))
+    others = [word for word in words if category_of(word)]
+    codes = [word for word in _CODES if word in words and _is_one_of(word, others)]
 
     def category(word: str) -> str:
         usual = category_of(word)
         would_merge = usual == "" or n_spellings[usual] > 1
-        keeps_spelling = fold(word) == "none" or (are_declared and would_merge)
+        keeps_spelling = fold(word) == "none" or word in codes or (are_declared and would_merge)
         return " ".join(word.split()) if keeps_spelling else usual
 
     counts: Counter[str] = Counter()

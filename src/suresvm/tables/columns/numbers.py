@@ -1,17 +1,29 @@
 """A column of numbers. Missing ones are imputed by the median."""
 
 import math
+import re
+from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
 from suresvm.runtime import progress
 from suresvm.runtime.arrays import Floats, Mask
-from suresvm.tables.cells import MISSING_WORDS, in_seconds, number_of, spell, to_numbers
+from suresvm.tables.cells import (
+    MISSING_WORDS,
+    in_seconds,
+    is_text,
+    number_of,
+    spell,
+    to_numbers,
+    to_words,
+)
 from suresvm.tables.columns.base import PLAIN_TYPES, Column, RawColumn, UnusableColumnError
+from suresvm.tables.numerals import CODE, CURRENCY, is_number, readings, split_unit
 
+_MOST_CODES = 20  # so few values after a letter, as in Q1 or 4G, are categories
 _FEWEST_COUNTED, _BY_CHANCE = 30, 1e-4
 _MOST_COPIES = 20  # of each row, in the mean
 
@@ -25,23 +37,79 @@ class NumberColumn(Column):
     """What stands for a missing number; None makes one an error."""
     marks_missing: bool = False
     """Whether one more 0/1 feature marks a missing number."""
+    unit: str = ""
+    """Such as "$#" or "#kg", or "#" for none, if its training cells were text."""
+    decimal: str | None = None
+    """The mark in a text such as 1,234. None makes that an error."""
 
     @classmethod
     def detect(cls, raw: RawColumn) -> Self:
-        numbers, is_word = raw.numbers
+        return cls(raw.name, decimal=raw.decimal).fitted_on(raw)
+
+    @classmethod
+    def with_unit(cls, raw: RawColumn) -> Self | None:
+        """If the cells are numbers that only people write so, such as "1,5" or "12 kg"."""
+        if raw.cells.dtype.name == "category" or (unit := unit_of(raw)) is None:
+            return None
+        return cls._spelt(raw, unit).fitted_on(raw)
+
+    @classmethod
+    def fit(cls, raw: RawColumn) -> Self:
+        units = Counter(own[1] for own in _amounts(raw) if own and own[1] != "#")
+        is_spelt = not raw.has_numeric_dtype and raw.numbers[1].any()
+        column = cls._spelt(raw, max(units, key=units.__getitem__, default="#" * int(is_spelt)))
+        return replace(column, fill=_median(column.numbers_in(raw.cells)[0]))
+
+    @classmethod
+    def _spelt(cls, raw: RawColumn, unit: str) -> Self:
+        found = [readings(own[0]) for own in _amounts(raw) if own and unit]
+        shown = {own.mark for own in found} - {None}
+        if shown or raw.decimal or all(own.point == own.comma for own in found):
+            return cls(raw.name, unit=unit, decimal=shown.pop() if len(shown) == 1 else raw.decimal)
+        progress.notice(
+            f"Column {raw.name!r}: a point is read as the decimal mark, and commas as thousands "
+            "marks (see --decimal)."
+        )
+        return cls(raw.name, unit=unit, decimal=".")
+
+    def fitted_on(self, raw: RawColumn) -> Self:
+        numbers, is_word = self.numbers_in(raw.cells) if self.unit else raw.numbers
         if is_word.any():
             advice = "Correct it, or name the column as categorical (--categorical)."
-            raise raw.error_at_first(is_word, f"is not a number. {advice}")
+            raise raw.error_at_first(is_word, f"is not {self._a_number}. {advice}")
         if np.isnan(numbers).all():
             raise UnusableColumnError("is empty")
         marks_missing = raw.enrich and raw.indicators.is_informative(np.isnan(numbers))
         if marks_missing:
             progress.detail(f"Column {raw.name!r}: whether a value is missing is a feature too.")
-        return cls(raw.name, _median(numbers), marks_missing)
+        return replace(self, fill=_median(numbers), marks_missing=marks_missing)
 
-    @classmethod
-    def fit(cls, raw: RawColumn) -> Self:
-        return cls(raw.name, _median(to_numbers(in_seconds(raw.cells))[0]))
+    @property
+    def _a_number(self) -> str:
+        return f"a number in {self.unit.strip('#')!r}" if len(self.unit) > 1 else "a number"
+
+    def numbers_in(self, cells: Any) -> tuple[Floats, Mask]:
+        numbers, is_word = to_numbers(cells := in_seconds(cells))
+        if cells.dtype.kind in "biuf" or not (self.unit or is_word.any()):
+            return numbers, is_word
+        values = np.asarray(cells, object)
+        is_spelt = np.array([isinstance(value, str) for value in values], bool)
+        words, positions = to_words(values[is_spelt])
+        numbers[is_spelt] = np.array(list(map(self.number_in, words)), float)[positions]
+        return numbers, is_word & np.isnan(numbers)
+
+    def number_in(self, value: Any) -> float:
+        number = number_of(word := spell(value))
+        if not isinstance(value, str) or not (self.unit or math.isnan(number)):
+            return number
+        if (amount := split_unit(word)) is None:
+            return number
+        if amount[1] not in ("#", self.unit) and (self.unit or not is_number(word)):
+            return math.nan
+        found = readings(amount[0])
+        mark = "." if found.point == found.comma else found.mark or self.decimal
+        chosen = {".": found.point, ",": found.comma, None: None}[mark]
+        return number if chosen is None else chosen
 
     @property
     def feature_names(self) -> list[str]:
@@ -49,20 +117,21 @@ class NumberColumn(Column):
 
     @property
     def role(self) -> str:
-        return "numbers, and whether missing" if self.marks_missing else "numbers"
+        numbers = f"numbers in {self.unit.strip('#')!r}" if len(self.unit) > 1 else "numbers"
+        return f"{numbers}, and whether missing" if self.marks_missing else numbers
 
     def recognises(self, word: str) -> bool:
-        return not math.isnan(number_of(word))
+        return not math.isnan(self.number_in(word))
 
     def encode(self, cells: Any, rows: Any) -> Floats:
-        numbers, is_word = to_numbers(in_seconds(cells))
+        numbers, is_word = self.numbers_in(cells)
         missing = np.isnan(numbers)
         bad = is_word | np.isinf(numbers) | (missing & (self.fill is None))
         if bad.any():
             at = int(bad.argmax())
             value = np.asarray(cells, dtype=object)[at]
             cause = (
-                f"{value!r} is not a number"
+                self._complaint(value)
                 if is_word[at]
                 else "the value is " + ("missing (NaN)" if missing[at] else "infinite")
             )
@@ -77,18 +146,66 @@ class NumberColumn(Column):
         if not PLAIN_TYPES.issuperset(map(type, values)):
             return super().encode_values(values)
         encoded = []
-        for word in map(spell, values):
-            if math.isfinite(number := number_of(word)):
+        for value in values:
+            if math.isfinite(number := self.number_in(value)):
                 encoded.append([number, 0.0] if self.marks_missing else [number])
-            elif self.fill is not None and word.casefold() in MISSING_WORDS:
+            elif self.fill is not None and spell(value).casefold() in MISSING_WORDS:
                 encoded.append([self.fill, 1.0] if self.marks_missing else [self.fill])
                 self._report_filling()
             else:
                 return super().encode_values(values)
         return encoded
 
+    def _complaint(self, value: Any) -> str:
+        if None not in readings(spell(value)) and self.decimal is None:
+            return f"{value!r} is ambiguous. Write it without a comma, or train with --decimal"
+        return f"{value!r} is not {self._a_number}"
+
     def _report_filling(self) -> None:
         progress.detail(f"Column {self.name!r}: missing values are filled with {self.fill:g}.")
+
+
+def _amounts(raw: RawColumn) -> list[tuple[str, str] | None]:
+    return [] if raw.has_numeric_dtype else list(map(split_unit, raw.sample[0]))
+
+
+def unit_of(raw: RawColumn) -> str | None:
+    """What stands around the number throughout a column of text, unless they are codes."""
+    if raw.cells.dtype.kind != "O" or not raw.numbers[1].any():
+        return None
+    found, counts = _amounts(raw), raw.sample[1]
+    if len(units := {own[1] for own in found if own} - {"#"} or {"#"}) > 1:
+        return None
+    (unit,), amounts = units, [own[0] for own in found if own]
+    fits = np.array([own is not None and (own[1] == unit or own[0] == "0") for own in found])
+    has_many = len(amounts) > _MOST_CODES
+    if is_text(counts[fits].sum(), counts[~fits].sum()) or not (has_many or all(found)):
+        return None
+    if any(re.match(CODE, own) for own in amounts) or len(amounts) < 2:
+        return None
+    example = raw.sample[0][fits][-1]
+    is_plainly_one = unit == "#" or re.search(rf"{CURRENCY}|[%°]|\d\s+\D\S*$", example)
+    if is_plainly_one and (raw.enrich or has_many):
+        return unit
+    is_coded = unit[0] != "#" and all(map(str.isdecimal, amounts))
+    return (
+        unit
+        if has_many and not (is_coded and _are_serial(amounts, len(raw.words[0]), example))
+        else None
+    )
+
+
+def _are_serial(numbers: list[str], n_distinct: int, example: str) -> bool:
+    """Whether whole numbers after letters name things, as "Store 17" and "C10234" do.
+
+    A currency is an abbreviation, and its amounts neither count up nor share one length.
+    """
+    values = sorted(int(own[:18]) for own in numbers)
+    share_taken = n_distinct / (values[-1] - values[0] + 1)
+    if re.match(r"[^\W\d]{1,3}\s|[^\W\d]+\.", example):
+        return share_taken > 0.9 and values[0] <= 1
+    is_short = re.match(r"[^\W\d_]{2,3}\d", example) is not None
+    return not is_short or share_taken > 0.5 or len(set(map(len, numbers))) == 1
 
 
 def _median(numbers: Floats) -> float:

@@ -16,26 +16,36 @@ from suresvm.runtime.wording import listed
 from suresvm.tables.cells import MISSING_WORDS, fold, to_words
 from suresvm.tables.columns.base import Cell, Column, RawColumn
 from suresvm.tables.columns.categories import MOST_CATEGORIES
+from suresvm.tables.word_test import words_tell_more
 
 # Thai, Lao, Burmese, Khmer, kana and Chinese, which put no spaces between words.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
 # Python counts no mark as a letter: accents, and the vowels of Hebrew, Arabic and Indic scripts.
 _MARKS = "\u0300-\u036f\u05b0-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
-_PIECE = re.compile(rf"([{_UNSPACED}]+)|((?:[^\W{_UNSPACED}]|[{_MARKS}])+)")
+# A flag is two characters. A skin tone makes no other word.
+_EMOJI = re.compile(
+    "[\U0001f1e6-\U0001f1ff]{2}"
+    "|[\u2300-\u23ff\u2600-\u2775\u2794-\u27bf\u2b00-\u2bff\U0001f000-\U0001f3fa\U0001f400-\U0001faff]"
+)
+_PIECE = re.compile(rf"([{_UNSPACED}]+)|({_EMOJI.pattern}|(?:[^\W{_UNSPACED}]|[{_MARKS}])+)")
 # A term of one row is left out, just as a new row's new terms are. So held-out rows fare alike.
 _FEWEST_ROWS = 2
 _MOST_TERMS = 100_000
 _FEWEST_TEXTS = 20  # a handful of sentences are a questionnaire's answers
 _FEWEST_WORDS = 2.5  # in the mean; a name has two
 _FEW_COPIES = 10  # of each text, in the mean
+_ROWS_JUDGED, _COMMON = 20_000, 0.05
 _SHOWN = 40  # characters of a text, in a message
 
 
-def terms_of(text: str) -> list[str]:
-    """Its words; where a script does not show them, its characters and their pairs."""
+def terms_of(text: str, is_short: bool = False) -> list[str]:
+    """Its words and emoji; where a script shows no words, its characters and their pairs.
+
+    In a short text, such as a code, the letters are also parted from the digits.
+    """
     if text.casefold() in MISSING_WORDS:
         return []
-    terms = []
+    terms, text = [], re.sub(r"_|(\d+)", r" \1 ", text) if is_short else text
     for unspaced, word in _PIECE.findall(fold(text)):
         terms += [word] if word else [*unspaced, *map("".join, pairwise(unspaced))]
     return terms
@@ -44,7 +54,8 @@ def terms_of(text: str) -> list[str]:
 def count_words(text: str) -> float:
     """Roughly. A code with dashes or dots in it is one word, and a number is none."""
     n_unspaced = sum(len(unspaced) for unspaced, _ in _PIECE.findall(text))
-    return max(sum(any(map(str.isalpha, word)) for word in text.split()), n_unspaced / 2)
+    n_spaced = sum(any(map(str.isalpha, word)) for word in text.split())
+    return max(n_spaced, n_unspaced / 2) + len(_EMOJI.findall(text))
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +68,8 @@ class TextColumn(Column):
     terms: tuple[str, ...]
     idf: Floats
     """1 + log((1 + rows) / (1 + rows with the term))"""
+    is_short: bool = False
+    """Whether it holds names, codes or lists of tags, in which new words are usual."""
 
     def __post_init__(self) -> None:
         if not self.terms or self.idf.shape != (len(self.terms),) or self.idf.min() <= 0:
@@ -82,19 +95,34 @@ class TextColumn(Column):
         return column
 
     @classmethod
-    def _of(cls, name: str, cells: Any) -> Self | None:
+    def of_short_texts(cls, raw: RawColumn, labels: Integers) -> Self | None:
+        """If, on held-out rows, their words tell more of the labels than the whole cells do."""
+        rows = np.arange(0, len(labels), len(labels) // _ROWS_JUDGED + 1)
+        with progress.silenced():
+            column = cls._of(raw.name, raw.cells, is_short=True)
+            if column is None:
+                return None
+            texts, positions = to_words(raw.cells.iloc[rows])
+            terms = column.encode_sparsely(texts, None)
+        return column if words_tell_more(terms, positions, labels[rows]) else None
+
+    @classmethod
+    def _of(cls, name: str, cells: Any, is_short: bool = False) -> Self | None:
         """None if no two of the texts share a term."""
         n_rows_with: Counter[str] = Counter()
         texts, positions = to_words(cells)
         for text, n_copies in zip(texts, np.bincount(positions).tolist(), strict=True):
-            n_rows_with.update(dict.fromkeys(terms_of(text), n_copies))
+            n_rows_with.update(dict.fromkeys(terms_of(text, is_short), n_copies))
+        for term in filter(str.isdecimal, list(n_rows_with) if is_short else ()):
+            if n_rows_with[term] < _COMMON * len(cells):  # it may name a patient, and so leak
+                del n_rows_with[term]
         usual = [term for term, n_rows in n_rows_with.items() if n_rows >= _FEWEST_ROWS]
         usual.sort(key=lambda term: (-n_rows_with[term], term))
         terms = tuple(sorted(usual[:_MOST_TERMS]))
         if not terms:
             return None
         counts = np.array([n_rows_with[term] for term in terms])
-        column = cls(name, terms, 1 + np.log((1 + len(cells)) / (1 + counts)))
+        column = cls(name, terms, 1 + np.log((1 + len(cells)) / (1 + counts)), is_short)
         progress.detail(f"Column {name!r} is read as {column.role}, by TF-IDF.")
         return column
 
@@ -104,17 +132,24 @@ class TextColumn(Column):
 
     @property
     def role(self) -> str:
-        return f"free text of {len(self.terms):,} words"
+        return f"{'short' if self.is_short else 'free'} text of {len(self.terms):,} words"
 
     def known_terms(self, text: str) -> list[int]:
-        return [self._positions[term] for term in terms_of(text) if term in self._positions]
+        terms = terms_of(text, self.is_short)
+        return [self._positions[term] for term in terms if term in self._positions]
+
+    def judge(self, word: str) -> Cell:
+        verdict = super().judge(word)
+        return Cell.UNSEEN if self.is_short and verdict == Cell.NO_KNOWN_WORD else verdict
 
     def count_unknown(self, texts: Sequence[str], are_training: bool) -> list[int]:
         """Each text's unknown terms, where they are over half of all; and otherwise 0.
 
-        A training text is judged by the terms that would be known without it.
+        A training text is judged by the terms that would be known without it. Emoji do not count.
         """
-        by_text = [set(terms_of(text)) for text in texts]
+        if self.is_short:
+            return [0] * len(texts)
+        by_text = [set(terms_of(_EMOJI.sub(" ", text))) for text in texts]
         known: Container[str] = self._positions
         if are_training:
             n_texts = Counter(chain.from_iterable(by_text))

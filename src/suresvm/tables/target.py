@@ -1,14 +1,14 @@
 """Without --target the labels are in the last column, unless that is plainly wrong."""
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from suresvm.io.roles import Roles
 from suresvm.tables.cells import filled_words, fold, to_numbers, to_words
-from suresvm.tables.columns.dates import looks_like_a_date
 from suresvm.tables.columns.text import count_words
+from suresvm.tables.date_formats import looks_like_a_date
 from suresvm.tables.frames import Frame, column_names, has_names, is_sparse_column
 from suresvm.tables.inference import is_identifier
 from suresvm.tables.labels import are_continuous
@@ -29,8 +29,7 @@ _SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation",
 _MOSTLY, _FEWEST_JUDGED, _MOST_JUDGED = 0.9, 10, 1000
 
 
-def check_last_column(frame: Frame, roles: Roles) -> None:
-    """`roles` are the user's, with the last column as the target."""
+def check_last_column(frame: Frame, has_role: Callable[[str], bool]) -> None:
     names = column_names(frame.columns)
     terms = list(map(_terms, names))
     others = terms[:-1]
@@ -44,7 +43,7 @@ def check_last_column(frame: Frame, roles: Roles) -> None:
     def may_be_labels(k: int) -> bool:
         cells = frame.iloc[:, k]
         is_plain = not is_sparse_column(cells) and np.isscalar(next(iter(cells.dropna()), None))
-        return is_plain and not roles.names(names[k]) and not _fault(names[k], cells)
+        return is_plain and not has_role(names[k]) and not _fault(names[k], cells)
 
     named = [k for k in range(len(others)) if rank(k) > 1 and may_be_labels(k)]
     # A last column that may be named as labels yields only to one that plainly is.
