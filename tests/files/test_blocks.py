@@ -16,7 +16,20 @@ from suresvm.io.readers import delimited
 from suresvm.tables.numerals import readings
 
 TRAIN = "-o m.svm --C 10 --gamma 1"
-CELLS = ["oak", "old elm", "a,b", "a;b", 'say "so"', '"', "two\nlines", "\n\nx", "é", "", "x\ty"]
+CELLS = [
+    "oak",
+    "old elm",
+    "a,b",
+    "a;b",
+    'say "so"',
+    '"',
+    "two\nlines",
+    "\n\nx",
+    "a,b;c|d\te,f\ng,h",
+    "é",
+    "",
+    "x\ty",
+]
 
 
 @pytest.fixture(params=[60, 2**22], ids=["small blocks", "one block"])

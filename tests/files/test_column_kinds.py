@@ -42,6 +42,7 @@ UNITS = {
     "glued": "{}kg".format,
     "area": "{} m2".format,
     "both sides": "about {} km/h".format,
+    "rate": "{} l/100km".format,
     "bare": european,
 }
 
@@ -77,8 +78,10 @@ def test_a_typed_fraction_is_never_read_with_the_columns_comma():
 
 
 def test_a_mark_that_no_cell_shows_can_be_named():
-    cells = [f"{value:,} kg".replace(",", ".") for value in VALUES]
-    np.testing.assert_array_equal(features(fitted(cells, decimal=","), cells)[:, 0], VALUES)
+    values = VALUES + 1000
+    cells = [f"{value:,} km".replace(",", ".") for value in values]
+    np.testing.assert_array_equal(features(fitted(cells, decimal=","), cells)[:, 0], values)
+    np.testing.assert_array_equal(features(fitted([*cells, "900 km"]), cells)[:, 0], values)
 
 
 @pytest.mark.parametrize("form", ["Store {}", "P{:03}", "C{}", "SKU-{}", "room_{}"])
@@ -86,8 +89,23 @@ def test_a_serial_number_is_no_amount(form):
     assert len(names(fitted([form.format(k % 40 + 1) for k in range(200)]))) == 40
 
 
-def test_nor_are_codes_that_lie_far_apart():
-    assert len(names(fitted([f"c{value}" for value in VALUES[:40]] * 5))) == 40
+@pytest.mark.parametrize("form", ["c{}", "BA {}", "{}-BLK", "#{}", "E{}.4", "{} Main St"])
+def test_what_may_be_a_code_is_an_amount_only_if_its_order_tells_the_class(form):
+    values = np.tile(VALUES[:100], 3)
+    cells, by_chance = list(map(form.format, values)), np.tile(np.arange(100) % 2, 3)
+    assert len(names(fitted(cells, by_chance))) == 100
+    assert names(fitted(list(map(form.format, VALUES)), VALUES > 40_000)) == ["x"]
+
+
+@pytest.mark.parametrize("form", ["{}.jpg", "INV {}", "{} kg"])
+def test_row_numbers_with_text_around_them_do_not_leak_the_order_of_the_file(form):
+    preparer = fitted([form.format(k) for k in range(200)], np.arange(200) // 100)
+    assert (names(preparer), preparer.identifiers_) == ([], ["x"])
+
+
+def test_a_note_among_amounts_is_a_gap():
+    preparer = fitted([f"{value}M" for value in VALUES] + ["Varies"] * 9)
+    assert features(preparer, ["7M", "varies"])[:, 0].tolist() == [7, np.median(VALUES)]
 
 
 @pytest.mark.parametrize(
@@ -100,6 +118,11 @@ def test_nor_are_codes_that_lie_far_apart():
         ["(-5, -1]", "(-1, 0.5]", "(0.5, 10]", "(10, 200]"],
         ["0", "1", "2-3", "4-10", ">10"],
         ["500-999", "1k-5k", "5-10k", "10k+"],
+        ["<$500K", "$500K-$1M", "$1M-$5M", "Over $5 million"],
+        ["1K+", "100K+", "1M+", "10M+"],
+        ["Under 18 years old", "18-24 years old", "25-64 years old", "65 years or older"],
+        ["At most 9 999", "10 000 - 19 999", "20 000 - 99 999", "At least 100 000"],
+        ["<1", *map(str, range(1, 21)), ">20"],
     ],
 )
 def test_bands_keep_their_order(bands):
@@ -120,6 +143,7 @@ def test_a_new_band_falls_between_its_neighbours():
         ["10-300", "20-250", "15-900", "12-400"],
         ["1-2 years", "3-6 months", "7-9 months", "10-11 months"],
         ["under 6 months", "1-2 years", "3-4 years", "4-5 years"],
+        ["Under 10", "10-50", "50-900", "Over 1 lakh"],
     ],
 )
 def test_scores_codes_and_mixed_units_are_no_bands(words):

@@ -35,6 +35,8 @@ def days(moments):
         *("%d/%b/%Y:%H:%M:%S +0000", "%A, %-dth of %B %Y at %-I:%M %P", "%H:%M %d.%m.%y"),
         *("%Y年%-m月%-d日 %H:%M", "%Y%m%dT%H%M%S", "%Y-%b-%d %H:%M:%S.%f", "%Y. %m. %d. %H:%M"),
         *("%a %b %d %Y %H:%M:%S GMT+0000 (Coordinated Universal Time)", "%-m/%-d/%y %-I:%M%p"),
+        *("%d-%b-%y %I.%M.%S.%f %p", "%Y-%m-%d-%H.%M.%S.%f", "%b %d %Y %I:%M:%S:000%p"),
+        *("%Y-%m-%d %H:%M:%S +0000 UTC", "%Y:%m:%d %H:%M:%S", "%Y_%m_%d %H:%M Etc/UTC"),
     ],
 )
 def test_any_arrangement_of_the_fields_is_read(form):
@@ -69,7 +71,7 @@ def test_without_a_zone_in_training_an_instant_is_in_utc():
 
 
 @pytest.mark.parametrize(
-    ("first", "last"), [(1931, 2005), (1940, 1965), (1998, 2004), (2020, 2050)]
+    ("first", "last"), [(1931, 2005), (1930, 1954), (1998, 2004), (2020, 2050)]
 )
 def test_short_years_lie_together_and_not_far_ahead(first, last):
     truth = pd.date_range(f"{first}-01-15", f"{last}-11-15", periods=200).normalize()
@@ -117,6 +119,23 @@ def test_another_spelling_is_read_only_if_it_has_one_meaning(form, cell, meaning
     preparer = fitted(WHEN.dt.strftime(form))
     np.testing.assert_array_equal(features(preparer, [cell]), features(preparer, [meaning]))
     assert any("counts as missing" in str(own.message) for own in recwarn) == (meaning is None)
+
+
+def test_a_zone_of_several_meanings_counts_as_missing():
+    with pytest.warns(UserWarning, match="17:30 IST' counts as missing"):
+        np.testing.assert_array_equal(*features(fitted(INSTANTS), ["2021-07-01 17:30 IST", None]))
+
+
+@pytest.mark.parametrize("form", ["%d/%m/%y", "%b-%y"])
+def test_a_monthly_series(form):
+    truth = pd.date_range("2015", periods=70, freq="ME" if "%d" in form else "MS")
+    cells = truth.strftime(form)
+    np.testing.assert_allclose(features(fitted(cells), cells)[:, 0], days(truth))
+
+
+def test_a_year_that_may_come_before_a_months_name_is_not_guessed():
+    with pytest.raises(ValueError, match="the year may come first"):
+        fitted(WHEN.dt.strftime("%y-%b-%d"))
 
 
 def test_a_stated_order_reads_what_training_did_not_show():

@@ -187,9 +187,9 @@ def test_test_labels_may_end_in_a_full_stop_but_must_match(cli, iris):
         assert cli(f"{line} numbers.csv", check=False).fails_with(both)
 
 
-def test_a_count_with_an_open_end_is_told_the_way_out(cli):
-    write("t", "kids,y", *(f"{'3+' if k == 7 else k % 3},{k % 2}" for k in range(30)))
-    assert cli(f"train t {TRAIN}", check=False).fails_with("'3+' is not a number. Correct it, or")
+def test_a_count_with_a_stray_word_is_told_the_way_out(cli):
+    write("t", "kids,y", *(f"{'ten' if k == 7 else k % 3},{k % 2}" for k in range(30)))
+    assert cli(f"train t {TRAIN}", check=False).fails_with("'ten' is not a number. Correct it, or")
     assert "4 categories" in cli(f"train t {TRAIN} --categorical kids --verbose").err
 
 

@@ -17,15 +17,15 @@ from suresvm.model.predictor import TrainingFile
 from suresvm.runtime import progress
 from suresvm.runtime.arrays import Array, Floats, Integers, Mask, dense_if_full, is_sparse
 from suresvm.runtime.wording import counted
-from suresvm.tables.cells import to_words
-from suresvm.tables.columns.base import MissingIndicators, RawColumn
-from suresvm.tables.columns.numbers import NumberColumn, unit_of
+from suresvm.tables.cells import filled_words, to_words
+from suresvm.tables.columns.numbers import NumberColumn
 from suresvm.tables.encoding import Step, TableEncoding
 from suresvm.tables.frames import Frame, column_names
 from suresvm.tables.labels import labelled, order_of, read_labels, skipped_unlabelled
 from suresvm.tables.numerals import is_number
 from suresvm.tables.target import check_last_column
 from suresvm.tables.totals import are_totals, skipped_totals, warn_of_summary
+from suresvm.tables.units import Amounts
 
 # Text with more different numbers than this holds measurements that were stored as text.
 _MOST_CODES = 20
@@ -153,7 +153,7 @@ def _without_totals(frame: Frame, places: Places) -> tuple[Frame, Mask]:
 
 
 def _holds_measurements(cells: Any) -> bool:
-    if unit_of(RawColumn("", cells, True, None, MissingIndicators(None))):
+    if (amounts := Amounts.among(*filled_words(cells))) and amounts.unit != "#":
         return True
     numbers = [word for word in to_words(cells)[0] if is_number(word)]
     return len(numbers) > _MOST_CODES and not any(re.match(r"0\d", word) for word in numbers)

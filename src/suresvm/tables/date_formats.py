@@ -31,7 +31,7 @@ _MONTHS = (
     *("october", "november", "december"),
 )
 _MONTH_NUMBERS = {name[:n]: k for k, name in enumerate(_MONTHS, 1) for n in (3, 4, None)}
-# Those of RFC 5322, and others that have one meaning. Any other name is overlooked.
+# Those of RFC 5322, and others that have one meaning. Any other name leaves the zone unknown.
 _HOURS_AHEAD = {
     **{"Z": 0, "UT": 0, "UTC": 0, "GMT": 0, "EST": -5, "EDT": -4, "CST": -6, "CDT": -5},
     **{"MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "WET": 0, "WEST": 1, "BST": 1, "CET": 1},
@@ -43,20 +43,26 @@ _USUAL_ZONES = (
 )
 _ISO = re.compile(r"\d{4}-?(\d\d-?\d\d|W\d\d-?\d)([T ].*)?", re.A)
 _TIME = re.compile(
-    r"(?:^|(?<=\d)[T:_]|[\s,]+(?:at |- )?)(?P<hour>\d\d?):(?P<minute>\d\d)"
-    r"(?::(?P<second>\d\d(?:[.,]\d+)?))?\s?(?P<half>(?i:[AP])(?=\.?[Mm]\b))?(?:\.?[Mm]\b\.?)?"
-    rf"\s?(?!(?i:{'|'.join(name[:3] for name in _MONTHS)}))(?P<zone>[A-Z]{{1,4}}\b)?"
-    r"\s?(?P<offset>[-+]\d\d?(?::?\d\d)?\b)?(?: \(.*\)|\[.*\])?"
+    r"(?:^|(?<=\d)[T:_]|(?<=-\d\d)-(?=\d\d\.)|[\s,]+(?:at |- )?)(?P<hour>\d\d?)"
+    # With points, as Oracle and DB2 write it, a time must follow a date.
+    r"(?:(?::|(?<=\d.\d\d)\.(?=\d\d\.\d\d))(?P<minute>\d\d)|(?=\s?[APap][Mm]\b))"
+    r"(?:[:.](?P<second>\d\d)(?:[.,:](?P<fraction>\d+))?)?\s?(?:(?P<half>[APap])\.?[Mm]\b\.?)?"
+    rf"\s?(?!(?i:{'|'.join(name[:3] for name in _MONTHS)})\b)"
+    r"(?P<zone>[A-Z]{1,4}\b|[A-Z]\w+/[\w/]+)?"
+    r"\s?(?:(?P<offset>[-+]\d\d?(?::?\d\d)?\b)(?: [A-Z]{3,4}\b)?)?(?: \(.*\)|\[.*\])?"
 )
 _NOISE = re.compile(r"\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?|(?<=\d)(st|nd|rd|th)\b( of)?|,")
 _FIELD = re.compile(r"[0-9]+|[a-z]+")
-_LAYOUT = re.compile(r"(#[-/.'年月日\s]*){2,3}")
+_LAYOUT = re.compile(r"(#[-/._'年月日\s]*){2,3}")
+_MONTH_ALONE = re.compile(r"\d{4}([-/]\d\d|年.*)|\d\d/\d{4}|[a-z]+-\d\d")
+# These are read only in a column of their own kind.
+_UNUSUAL = re.compile("%H:%M|%s|%b-%y|%y.?%b.?%d")
 _ORDERS = {
     "Ynn": ["Ymd"],
     "nnY": ["dmY", "mdY"],
     "nnn": ["dmy", "mdy", "ymd"],
     **{kinds: [kinds.replace("n", "d")] for kinds in ("nbY", "bnY", "Ybn", "bY", "Yb")},
-    **{"nbn": ["dby"], "bnn": ["bdy"], "Yn": ["Ym"], "nY": ["mY"]},
+    **{"nbn": ["dby", "ybd"], "bn": ["by"], "bnn": ["bdy"], "Yn": ["Ym"], "nY": ["mY"]},
 }
 """By the kinds of a date's fields: a month's name, four digits, or one or two."""
 
@@ -77,6 +83,7 @@ def _readings(word: str, first_year: int) -> Readings:
     if _ISO.fullmatch(word):
         with suppress(ValueError):
             return {"%Y-%m-%d" if word[4] == "-" else "%Y%m%d": datetime.fromisoformat(word)}
+    word = re.sub(r"^(\d{4}):(\d\d):", r"\1/\2/", word)  # as cameras write it
     found = _TIME.search(word)
     clock = _clock(found) if found else time()
     rest = f"{word[: found.start()]} {word[found.end() :]}" if found else word
@@ -85,13 +92,15 @@ def _readings(word: str, first_year: int) -> Readings:
 
 
 def _clock(found: re.Match[str]) -> time:
-    hour, seconds = int(found["hour"]), float((found["second"] or "0").replace(",", "."))
+    hour, minute, second = (int(found[part] or 0) for part in ("hour", "minute", "second"))
     if found["half"] and hour <= 12:
         hour = hour % 12 + 12 * (found["half"].upper() == "P")
-    hours = _HOURS_AHEAD.get(found["zone"])
-    zone = None if hours is None else timezone(timedelta(hours=hours))
-    zone = _offset(found["offset"]) if found["offset"] else zone
-    return time(hour, int(found["minute"]), int(seconds), int(seconds % 1 * 1e6), zone)
+    name, zone = found["zone"] or "", None
+    if found["offset"] or "/" in name:
+        zone = zone_named(found["offset"] or name)
+    elif name in _HOURS_AHEAD:
+        zone = timezone(timedelta(hours=_HOURS_AHEAD[name]))
+    return time(hour, minute, second, int((found["fraction"] or "").ljust(6, "0")[:6]), zone)
 
 
 def _offset(text: str) -> timezone:
@@ -112,8 +121,8 @@ def _days(text: str, first_year: int) -> dict[str, date]:
         else {1: "n", 2: "n", 4: "Y"}.get(len(own) * own.isdigit(), "?")
         for own in fields
     )
-    if kinds in ("Yn", "nY") and not re.fullmatch(r"\d{4}([-/]\d\d|年.*)|\d\d/\d{4}", text):
-        return {}  # 2024.5 is a number
+    if kinds in ("Yn", "nY", "bn") and not _MONTH_ALONE.fullmatch(text):
+        return {}  # 2024.5 is a number, and May 12 a day
     days = {}
     for order in _ORDERS.get(kinds, ()):
         own = dict(zip(order, fields, strict=True))
@@ -138,6 +147,10 @@ def looks_like_a_date(word: str) -> bool:
 def _day_first(form: str) -> bool | None:
     """None unless the day and the month could be taken for each other."""
     return {"dmy": True, "mdy": False}.get(_letters(form))
+
+
+def _may_have_year_first(form: str) -> bool:
+    return "%y" in form and _letters(form) in ("dmy", "mdy", "ymd", "dby", "ybd")
 
 
 def _letters(form: str) -> str:
@@ -165,7 +178,7 @@ class DateFormat:
             raise ValueError("holds no date, such as 2024-03-31 or 2024-03-31 14:05.")
         is_year_first = day_first is None and _is_year_first(found)
         for own in found.values():
-            for form in [form for form in own if "%y" in form and "%m" in form]:
+            for form in list(filter(_may_have_year_first, own)):
                 if form.startswith("%y") != is_year_first:
                     del own[form]
         day_first = _order_shown(found) if day_first is None else day_first
@@ -177,7 +190,7 @@ class DateFormat:
         ]
         forms = [form for form, _ in Counter(form for form, _ in chosen).most_common()]
         # A stray time or long number among dates is none.
-        forms = forms[:1] + [form for form in forms[1:] if form not in (CLOCK, UNIX)]
+        forms = forms[:1] + [form for form in forms[1:] if not _UNUSUAL.fullmatch(form)]
         first_year = _first_year(chosen or [("", EPOCH)])
         zone = zone or _zone_of([moment for form, moment in chosen if form in forms])
         return cls(tuple(forms), day_first, first_year, zone)
@@ -186,10 +199,12 @@ class DateFormat:
         """In a form of its own, or else if it can mean only one date."""
         found = readings(word, self.first_year)
         moments = {moment for form, moment in found.items() if self._is_own(form)}
-        if not moments and self.forms and found.keys() & {CLOCK, UNIX}:
+        moments = moments or {found[form] for form in found if not _UNUSUAL.fullmatch(form)}
+        if len(moments) != 1:
             return None
-        moments = moments or set(found.values())
-        return moments.pop() if len(moments) == 1 else None
+        moment = moments.pop()
+        may_be_elsewhere = self.zone and moment.tzinfo is None and (own := _TIME.search(word))
+        return None if may_be_elsewhere and own and own["zone"] else moment
 
     def has_other_order(self, word: str) -> bool:
         """One such date shows that others would be misread."""
@@ -205,6 +220,7 @@ class DateFormat:
             is_own = form[:-1] + form[-1].upper() in [f[:-1] + f[-1].upper() for f in self.forms]
             if self.day_first is not None and all(_day_first(own) is None for own in self.forms):
                 is_own |= _day_first(form) == self.day_first  # all that is known is the order
+            is_own |= not self.forms and form in (CLOCK, UNIX)
             self._own[form] = is_own
         return is_own
 
@@ -231,12 +247,17 @@ def zone_named(name: str) -> tzinfo:
 
 def _is_year_first(found: dict[str, Readings]) -> bool:
     """As in 22/03/15, which may be of 2022. Days vary more than years do."""
-    short = {word: own for word, own in found.items() if any("%m" in f and "%y" in f for f in own)}
+    short = {word: own for word, own in found.items() if any(map(_may_have_year_first, own))}
     first = {word: moment for word in short for f, moment in short[word].items() if f[1] == "y"}
     n_last = sum(any(form[1] != "y" for form in own) for own in short.values())
     if first and len(first) == n_last == len(short):
         years, days = np.array([(own.year % 100, own.day) for own in first.values()]).T
-        if np.ptp(years) < np.ptp(days) and (years.max() > 12 or np.ptp(days) > 26):
+        span_a_month = np.ptp(days) > 20 or len({own.month for own in first.values()}) == 1
+        if (
+            np.ptp(years) < np.ptp(days)
+            and span_a_month
+            and (years.max() > 12 or np.ptp(days) > 26)
+        ):
             raise ValueError(
                 f"has ambiguous dates: in {next(iter(first))!r} the year may come first. If so, "
                 "write it with four digits; if not, say --day-first or --month-first."
@@ -272,12 +293,13 @@ def _first_year(dates: Iterable[tuple[str, datetime]]) -> int:
     is_short = {moment.year: "%y" in form for form, moment in dates}
     years = np.array(sorted(is_short))
     if any(is_short.values()):
-        # They lie as close together as they can, and not far in the future.
+        # They lie as close together as they can, neither all nor far in the future.
         ends = np.unique(years % 100)
         gaps = np.diff(ends, append=ends[0] + 100)
         limit = date.today().year + _MOST_YEARS_AHEAD
         last = limit - (limit - ends[gaps.argmax()]) % 100
         years = np.array([last - (100 - gaps.max()), last])
+        years -= 100 * (years[0] > date.today().year + 1)
     return int(years[0] + years[-1]) // 2 - 49
 
 

@@ -164,8 +164,9 @@ def _fit_columns(
                 columns.append(kind.fit(raw))
             elif is_sparse_column(cells) and cells.array.density < 0.5:
                 columns.append(NumberColumn(name, fill=0.0))  # its median
-            elif not _is_named_as_code(name) and (amounts := NumberColumn.with_unit(raw)):
+            elif not _is_named_as_code(name) and (amounts := NumberColumn.with_unit(raw, labels)):
                 columns.append(amounts)
+                counters += [name] * counts_rows(amounts.numbers_in(cells)[0], is_original)
             elif is_identifier(name, cells):
                 identifiers.append(name)
                 columns.append(_detect(raw, _types_of_identifier(raw), labels))

@@ -35,7 +35,7 @@ CODE = "^(?:0[0-9]+|[0-9]{19,})$"
 
 _AMOUNT = re.compile(
     rf"([^0-9]*?)({_SIGN}?(?:[0-9]|(?<![^\W\d])[.,](?=[0-9]))"
-    rf"(?:[0-9]|[.,'\u2019{_SPACES}](?=[0-9]))*+)((?:[^0-9]|(?<=[^\W\d])[23])*)"
+    rf"(?:[0-9]|[.,'\u2019{_SPACES}](?=[0-9]))*+)(.*)"
 )
 
 
@@ -84,6 +84,8 @@ def split_unit(word: str) -> tuple[str, str] | None:
     """
     if is_number(word):
         return word, "".join(re.findall(CURRENCY, word)) + "#"
+    if word.startswith("(") and word.endswith(")"):
+        word = f"-{word[1:-1]}"
     sign = "-" * bool(re.match(MINUS, word))  # as in -R$ 5
     if (found := _AMOUNT.fullmatch(word[len(sign) :])) is None:
         return None
@@ -91,5 +93,5 @@ def split_unit(word: str) -> tuple[str, str] | None:
     if before[-1:].isalnum() and not number[0].isdigit():  # the dash of AB-12 is no minus
         before, number = before + number[0], number[1:]
     before, after = (re.sub(r"[\s.]", "", text).casefold() for text in (before, after))
-    unit = f"{before}#{after.removesuffix('s') if len(after) > 2 else after}"
+    unit = f"{before}#{re.sub('(?<=..)((?<=ch)e)?s$', '', after)}"
     return (sign + number, unit) if is_number(sign + number) else None

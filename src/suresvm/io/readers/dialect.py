@@ -52,9 +52,9 @@ class Dialect(NamedTuple):
             raise ValueError(f"Row {own[0][0]} cannot be read: {error}. {advice}") from None
 
     def _joins_rows(self, cells: list[str], text: str) -> bool:
-        """A true cell of several lines ends with its quotation mark, and holds no whole rows."""
+        """A true cell of several lines ends with its quotation mark, which begins no other."""
         return any(
-            cell.count(self.separator) >= len(cells) - 1 > 0
+            (cell.count(self.separator) >= len(cells) - 1 > 0 and cell.endswith(self.separator))
             or cell.rstrip(" ").replace(self.quote, 2 * self.quote) not in text
             for cell in cells
             if "\n" in cell

@@ -105,7 +105,7 @@ def typed_column(values: Values, is_marked: bool) -> tuple[str, Values]:
     """One type held both numbers and categories."""
     categories, fill = values.pop("categories"), values.pop("fill")
     if categories == ():
-        own = {"fill": fill, "marks_missing": is_marked, "unit": "", "decimal": None}
+        own = {"fill": fill, "marks_missing": is_marked, "unit": "", "decimal": None, "notes": ()}
         return "column numeric", values | own
     own = {"categories": categories, "has_other": is_marked, "coded": (), "spellings": ()}
     return "column categorical", values | own

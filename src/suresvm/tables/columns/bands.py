@@ -10,17 +10,27 @@ import numpy as np
 from suresvm.runtime import progress
 from suresvm.runtime.arrays import Floats
 from suresvm.runtime.wording import listed
-from suresvm.tables.cells import MISSING_WORDS, fold, is_text, raw_spellings, to_words
+from suresvm.tables.cells import MISSING_WORDS, fold, raw_spellings, to_words
 from suresvm.tables.columns.base import Cell, Column, RawColumn
 from suresvm.tables.columns.categories import MOST_CATEGORIES
 from suresvm.tables.numerals import readings
 
-_LONGEST, _FEWEST_BANDS, _MOST_SINGLE, _MOST_OTHERS, _MOSTLY = 60, 3, 30, 5, 0.7
-_END = r"((?<![^\s(\[,])-)?(\d+(?:,\d{3}(?!\d))*(?:[.,]\d+(?![\d\])]))?(?:\.\d+)*)(?: ?(k)\b)?"
+_LONGEST, _FEWEST_BANDS, _MOST_SINGLE, _MOST_OTHERS, _MOSTLY = 60, 3, 60, 5, 0.7
+_FACTORS = {
+    "k": 1e3,
+    "m": 1e6,
+    "b": 1e9,
+    "bn": 1e9,
+    " thousand": 1e3,
+    " million": 1e6,
+    " billion": 1e9,
+}
+_DIGITS = r"\d+(?:[, ]\d{3}(?!\d))*(?:,\d+(?![\d\])]))?(?:\.\d+)*"
+_END = rf"((?<![^\s(\[,])-)?({_DIGITS})(?:({'|'.join(_FACTORS)})\b)?"
 _BAND = re.compile(rf"(\D*?){_END}(?:(\D+?){_END})?(\D*)")
-_BETWEEN = re.compile(r"[-\u2013\u2014~]|\b(to|and|bis|through)\b|\.\.|(?<=\d)[,;](?=.*[\])]$)")
-_BELOW = re.compile(r"[<≤]|\b(under|less|below|fewer|up to|upto|younger|max)")
-_ABOVE = re.compile(r"[>≥+]|(over|more|above|plus|older|and up|min\.? \d)\b")
+_BETWEEN = re.compile(r"[-\u2013\u2014~<]|\b(to|and|bis|through)\b|\.\.|\d[,;](?=.*[\])]$)")
+_BELOW = re.compile(r"[<≤]|\b(under|less|below|fewer|up ?to|younger|max|at most)")
+_ABOVE = re.compile(r"[>≥+]|(over|more|above|plus|older|and up|at least)\b")
 _NO_UNIT = {"to", "and", "bi", "through", "between", "from"}
 
 
@@ -43,8 +53,8 @@ def _band_of(word: str) -> _Band | None:
         return None
     before, between, after = (own or "" for own in found.group(1, 5, 9))
     low, high = _end(*found.group(2, 3, 4)), _end(*found.group(6, 7, 8))
-    if low is not None and high is not None and found[8] and 1000 * low < high:  # 10-20k
-        low *= 1000
+    if low is not None and high is not None and not found[4] and found[8]:  # 10-20k
+        low *= _FACTORS[found[8]] if low * _FACTORS[found[8]] < high else 1
     if low is None or (between and (high is None or high <= low or not _BETWEEN.search(text))):
         return None
     words = {
@@ -54,14 +64,14 @@ def _band_of(word: str) -> _Band | None:
     return _Band(low, high if high is not None else low, side, frozenset(words - _NO_UNIT))
 
 
-def _end(sign: str | None, digits: str | None, thousands: str | None) -> float | None:
+def _end(sign: str | None, digits: str | None, factor: str | None) -> float | None:
     if digits is None:
         return None
     point, comma = readings(digits)
     if re.fullmatch(r"[1-9]\d{0,2}\.\d00|.*\.999", digits) or point is None:  # 10.000 - 19.999
         point = comma
     is_usable = point is not None and point < 1e100
-    return (-1 if sign else 1) * (point or 0) * (1000 if thousands else 1) if is_usable else None
+    return (-1 if sign else 1) * (point or 0) * _FACTORS.get(factor or "", 1) if is_usable else None
 
 
 def _are_one_scale(bands: list[_Band]) -> bool:
@@ -69,10 +79,12 @@ def _are_one_scale(bands: list[_Band]) -> bool:
     units = {band.unit for band in bands if not band.side} - {frozenset()}
     if len(units) > 1 or len(bands) < _FEWEST_BANDS:
         return False
-    if any(band.side and band.unit and not own <= band.unit for own in units for band in bands):
+    if any(band.side and band.unit and not own & band.unit for own in units for band in bands):
         return False  # "under 6 months" beside "1-2 years"
-    closed = sorted({(band.low, band.high) for band in bands if band.low < band.high})
-    if not closed:
+    closed = sorted({(band.low, band.high) for band in bands if not band.side})
+    if closed and any(own.side * (own.low - closed[-(own.side > 0)][0]) < -1 for own in bands):
+        return False  # an open band is on the wrong side: its number has a factor of another name
+    if all(low == high for low, high in closed):
         return any(band.side for band in bands) and len(bands) <= _MOST_SINGLE
     return all(one[1] <= other[0] for one, other in pairwise(closed))
 
@@ -101,9 +113,7 @@ class BandColumn(Column):
         bands = list(filter(None, map(_band_of, words := raw.sample[0])))
         if len(words) - len(bands) > min(_MOST_OTHERS, (1 - _MOSTLY) * len(words)):
             return None
-        numbers, is_word = raw.numbers
-        has_words = is_text(np.isfinite(numbers).sum(), is_word.sum())
-        return cls.fit(raw) if has_words and _are_one_scale(bands) else None
+        return cls.fit(raw) if _are_one_scale(bands) else None
 
     @classmethod
     def fit(cls, raw: RawColumn) -> Self:
@@ -112,7 +122,8 @@ class BandColumn(Column):
         others = sorted({_other(word) for word, band in bands.items() if band is None})
         if not middles or len(others) > MOST_CATEGORIES:
             raise ValueError(f"Column {raw.name!r} does not hold bands, such as 18-24 or 65+.")
-        column = cls(raw.name, tuple(middles), tuple(others), raw_spellings(raw.cells))
+        spellings = sorted({*bands, *raw_spellings(raw.cells)})
+        column = cls(raw.name, tuple(middles), tuple(others), tuple(spellings))
         progress.detail(f"Column {raw.name!r} is read as {column.role}.")
         return column
 

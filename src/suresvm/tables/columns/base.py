@@ -104,7 +104,7 @@ class RawColumn:
 
     def error_at_first(self, is_bad: Mask, complaint: str) -> ValueError:
         row, cell = self.cells.index[is_bad.argmax()], np.asarray(self.cells, object)[is_bad][0]
-        return ValueError(f"Row {row}, column {self.name!r}: {cell!r} {complaint}")
+        return ValueError(f"Row {row}, column {self.name!r}: {cell!r:.60} {complaint}")
 
 
 @dataclass(frozen=True)

@@ -69,7 +69,8 @@ class DateColumn(Column):
 
     @classmethod
     def fit(cls, raw: RawColumn) -> Self:
-        name, zone = raw.name, getattr(getattr(raw.cells.dtype, "tz", None), "key", None)
+        name, typed = raw.name, getattr(next(iter(raw.cells.dropna()), None), "tzinfo", None)
+        zone = getattr(typed, "key", None) or getattr(typed, "zone", None)  # or pytz's name
         try:
             found = DateFormat.of(to_words(raw.cells)[0].tolist(), raw.day_first, zone)
         except ValueError as error:

@@ -1,8 +1,6 @@
 """A column of numbers. Missing ones are imputed by the median."""
 
 import math
-import re
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -10,20 +8,22 @@ from typing import Any, Self
 import numpy as np
 
 from suresvm.runtime import progress
-from suresvm.runtime.arrays import Floats, Mask
+from suresvm.runtime.arrays import Floats, Integers, Mask
+from suresvm.runtime.wording import listed
 from suresvm.tables.cells import (
     MISSING_WORDS,
+    fold,
     in_seconds,
-    is_text,
     number_of,
     spell,
     to_numbers,
     to_words,
 )
 from suresvm.tables.columns.base import PLAIN_TYPES, Column, RawColumn, UnusableColumnError
-from suresvm.tables.numerals import CODE, CURRENCY, is_number, readings, split_unit
+from suresvm.tables.columns.categories import MANY_CATEGORIES
+from suresvm.tables.numerals import is_number, readings, split_unit
+from suresvm.tables.units import Amounts, order_tells_more
 
-_MOST_CODES = 20  # so few values after a letter, as in Q1 or 4G, are categories
 _FEWEST_COUNTED, _BY_CHANCE = 30, 1e-4
 _MOST_COPIES = 20  # of each row, in the mean
 
@@ -41,36 +41,45 @@ class NumberColumn(Column):
     """Such as "$#" or "#kg", or "#" for none, if its training cells were text."""
     decimal: str | None = None
     """The mark in a text such as 1,234. None makes that an error."""
+    notes: tuple[str, ...] = ()
+    """Folded words that stand for a missing number."""
 
     @classmethod
     def detect(cls, raw: RawColumn) -> Self:
         return cls(raw.name, decimal=raw.decimal).fitted_on(raw)
 
     @classmethod
-    def with_unit(cls, raw: RawColumn) -> Self | None:
+    def with_unit(cls, raw: RawColumn, labels: Integers | None) -> Self | None:
         """If the cells are numbers that only people write so, such as "1,5" or "12 kg"."""
-        if raw.cells.dtype.name == "category" or (unit := unit_of(raw)) is None:
+        if raw.cells.dtype.name == "category" or (amounts := amounts_in(raw)) is None:
             return None
-        return cls._spelt(raw, unit).fitted_on(raw)
+        if not (raw.enrich or len(amounts.found) > MANY_CATEGORIES):
+            return None
+        if not amounts.is_plain:
+            numbers = cls(raw.name, unit=amounts.unit, decimal=".").numbers_in(raw.cells)[0]
+            if labels is None or not order_tells_more(numbers, labels):
+                return None
+        return cls._of_amounts(raw, amounts).fitted_on(raw)
 
     @classmethod
     def fit(cls, raw: RawColumn) -> Self:
-        units = Counter(own[1] for own in _amounts(raw) if own and own[1] != "#")
-        is_spelt = not raw.has_numeric_dtype and raw.numbers[1].any()
-        column = cls._spelt(raw, max(units, key=units.__getitem__, default="#" * int(is_spelt)))
+        amounts = amounts_in(raw)
+        column = cls._of_amounts(raw, amounts) if amounts else cls(raw.name, decimal=raw.decimal)
         return replace(column, fill=_median(column.numbers_in(raw.cells)[0]))
 
     @classmethod
-    def _spelt(cls, raw: RawColumn, unit: str) -> Self:
-        found = [readings(own[0]) for own in _amounts(raw) if own and unit]
-        shown = {own.mark for own in found} - {None}
-        if shown or raw.decimal or all(own.point == own.comma for own in found):
-            return cls(raw.name, unit=unit, decimal=shown.pop() if len(shown) == 1 else raw.decimal)
-        progress.notice(
-            f"Column {raw.name!r}: a point is read as the decimal mark, and commas as thousands "
-            "marks (see --decimal)."
-        )
-        return cls(raw.name, unit=unit, decimal=".")
+    def _of_amounts(cls, raw: RawColumn, amounts: Amounts) -> Self:
+        shown = amounts.decimal_marks
+        decimal = shown.pop() if len(shown) == 1 else raw.decimal
+        if not (decimal or shown or all(point == comma for point, comma in amounts.found)):
+            decimal = "."
+            progress.notice(
+                f"Column {raw.name!r}: a point is read as the decimal mark, and commas as "
+                "thousands marks (see --decimal)."
+            )
+        if amounts.notes:
+            progress.notice(f"Column {raw.name!r}: {listed(amounts.notes)} counts as missing.")
+        return cls(raw.name, unit=amounts.unit, decimal=decimal, notes=amounts.notes)
 
     def fitted_on(self, raw: RawColumn) -> Self:
         numbers, is_word = self.numbers_in(raw.cells) if self.unit else raw.numbers
@@ -96,6 +105,9 @@ class NumberColumn(Column):
         is_spelt = np.array([isinstance(value, str) for value in values], bool)
         words, positions = to_words(values[is_spelt])
         numbers[is_spelt] = np.array(list(map(self.number_in, words)), float)[positions]
+        is_word[is_spelt] &= np.array([fold(own) not in self.notes for own in words], bool)[
+            positions
+        ]
         return numbers, is_word & np.isnan(numbers)
 
     def number_in(self, value: Any) -> float:
@@ -117,7 +129,7 @@ class NumberColumn(Column):
 
     @property
     def role(self) -> str:
-        numbers = f"numbers in {self.unit.strip('#')!r}" if len(self.unit) > 1 else "numbers"
+        numbers = f"numbers in {self.unit.strip('#')!r}" if self.unit.strip("#") else "numbers"
         return f"{numbers}, and whether missing" if self.marks_missing else numbers
 
     def recognises(self, word: str) -> bool:
@@ -159,53 +171,17 @@ class NumberColumn(Column):
     def _complaint(self, value: Any) -> str:
         if None not in readings(spell(value)) and self.decimal is None:
             return f"{value!r} is ambiguous. Write it without a comma, or train with --decimal"
-        return f"{value!r} is not {self._a_number}"
+        return f"{value!r:.60} is not {self._a_number}"
 
     def _report_filling(self) -> None:
         progress.detail(f"Column {self.name!r}: missing values are filled with {self.fill:g}.")
 
 
-def _amounts(raw: RawColumn) -> list[tuple[str, str] | None]:
-    return [] if raw.has_numeric_dtype else list(map(split_unit, raw.sample[0]))
-
-
-def unit_of(raw: RawColumn) -> str | None:
-    """What stands around the number throughout a column of text, unless they are codes."""
+def amounts_in(raw: RawColumn) -> Amounts | None:
     if raw.cells.dtype.kind != "O" or not raw.numbers[1].any():
         return None
-    found, counts = _amounts(raw), raw.sample[1]
-    if len(units := {own[1] for own in found if own} - {"#"} or {"#"}) > 1:
-        return None
-    (unit,), amounts = units, [own[0] for own in found if own]
-    fits = np.array([own is not None and (own[1] == unit or own[0] == "0") for own in found])
-    has_many = len(amounts) > _MOST_CODES
-    if is_text(counts[fits].sum(), counts[~fits].sum()) or not (has_many or all(found)):
-        return None
-    if any(re.match(CODE, own) for own in amounts) or len(amounts) < 2:
-        return None
-    example = raw.sample[0][fits][-1]
-    is_plainly_one = unit == "#" or re.search(rf"{CURRENCY}|[%°]|\d\s+\D\S*$", example)
-    if is_plainly_one and (raw.enrich or has_many):
-        return unit
-    is_coded = unit[0] != "#" and all(map(str.isdecimal, amounts))
-    return (
-        unit
-        if has_many and not (is_coded and _are_serial(amounts, len(raw.words[0]), example))
-        else None
-    )
-
-
-def _are_serial(numbers: list[str], n_distinct: int, example: str) -> bool:
-    """Whether whole numbers after letters name things, as "Store 17" and "C10234" do.
-
-    A currency is an abbreviation, and its amounts neither count up nor share one length.
-    """
-    values = sorted(int(own[:18]) for own in numbers)
-    share_taken = n_distinct / (values[-1] - values[0] + 1)
-    if re.match(r"[^\W\d]{1,3}\s|[^\W\d]+\.", example):
-        return share_taken > 0.9 and values[0] <= 1
-    is_short = re.match(r"[^\W\d_]{2,3}\d", example) is not None
-    return not is_short or share_taken > 0.5 or len(set(map(len, numbers))) == 1
+    # The sample declines most columns cheaply, but may lack a note.
+    return Amounts.among(*raw.sample) and Amounts.among(*raw.words)
 
 
 def _median(numbers: Floats) -> float:
