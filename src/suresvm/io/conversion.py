@@ -22,6 +22,7 @@ from suresvm.tables.frames import Frame, column_names
 _ADVICE = "Name the decimal mark with --decimal . or --decimal ,"
 _GAPS = pa.array([own for word in MISSING_WORDS for own in {word, word.upper(), word.title()}])
 _FIRST_CELLS = 30
+_LEAST = np.array([0, 0, *10 ** np.arange(1, 18)])  # by the number of digits, if the first is no 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,21 +132,34 @@ def _readings(cells: Cells, k: int) -> _Readings:
 
 def _of_plain_numbers(words: Any) -> _Readings | None:
     """By a cast, which takes a tenth of the time of a pattern; if the first cells show the mark."""
-    first = [word for word in words[:_FIRST_CELLS].to_pylist() if word.lower() not in MISSING_WORDS]
-    mark = next(filter(None, (numerals.readings(word).mark for word in first)), "")
+    first = [own for own in words[:_FIRST_CELLS].to_pylist() if own.lower() not in MISSING_WORDS]
+    marks = (numerals.readings(word).mark for word in first if not word.lstrip("-").isdecimal())
+    mark = next(filter(None, marks), "")
     if not first or "".join(first).strip(f"0123456789+-eE{mark}"):
         return None
-    whole = words.filter(pc.ascii_is_decimal(words)) if mark else pc.unique(words)
-    if _matches(whole, f"{numerals.CODE}|[xX]").any():  # Arrow would take 0x1F for 31
+    if (numbers := _cast(words, mark)) is None:
         return None
-    words = pc.if_else(pc.is_in(words, _GAPS), None, words)
-    if mark == ",":
-        if pc.any(pc.match_substring(words, ".")).as_py():
-            return None
-        words = pc.replace_substring(words, ",", ".")
-    with suppress(pa.ArrowInvalid):
-        numbers = words.cast(pa.float64() if mark else pa.int64()).to_numpy()
-        return _Readings(numbers, numbers, set(mark))
+    if mark:
+        may_be_code = numbers == np.floor(numbers)
+    else:
+        n_digits = pc.binary_length(words).to_numpy() - (numbers < 0)
+        may_be_code = (n_digits > 18) | (abs(numbers) < _LEAST.take(n_digits, mode="clip"))
+    if may_be_code.any() and _matches(pc.unique(words.filter(may_be_code)), numerals.CODE).any():
+        return None
+    return _Readings(numbers, numbers, set(mark))
+
+
+def _cast(words: Any, mark: str) -> Array | None:
+    """Only buffers are changed, since Arrow's own functions would copy each cell."""
+    words = pa.concat_arrays(words.chunks)
+    _, offsets, data = words.buffers()
+    if mark != ".":  # a point must then fail, and so must 0x1F, which Arrow would take for 31
+        data = pa.py_buffer(data.to_pybytes().translate(bytes.maketrans(b",.xX", b".!!!")))
+    for has_marks in (False, True):  # most gaps are empty, and those are found sooner
+        is_filled = pc.invert(pc.is_in(words, _GAPS)) if has_marks else pc.not_equal(words, "")
+        filled = pa.StringArray.from_buffers(len(words), offsets, data, is_filled.buffers()[1])
+        with suppress(pa.ArrowInvalid):
+            return filled.cast(pa.float64() if mark else pa.int64()).to_numpy(zero_copy_only=False)
     return None
 
 

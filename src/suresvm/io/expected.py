@@ -57,7 +57,15 @@ class Expected:
             return self.first_step
         return TableEncoding((), named=False)
 
-    def n_names_in(self, row: Row) -> int:
+    def names_among(self, rows: Sequence[Row]) -> tuple[int, int]:
+        """The most names of the model's columns that one of the rows has, and its position."""
+        most = (0, 0)
+        for position, row in enumerate(rows):
+            if most[0] < len(self._names) and (n_names := self._n_names_in(row)) > most[0]:
+                most = (n_names, position)
+        return most
+
+    def _n_names_in(self, row: Row) -> int:
         """How many of the model's columns it names, if that is over half of them."""
         n_names = len(self._names.intersection(map(fold, row)))
         if n_names <= len(self._names) / 2:

@@ -30,7 +30,11 @@ class Source:
         self.head = self.stream.read(_HEAD_BYTES)
         if not self.head:
             raise ValueError(f"{self.name} is empty.")
-        self._file, self.stream = self.stream, io.BufferedReader(_Joined(self.head, self.stream))
+        self._file = self.stream
+        if self.is_file:
+            self.stream.seek(0)
+        else:
+            self.stream = io.BufferedReader(_Joined(self.head, self.stream))
 
     def on_disk(self) -> tuple[IO[bytes], int]:
         """For formats that go back and forth: a file at its start, and its size."""

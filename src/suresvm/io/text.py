@@ -5,6 +5,8 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
 from suresvm.io.source import Source
 from suresvm.runtime import progress
 
@@ -20,6 +22,10 @@ def head_of(source: Source) -> str:
 
 def lines_of(source: Source, encoding: str | None = None) -> Iterator[str]:
     return Text(source, encoding).lines()
+
+
+def count_lines(data: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))  # bytes.count is slow
 
 
 class Text:
@@ -63,7 +69,7 @@ class Text:
                 yield text[:end].removeprefix("\ufeff").replace("\n\ufeff", "\n")
             if not data:
                 return
-            n_lines += data.count(b"\n")
+            n_lines += count_lines(data)
 
     def _guessed(self, data: bytes) -> str:
         """The detector tells UTF-8 well, but not one code page from another by a few names."""

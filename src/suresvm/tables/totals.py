@@ -33,6 +33,8 @@ def are_totals(table: Any, labels: Any, target: str | None) -> Mask:
 
     def found(rows: Integers, sums: Floats, largest: Floats) -> Integers:
         """The less else marks a row, the more it must stand out from those that it sums."""
+        is_near = (np.abs(values[rows] - sums) <= _ROUNDING * np.abs(sums) * 2 + 0.5).any(axis=1)
+        rows, sums, largest = rows[is_near], sums[is_near], largest[is_near]  # only for speed
         agrees = _agrees(values[rows], sums)
         some = agrees.any(axis=1)
         rows, sizes, largest = rows[some], (np.abs(filled[rows]) * agrees)[some], largest[some]

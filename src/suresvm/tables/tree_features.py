@@ -24,7 +24,7 @@ _MANY_CATEGORIES = 32
 _FEWEST_FOR_TREES = 10  # missing values, to fill a leaf
 _MOST_CATEGORIES = N_CODES // 16  # so that hardly any other number passes for a code
 _ROWS_A_BLOCK = 256
-_LATEST_SHARE, _FEWEST_IN_TIME = 0.1, 300
+_LATEST_SHARE, _FEWEST_IN_TIME = 0.03, 300
 
 
 def end_of_trend(days: Floats) -> float:

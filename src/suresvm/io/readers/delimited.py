@@ -14,12 +14,13 @@ from suresvm.io.readers.base import Batch, Cells, ReadOptions, check_width
 from suresvm.io.readers.dialect import SEPARATORS, Dialect, dialect_of
 from suresvm.io.readers.grid import SAMPLE_ROWS, Grid, sample_of
 from suresvm.io.source import Source
-from suresvm.io.text import LONGEST_LINE, head_of
+from suresvm.io.text import LONGEST_LINE, count_lines, head_of
 from suresvm.model.predictor import TrainingFile
 from suresvm.runtime import progress
 from suresvm.runtime.arrays import Integers
 
-BLOCK_BYTES = 2**22
+BLOCK_BYTES, _THREADS_BYTES = 2**23, 2**20
+_LINES_JUDGED = 6000
 _AT_THE_END = "\n \0\x1a"  # DOS ends a file with Ctrl-Z
 
 
@@ -37,9 +38,9 @@ def read(source: Source, options: ReadOptions) -> Iterator[Batch]:
         )
     text = options.text_of(source)
     blocks, first = text.blocks(BLOCK_BYTES), ""
-    while first.count("\n") < SAMPLE_ROWS and (block := next(blocks, "")):
+    while len(first.split("\n", SAMPLE_ROWS)) <= SAMPLE_ROWS and (block := next(blocks, "")):
         first += block
-    lines = first.rstrip(_AT_THE_END).split("\n")
+    lines = first.rstrip(_AT_THE_END).split("\n", _LINES_JUDGED)[:_LINES_JUDGED]
     check_width(max(map(max(lines, key=len).count, options.separator or SEPARATORS)) + 1)
     dialect = dialect_of(lines, options)
     if dialect.is_lined_up and dialect.separator == "\t":
@@ -52,26 +53,39 @@ def read(source: Source, options: ReadOptions) -> Iterator[Batch]:
 
 
 def _rows(blocks: Iterable[str], dialect: Dialect, grid: Grid) -> Iterator[Cells]:
+    """Arrow gives the usual rows. Any other is split again from its lines, to be judged."""
     number, rest = grid.first_row, ""
     for block, following in pairwise(chain(blocks, [""])):
-        text = (rest + block).rstrip(_AT_THE_END)
-        lines = text.split("\n")
-        table, own_lines, last_start = _parsed(text, len(lines), dialect, grid.n_fields)
-        end = last_start if following else len(lines)  # a quoted cell may go on in the next block
-        is_usual = (own_lines >= 0) & (own_lines < end) & grid.are_usual(table)
+        text = (block := rest + block).rstrip(_AT_THE_END)
+        table, own_lines, last_line, n_lines = _parsed(text, dialect, grid.n_fields)
+        end = last_line if following else n_lines  # a quoted cell may go on in the next block
+        if len(own_lines) and own_lines[-1] == last_line:  # its quotation may be open
+            table, own_lines = table[:-1], own_lines[:-1]
+        is_usual = (own_lines >= 0) & grid.are_usual(table)
         usual = table if is_usual.all() else table.filter(is_usual)
-        others = np.delete(np.arange(end), own_lines[is_usual]).tolist()
         parts = [grid.cells(usual, number + own_lines[is_usual])]
-        parts += grid.tables_of(dialect.split((number + k, lines[k]) for k in others))
+        if len(others := np.delete(np.arange(end), own_lines[is_usual])):
+            lines = _last_lines(text, n_lines - others[0])
+            numbered = ((number + k, lines[k - n_lines]) for k in others.tolist())
+            parts += grid.tables_of(dialect.split(numbered))
         if len((cells := Cells.joined(parts)).row_numbers):
             yield cells
-        number, rest = number + end, "\n".join(lines[end:]) + (rest + block)[len(text) :]
+        rest = "\n".join(_last_lines(text, n_lines - end)) + block[len(text) :]
+        number += end
         if len(rest) > LONGEST_LINE:
             raise ValueError(f"Row {number} is past the limit of {LONGEST_LINE:,} characters.")
 
 
-def _parsed(text: str, n_lines: int, dialect: Dialect, width: int) -> tuple[Any, Integers, int]:
-    """The rows of that width; each one's line, or -1 if it has several; and the last row's line."""
+def _last_lines(text: str, count: int) -> list[str]:
+    start = len(text)
+    for _ in range(count):
+        start = text.rfind("\n", 0, start)
+    return text[start + 1 :].split("\n")
+
+
+def _parsed(text: str, dialect: Dialect, width: int) -> tuple[Any, Integers, int, int]:
+    """The rows of that width, and each one's line, or -1 if it has several; then the line at which
+    the last row of any width begins, and the number of lines."""
     heights_of_uneven: dict[int, int] = {}
 
     def skip(row: Any) -> str:
@@ -80,29 +94,27 @@ def _parsed(text: str, n_lines: int, dialect: Dialect, width: int) -> tuple[Any,
 
     separator = dialect.separator if dialect.separator.isascii() else "\x1f"  # Arrow takes a byte
     data = f"{_tidied(text, dialect)}\n".replace(dialect.separator, separator).encode()
-    names = list(map(str, range(width)))
-    table = csv.read_csv(
-        pa.BufferReader(data),
-        # With threads, Arrow cannot number the rows.
-        csv.ReadOptions(column_names=names, block_size=len(data) + 1, use_threads=False),
-        csv.ParseOptions(
-            delimiter=separator,
-            quote_char=dialect.quote or False,
-            newlines_in_values=True,
-            ignore_empty_lines=False,
-            invalid_row_handler=skip,
-        ),
-        csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
-    )
+    names, n_lines = list(map(str, range(width))), count_lines(data)
+    parsing = csv.ParseOptions(delimiter=separator, quote_char=dialect.quote or False)
+    parsing.ignore_empty_lines = False
+    parsing.newlines_in_values = bool(dialect.quote) and dialect.quote in text
+    strings = csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False)
+    reading = csv.ReadOptions(column_names=names, block_size=_THREADS_BYTES)
+    try:
+        table = csv.read_csv(pa.BufferReader(data), reading, parsing, strings)
+    except pa.ArrowInvalid:  # on threads, Arrow can neither number a row nor take a very long one
+        reading.use_threads, reading.block_size = False, len(data) + 1
+        parsing.invalid_row_handler = skip
+        table = csv.read_csv(pa.BufferReader(data), reading, parsing, strings)
     heights = np.ones(len(table) + len(heights_of_uneven), int)
     even = np.delete(np.arange(len(heights)), list(heights_of_uneven))
-    if len(heights) < n_lines or (dialect.quote and dialect.quote in text[text.rfind("\n") + 1 :]):
+    if len(heights) < n_lines:
         heights[list(heights_of_uneven)] = list(heights_of_uneven.values())
         heights[even] += sum(pc.count_substring(own, "\n").to_numpy() for own in table.columns)
     if " " in text and (text[0] == " " or "\n " in text or f"{dialect.separator} " in text):
         table = pa.table([pc.ascii_ltrim(own, " ") for own in table.columns], names)
     starts = heights.cumsum() - heights
-    return table, np.where(heights[even] == 1, starts[even], -1), int(starts[-1])
+    return table, np.where(heights[even] == 1, starts[even], -1), int(starts[-1]), n_lines
 
 
 def _tidied(text: str, dialect: Dialect) -> str:
@@ -112,4 +124,4 @@ def _tidied(text: str, dialect: Dialect) -> str:
     at_start = rf"(?<![^{separator}\n])[{padding}]*+({quoted if quote else '(?!)'})?"
     if is_lined_up and re.search(f"(?m){separator}[{padding}]|^[{padding}]|{separator}$", text):
         return re.sub(f"(?m){separator}++$|{at_start}", r"\1", text)
-    return re.sub(at_start, r"\1", text) if quote and f" {quote}" in text else text
+    return re.sub(at_start, r"\1", text) if quote and " " in text and f" {quote}" in text else text

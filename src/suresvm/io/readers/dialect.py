@@ -89,7 +89,7 @@ def _fit(rows: list[list[str]], expected: Expected | None, is_own: bool) -> tupl
         return ()
     width = usual_width(rows)
     likenesses = list(map(expected.likeness, rows[len(rows) // 2 :][-_JUDGED_ROWS:]))
-    n_names = max((expected.n_names_in(row) for row in rows if len(row) <= width), default=0)
+    n_names = expected.names_among([row for row in rows if len(row) <= width])[0]
     is_as_trained = is_own and all(one and one.is_perfect for one in likenesses)
     score = sum(max(one.score, 0) for one in likenesses if one)
     return (n_names, is_as_trained, score, width > 1) if n_names or score else ()
@@ -123,7 +123,11 @@ def _quote_of(lines: list[str], separator: str, options: ReadOptions) -> str:
         return options.quote.replace("none", "")
     if (options.trained.separator, options.trained.quote) == (separator, ""):
         return ""
-    if separator == "\t" and len({line.count("\t") for line in lines if line}) == 1:
+    if (
+        separator == "\t"
+        and "\t" in lines[0]
+        and len({line.count("\t") for line in lines if line}) == 1
+    ):
         opening = (line for line in lines if "\t" in line and '"' in line)
         if any(re.search(r'(^|\t)"[^"\t]*(\t|$)', line) for line in opening):
             return ""  # every line is a whole row, though one leaves a quotation open

@@ -85,9 +85,10 @@ class Grid:
         may_repeat = any(map(is_word, header))  # numbers may be data
         for number, cells in rows:
             if not any(map(str.strip, cells)):
-                self._n_empty += not self._keeps_empty_rows
-                # A blank line is a row only where a row has no separators.
-                if self._keeps_empty_rows and (cells or width == 1 or not self._separator):
+                # To `predict`, a blank line is a row only where a row has no separators.
+                is_row = bool(cells) or width == 1 or not self._separator
+                self._n_empty += is_row or not self._keeps_empty_rows
+                if is_row and self._keeps_empty_rows:
                     yield number, [""] * width
             elif may_repeat and list(filter(None, cells)) == header:
                 self._n_repeats += 1
@@ -107,7 +108,8 @@ class Grid:
 
     def report(self) -> None:
         if self._n_empty:
-            progress.notice(f"Skipped {counted(self._n_empty, 'empty row')}.")
+            done = "Answered" if self._keeps_empty_rows else "Skipped"
+            progress.notice(f"{done} {counted(self._n_empty, 'empty row')}.")
         if self._n_repeats:
             progress.notice(f"Skipped {counted(self._n_repeats, 'repeat')} of the header.")
         if self._n_spilt:

@@ -59,17 +59,18 @@ def find_start(rows: Sequence[Row], options: ReadOptions) -> Start:
 def _start_for(expected: Expected, rows: Sequence[Row], header: bool | None) -> Start | None:
     """None if the rows are nothing like the model's. One that fits it is never a title."""
     top = rows[:_TOP_ROWS]
-    likenesses = list(map(expected.likeness, top))
-    n_names = [0 if header is False else expected.n_names_in(row) for row in top]
-    if max(n_names):
-        named = n_names.index(max(n_names))
+    n_names, named = expected.names_among([] if header is False else top)
+    if n_names:
         half = min(len(expected.table.columns), _CELLS_JUDGED) / 2
-        if not any(one and one.is_perfect and one.good > half for one in likenesses[:named]):
+        if not any(
+            one and one.is_perfect and one.good > half
+            for one in map(expected.likeness, top[:named])
+        ):
             return Start(named, is_header=True)
 
     width = usual_width(rows)
-    for position, (row, one) in enumerate(zip(top, likenesses, strict=True)):
-        if one is None or _is_title(row, one, width):
+    for position, row in enumerate(top):
+        if (one := expected.likeness(row)) is None or _is_title(row, one, width):
             continue
         rest = rows[position + 1 :]
         if header is None:
@@ -178,7 +179,7 @@ def usual_width(rows: Sequence[Row]) -> int:
 
 
 def _recurs(first: Row, rest: Sequence[Row], column: int) -> bool:
-    return any(len(row) == len(first) and row[column] == first[column] for row in rest)
+    return first[column] in [row[column] for row in rest if len(row) == len(first)]
 
 
 def _are_mostly_numbers(cells: Row) -> bool:

@@ -49,11 +49,8 @@ def read(source: Source, options: ReadOptions) -> Iterator[Batch]:
             keys.check(list(filter(None, records)), [number for number, own in some if own])
         columns = {key: _column(values_of(records, key), own) for key, own in types.items()}
         coded.update(key for key in types if types[key] == {str} and _has_code(columns[key]))
-        frame, file = (
-            pd.DataFrame(columns, np.array(line_numbers)),
-            TrainingFile(encoding=text.encoding),
-        )
-        yield Batch(frame, text_columns=list(coded), file=file)
+        frame = pd.DataFrame(columns, np.array(line_numbers))
+        yield Batch(frame, text_columns=list(coded), file=TrainingFile(encoding=text.encoding))
 
 
 def _records(lines: Iterable[str]) -> Iterator[tuple[int, Record]]:
