@@ -65,7 +65,7 @@ def test_the_command_and_python_give_the_same_model(cli, table, flags, options):
 
 def test_every_option_of_train_that_shapes_the_model_is_an_argument():
     options = {option.name for option in get_command(app).commands["train"].params}
-    of_files = {"data", "output", "labels", "separator", "decimal", "encoding", "header", "sheet"}
+    of_files = {"data", "output", "labels", "separator", "quote", "encoding", "header", "sheet"}
     assert options - of_files - {"scheduler", "verbose", "no_time"} <= set(
         AutoClassifier().get_params()
     )

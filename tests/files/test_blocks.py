@@ -106,7 +106,7 @@ def test_a_number_reads_alike_in_a_column_and_alone(word):
 
 
 @pytest.mark.parametrize("mark", ".,")
-@pytest.mark.parametrize("first", ["1", "0.25", "0,25"])
+@pytest.mark.parametrize("first", ["1", "0.25", "0,25", "1.250", "1,250"])
 def test_odd_cells_after_plain_ones_read_as_they_do_alone(first, mark):
     draw = random.Random(0)
     pieces = [*"0112.,,-+e% ()$x_'", "234", "000", "inf"]

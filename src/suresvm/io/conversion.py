@@ -131,11 +131,10 @@ def _readings(cells: Cells, k: int) -> _Readings:
 
 
 def _of_plain_numbers(words: Any) -> _Readings | None:
-    """By a cast, which takes a tenth of the time of a pattern; if the first cells show the mark."""
+    """By a cast, which takes a tenth of the time of a pattern; if the first cells allow it."""
     first = [own for own in words[:_FIRST_CELLS].to_pylist() if own.lower() not in MISSING_WORDS]
-    marks = (numerals.readings(word).mark for word in first if not word.lstrip("-").isdecimal())
-    mark = next(filter(None, marks), "")
-    if not first or "".join(first).strip(f"0123456789+-eE{mark}"):
+    mark = "".join(set("".join(first)).difference("0123456789+-eE"))
+    if not first or mark not in ("", ".", ","):
         return None
     if (numbers := _cast(words, mark)) is None:
         return None
@@ -146,7 +145,15 @@ def _of_plain_numbers(words: Any) -> _Readings | None:
         may_be_code = (n_digits > 18) | (abs(numbers) < _LEAST.take(n_digits, mode="clip"))
     if may_be_code.any() and _matches(pc.unique(words.filter(may_be_code)), numerals.CODE).any():
         return None
-    return _Readings(numbers, numbers, set(mark))
+    if not mark or any(numerals.readings(word).mark for word in first):
+        return _Readings(numbers, numbers, set(mark))
+    at, lengths = pc.find_substring(words, mark).to_numpy(), pc.binary_length(words).to_numpy()
+    has_mark, size = (at >= 0) & ~np.isnan(numbers), abs(numbers)
+    if (has_mark & ((lengths - at != 4) | (size < 1) | (size >= 1000))).any():
+        return _Readings(numbers, numbers, set(mark))
+    thousands = np.where(has_mark, (numbers * 1000).round(), numbers)  # all are like 1.234
+    both = (numbers, thousands) if mark == "." else (thousands, numbers)
+    return _Readings(*both, set(), np.zeros(len(numbers), bool))
 
 
 def _cast(words: Any, mark: str) -> Array | None:

@@ -19,7 +19,7 @@ from suresvm.model.predictor import TrainingFile
 from suresvm.runtime import progress
 from suresvm.runtime.arrays import Integers
 
-BLOCK_BYTES, _THREADS_BYTES = 2**23, 2**20
+BLOCK_BYTES = 2**23
 _LINES_JUDGED = 6000
 _AT_THE_END = "\n \0\x1a"  # DOS ends a file with Ctrl-Z
 
@@ -99,7 +99,8 @@ def _parsed(text: str, dialect: Dialect, width: int) -> tuple[Any, Integers, int
     parsing.ignore_empty_lines = False
     parsing.newlines_in_values = bool(dialect.quote) and dialect.quote in text
     strings = csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False)
-    reading = csv.ReadOptions(column_names=names, block_size=_THREADS_BYTES)
+    # Each thread's block pays for every column.
+    reading = csv.ReadOptions(column_names=names, block_size=max(2**20, min(2**12 * width, 2**30)))
     try:
         table = csv.read_csv(pa.BufferReader(data), reading, parsing, strings)
     except pa.ArrowInvalid:  # on threads, Arrow can neither number a row nor take a very long one
