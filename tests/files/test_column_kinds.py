@@ -127,7 +127,8 @@ def test_a_note_among_amounts_is_a_gap():
 )
 def test_bands_keep_their_order(bands):
     preparer = fitted([*bands, "unknown"] * 10)
-    assert names(preparer) == ["x", "x=unknown"]
+    assert (names(preparer)[0], names(preparer)[-1]) == ("x", "x=unknown")
+    assert len(names(preparer)) == 2 + len(bands) * (len(bands) <= 20)
     assert (np.diff(features(preparer, bands)[:, 0]) > 0).all()
 
 
@@ -147,7 +148,7 @@ def test_a_new_band_falls_between_its_neighbours():
     ],
 )
 def test_scores_codes_and_mixed_units_are_no_bands(words):
-    assert len(names(fitted(words * 10))) == 4
+    assert names(fitted(words * 10)) == [f"x={word}" for word in sorted(words)]
 
 
 def short_texts(kind, y, random):

@@ -26,6 +26,16 @@ from suresvm import read_table
 from suresvm.cli.main import run
 
 TABLE = pd.DataFrame({"id": range(6), "a": [1.5, 2, 3] * 2, "b": list("uvu") * 2, "y": [0, 1] * 3})
+SPELT = pd.DataFrame(
+    {
+        "seen": [f"Mon Mar {k + 1} 1{k % 9}:05:00 +0100 2021" for k in range(24)],
+        "born": [f"{k + 5}/0{k % 9 + 1}/{k + 70}" for k in range(24)],
+        "price": [f"Rs. {k},{k:03}.50" for k in range(1, 25)],
+        "band": ["under 18", "18-24", "25k to 1m", "2 million+"] * 6,
+        "tags": [f"{'ab'[k % 2]}|x{k} 👍" for k in range(24)],
+        "y": [0, 1] * 12,
+    }
+)
 PIECES = [
     *(bytes([byte]) for byte in b",;|\t \n\r\"'%{}?\\:#.-+e0\0\xe9\x8d\xff"),
     *(b"\xef\xbb\xbf", b"\xd9\xa3", b"nan", b"inf", b"none", b"1,234", b"1e999", b"9" * 30),
@@ -52,6 +62,7 @@ ARFF = b"@relation r\n@attribute id real\n@attribute a real\n@attribute b {u,'v 
 WIDE = b"".join(b"@attribute w%d {0,1}\n" % k for k in range(101))
 SEEDS = {
     "csv": TABLE.to_csv(index=False).encode(),
+    "spelt": SPELT.to_csv(index=False).encode(),
     "titled": b"Title\n\n" + TABLE.to_csv(index=False, sep=";", decimal=",", quoting=2).encode(),
     "bare": TABLE.to_csv(index=False, header=False, sep="\t").encode(),
     "utf-16": TABLE.to_csv(sep=" ", index_label=False).encode("utf-16"),
@@ -103,19 +114,19 @@ def command(line):
 
 def prepare():
     Path("strict").write_bytes(SEEDS["strict"])
-    for name in ("csv", "bare", "libsvm"):
+    for name in ("csv", "bare", "libsvm", "spelt"):
         Path("clean").write_bytes(SEEDS[name])
         command(f"train clean -o {name}.svm --C 1 --gamma 1 --cv train")
 
 
-def check_reading(chance):
+def check_reading(chance, name):
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         try:
             outcome = len(read_table("damaged")) > 0
         except ValueError as error:
             outcome = "damaged" in str(error)
     assert outcome
-    model = chance.choice(["csv", "bare", "libsvm"])
+    model = name if name == "spelt" else chance.choice(["csv", "bare", "libsvm"])
     lines = [f"predict {model}.svm damaged", f"evaluate {model}.svm damaged"]
     command(chance.choice([*lines, "train damaged -o new.svm --C 1 --gamma 1 --cv train"]))
 
@@ -127,7 +138,7 @@ def fuzz(name, seed):
     if name in LIBSVM_COMMANDS:
         command(LIBSVM_COMMANDS[name])
     else:
-        check_reading(chance)
+        check_reading(chance, name)
 
 
 @pytest.mark.parametrize("name", SEEDS)

@@ -216,3 +216,12 @@ def test_released_pickles_of_tools_open_whole():
     assert (
         list(records.differences(records.record(unpickled("tools", "0.2")), expected, 1e-9)) == []
     )
+
+
+@pytest.mark.parametrize("cell", ["2021-04-03T14:05+09:00", "03.04.21 14:05", "1617458700"])
+def test_a_model_that_saved_no_zone_or_format_reads_dates_as_it_did(cell):
+    model, row = load(MODELS / "0.2" / "train-dates.svm"), ROWS["train-dates"][:1]
+    found, expected = (
+        model.predict_proba(row.assign(when=own)) for own in (cell, "03/04/2021 14:05")
+    )
+    np.testing.assert_array_equal(found, expected)

@@ -1,4 +1,4 @@
-"""A column of bands, such as 18-24, 25-34 and 35+, as one feature that keeps their order."""
+"""A column of bands, such as 18-24, 25-34 and 35+, with a feature that keeps their order."""
 
 import re
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from suresvm.runtime.arrays import Floats
 from suresvm.runtime.wording import listed
 from suresvm.tables.cells import MISSING_WORDS, fold, raw_spellings, to_words
 from suresvm.tables.columns.base import Cell, Column, RawColumn
-from suresvm.tables.columns.categories import MOST_CATEGORIES
+from suresvm.tables.columns.categories import MANY_CATEGORIES, MOST_CATEGORIES
 from suresvm.tables.numerals import readings
 
 _LONGEST, _FEWEST_BANDS, _MOST_SINGLE, _MOST_OTHERS, _MOSTLY = 60, 3, 60, 5, 0.7
@@ -97,8 +97,9 @@ class BandColumn(Column):
 
     middles: tuple[float, ...]
     """Of the training bands, rising. The feature goes from 0 to 1 over them, in equal steps."""
-    others: tuple[str, ...]
-    """Its words that are no bands, with "" for a missing one. Each has a 0/1 feature."""
+    categories: tuple[str, ...]
+    """Folded, with a 0/1 feature each: the words that are no bands, with "" for a missing one; and
+    the bands too if they are few, since their effect need not be smooth."""
     spellings: tuple[str, ...]
     """Of its training cells, for ONNX."""
 
@@ -119,25 +120,28 @@ class BandColumn(Column):
     def fit(cls, raw: RawColumn) -> Self:
         bands = {word: _band_of(word) for word in to_words(raw.cells)[0]}
         middles = sorted({band.middle for band in bands.values() if band})
-        others = sorted({_other(word) for word, band in bands.items() if band is None})
-        if not middles or len(others) > MOST_CATEGORIES:
+        are_few = len(middles) <= MANY_CATEGORIES
+        categories = sorted(
+            {_category(word) for word, band in bands.items() if are_few or not band}
+        )
+        if not middles or len(categories) > MOST_CATEGORIES:
             raise ValueError(f"Column {raw.name!r} does not hold bands, such as 18-24 or 65+.")
         spellings = sorted({*bands, *raw_spellings(raw.cells)})
-        column = cls(raw.name, tuple(middles), tuple(others), tuple(spellings))
+        column = cls(raw.name, tuple(middles), tuple(categories), tuple(spellings))
         progress.detail(f"Column {raw.name!r} is read as {column.role}.")
         return column
 
     @property
     def feature_names(self) -> list[str]:
-        return [self.name, *(f"{self.name}={word}" for word in self.others)]
+        return [self.name, *(f"{self.name}={word}" for word in self.categories)]
 
     @property
     def role(self) -> str:
-        others = listed(word or "(missing)" for word in self.others)
+        others = listed(own or "(missing)" for own in self.categories if not _band_of(own))
         return f"{len(self.middles):,} bands in order" + f", and {others}" * bool(others)
 
     def recognises(self, word: str) -> bool:
-        return _band_of(word) is not None or _other(word) in self.others
+        return _band_of(word) is not None or _category(word) in self.categories
 
     def encode(self, cells: Any, rows: Any) -> Floats:
         """A word that is no band is in the middle."""
@@ -146,11 +150,11 @@ class BandColumn(Column):
             progress.notice(f"Column {self.name!r}: {listed(new)} is no band, so it is ignored.")
         middles = [band.middle if (band := _band_of(word)) else np.nan for word in words]
         order = np.interp(middles, self.middles, np.linspace(0, 1, len(self.middles)))
-        is_other = np.array(list(map(_other, words)), object)[:, None] == np.array(
-            self.others, object
+        indicators = np.array(list(map(_category, words)), object)[:, None] == np.array(
+            self.categories, object
         )
-        return np.column_stack([np.nan_to_num(order, nan=0.5), is_other])[positions]
+        return np.column_stack([np.nan_to_num(order, nan=0.5), indicators])[positions]
 
 
-def _other(word: str) -> str:
+def _category(word: str) -> str:
     return "" if word.casefold() in MISSING_WORDS - {"none"} else fold(word)
