@@ -2,7 +2,9 @@ import errno
 import io
 import json
 import os
+import tracemalloc
 import zipfile
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -156,6 +158,18 @@ def test_foreign_truncated_and_newer_files_are_told_apart(path, members):
     newer = json.dumps({**json.loads(members["model.json"]), "version": FORMAT + 1})
     with pytest.raises(ValueError, match=rf"format {FORMAT + 1}.*Upgrade suresvm"):
         load(write(path, {**members, "model.json": newer}))
+
+
+def test_a_long_key_is_not_paid_for_again_by_each_of_its_values(path, members):
+    manifest = json.loads(members["model.json"])
+    manifest["estimator"]["fields"]["attributes"]["items"].append(["k" * 100_000, [0] * 2000])
+    write(path, members | {"model.json": json.dumps(manifest).encode()})
+    tracemalloc.start()
+    with suppress(ValueError):
+        read_model(path)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 3 << 20
 
 
 def test_an_array_that_lies_about_its_size_or_holds_a_pickle_is_refused(path, members):

@@ -60,3 +60,10 @@ def test_a_failed_write_to_the_cache_is_a_miss(value_and_cache_hits):
     full_disk = "import resource as r; r.setrlimit(r.RLIMIT_FSIZE, (1000, 1000)); "
     assert value_and_cache_hits(1, before=full_disk) == ["1", "0"]
     assert value_and_cache_hits(1) == ["1", "0"]
+
+
+def test_a_fit_runs_with_compilation_turned_off():
+    fit = "import suresvm; print(suresvm.SVC().fit([[k] for k in range(12)], [0] * 6 + [1] * 6)"
+    command = [sys.executable, "-c", f"{fit}.predict([[0], [11]]))"]
+    told = subprocess.check_output(command, env=os.environ | {"NUMBA_DISABLE_JIT": "1"}, text=True)
+    assert told == "[0 1]\n"

@@ -143,7 +143,10 @@ def _of_plain_numbers(words: Any) -> _Readings | None:
     else:
         n_digits = pc.binary_length(words).to_numpy() - (numbers < 0)
         may_be_code = (n_digits > 18) | (abs(numbers) < _LEAST.take(n_digits, mode="clip"))
-    if may_be_code.any() and _matches(pc.unique(words.filter(may_be_code)), numerals.CODE).any():
+    if (
+        may_be_code.any()
+        and _matches(pc.unique(words.filter(pa.array(may_be_code))), numerals.CODE).any()
+    ):
         return None
     if not mark or any(numerals.readings(word).mark for word in first):
         return _Readings(numbers, numbers, set(mark))
@@ -196,7 +199,7 @@ def _values(words: Any, mark: str) -> Floats:
     """What `numerals.readings` gives for each."""
     values = np.full(len(words), np.nan)
     values[_matches(words, "(?i)^[-+]?inf(inity)?$")] = np.inf
-    own = words.filter(fits := _matches(words, numerals.NUMBER[mark]))
+    own = words.filter(pa.array(fits := _matches(words, numerals.NUMBER[mark])))
     sizes = pc.replace_substring_regex(own, numerals.NO_DIGITS[mark], "")
     values[fits] = pc.replace_substring(sizes, ",", ".").cast(pa.float64()).to_numpy()
     values[fits] /= np.where(_matches(own, "%"), 100, 1)

@@ -62,7 +62,7 @@ def _rows(blocks: Iterable[str], dialect: Dialect, grid: Grid) -> Iterator[Cells
         if len(own_lines) and own_lines[-1] == last_line:  # its quotation may be open
             table, own_lines = table[:-1], own_lines[:-1]
         is_usual = (own_lines >= 0) & grid.are_usual(table)
-        usual = table if is_usual.all() else table.filter(is_usual)
+        usual = table if is_usual.all() else table.filter(pa.array(is_usual))
         parts = [grid.cells(usual, number + own_lines[is_usual])]
         if len(others := np.delete(np.arange(end), own_lines[is_usual])):
             lines = _last_lines(text, n_lines - others[0])
