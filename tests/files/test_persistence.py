@@ -160,9 +160,10 @@ def test_foreign_truncated_and_newer_files_are_told_apart(path, members):
         load(write(path, {**members, "model.json": newer}))
 
 
-def test_a_long_key_is_not_paid_for_again_by_each_of_its_values(path, members):
+def test_a_long_key_is_not_paid_for_again_at_each_level_below_it(path, members):
     manifest = json.loads(members["model.json"])
-    manifest["estimator"]["fields"]["attributes"]["items"].append(["k" * 100_000, [0] * 2000])
+    nested = json.loads("[" * 100 + "]" * 100)
+    manifest["estimator"]["fields"]["attributes"]["items"].append(["k" * 100_000, nested])
     write(path, members | {"model.json": json.dumps(manifest).encode()})
     tracemalloc.start()
     with suppress(ValueError):
