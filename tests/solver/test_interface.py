@@ -139,7 +139,7 @@ class CentroidsCandidate(Learner):
         held_out = np.empty((len(data), data.n_classes))
         for train, test in make_splits(data, 5, task.problem.seed):
             held_out[test] = member_of(train).log_proba(raw[test])
-        return Fitted(member_of(slice(None)), held_out, {})
+        return Fitted((member_of(slice(None)),), held_out, {})
 
 
 @dataclass(frozen=True)

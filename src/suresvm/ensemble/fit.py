@@ -109,7 +109,7 @@ def _model_of(kept: Weighted, task: Task) -> Model:
         for member in own.members
     )
     # The first scalings distort distances least.
-    if reference := next(own for own in kept.members if own.has_kernel).for_novelty:
+    if reference := next((own.for_novelty for own in kept.members if own.has_kernel), None):
         members = (reference, *members)
     svms = {k: own for k, own in enumerate(members) if isinstance(own, KernelMember)}
     vectors = [sample for own in svms.values() for sample in own.machines.samples]
