@@ -119,7 +119,7 @@ def _model_of(kept: Weighted, task: Task) -> Model:
         n_features=task.raw.shape[1],
         members=members,
         is_log_pool=True,
-        reference=min(svms),
+        reference=min(svms, default=0),
         support=data.support_rows(np.array(vectors, np.int64), targets.weights),
         fingerprints=Fingerprints.of(task.raw, targets.labels, targets.weights > 0),
     )
