@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
-# EXTRAS=cuda also installs PyTorch and Triton, which can be gigabytes.
+# EXTRAS="cuda text" also installs PyTorch, which can be gigabytes.
 MORE = $(EXTRAS:%=$(VENV)/.installed-%)
 
 .PHONY: demo test test-oldest lint docs benchmark

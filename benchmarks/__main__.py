@@ -30,6 +30,7 @@ SUITES = (
     "honesty",
     "tables",
     "scans",
+    "text",
     "gpu",
 )
 

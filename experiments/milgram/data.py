@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.data import mnist, read_idx
-from suresvm.features import ConcavityContour
 
 FULL_IMAGES, FULL_LABELS = "xnist-images-idx3-ubyte.xz", "xnist-labels-idx2-int.xz"
 PAPER_TRAINING_SIZE = 195_000
@@ -24,7 +23,7 @@ def has_all_of_nist(folder: Path) -> bool:
     return (folder / "nist" / FULL_IMAGES).exists()
 
 
-def load(folder: Path, quick: bool, seed: int) -> tuple[Digits, dict[str, Digits]]:
+def load(folder: Path, quick: bool, seed: int, transformer) -> tuple[Digits, dict[str, Digits]]:
     if has_all_of_nist(folder):
         images = read_idx(folder / "nist" / FULL_IMAGES)
         digit, series, writer = read_idx(folder / "nist" / FULL_LABELS)[:, :3].astype(int).T
@@ -41,9 +40,7 @@ def load(folder: Path, quick: bool, seed: int) -> tuple[Digits, dict[str, Digits
 
     def digits(rows: np.ndarray) -> Digits:
         rows = rows[:800] if quick else rows
-        return Digits(
-            ConcavityContour(ink="light").transform(images[rows]), digit[rows], writer[rows]
-        )
+        return Digits(transformer.transform(images[rows]), digit[rows], writer[rows])
 
     return digits(train), {name: digits(rows) for name, rows in tests.items()}
 

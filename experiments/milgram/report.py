@@ -18,7 +18,9 @@ PAPER = {  # error on hsf_7 and hsf_4, then the reject rate at 0.1% error on eac
     "sigmoid": (0.63, 1.88, 3.79, 16.01),
     "softmax": (0.63, 1.89, 2.36, 11.92),
 }
+ON_GRADIENTS = [f"{name}, gradients" for name in PAPER if name != "MLP"]
 DIFFERENCES = [
+    *[("softmax, gradients", other) for other in ("softmax", "resemblance, gradients")],
     *[("softmax", other) for other in ("MLP", "modern MLP", "sigmoid", "resemblance", "corrected")],
     ("corrected", "resemblance"),
     *[(name, f"{name}, 4 folds") for name in ("sigmoid", "softmax", "resemblance")],
@@ -39,7 +41,7 @@ def _figures(answers: Answers, weights: np.ndarray | None = None) -> np.ndarray:
 def print_tables(results: dict, tests: dict[str, Digits], run: Run) -> None:
     columns = [f"{figure}, {test}" for figure in ("error", "reject at 0.1%") for test in tests]
     header("Table 1, in per cent (the paper's in brackets)", "", *columns)
-    for name in (*PAPER, "modern MLP", "coupling", "blend"):
+    for name in (*PAPER, "modern MLP", "coupling", "blend", *ON_GRADIENTS):
         ours = np.transpose([_figures(results[name][test]) for test in tests]).ravel()
         theirs = [f" ({value:.2f})" for value in PAPER[name]] if name in PAPER else [""] * 4
         row(name, *(f"{value:.2f}{paper}" for value, paper in zip(ours, theirs, strict=True)))

@@ -48,6 +48,7 @@ _MODULES = (
     "codes",
     "decoders",
     "features",
+    "fields",
     "libsvm",
     "metrics",
     "model_selection",

@@ -1,6 +1,6 @@
 """Transformers that turn raw tables and images into features."""
 
-from suresvm.estimators.concavity_contour import ConcavityContour
+from suresvm.estimators.image_transformers import ConcavityContour, GradientDirections
 from suresvm.estimators.table_preparer import TablePreparer
 
-__all__ = ["ConcavityContour", "TablePreparer"]
+__all__ = ["ConcavityContour", "GradientDirections", "TablePreparer"]

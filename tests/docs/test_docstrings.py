@@ -90,8 +90,10 @@ def test_it_has_a_summary_and_describes_its_parameters_and_result(name):
 @pytest.mark.filterwarnings("ignore:A cascade would not pay")
 @pytest.mark.parametrize("name", ESTIMATORS)
 def test_the_fitted_attributes_are_those_described(name, iris):
-    estimator = PUBLIC[name](**ARGUMENTS.get(name, {}))
-    estimator.fit(iris.drop(columns="species"), iris["species"])
+    X, y, arguments = iris.drop(columns="species"), iris["species"], ARGUMENTS.get(name, {})
+    if name == "fields.FieldReader":  # of fields with one box each
+        X, arguments = X.to_numpy()[:, None], {"classifier": PUBLIC["SVC"]().fit(X.to_numpy(), y)}
+    estimator = PUBLIC[name](**arguments).fit(X, y)
     candidates = {*vars(estimator), *members_of(name)} - INTERNAL_ATTRIBUTES
     fitted = {own for own in candidates if own.endswith("_") and not own.startswith("_")}
     assert set(documented(PUBLIC[name], "Attributes")) == fitted

@@ -109,7 +109,8 @@ def test_a_folder_of_pictures_from_training_to_prediction(cli):
             image = Image.new("RGB", (2 * size, 2 * size), "white" if size % 4 else "navy")
             ImageDraw.Draw(image).text((9, 5), digit, "grey", ImageFont.load_default(size))
             image.save(f"digits/{digit}/{size}.{'png' if size % 3 else 'JPG'}")
-    assert cli("train digits -o m.svm", check=False).fails_with("--features concavity-contour")
+    cli("train digits -o m.svm")
+    assert load("m.svm").metrics_["error_rate"] < 0.1
     cli("train digits -o m.svm --features concavity-contour --C 10 --gamma 0.3 --threshold 0.5")
     written = cli("predict m.svm digits").frame()
     assert [int(name[0]) for name in written.file] == written.prediction.tolist()

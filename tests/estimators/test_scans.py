@@ -16,12 +16,12 @@ from sklearn.pipeline import make_pipeline
 from benchmarks import paper
 from suresvm import SVC, load, save
 from suresvm.features import ConcavityContour
-from suresvm.images.encoding import ImageEncoding
+from suresvm.images.encoding import ConcavityEncoding
 from suresvm.input_checks.characters import CharacterProfile
 
 MODELS = Path(__file__).parents[1] / "release/models"
 CLEANING, PLAIN = ConcavityContour(), ConcavityContour(clean=False)
-STEPS = [ImageEncoding(clean=True)]
+STEPS = [ConcavityEncoding(clean=True)]
 BLANK, CROWDED = "blank image", "more than one character"
 SINGLE_KINDS = ["soft shadow", "hard shadow", "one pixel", "specks", "ruled line", "frame", "noise"]
 
@@ -180,7 +180,7 @@ def test_two_digits_are_too_many(gap):
 def test_one_digit_passes_even_for_an_encoding_that_does_not_clean():
     images = digits(60, 1)[0]
     boxes = [*images, *paper.scans(images, [paper.ruled_line]), np.full((40, 40), 200)]
-    reasons = usual().reasons([ImageEncoding(clean=False)], boxes)
+    reasons = usual().reasons([ConcavityEncoding(clean=False)], boxes)
     assert reasons.dtype == object
     assert reasons.tolist() == [""] * 120 + [BLANK]
 
@@ -197,5 +197,6 @@ def test_what_training_showed_is_usual():
 @pytest.mark.parametrize("images", [np.zeros((3, 8, 8)), load_digits().images[:1]])
 def test_a_fit_to_next_to_nothing_holds_floats_and_passes_digits(images):
     fitted = CharacterProfile.fit(STEPS, images)
-    assert all(np.asarray(value).dtype.kind == "f" for value in astuple(fitted))
+    assert all(np.asarray(value).dtype.kind == "f" for value in astuple(fitted)[:-1])
+    assert fitted.blanks is None
     assert set(fitted.reasons(STEPS, load_digits().images[:50])) == {""}

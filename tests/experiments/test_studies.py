@@ -11,6 +11,7 @@ from benchmarks.data import load_task
 from experiments.milgram import data
 from experiments.milgram.__main__ import main as milgram
 from experiments.passerini.__main__ import main as passerini
+from suresvm.features import ConcavityContour
 
 
 @pytest.mark.parametrize(
@@ -43,7 +44,7 @@ def test_the_papers_own_split_on_made_up_files(tmp_path, made_up, monkeypatch, c
     for name, array in zip((data.FULL_IMAGES, data.FULL_LABELS), made_up, strict=True):
         (tmp_path / "nist" / name).write_bytes(lzma.compress(idx_bytes(array)))
     monkeypatch.setattr(data, "PAPER_TRAINING_SIZE", 480)
-    train, tests = data.load(tmp_path, quick=False, seed=0)
+    train, tests = data.load(tmp_path, False, 0, ConcavityContour(ink="light"))
     assert set(train.writers) == set(range(16))
     assert {name: min(d.writers) for name, d in tests.items()} == {"hsf_7": 40, "hsf_4": 20}
     milgram([str(tmp_path), "--quick", "--out", str(tmp_path / "out")])
@@ -60,7 +61,7 @@ def test_writers_come_from_qmnists_label_files_as_downloaded(tmp_path, made_up):
         }
         for name, array in files.items():
             (tmp_path / "nist" / name).write_bytes(gzip.compress(idx_bytes(array)))
-    train, tests = data.load(tmp_path, quick=False, seed=0)
+    train, tests = data.load(tmp_path, False, 0, ConcavityContour(ink="light"))
     assert sorted([*set(train.writers), *set(tests["hsf_0"].writers)]) == list(range(10))
 
 

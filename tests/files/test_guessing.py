@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from suresvm import SVC, load, read_table, save
+from suresvm import SVC, AutoClassifier, load, read_table, save
+from suresvm.tables.numerals import split_unit
 
 TRAIN = "-o m.svm --C 10 --gamma 1 --cv train"
 WORDS = [
@@ -320,3 +321,38 @@ def test_any_character_may_be_the_first_odd_one_of_its_line(tmp_path, encoding, 
 def test_infinity_keeps_its_sign_among_gaps():
     write("gaps.csv", "x,label", "-inf,a", ",b", "1.5,a", "inf,b")
     np.testing.assert_array_equal(read_table("gaps.csv")["x"], [-np.inf, np.nan, 1.5, np.inf])
+
+
+@pytest.mark.parametrize("word", ["café", "£5", "it\u2019s", "Привет", "你好", "🙂"])
+def test_utf8_after_windows_1252_is_an_error(word):
+    lines = ["a,y\n1,é\n".encode("cp1252"), f"2,{word}\n".encode()]
+    Path("joined.csv").write_bytes(b"".join(lines))
+    with pytest.raises(ValueError, match="Line 3 is UTF-8"):
+        read_table("joined.csv")
+
+
+def test_windows_1252_that_could_be_utf8_is_read():
+    Path("t.csv").write_text("a,y\n1,é\n2,Ì¼1.50\n3,ÉTÉ…\n", "cp1252")
+    assert read_table("t.csv").y.tolist() == ["é", "Ì¼1.50", "ÉTÉ…"]
+    Path("t.csv").write_text("a,y\n1,é\n2,Ã©\n", "cp1252")
+    assert read_table("t.csv", encoding="cp1252").y.tolist() == ["é", "Ã©"]
+
+
+@pytest.mark.parametrize("is_from_python", [False, True])
+def test_another_currency_than_the_trained_one_is_an_error(cli, is_from_python):
+    rows = [(f"${k}.50", "ab"[k > 15]) for k in range(30)]
+    if is_from_python:
+        table = pd.DataFrame(rows, columns=["price", "y"])
+        save(AutoClassifier(target="y", C=1, gamma=1).fit(table), "model.svm")
+    else:
+        write("train.csv", "price,y", *map(",".join, rows))
+        cli("train train.csv -o model.svm --C 1 --gamma 1")
+    write("same.csv", "price", "$2.50", "28.50")
+    assert cli("predict model.svm same.csv").frame().prediction.tolist() == ["a", "b"]
+    write("other.csv", "price", "€2.50")
+    assert cli("predict model.svm other.csv", check=False).fails_with("in €")
+
+
+def test_milli_is_not_mega():
+    assert split_unit("5 mW")[1] != split_unit("5 MW")[1]
+    assert split_unit("5 mg")[1] == split_unit("5 MG")[1]

@@ -136,6 +136,15 @@ class Preparing:
             show_default="detected",
         ),
     ] = None
+    text_model: Annotated[
+        str | None,
+        o.ColumnOption(
+            metavar="NAME|FOLDER",
+            help="A pretrained model of sentence-transformers to read free text with, by its name "
+            "on the Hugging Face Hub. It is downloaded if need be.",
+            show_default="only the words",
+        ),
+    ] = None
     column_types: Annotated[
         list[str] | None,
         o.ColumnOption(
@@ -190,17 +199,16 @@ class Preparing:
     clean: Annotated[
         bool,
         o.ImageOption(
-            help="With --features, take shadows, specks and lines out of the images. Turn it "
-            "off for tight crops."
+            help="Take shadows and ruled lines out of the images. Turn it off for tight crops."
         ),
     ] = True
     features: Annotated[
         str | None,
         o.ImageOption(
             metavar="NAME",
-            help="concavity-contour, the only choice, describes each image by its shape, as "
-            "suits handwriting.",
-            show_default="the pixels",
+            help="How to describe an image: gradient-directions or concavity-contour, which suit "
+            "handwriting, or pixels.",
+            show_default="the best on held-out images",
         ),
     ] = None
     labels: o.Labels = None

@@ -201,3 +201,15 @@ def number_or_name(text: str | None) -> int | float | str | None:
         except ValueError:
             continue
     return text
+
+
+MovedTextModel = Annotated[
+    str | None,
+    Option(
+        "--text-model",
+        metavar="NAME|FOLDER",
+        help="If MODEL was trained with a text model: its name, to allow its download, or the "
+        "folder that it has moved to.",
+        show_default="only on this computer, where MODEL says",
+    ),
+]

@@ -11,7 +11,7 @@ from typer import Context
 from suresvm.cli.groups import Preparing, Reading, is_given
 from suresvm.cli.options import as_share, number_or_name
 from suresvm.cli.results import check_some_labels_match
-from suresvm.estimators.assembly import training_rows
+from suresvm.estimators.assembly import CHOOSING_ONE_SVM, training_rows
 from suresvm.estimators.auto_classifier import AutoClassifier
 from suresvm.estimators.pipelines import all_steps
 from suresvm.io.examples import Examples, read_test, read_training
@@ -52,7 +52,9 @@ def read_for_training(
     roles = Roles(
         given.target, auto.identifiers, auto.drop, declared_types(auto), given.group, given.weight
     )
-    read_options = reading.options(given.labels, given.features is None)
+    is_one_svm = not options.keys().isdisjoint(CHOOSING_ONE_SVM)
+    uses_pixels = given.features == "pixels" or (given.features is None and is_one_svm)
+    read_options = reading.options(given.labels, uses_pixels)
     examples = read_training(data, roles, read_options, given.keep_na)
     auto.set_params(**_as_arguments(examples.roles, auto.get_params()))
     marks = examples.file.decimal_marks

@@ -13,6 +13,8 @@ _TABLE = (
     "svms:WordsLaplacian",
     "svms:WordsExponential",
     "svms:WordsBalanced",
+    "embedding_svms:Embedding",
+    "embedding_svms:EmbeddingAndColumns",
     "boosting:BoostedTrees",
     "boosting:TreesOnTargetStatistics",
     "logistic:Logistic",

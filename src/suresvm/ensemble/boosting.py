@@ -80,7 +80,7 @@ class BoostedTrees(BaggedLearner):
         assert layout is not None
         shares = (samples != 0).mean(axis=0)
         shares[layout.missing_indicators - 1] = 1
-        shares[[*layout.missing_indicators, *layout.codes]] = -1
+        shares[[*layout.missing_indicators, *layout.codes, *self.features.texts.embeddings]] = -1
         commonest = np.argsort(-shares, kind="stable")
         commonest = commonest[: _MOST_OF_SPARSE_FEATURES if is_sparse(samples) else None]
         return np.sort(commonest[shares[commonest] >= self.least_share])

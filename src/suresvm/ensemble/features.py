@@ -1,6 +1,8 @@
 """What the training rows are like, and the scalings of them that members can choose among."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -33,6 +35,20 @@ def range_scaling(distinct: Matrix) -> Preparation:
     return (PartScaling(distinct.shape[1], varying, inner, keeps_rest=False),)
 
 
+class Texts(NamedTuple):
+    """The features of the texts that have an embedding."""
+
+    embeddings: Integers = np.empty(0, np.int64)
+    words: Integers = np.empty(0, np.int64)
+
+    @classmethod
+    def of(cls, places: Sequence[Sequence[int]]) -> "Texts":
+        """From the values of `TableEncoding.free_texts`."""
+        embeddings = [k for start, middle, _ in places for k in range(start, middle)]
+        words = [k for _, middle, stop in places for k in range(middle, stop)]
+        return cls(np.array(embeddings, np.int64), np.array(words, np.int64))
+
+
 @dataclass(frozen=True, eq=False)
 class Features:
     """Each scaling goes from the raw rows, and is fitted when it is first asked for."""
@@ -45,6 +61,7 @@ class Features:
     """To the rows of the kernels: by `range_scaling`, unless the user has scaled them."""
     for_trees: TreeFeatures | None = None
     """None if there are to be no trees."""
+    texts: Texts = field(default_factory=Texts)
 
     @property
     def n_classes(self) -> int:

@@ -2,15 +2,16 @@
 
 import math
 import time
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from suresvm.ensemble import LEARNERS
-from suresvm.ensemble.base import Task
+from suresvm.ensemble.base import Learner, Task
 from suresvm.ensemble.entries import Entry
-from suresvm.ensemble.features import Features, range_scaling
+from suresvm.ensemble.features import Features, Texts, range_scaling
 from suresvm.ensemble.selection import select
 from suresvm.ensemble.svms import FEWEST_FOR_SPAN, TOO_FEW, Plain
 from suresvm.ensemble.weights import Weighted, log_loss
@@ -30,6 +31,15 @@ from suresvm.training.targets import Targets
 # Beyond so many held-out margins, the pairs' machines cost far more than one against all.
 _MOST_MARGINS_OF_PAIRS = 5 * 10**7
 _SHARE_FOR_MEMBERS = 0.9  # of max_time; the rest is for their weights and importances
+
+
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    """What may join the plain member."""
+
+    learners: Sequence[type[Learner]] = field(default_factory=lambda: LEARNERS)
+    has_trees: bool = False
+    texts: Texts = field(default_factory=Texts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +63,7 @@ def fit_ensemble(
     targets: Targets,
     seed: int | None,
     is_prescaled: bool,
-    has_trees: bool,
+    candidates: Candidates,
     workers: Workers,
 ) -> Ensemble:
     """Of `options`, it chooses C, gamma, the kernel and the code itself."""
@@ -62,12 +72,14 @@ def fit_ensemble(
     problem = _shared_problem(options, scaled_by(raw, ranges), targets, seed, workers)
     data, task = problem.data, Task(raw, problem, workers)
     samples = raw[data.rows]
-    for_trees = TreeFeatures.of(samples, data.labels) if has_trees else None
-    if for_trees is not None and is_prescaled and 0 < len(for_trees.for_kernels) < raw.shape[1]:
-        ranges = (Selection(raw.shape[1], for_trees.for_kernels),)
-    features = Features(samples, data.weights, data.labels, ranges, for_trees)
+    for_trees = TreeFeatures.of(samples, data.labels) if candidates.has_trees else None
+    texts = candidates.texts
+    usable = np.arange(raw.shape[1]) if for_trees is None else for_trees.for_kernels
+    if is_prescaled and 0 < len(usable := np.setdiff1d(usable, texts.embeddings)) < raw.shape[1]:
+        ranges = (Selection(raw.shape[1], usable),)
+    features = Features(samples, data.weights, data.labels, ranges, for_trees, texts)
 
-    plain, learners = Plain(features), [kind(features) for kind in LEARNERS]
+    plain, learners = Plain(features), [kind(features) for kind in candidates.learners]
     entries = [Entry(plain), *(Entry(own) for own in learners if own.applies())]
     kept = select(entries, task, deadline)
 

@@ -1,5 +1,6 @@
 """From `AutoClassifier`'s options and raw rows to a pipeline whose transformers are fitted."""
 
+import math
 from collections.abc import Iterable
 from copy import copy
 from dataclasses import dataclass
@@ -18,7 +19,8 @@ from suresvm.estimators import inputs
 from suresvm.estimators.auto_svc import AutoEnsemble, AutoSVC
 from suresvm.estimators.calibration_data import calibration_split
 from suresvm.estimators.cascade import CascadeClassifier
-from suresvm.estimators.concavity_contour import ConcavityContour
+from suresvm.estimators.image_features import choose_features, has_one_size, named_transformer
+from suresvm.estimators.image_transformers import GradientDirections
 from suresvm.estimators.pipelines import all_steps
 from suresvm.estimators.rows import indexable, length, raw_rows, rows_where, take
 from suresvm.estimators.spellings import merge_spellings
@@ -26,6 +28,7 @@ from suresvm.estimators.svc import SVC, kernel_kind
 from suresvm.estimators.table_preparer import TablePreparer
 from suresvm.estimators.tuned import TunedSVC
 from suresvm.evaluation.results import positions
+from suresvm.images.encoding import GradientEncoding, ThumbnailEncoding
 from suresvm.images.pixels import are_images
 from suresvm.model.devices import check_device
 from suresvm.rejection.options import RejectOptions
@@ -77,6 +80,11 @@ class Prepared:
     """Of the classes, if an order was given."""
     columns: Frame
     """Of the rows in use, without the labels and weights. Images and sparse rows have none."""
+    n_copies: int
+    """Jittered ones of each image, to train on as well."""
+    out_of_scope: Integers
+    """Positions among the caller's rows. They serve only the reject rule."""
+    out_of_scope_weights: Floats
 
     @property
     def fitted_columns(self) -> dict[str, Column]:
@@ -112,6 +120,15 @@ def prepare(options: Options, X: Any, y: Any, sample_weight: Any, groups: Any) -
     labels, weights, groups, used = training_rows(options, X, y, sample_weight, groups)
     pipeline = pipeline_for(options, X, y)
     rule.check_weights(weights[used])
+    is_outside = are_out_of_scope(options, labels[used])
+    outside, used = used[is_outside], used[~is_outside]
+    if options.out_of_scope is not None and len(outside) == 0:
+        raise ValueError(f"No row has the label {options.out_of_scope!r}, which is out_of_scope.")
+    if len(outside) and rule.guarantee is not None:
+        raise ValueError(
+            "A guarantee with out_of_scope needs rows that the model has never seen. Train without "
+            "it, and then give it to `suresvm threshold` with such rows, in and out of scope."
+        )
 
     def targets_of(rows: Integers) -> Targets:
         own = None if groups is None else groups[rows]
@@ -141,11 +158,46 @@ def prepare(options: Options, X: Any, y: Any, sample_weight: Any, groups: Any) -
         kept, given = used[trained], np.arange(len(labels))
         cv = [tuple(np.flatnonzero(np.isin(kept, given[own])) for own in pair) for pair in pairs]
         pipeline = pipeline_for(copy(options).set_params(cv=cv), X, y)
-    features = pipeline[0].fit_transform(rows_where(rows, trained), targets.y[trained])
+    own, n_copies = rows_where(rows, trained), 0
+    if chooses_features(options, X):
+        may_copy = not (_given(options, CHOOSING_ONE_SVM) or options.cascade)
+        pixels = _table_preparer(options, X, y) if has_one_size(X) else None
+        reader, n_copies = choose_features(options, own, targets.take(trained), pixels, may_copy)
+        pipeline.steps[0] = ("prepare", _with_scaling(options, reader))
+    features = pipeline[0].fit_transform(own, targets.y[trained])
+    _tell_of_features(pipeline)
     order = order_of(_given_labels(options, X, y)) if options.order is None else options.order
     ranks = None if order is None else ranks_of(targets.classes, order)
     of_test, columns = _typed(labels[tested]), _columns(options, rows, pipeline)
-    return Prepared(pipeline, rows, targets, split, features, used, tested, of_test, ranks, columns)
+    parts = (pipeline, rows, targets, split, features, used, tested, of_test, ranks, columns)
+    return Prepared(*parts, n_copies, outside, weights[outside])
+
+
+def _tell_of_features(pipeline: Pipeline) -> None:
+    """What the ensemble cannot see by their values."""
+    ensemble = getattr(pipeline[-1], "estimator", pipeline[-1])  # of a cascade
+    if not isinstance(ensemble, AutoEnsemble):
+        return
+    # Members that scale each feature inflate the empty corners, and then fail on another margin.
+    ensemble.set_params(only_plain=isinstance(all_steps(pipeline)[-2], GradientDirections))
+    if isinstance(pipeline[0], TablePreparer):
+        places = pipeline[0].table_encoding_.free_texts.values()
+        ensemble.set_params(embedded_texts=[own for own in places if own[0] < own[1]])
+
+
+def are_out_of_scope(options: Options, labels: Array) -> Mask:
+    if options.out_of_scope is None:
+        return np.zeros(len(labels), bool)
+    return match_labels(labels, np.array([options.out_of_scope])) == 0
+
+
+def chooses_features(options: Options, X: Any) -> bool:
+    """The settings of one SVM, such as its gamma, are meant for the pixels if they can be."""
+    if not are_images(X) or options.features not in (None, GradientEncoding.name):
+        return False
+    if _given(options, CHOOSING_ONE_SVM):
+        return options.features is None and not has_one_size(X, math.inf)
+    return True
 
 
 def _columns(options: Options, X: Any, pipeline: Pipeline) -> Frame:
@@ -272,7 +324,7 @@ def pipeline_for(options: Options, X: Any, y: Any) -> Pipeline:
     """Unfitted, and without a reject rule."""
     check_choice("cascade", options.cascade, (False, True))
     check_choice("trees", options.trees, (False, True))
-    classifier = _classifier(options)
+    classifier = _classifier(options, X)
     if options.cascade:
         share, seed = options.max_disagreement, options.random_state
         classifier = CascadeClassifier(classifier, share, random_state=seed)
@@ -280,36 +332,49 @@ def pipeline_for(options: Options, X: Any, y: Any) -> Pipeline:
 
 
 def _transformer(options: Options, X: Any, y: Any) -> BaseEstimator:
+    table, name = _table_preparer(options, X, y), options.features or ThumbnailEncoding.name
+    if name == ThumbnailEncoding.name:
+        is_too_large = chooses_features(options, X) and not has_one_size(X)
+        if not are_images(X) or (has_one_size(X, math.inf) and not is_too_large):
+            return table
+    reader = _with_scaling(options, named_transformer(name, options, X))
+    if not hasattr(X, "columns"):
+        return reader
+    # The pixels are in a table, perhaps beside the labels.
+    table.set_params(scale="none", enrich=False, for_trees=False)
+    return make_pipeline(table, *all_steps(reader))
+
+
+def _with_scaling(options: Options, reader: BaseEstimator) -> BaseEstimator:
+    if not options.scale or isinstance(reader, TablePreparer):
+        return reader
+    return make_pipeline(reader, TablePreparer(scale=options.scale, enrich=False))
+
+
+def _table_preparer(options: Options, X: Any, y: Any) -> TablePreparer:
     as_given = ("identifiers", "categorical", "numeric", "dates", "text", "column_types")
     has_trees = options.trees and not _given(options, CHOOSING_ONE_SVM)
-    table = TablePreparer(
+    return TablePreparer(
         **{
             name: getattr(options, name)
-            for name in (*as_given, "enrich", "day_first", "decimal", "zero_based")
+            for name in (*as_given, "enrich", "day_first", "decimal", "zero_based", "text_model")
         },
         scale=options.scale or "auto",
         drop=[*as_names(options.drop), *filter(None, (options.group, options.weight))],
         target=_target_name(options, X, y),
         sparse=has_sparse_columns(X),
-        for_trees=has_trees and bool(options.enrich) and not options.features,
+        for_trees=has_trees and bool(options.enrich),
     )
-    if options.features is None:
-        return table
-    check_choice("features", options.features, ("concavity-contour",))
-    steps = [ConcavityContour(clean=options.clean, n_jobs=options.n_jobs)]
-    if options.scale:
-        steps.append(TablePreparer(scale=options.scale, enrich=False))
-    if hasattr(X, "columns"):  # pixels in a table, perhaps beside the labels
-        steps.insert(0, table.set_params(scale="none", enrich=False))
-    return make_pipeline(*steps) if len(steps) > 1 else steps[0]
 
 
-def _classifier(options: Options) -> BaseEstimator:
+def _classifier(options: Options, X: Any) -> BaseEstimator:
     check_device(options.device)
     shared = {name: getattr(options, name) for name in _OF_ANY_FIT}
     if not _given(options, CHOOSING_ONE_SVM):
-        kind = AutoEnsemble if options.trees else AutoSVC
-        return kind(prescaled=True, max_time=options.max_time, **shared)
+        shared |= {"prescaled": True, "max_time": options.max_time}
+        if options.trees or options.text_model or options.features or are_images(X):
+            return AutoEnsemble(trees=options.trees, **shared)
+        return AutoSVC(**shared)
 
     svc = SVC(**_given(options, _OF_AN_SVC), **shared)
     if not kernel_kind(svc).takes_features:

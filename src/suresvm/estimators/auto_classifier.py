@@ -12,7 +12,7 @@ from sklearn.utils.validation import validate_data
 from suresvm.estimators import inputs
 from suresvm.estimators.assembly import Prepared, are_right, prepare, with_share_of_time
 from suresvm.estimators.base import measures_similarity
-from suresvm.estimators.calibration_data import of_training_rows
+from suresvm.estimators.calibration_data import of_training_rows, with_out_of_scope
 from suresvm.estimators.deciding import FINDINGS, DecidingClassifier
 from suresvm.estimators.entity_validation import (
     entity_columns,
@@ -20,6 +20,7 @@ from suresvm.estimators.entity_validation import (
     prepare_by_entity,
 )
 from suresvm.estimators.ignored_options import warn_of_ignored
+from suresvm.estimators.image_features import fit_with_copies
 from suresvm.estimators.leakage import warn_of_leakage
 from suresvm.estimators.pipelines import fitted_steps
 from suresvm.estimators.row_checks import allowing_new_entities
@@ -54,6 +55,9 @@ class AutoClassifier(DecidingClassifier):
         Which rows to reject, as in `RejectClassifier`. Give at most one.
     guarantee, calibration_size, per_class, novelty, costs, priors
         As in `RejectClassifier`.
+    out_of_scope : label, default=None
+        The label of rows that belong to no class. They are not trained on. The rule and `metrics_`
+        count them in the share that they have here, and accepting one is an error.
     test : float, default=None
         The share of the rows to keep out of training, for `test_metrics_`.
     target : str, default=None
@@ -73,12 +77,13 @@ class AutoClassifier(DecidingClassifier):
         `groups`. If new entities are worse, they get a model and a rule of their own.
     identifiers, drop, categorical, numeric, dates, text, column_types, day_first, decimal, enrich
         As in `TablePreparer`.
-    zero_based : bool, default=False
+    zero_based, text_model
         As in `TablePreparer`.
-    features : {"concavity-contour"}, default=None
-        Describe images by `ConcavityContour`. None takes their pixels.
+    features : {"gradient-directions", "concavity-contour", "pixels"}, default=None
+        How to describe images; see `GradientDirections` and `ConcavityContour`. None chooses on
+        held-out rows; but for one SVM it takes the pixels, if the images have one size.
     clean : bool, default=True
-        As in `ConcavityContour`.
+        As in those two transformers.
     C, gamma : float or list of float, default=None
         These or any of the next eleven choose one SVM in place of the ensemble. Whichever of the
         two is then None or a list is tuned, by `TunedSVC`.
@@ -151,6 +156,7 @@ class AutoClassifier(DecidingClassifier):
     novelty: float | None = None
     costs: Any = None
     priors: Any = None
+    out_of_scope: Any = None
     test: float | None = None
     target: str | None = None
     keep_na: bool | None = None
@@ -169,6 +175,7 @@ class AutoClassifier(DecidingClassifier):
     decimal: str | None = None
     enrich: bool = True
     zero_based: bool = False
+    text_model: str | None = None
     features: str | None = None
     clean: bool = True
     C: Any = None
@@ -346,6 +353,9 @@ class AutoClassifier(DecidingClassifier):
         data = of_training_rows(pipeline, options, *rows, features)
         if forward is not None and forward.summary["is_worse"]:
             data = forward.as_calibration(data, pipeline[-1])
+        if len(prepared.out_of_scope):
+            outside = take(X, prepared.out_of_scope), prepared.out_of_scope_weights
+            data = with_out_of_scope(data, pipeline, options, *outside)
         if self.entities and data.input_check is not None:
             data = replace(data, input_check=allowing_new_entities(data.input_check))
         self._choose_rule(options, data, len(prepared.used), scope)
@@ -385,7 +395,12 @@ def _share_left(max_time: float | None, preparing: float) -> float:
 def _held_out_proba(X: Any, prepared: Prepared, share_of_time: float) -> Floats:
     """Fit the classifier. For each of the caller's rows, its probabilities had it not seen that."""
     pipeline, trained = prepared.pipeline, prepared.used[prepared.trained]
-    classifier = with_share_of_time(pipeline[-1], share_of_time).fit(*prepared.arguments_of_fit())
+    classifier = with_share_of_time(pipeline[-1], share_of_time)
+    if prepared.n_copies:
+        targets = prepared.targets.take(prepared.trained)
+        fit_with_copies(pipeline, take(X, trained), prepared.features, targets, prepared.n_copies)
+    else:
+        classifier.fit(*prepared.arguments_of_fit())
     proba = np.full((length(X), len(classifier.classes_)), np.nan)
     proba[trained] = classifier.held_out_proba_
     if len(unseen := np.union1d(np.setdiff1d(prepared.used, trained), prepared.tested)):

@@ -1,11 +1,14 @@
 """An ensemble of SVMs that needs no settings."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
 from suresvm.ensemble.entries import SUMMARY_KEYS
-from suresvm.ensemble.fit import fit_ensemble
+from suresvm.ensemble.features import Texts
+from suresvm.ensemble.fit import Candidates, fit_ensemble
 from suresvm.estimators import inputs
 from suresvm.estimators.base import ModelClassifier
 from suresvm.estimators.fit_warnings import warn_of_guess, warn_of_shortfall, warn_unless_converged
@@ -77,7 +80,6 @@ class AutoSVC(ModelClassifier):
         *inputs.ATTRIBUTES,
         *("members_", "best_score_", "feature_importances_", "beats_class_shares_", "class_prior_"),
     )
-    _has_trees = False
     _optional = ("feature_names_in_", "best_score_")
 
     def __init__(
@@ -133,8 +135,8 @@ class AutoSVC(ModelClassifier):
         )
         options, seed = options_of(svc), inputs.seed_of(self.random_state)
         with Workers(check_n_jobs(self.n_jobs)) as workers:
-            is_prescaled, has_trees = bool(self.prescaled), self._has_trees
-            ensemble = fit_ensemble(options, rows, targets, seed, is_prescaled, has_trees, workers)
+            given = (options, rows, targets, seed, bool(self.prescaled))
+            ensemble = fit_ensemble(*given, self._candidates_for_members(), workers)
             losses = shortfall(np.asarray, ensemble.held_out.samples, workers)
         warn_of_guess(ensemble.is_guess)
         warn_unless_converged(ensemble.outcomes)
@@ -146,16 +148,34 @@ class AutoSVC(ModelClassifier):
         self.kernel_model_, self.classes_ = ensemble.model, ensemble.model.classes
         return self
 
+    def _candidates_for_members(self) -> Candidates:
+        return Candidates()
+
     def _from_model(self, model: Model) -> None:
         for member in self.members_:
             inputs.require_keys(member, SUMMARY_KEYS)
         super()._from_model(model)
 
 
+@dataclass(kw_only=True, repr=False, eq=False)  # only for `__init__`
 class AutoEnsemble(AutoSVC):
-    """`AutoSVC` with boosted trees among its members, as `AutoClassifier` fits it."""
+    """`AutoSVC` with the further members that `AutoClassifier` has."""
 
-    _has_trees = True
+    max_time: float | None = None
+    prescaled: bool = False
+    cache_size: float | None = None
+    n_jobs: int | None = None
+    random_state: Any = None
+    device: str = "cpu"
+    trees: bool = True
+    embedded_texts: Sequence[Sequence[int]] = ()
+    """As `TableEncoding.free_texts` gives them."""
+    only_plain: bool = False
+
+    def _candidates_for_members(self) -> Candidates:
+        if self.only_plain:
+            return Candidates(learners=())
+        return Candidates(has_trees=self.trees, texts=Texts.of(self.embedded_texts))
 
 
 def _in_float64(rows: Matrix) -> Matrix:

@@ -16,7 +16,6 @@ from suresvm.estimators.inputs import check_new_rows
 from suresvm.estimators.pipelines import fitted_steps, is_ours, last_step, through_transformers
 from suresvm.model.devices import on_device
 from suresvm.model.predictor import Model
-from suresvm.model.temperature import Temperature
 from suresvm.rejection.conformal import NO_SCORES, ConformalScores
 from suresvm.runtime.arguments import check_choice
 from suresvm.runtime.arrays import Array, Floats, Integers, Matrix
@@ -277,8 +276,9 @@ class ModelClassifier(SavedClassifier):
         self.kernel_model_ = replace(model, preparation=(), **nothing)
         self.classes_ = model.classes
 
-    def _soften(self, temperature: Temperature) -> None:
-        self.kernel_model_ = replace(self.kernel_model_, temperature=temperature)
+    def _amend(self, **parts: Any) -> None:
+        """With parts of the model that only its held-out rows or its transformers can give."""
+        self.kernel_model_ = replace(self.kernel_model_, **parts)
 
     def _checked_rows(self, X: Any) -> Matrix:
         return check_new_rows(self, X)

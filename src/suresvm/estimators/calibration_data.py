@@ -10,6 +10,7 @@ from suresvm.estimators import pipelines
 from suresvm.estimators.base import has_a_route, measures_similarity, route_of
 from suresvm.estimators.row_checks import input_check_for
 from suresvm.estimators.rows import comparable, rows_where
+from suresvm.estimators.texts import add_text_novelty, familiarity_of
 from suresvm.evaluation.results import positions
 from suresvm.input_checks.profile import InputCheck, TableProfile, with_shares_of
 from suresvm.model.temperature import Temperature
@@ -17,9 +18,10 @@ from suresvm.parallel.threads import Workers
 from suresvm.rejection.calibration_data import HeldOutPredictions, under_priors
 from suresvm.rejection.choice import CalibrationData
 from suresvm.rejection.guarantee import fewest_rows
-from suresvm.rejection.novelty import default_novelty_limit
+from suresvm.rejection.novelty import default_novelty_limit, share_for_text
 from suresvm.rejection.options import RejectOptions
 from suresvm.rejection.rule import with_novel
+from suresvm.runtime import progress
 from suresvm.runtime.arrays import Array, Floats, Integers, Mask, Matrix
 from suresvm.tables.encoding import TableEncoding
 from suresvm.training.calibration import HeldOutRows
@@ -81,7 +83,7 @@ def of_new_rows(
         fewest = fewest_rows(options.max_error, options.guarantee)
         split = split_new_rows(shuffled, truth, fewest, options.priors_of(classes))
     data = CheckedData(classes, _priors(estimator, truth, weights), None, input_check=check)
-    return _with_rows(data, rows, options, split, limit)
+    return _with_rows(data, rows, options, split, limit, _reads_text(estimator))
 
 
 def calibration_split(
@@ -123,9 +125,10 @@ def of_training_rows(
 
     proba, similarity = np.zeros((len(truth), len(classes))), None
     proba[trained] = held_out_proba
+    add_text_novelty(estimator, rows_where(X, trained), truth[trained], held_out_proba, features)
     if _needs_similarity(estimator, options) and _trained_on_all(estimator, options, trained):
-        similarity = np.zeros(len(truth))
-        similarity[trained] = _held_out_similarity(estimator, rows_where(X, trained), features)
+        similarity, own = np.zeros(len(truth)), rows_where(X, trained)
+        similarity[trained] = _held_out_similarity(estimator, own, held_out_proba, features)
     if not trained.all():
         proba[~trained], of_untrained = _outputs(estimator, rows_where(X, ~trained), options)
         if similarity is not None:
@@ -133,7 +136,27 @@ def of_training_rows(
     clusters = _clusters(options, X, targets.labels, targets.groups)
     defects, is_tuned = _defects(check, X), _is_tuned(estimator)
     rows = HeldOutPredictions(proba, truth, weights, similarity, defects, clusters, is_tuned)
-    return _with_rows(data, rows, options, split, None)
+    return _with_rows(data, rows, options, split, None, _reads_text(estimator))
+
+
+def with_out_of_scope(
+    data: CheckedData, estimator: BaseEstimator, options: RejectOptions, X: Any, weights: Floats
+) -> CheckedData:
+    """These rows are of no class, so any answer to one is wrong."""
+    assert data.rows is not None
+    with progress.silenced():  # they are meant to be strange
+        proba, similarity = _outputs(estimator, X, options)
+        defects = _defects(data.input_check, X)
+    if data.novelty_limit is not None and similarity is not None:
+        defects = with_novel(defects, similarity < data.novelty_limit)
+    outside = HeldOutPredictions(proba, np.full(len(proba), -1), weights, similarity, defects)
+    others = data.other_rows and data.other_rows.joined(outside)
+    return replace(data, rows=data.rows.joined(outside), other_rows=others)
+
+
+def _reads_text(estimator: BaseEstimator) -> bool:
+    model = getattr(pipelines.fitted_steps(estimator)[-1], "kernel_model_", None)
+    return model is not None and model.text_novelty is not None
 
 
 def _with_rows(
@@ -142,14 +165,19 @@ def _with_rows(
     options: RejectOptions,
     split: CalibrationSplit | None,
     novelty_limit: float | None,
+    reads_text: bool,
 ) -> CheckedData:
-    """And with the default novelty check, which is set here unless it has its limit already."""
+    """And with the default novelty check, which is set here unless it has its limit already.
+
+    That of a text takes a share of the target, and so is always set anew.
+    """
     present = rows.weights > 0
     if not options.checks_novelty_unasked:
         novelty_limit = None
-    elif novelty_limit is None:
+    elif novelty_limit is None or reads_text:
         planning = rows.take(present if split is None else split.planning)
-        novelty_limit = default_novelty_limit(planning)
+        share = share_for_text(options.max_error, options.max_reject) if reads_text else None
+        novelty_limit = default_novelty_limit(planning, share) or novelty_limit
     if novelty_limit is not None and rows.similarity is not None:
         rows = replace(rows, defects=with_novel(rows.defects, rows.similarity < novelty_limit))
     divided = None if split is None else split.divide(rows)
@@ -164,7 +192,7 @@ def softened(
     temperature = Temperature.fit(proba, truth, weights, classifier.class_prior_)
     if temperature.value < _LEAST_TEMPERATURE:
         return replace(temperature, value=1.0)
-    classifier._soften(temperature)
+    classifier._amend(temperature=temperature)
     return temperature
 
 
@@ -197,11 +225,13 @@ def _needs_similarity(estimator: BaseEstimator, options: RejectOptions) -> bool:
 def _outputs(
     estimator: BaseEstimator, X: Any, options: RejectOptions
 ) -> tuple[Floats, Floats | None]:
-    """The probabilities, and for novelty each row's largest kernel value."""
+    """The probabilities, and for novelty each row's similarity to the training rows."""
     if not _needs_similarity(estimator, options):
         return np.asarray(estimator.predict_proba(X)), None
     route = route_of(estimator, X)
-    return route.model.outputs(route.rows, True, route.n_jobs)
+    return route.model.outputs(
+        route.rows, np.inf, route.n_jobs, familiarity_of(estimator, X, route)
+    )
 
 
 def _held_out_rows(estimator: BaseEstimator) -> HeldOutRows:
@@ -216,13 +246,19 @@ def _trained_on_all(estimator: BaseEstimator, options: RejectOptions, given: Mas
     return has_all
 
 
-def _held_out_similarity(estimator: BaseEstimator, X: Any, features: Matrix | None) -> Floats:
+def _held_out_similarity(
+    estimator: BaseEstimator, X: Any, proba: Floats, features: Matrix | None
+) -> Floats:
     """For the training rows: to the support vectors that are not held out with them."""
     held_out = _held_out_rows(estimator)
     samples, of_sample = held_out.sample_of_row, held_out.units
     assert of_sample is not None
     last = pipelines.last_step(estimator)
     route = route_of(estimator, X) if features is None else route_of(last, features)
+    if route.model.text_novelty is not None:
+        familiarity = familiarity_of(estimator, X, route, are_training=True)
+        assert familiarity is not None
+        return route.model.text_novelty.similarity(familiarity, proba)
     of_row, member = np.where(samples < 0, -1, of_sample[samples]), route.model.reference_member
     with Workers(route.n_jobs) as workers:
         rows = member.scaled(route.rows)

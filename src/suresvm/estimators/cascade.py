@@ -21,7 +21,6 @@ from suresvm.estimators.base import (
 from suresvm.estimators.svc import SVC
 from suresvm.model.first_stage import FirstStage
 from suresvm.model.predictor import Model
-from suresvm.model.temperature import Temperature
 from suresvm.parallel.threads import Workers
 from suresvm.runtime.arguments import check_number
 from suresvm.runtime.arrays import Floats
@@ -146,8 +145,8 @@ class CascadeClassifier(pipelines.Wrapper, MetaEstimatorMixin, SavedClassifier):
         self.first_stage_, self.classes_ = model.first_stage, model.classes
         pipelines.last_step(self.estimator_)._from_model(model)
 
-    def _soften(self, temperature: Temperature) -> None:
-        pipelines.last_step(self.estimator_)._soften(temperature)
+    def _amend(self, **parts: Any) -> None:
+        pipelines.last_step(self.estimator_)._amend(**parts)
 
     def _measures_similarity(self) -> bool:
         return measures_similarity(self._full_model())

@@ -14,6 +14,7 @@ from suresvm.estimators.calibration_data import CheckedData
 from suresvm.estimators.inputs import require_keys
 from suresvm.estimators.pipelines import Wrapper, fitted_steps, last_step
 from suresvm.estimators.rows import readable_by
+from suresvm.estimators.texts import familiarity_of
 from suresvm.evaluation.by_class import warn_of_giving_up
 from suresvm.input_checks.drift import FEWEST_ROWS, DriftMonitor
 from suresvm.input_checks.profile import InputCheck
@@ -236,7 +237,8 @@ class DecidingClassifier(Wrapper, SavedClassifier):
         if rule is None or rule.least_similarity is not None or has_a_route(self.estimator_):
             route = route_of(self.estimator_, X)
             defects = None if check is None else check.reasons(X)
-            return route.model.answer(route.rows, route.n_jobs, rule, defects, limit)
+            familiarity = familiarity_of(self.estimator_, X, route) if checks_rows else None
+            return route.model.answer(route.rows, route.n_jobs, rule, defects, limit, familiarity)
         proba = np.asarray(self.estimator_.predict_proba(X))
         return rule.apply(proba, None, None if check is None else check.reasons(X))
 

@@ -69,6 +69,7 @@ def prepare_by_entity(
         if len(for_new.tested) == 0:
             return for_new, prepared
         weights = np.bincount(for_new.used, for_new.targets.weights, len(X))
+        weights[for_new.out_of_scope] = for_new.out_of_scope_weights
         for_known = prepare(copy(options).set_params(test=None), X, y, weights, None)
     return for_new, replace(for_known, tested=for_new.tested, labels=for_new.labels)
 

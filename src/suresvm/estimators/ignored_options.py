@@ -8,7 +8,7 @@ import numpy as np
 
 from suresvm import kernels
 from suresvm.decoders import match
-from suresvm.estimators.assembly import CHOOSING_ONE_SVM, Options, Prepared
+from suresvm.estimators.assembly import CHOOSING_ONE_SVM, Options, Prepared, chooses_features
 from suresvm.estimators.pipelines import all_steps
 from suresvm.estimators.tuned import TunedSVC
 from suresvm.images.pixels import are_images
@@ -50,9 +50,12 @@ def _of_columns(options: Options, prepared: Prepared) -> Reasons:
     encoding = getattr(all_steps(prepared.pipeline)[0], "table_encoding_", None)
     if encoding is None or not any(column.type_name == "dates" for column in encoding.spelt):
         reasons["day_first"] = "no column is read as dates"
-    if not options.features:
-        reasons["clean"] = "it is only for the features concavity-contour"
-    if options.features or are_images(prepared.X) or is_sparse(prepared.X):
+    if encoding is None or not any(own.type_name == "embedding" for own in encoding.spelt):
+        reasons["text_model"] = "no column is read as free text; name one with --text"
+    is_described = options.features not in (None, "pixels") or chooses_features(options, prepared.X)
+    if not is_described:
+        reasons["clean"] = "it is for images, and not for their plain pixels"
+    if is_described or are_images(prepared.X) or is_sparse(prepared.X):
         reasons["enrich"] = "it is for the columns of a table, not for images or sparse rows"
     for type_name in columns.BY_NAME:
         if set(as_names(getattr(options, type_name, None))) <= set(as_names(options.drop)):

@@ -78,7 +78,9 @@ def _with_scores(model: Model, estimator: BaseEstimator) -> Model:
     )
 
 
-def load(path: str | os.PathLike[str], *, allow_pickle: bool = False) -> Any:
+def load(
+    path: str | os.PathLike[str], *, allow_pickle: bool = False, text_model: str | None = None
+) -> Any:
     """Read an estimator from a model file. No code in such a file is ever run.
 
     Parameters
@@ -88,6 +90,9 @@ def load(path: str | os.PathLike[str], *, allow_pickle: bool = False) -> Any:
     allow_pickle : bool, default=False
         Whether the file may be a pickle instead, which `pickle` or `joblib` wrote with version 0.1
         or 0.2. A pickle can run any code, so allow only one that you trust.
+    text_model : str, default=None
+        For a model that was trained with one: its name, to allow its download, or the folder that
+        it has moved to. None looks only on this computer, where the file says.
 
     Returns
     -------
@@ -113,7 +118,7 @@ def load(path: str | os.PathLike[str], *, allow_pickle: bool = False) -> Any:
         from suresvm.modelfile.upgrades.pickles import read_pickle
 
         return read_pickle(path)
-    return restored(read_model(path), path)
+    return restored(read_model(path, text_model), path)
 
 
 def restored(contents: Contents, path: str | os.PathLike[str]) -> Any:
@@ -162,16 +167,17 @@ def export(estimator: Any, path: str | os.PathLike[str]) -> None:
     """Write a fitted estimator as an ONNX file, atomically. It needs the extra `onnx`.
 
     The file's inputs are a table's columns, each of shape (n_samples, 1) and of float64 or strings;
-    or for a model of plain arrays, one float64 matrix `X`. Its outputs are `label`, `probabilities`
-    unless `probability=False`, and with a reject rule `accepted`.
+    or for a model of plain arrays or of images as flat rows, one float64 matrix `X`. Its outputs
+    are `label`, `probabilities` unless `probability=False`, and with a reject rule `accepted`.
 
     It holds training rows, so only its owner may read it, as with `save`.
 
     Parameters
     ----------
     estimator : fitted estimator
-        What `save` takes, except for columns of dates or text and `ConcavityContour`. A pipeline
-        with other transformers is for skl2onnx, which converts our classifiers too.
+        What `save` takes, except for columns of dates or text, images of several sizes and
+        `ConcavityContour`. A pipeline with other transformers is for skl2onnx, which converts our
+        classifiers too.
     path : str or path
         The file to write.
 

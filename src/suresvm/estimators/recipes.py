@@ -14,7 +14,7 @@ from suresvm.estimators.auto_classifier import AutoClassifier
 from suresvm.estimators.auto_svc import AutoEnsemble, AutoSVC
 from suresvm.estimators.base import SavedClassifier, refusal_to_save
 from suresvm.estimators.cascade import CascadeClassifier
-from suresvm.estimators.concavity_contour import ConcavityContour
+from suresvm.estimators.image_transformers import ConcavityContour, GradientDirections, Thumbnails
 from suresvm.estimators.pipelines import all_steps
 from suresvm.estimators.reject_classifier import RejectClassifier
 from suresvm.estimators.svc import SVC
@@ -25,7 +25,7 @@ from suresvm.modelfile.schema import Recipe
 
 _OURS = (
     *(AutoClassifier, AutoSVC, SVC, TunedSVC, Mixture, CascadeClassifier, RejectClassifier),
-    *(AutoEnsemble, TablePreparer, ConcavityContour),
+    *(AutoEnsemble, TablePreparer, ConcavityContour, GradientDirections, Thumbnails),
 )
 # scikit-learn's, with the arguments and attributes that they need. Its versions differ in others.
 _THEIRS: dict[type, tuple[tuple[str, ...], tuple[str, ...]]] = {

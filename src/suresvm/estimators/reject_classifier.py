@@ -234,7 +234,7 @@ class _Training:
         is_leaky = any(map(pipelines.may_see_labels, pipelines.fitted_steps(fitted)[:-1]))
         if (is_leaky and proba is not None) or (proba is None and options.target is not None):
             proba = self._cross_validated(fitted, trained)
-            if is_leaky and hasattr(last, "_soften"):
+            if is_leaky and hasattr(last, "_amend"):
                 truth, weights = targets.labels[trained], targets.weights[trained]
                 proba = calibration_data.softened(last, proba, truth, weights).soften(proba)
         return fitted, calibration_data.of_training_rows(fitted, options, X, targets, split, proba)

@@ -12,7 +12,7 @@ from sklearn.utils import get_tags
 
 from suresvm.estimators import pipelines
 from suresvm.estimators.base import ModelClassifier
-from suresvm.estimators.concavity_contour import ConcavityContour
+from suresvm.estimators.image_transformers import ImageTransformer, Thumbnails
 from suresvm.estimators.rows import length, take
 from suresvm.estimators.table_preparer import TablePreparer
 from suresvm.input_checks.characters import CharacterProfile
@@ -49,17 +49,19 @@ def input_check_for(estimator: BaseEstimator, X: Any, truth: Integers) -> InputC
     """
     *transformers, last = pipelines.fitted_steps(estimator)
     first, kinds = transformers[0] if transformers else last, list(map(type, transformers))
-    for readers in ([ConcavityContour], [TablePreparer, ConcavityContour]):
-        if kinds[: len(readers)] == readers:
-            steps = [step for own in transformers[: len(readers)] for step in own._to_steps()]
-            n_jobs = transformers[len(readers) - 1].n_jobs
-            return InputCheck(steps, CharacterProfile.fit(steps, X, n_jobs))
+    n_tables = int(type(first) is TablePreparer)  # pixels may come in one
+    if n_tables < len(kinds) and isinstance(reader := transformers[n_tables], ImageTransformer):
+        if isinstance(reader, Thumbnails):
+            return None
+        if pipelines.is_ours(reader):
+            steps = [step for own in transformers[: n_tables + 1] for step in own._to_steps()]
+            return InputCheck(steps, CharacterProfile.fit(steps, X, reader.n_jobs))
     if type(first) is TablePreparer:
         check = first.input_check_ or _check_by(first.table_encoding_, X)
         profile = check.profile
         if not isinstance(profile, TableProfile) or profile.required is not None:
             return check
-        importances = _importances(estimator, X, truth, first.table_encoding_)
+        importances = column_importances(estimator, X, truth, first.table_encoding_)
         return _with_required(check, first.table_encoding_, importances)
     if isinstance(last, ModelClassifier) and set(kinds) <= _SCALERS:
         names = list(getattr(first, "feature_names_in_", ()))
@@ -106,7 +108,7 @@ def _behind_others(estimator: BaseEstimator, X: Any, truth: Integers) -> InputCh
     if not (columns := tuple(filter(None, found))) or len(set(names)) < len(names):
         return None
     encoding = TableEncoding(columns, has_names(frame.columns), layout=tuple(names))
-    importances = _importances(estimator, X, truth, encoding)
+    importances = column_importances(estimator, X, truth, encoding)
     if (is_used := importances != 0).any():
         used = tuple(column for column, own in zip(columns, is_used, strict=True) if own)
         encoding, importances = replace(encoding, columns=used), importances[is_used]
@@ -131,7 +133,7 @@ def _with_required(check: InputCheck, encoding: TableEncoding, importances: Floa
     return replace(check, profile=replace(check.profile, required=required))
 
 
-def _importances(
+def column_importances(
     estimator: BaseEstimator, X: Any, truth: Integers, encoding: TableEncoding
 ) -> Floats:
     """Permutation importance, for each of the encoding's columns. NaN where it is not measured."""

@@ -1,5 +1,6 @@
 """The transformer from a raw table to scaled numbers."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
@@ -67,6 +68,9 @@ class TablePreparer(TransformerMixin, BaseEstimator):
     column_types : dict, default=None
         By column, its type: "numeric", "categorical", "dates", "text" or "bands". It is another
         way to give those four lists.
+    text_model : str, default=None
+        A sentence-transformers model, by its name on the Hugging Face Hub or by its folder. Each
+        column of free text then gets its embedding too. It needs the extra `text`.
     for_trees : bool, default=False
         Whether to add what the trees of `AutoClassifier` need: a missing indicator for each column
         with gaps, and codes for the categories if a column has many. They would mislead a kernel.
@@ -109,6 +113,7 @@ class TablePreparer(TransformerMixin, BaseEstimator):
         day_first: bool | None = None,
         decimal: str | None = None,
         column_types: Mapping[str, str] | None = None,
+        text_model: str | None = None,
         for_trees: bool = False,
     ) -> None:
         self.scale = scale
@@ -125,6 +130,7 @@ class TablePreparer(TransformerMixin, BaseEstimator):
         self.day_first = day_first
         self.decimal = decimal
         self.column_types = column_types
+        self.text_model = text_model
         self.for_trees = for_trees
 
     def __sklearn_tags__(self) -> Any:
@@ -181,6 +187,7 @@ class TablePreparer(TransformerMixin, BaseEstimator):
             check_choice("decimal", self.decimal, (".", ","))
         return ColumnSpec(
             decimal=self.decimal,
+            text_model=None if self.text_model is None else os.fspath(self.text_model),
             target=target if isinstance(target, str) else None,
             day_first=None if self.day_first is None else bool(self.day_first),
             enrich=bool(self.enrich),

@@ -6,7 +6,7 @@ import numpy as np
 
 from suresvm.runtime.arrays import Array, Floats
 
-_LUMINANCE = np.array([0.299, 0.587, 0.114], np.float32)
+LUMINANCE = np.array([0.299, 0.587, 0.114], np.float32)
 _PLAIN_MODES = ("L", "LA", "RGB", "RGBA", "I", "F")
 _BITS, _PHOTOMETRIC, _WHITE_IS_ZERO = 258, 262, 0
 
@@ -70,7 +70,7 @@ def to_grey(stack: Array) -> Floats:
         raise ValueError("The images contain NaN or infinity.")
     if stack.ndim == 3:
         return pixels
-    grey = pixels[..., :3] @ _LUMINANCE if stack.shape[3] > 2 else pixels[..., 0].copy()
+    grey = pixels[..., :3] @ LUMINANCE if stack.shape[3] > 2 else pixels[..., 0].copy()
     if stack.shape[3] in (2, 4):
         for image, alpha in zip(grey, pixels[..., -1], strict=True):
             if alpha.min() < alpha.max():

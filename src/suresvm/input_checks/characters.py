@@ -2,7 +2,8 @@
 
 A box is blank if cleaning leaves no ink. For two characters, a width would not do: 11 is narrower
 than 0. So pairs are made up from the training images, and a small kernel machine learns to tell
-their silhouettes from those of the images themselves, whatever these are.
+their silhouettes from those of the images themselves, whatever these are. Gradient features leave
+traces of dirt, so for them a second one learns made-up blank boxes.
 """
 
 from collections.abc import Iterable, Sequence
@@ -11,15 +12,18 @@ from typing import Any, Self
 
 import numpy as np
 
-from suresvm.images.encoding import ImageEncoding
+from suresvm.images import gradients
+from suresvm.images.augmentation import blanks, soiled
+from suresvm.images.encoding import GradientEncoding, ImageEncoding
+from suresvm.images.masks import character_masks
 from suresvm.runtime import progress
-from suresvm.runtime.arrays import Array, Floats, Integers, Mask
+from suresvm.runtime.arrays import Array, Floats, Mask, blocks
 from suresvm.tables.encoding import Step
 
 BLANK, CROWDED = "blank image", "more than one character"
 
-_MOST_IMAGES = 12_000  # more would take longer and change little
-_FEWEST_PAIRS = 1000
+_MOST_IMAGES, _MOST_FOR_BLANKS = 12_000, 3000  # more would take longer and change little
+_FEWEST_PAIRS, _IMAGES_A_BLOCK = 1000, 2000
 _MOST_LANDMARKS = 500
 _PENALTY = 0.2
 _FALSE_ALARMS = 0.0015
@@ -59,6 +63,49 @@ def _resized(ink: Mask, taller: float, wider: float) -> Mask:
 
 
 @dataclass(frozen=True, eq=False)
+class BlankDetector:
+    landmarks: Floats
+    gamma: float
+    weights: Floats
+    """Their Gaussian sum is about -1 for a character, and 1 for a blank box."""
+    highest: float
+    """The highest sum that passes."""
+
+    def __post_init__(self) -> None:
+        if self.landmarks.ndim != 2 or self.weights.shape != self.landmarks.shape[:1]:
+            raise ValueError("The check for blank images needs a weight for each landmark.")
+
+    @classmethod
+    def fit(cls, encoding: GradientEncoding, images: Any, random: np.random.Generator) -> Self:
+        """The characters are soiled too, or dirt itself would be the sign of a blank box."""
+        real = random.permutation(encoding.thumbnails(images))[:_MOST_FOR_BLANKS]
+        some = real[np.arange(max(len(real), _FEWEST_PAIRS)) % len(real)]
+        pens = encoding.pens(some)
+        made_up = (soiled(some[: len(real)], pens[: len(real)], random), blanks(some, pens, random))
+        rows = _marks(encoding, np.concatenate([real, *made_up]))
+        signs = np.repeat([-1.0, 1.0], [2 * len(real), len(some)])
+        landmarks, gamma, weights, held_out = _fit_machine(rows, signs, random)
+        seen = np.quantile(held_out[: len(real)], 1 - _FALSE_ALARMS, method="higher")
+        return cls(landmarks, gamma, weights, float(max(seen, 0)))
+
+    def are_blank(self, encoding: GradientEncoding, images: Any) -> Mask:
+        rows = _marks(encoding, images)
+        parts = blocks(len(rows), _IMAGES_A_BLOCK)
+        sums = [_likeness(rows[own], self.landmarks, self.gamma) @ self.weights for own in parts]
+        return np.concatenate(sums) > self.highest
+
+
+def _marks(encoding: GradientEncoding, images: Any) -> Floats:
+    """The gradient features of the whole box, which do not show the ink's contrast; and that."""
+
+    def marks(grey: Floats) -> Floats:
+        ink, contrast = gradients.ink_of(grey, encoding.polarities(grey), encoding.clean)
+        return np.vstack([gradients.features_of(ink, moments=False), contrast[0].clip(0, 1)]).T
+
+    return np.concatenate(encoding.map(marks, images)).astype(np.float32)
+
+
+@dataclass(frozen=True, eq=False)
 class CharacterProfile:
     blank_share: float
     """Of the training images."""
@@ -69,10 +116,15 @@ class CharacterProfile:
     """One for each landmark. Their Gaussian sum is about -1 for one character, and 1 for two."""
     most_crowding: float
     """The highest sum that passes."""
+    blanks: BlankDetector | None = None
 
     def __post_init__(self) -> None:
         if self.landmarks.ndim != 2 or self.weights.shape != self.landmarks.shape[:1]:
             raise ValueError("The profile of the training images needs a weight for each landmark.")
+
+    @property
+    def rejects_blanks(self) -> bool:
+        return self.blank_share <= _STRAY_BLANKS
 
     def check_matches(self, steps: Sequence[Step]) -> None:
         if not any(isinstance(step, ImageEncoding) for step in steps):
@@ -82,9 +134,10 @@ class CharacterProfile:
     def fit(cls, steps: Sequence[Step], raw: Any, n_jobs: int | None = None) -> Self:
         encoding, images = _images(steps, raw)
         random = np.random.default_rng(0)
-        runs = replace(encoding, clean=True).map(_inks, _sample(images, random), n_jobs)
-        inks = [ink for run in runs for ink in run if ink.size]
-        blank_share = 1 - len(inks) / sum(map(len, runs))
+        images = _sample(images, random)
+        masks = character_masks(encoding, images, n_jobs)
+        inks = [ink for ink in masks if ink.size]
+        blank_share = 1 - len(inks) / len(masks)
         if not inks:
             return cls(blank_share, _silhouettes([]), 1.0, np.zeros(0), 1.0)
 
@@ -92,31 +145,26 @@ class CharacterProfile:
         pairs = (side_by_side(inks[left], inks[right], random) for left, right in partners)
         rows = np.concatenate([_silhouettes(inks), _silhouettes(pairs)])
         signs = np.repeat([-1.0, 1.0], [len(inks), len(partners)])
-        gamma = 0.5 / float(rows.var(axis=0).sum())
-
-        landmarks = random.permutation(rows)[:_MOST_LANDMARKS]
-        _, held_out = _fit_margin(rows, signs, landmarks, gamma)
-        hardest = np.argsort(signs * held_out)[: 4 * _MOST_LANDMARKS]  # these serve better
-        landmarks = random.permutation(rows[hardest])[:_MOST_LANDMARKS]
-        weights, held_out = _fit_margin(rows, signs, landmarks, gamma)
-
+        landmarks, gamma, weights, held_out = _fit_machine(rows, signs, random)
         seen = np.quantile(held_out[signs < 0], 1 - _FALSE_ALARMS, method="lower")
         unseen = 0.5 + 6 / np.sqrt(len(inks))  # few images show little of what is usual
-        return cls(blank_share, landmarks, gamma, weights, float(max(seen, unseen)))
+        profile = cls(blank_share, landmarks, gamma, weights, float(max(seen, unseen)))
+        if isinstance(encoding, GradientEncoding) and profile.rejects_blanks:
+            return replace(profile, blanks=BlankDetector.fit(encoding, images, random))
+        return profile
 
     def reasons(self, steps: Sequence[Step], raw: Any) -> Array:
         encoding, images = _images(steps, raw)
-
-        def judge(greys: Floats, polarities: Integers) -> Array:
-            inks = _inks(greys, polarities)
-            has_ink = np.array([ink.size > 0 for ink in inks])
-            rows = _silhouettes(ink for ink in inks if ink.size)
+        masks = character_masks(encoding, images)
+        reasons = np.full(len(masks), BLANK if self.rejects_blanks else "", object)
+        with_ink = np.flatnonzero([ink.size for ink in masks])
+        for part in blocks(len(with_ink), _IMAGES_A_BLOCK):
+            rows = _silhouettes(masks[k] for k in with_ink[part])
             crowding = _likeness(rows, self.landmarks, self.gamma) @ self.weights
-            reasons = np.full(len(inks), BLANK if self.blank_share <= _STRAY_BLANKS else "", object)
-            reasons[has_ink] = np.where(crowding > self.most_crowding, CROWDED, "").tolist()
-            return reasons
-
-        return np.concatenate(replace(encoding, clean=True).map(judge, images))
+            reasons[with_ink[part]] = np.where(crowding > self.most_crowding, CROWDED, "").tolist()
+        if self.blanks is not None and isinstance(encoding, GradientEncoding):
+            reasons[self.blanks.are_blank(encoding, images)] = BLANK
+        return reasons
 
 
 def _images(steps: Sequence[Step], raw: Any) -> tuple[ImageEncoding, Any]:
@@ -138,18 +186,6 @@ def _sample(images: Any, random: np.random.Generator) -> Any:
     return images[chosen] if is_array else [images[k] for k in chosen]
 
 
-def _inks(greys: Floats, polarities: Integers) -> list[Mask]:
-    """Each image's ink, cropped. It is empty for a blank one."""
-    from suresvm.images.cleaning.signs import FAINTEST_INK
-    from suresvm.images.concavity import cropped_ink  # tables must not pay for Numba
-
-    is_faint = np.ptp(greys, axis=(1, 2)) <= FAINTEST_INK * np.abs(greys).max(axis=(1, 2))
-    return [
-        np.zeros((0, 0), bool) if faint else cropped_ink(grey, polarity)[1:-1, 1:-1]
-        for grey, polarity, faint in zip(greys, polarities, is_faint, strict=True)
-    ]
-
-
 def _silhouettes(inks: Iterable[Mask]) -> Floats:
     from suresvm.input_checks.silhouettes import N_NUMBERS, silhouette
 
@@ -161,6 +197,18 @@ def _likeness(rows: Floats, landmarks: Floats, gamma: float) -> Floats:
     rows, landmarks = rows.astype(float), landmarks.astype(float)
     squares = np.square(rows).sum(axis=1)[:, None] + np.square(landmarks).sum(axis=1)
     return np.exp(-gamma * (squares - 2 * rows @ landmarks.T))
+
+
+def _fit_machine(
+    rows: Floats, signs: Floats, random: np.random.Generator
+) -> tuple[Floats, float, Floats, Floats]:
+    """Its landmarks, gamma and weights, and each row's margin as if it had been left out."""
+    gamma = 0.5 / float(rows.var(axis=0).sum())
+    landmarks = random.permutation(rows)[:_MOST_LANDMARKS]
+    _, held_out = _fit_margin(rows, signs, landmarks, gamma)
+    hardest = np.argsort(signs * held_out)[: 4 * _MOST_LANDMARKS]  # these serve better
+    landmarks = random.permutation(rows[hardest])[:_MOST_LANDMARKS]
+    return landmarks, gamma, *_fit_margin(rows, signs, landmarks, gamma)
 
 
 def _fit_margin(

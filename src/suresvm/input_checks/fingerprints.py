@@ -1,6 +1,6 @@
 """Recognise a model's training rows among others, by a hash of each."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -27,6 +27,10 @@ class Fingerprints:
     n_rows: int
     n_repeated: int
     """The rows that equal another, unless by copying. New rows repeat old ones at that rate."""
+    features: Integers | None = None
+    """Those that are hashed, if not all. An embedding's last digits depend on its batch."""
+    of_originals: Integers | None = None
+    """By training row, if jittered copies were trained on too. No given row equals one of those."""
 
     def __post_init__(self) -> None:
         if self.hashes.ndim != 1 or not 0 <= self.n_repeated <= self.n_rows:
@@ -45,9 +49,18 @@ class Fingerprints:
                 return cls(hashes, len(hashes), 0)
         return cls(hashes, len(trained), n_repeated)
 
+    def with_originals(self, rows: Matrix) -> Self:
+        return replace(self, of_originals=_hashes(rows))
+
+    def are_originals(self, rows: Matrix, positions: Integers) -> Mask:
+        """Whether each is one of the training rows at these positions."""
+        assert self.of_originals is not None
+        return np.isin(_hashes(rows), self.of_originals.take(positions, mode="clip"))
+
     def training_rows_among(self, rows: Matrix) -> Mask:
         """None, unless more of them match than new rows would."""
-        matches = np.isin(_hashes(rows), self.hashes)
+        hashes = _hashes(rows if self.features is None else rows[:, self.features])
+        matches = np.isin(hashes, self.hashes)
         if matches.any() and self._chance_of(int(matches.sum()), len(matches)) < _FALSE_ALARMS:
             return matches
         return np.zeros(len(matches), bool)

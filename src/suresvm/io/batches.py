@@ -21,7 +21,8 @@ def converted(batches: Iterable[Batch], places: Places, options: ReadOptions) ->
 
             converter = converter or Converter(places, options, batch)
             frame = converter.to_frame(batch.table)
-            file = replace(batch.file, decimal_marks=converter.decimal_marks)
+            currencies = tuple(converter.currencies.items())
+            file = replace(batch.file, decimal_marks=converter.decimal_marks, currencies=currencies)
             batch = replace(batch, table=frame, file=file)
         yield batch
 

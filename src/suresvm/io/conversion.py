@@ -1,6 +1,7 @@
 """Cells of text to a frame, a whole column at a time, with numbers wherever that loses nothing."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -16,7 +17,7 @@ from suresvm.parallel.threads import Workers
 from suresvm.runtime import progress
 from suresvm.runtime.arrays import Array, Floats, Mask
 from suresvm.tables import numerals
-from suresvm.tables.cells import MISSING_WORDS, is_text
+from suresvm.tables.cells import MISSING_WORDS, fold, is_text
 from suresvm.tables.frames import Frame, column_names
 
 _ADVICE = "Name the decimal mark with --decimal . or --decimal ,"
@@ -35,6 +36,7 @@ class _Readings:
     """The marks of those cells that only one of them can read."""
     is_word: Mask | None = None
     holds_numbers: bool | np.bool_ = True
+    currencies: Sequence[str] = ()
 
 
 class Converter:
@@ -53,6 +55,8 @@ class Converter:
         self._trained = set(options.trained.decimal_marks if is_alike else "")
         self._shown: defaultdict[str, set[str]] = defaultdict(set)
         self._chosen: dict[str, str] = {}
+        self._trained_currencies = options.expected.currencies if options.expected else {}
+        self.currencies: dict[str, str] = {}
 
     @property
     def decimal_marks(self) -> str:
@@ -68,6 +72,7 @@ class Converter:
         numeric = {k: own for k, own in found if needed is not None or own.holds_numbers}
         for k, own in numeric.items():
             self._shown[names[k]] |= own.shown
+            self._check_currency(names[k], own.currencies)
             if names[k] in self._chosen and own.shown - {self._chosen[names[k]]}:
                 raise ValueError(f"Column {names[k]!r} seems to change its decimal mark. {_ADVICE}")
         columns = {
@@ -77,6 +82,13 @@ class Converter:
             for k, name in enumerate(names)
         }
         return pd.DataFrame(columns, cells.row_numbers).set_axis(cells.columns, axis=1)
+
+    def _check_currency(self, name: str, signs: Sequence[str]) -> None:
+        for sign in signs:
+            trained = self._trained_currencies.get(fold(name))
+            if sign != (first := self.currencies.setdefault(name, trained or sign)):
+                others = "the model was trained on" if trained else "also in"
+                raise ValueError(f"Column {name!r} is in {sign}, but {others} {first}.")
 
     def _numbers(self, own: _Readings, cells: Cells, k: int, name: str) -> Array:
         """A stray word stays, so that whoever needs a number there can name it."""
@@ -192,7 +204,7 @@ def _of_any_words(cells: Any, typed: Floats) -> _Readings:
     if _matches(words, "^[-+]?[0-9]{1,18}$").all():
         whole = pc.ascii_ltrim(words, "+").cast(pa.int64()).to_numpy()[positions]
         return _Readings(whole, whole, set(), None, holds_numbers)
-    return _Readings(point, comma, shown, is_word, holds_numbers)
+    return _Readings(point, comma, shown, is_word, holds_numbers, signs.to_pylist())
 
 
 def _values(words: Any, mark: str) -> Floats:

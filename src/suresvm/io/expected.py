@@ -1,5 +1,6 @@
 """What a model expects of a file, so that nothing is guessed a second time."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import islice
@@ -11,8 +12,9 @@ from suresvm.runtime.lazy import cached_property
 from suresvm.tables.cells import MISSING_WORDS, fold
 from suresvm.tables.columns.base import Column
 from suresvm.tables.columns.categories import CategoryColumn
-from suresvm.tables.encoding import Step, TableEncoding
-from suresvm.tables.numerals import is_number
+from suresvm.tables.columns.numbers import NumberColumn
+from suresvm.tables.encoding import NumberedColumns, Step, TableEncoding
+from suresvm.tables.numerals import CURRENCY, is_number
 
 Row = Sequence[str]
 
@@ -56,6 +58,14 @@ class Expected:
         if isinstance(self.first_step, TableEncoding):
             return self.first_step
         return TableEncoding((), named=False)
+
+    @property
+    def currencies(self) -> dict[str, str]:
+        """By a column's folded name, the sign that its numbers had in training."""
+        listed = () if isinstance(self.table.columns, NumberedColumns) else self.table.columns
+        units = ((own.name, own.unit) for own in listed if isinstance(own, NumberColumn))
+        signs = ((name, sign) for name, unit in units for sign in re.findall(CURRENCY, unit))
+        return {fold(name): sign for name, sign in (*signs, *self.file.currencies)}
 
     def names_among(self, rows: Sequence[Row]) -> tuple[int, int]:
         """The most names of the model's columns that one of the rows has, and its position."""

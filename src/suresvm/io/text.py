@@ -13,6 +13,11 @@ from suresvm.runtime import progress
 LONGEST_LINE = 2**26
 _WIDE = ("utf-16", "utf-16-le", "utf-16-be", "utf-32")
 _NOT_ASCII = re.compile(rb"[\x80-\xff]+")
+# UTF-8 that no Western text spells by chance: a Latin letter or sign, or anything longer.
+_SURELY_UTF8 = re.compile(
+    rb"(?<![\x80-\xff])(?:[\xc2-\xc5][\x80-\xbf]|[\xe0-\xf4][\x80-\xbf]{2,3}"
+    rb"|(?:[\xc2-\xf4][\x80-\xbf]{1,3}){2,})(?![\x80-\xff])"
+)
 
 
 def head_of(source: Source) -> str:
@@ -36,6 +41,7 @@ class Text:
 
     def __init__(self, source: Source, encoding: str | None, trained: str | None = None) -> None:
         self._source, self._trained = source, trained
+        self._is_named = encoding is not None
         self.encoding = encoding or _wide_encoding(source)
         try:
             "a".encode(self.encoding or "ascii")
@@ -54,6 +60,8 @@ class Text:
             if decoder is None and (self.encoding or not data.isascii()):
                 self.encoding = self.encoding or self._guessed(data)
                 decoder = codecs.getincrementaldecoder(self.encoding)()
+            if self.encoding == "cp1252" and not self._is_named:
+                _refuse_utf8(data, n_lines)
             try:
                 text = decoder.decode(data, not data) if decoder else data.decode()
             except UnicodeError as error:
@@ -79,6 +87,16 @@ class Text:
             name = self._source.name
             progress.notice(f"{name} is not UTF-8; reading it as Windows-1252 (see --encoding).")
         return encoding
+
+
+def _refuse_utf8(data: bytes, n_lines_before: int) -> None:
+    """Windows-1252 would garble it without an error."""
+    if found := _SURELY_UTF8.search(data):
+        line = n_lines_before + data.count(b"\n", 0, found.start()) + 1
+        raise ValueError(
+            f"Line {line} is UTF-8, but earlier text is not. Save the whole file in one encoding; "
+            "or if it is all Windows-1252, say --encoding cp1252."
+        )
 
 
 def _wide_encoding(source: Source) -> str | None:

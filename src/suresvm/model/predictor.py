@@ -1,6 +1,5 @@
 """The whole fitted model, and the one route from raw rows to answers."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -18,6 +17,7 @@ from suresvm.model.first_stage import ROWS_A_TILE, FirstStage
 from suresvm.model.machines import Machines, SupportRows
 from suresvm.model.members import KernelMember, Member
 from suresvm.model.temperature import Temperature
+from suresvm.model.text_novelty import TextNovelty
 from suresvm.parallel.blocks import Job, spread
 from suresvm.rejection.conformal import NO_SCORES, ConformalScores
 from suresvm.rejection.rule import Answers, RejectRule, with_novel
@@ -45,6 +45,8 @@ class TrainingFile:
     group: str | None = None
     """The column of groups."""
     weight: str | None = None
+    currencies: tuple[tuple[str, ...], ...] = ()
+    """Pairs of a column and the sign that was dropped from its numbers."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +78,8 @@ class Model:
     conformal_scores: ConformalScores | None = None
     """For prediction sets. Only a model on its way to or from a file has them here."""
     temperature: Temperature | None = None
+    text_novelty: TextNovelty | None = None
+    """If so, a row's similarity is this one's, and no kernel value."""
     fingerprints: Fingerprints | None = None
     """Of the prepared training rows."""
     entities: Entities | None = None
@@ -192,7 +196,9 @@ class Model:
         defects = None if self.input_check is None else self.input_check.reasons(raw)
         if is_empty is not None:
             defects = np.where(is_empty, BLANK, "" if defects is None else defects).astype(object)
-        answers = self.answer(rows, n_jobs, self.reject, defects, self.novelty_limit)
+        text = self.text_novelty
+        familiarity = None if text is None else text.familiarity(self.steps[0], raw, rows)
+        answers = self.answer(rows, n_jobs, self.reject, defects, self.novelty_limit, familiarity)
         if coverage is None:
             return answers
         if self.conformal_scores is None or answers.proba is None:
@@ -225,8 +231,12 @@ class Model:
         rule: RejectRule | None = None,
         defects: Array | None = None,
         novelty_limit: float | None = None,
+        familiarity: Floats | None = None,
     ) -> Answers:
-        """Prepared rows to decisions, in one pass over the kernel. `rule` replaces its own."""
+        """Prepared rows to decisions, in one pass over the kernel. `rule` replaces its own.
+
+        A text is checked for novelty only if its `familiarity` is given, which takes the raw row.
+        """
         rule = rule or self.reject
         if not self.is_calibrated:
             votes = self.votes(rows, self.break_ties, n_jobs)
@@ -234,22 +244,26 @@ class Model:
         least_similarity = novelty_limit
         if rule is not None and novelty_limit is None:
             least_similarity = rule.least_similarity
-        if least_similarity is None:
-            proba, similarity = self.outputs(rows, False, n_jobs)
-        else:
-            proba, similarity = self._outputs_with_similarity(rows, least_similarity, n_jobs)
+        proba, similarity = self.outputs(rows, least_similarity, n_jobs, familiarity)
+        if similarity is not None:
             defects = with_novel(defects, similarity < least_similarity)
         if rule is None:
             return Answers.without_rule(proba, proba.argmax(axis=1), defects)
         return rule.apply(proba, similarity, defects)
 
     def outputs(
-        self, rows: Matrix, with_similarity: bool, n_jobs: int | None = None
+        self, rows: Matrix, enough: float | None, n_jobs: int | None, familiarity: Floats | None
     ) -> tuple[Floats, Floats | None]:
-        """What a rule decides on: probabilities, and each row's largest kernel value."""
-        if not with_similarity:
-            return np.exp(self.log_proba(rows, n_jobs)), None
-        return self._outputs_with_similarity(rows, math.inf, n_jobs)
+        """What a rule decides on: probabilities, and each row's similarity to the training rows.
+
+        That is exact if it is below `enough`, and is not measured for None.
+        """
+        if enough is not None and self.text_novelty is None:
+            return self._outputs_with_similarity(rows, enough, n_jobs)
+        proba = np.exp(self.log_proba(rows, n_jobs))
+        if enough is None or self.text_novelty is None or familiarity is None:
+            return proba, None
+        return proba, self.text_novelty.similarity(familiarity, proba)
 
     def log_proba(self, rows: Matrix, n_jobs: int | None = None) -> Floats:
         if self.first_stage is None:
@@ -268,7 +282,6 @@ class Model:
     def _outputs_with_similarity(
         self, rows: Matrix, enough: float, n_jobs: int | None
     ) -> tuple[Floats, Floats]:
-        """A similarity is exact if it is below `enough`."""
         if self.first_stage is None:
             columns = self._by_blocks(Model._proba_and_similarity, rows, n_jobs)
             return columns[:, :-1], columns[:, -1]

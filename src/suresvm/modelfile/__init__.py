@@ -2,6 +2,7 @@
 
 import os
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +15,9 @@ from suresvm.modelfile.schema import Recipe, build
 from suresvm.modelfile.upgrades import formats
 from suresvm.modelfile.values import Reader, Writer
 from suresvm.runtime.access import Access
+from suresvm.tables.columns.base import Column
+from suresvm.tables.columns.embeddings import EmbeddingColumn
+from suresvm.tables.encoding import Step, TableEncoding
 
 FORMAT = 3
 
@@ -32,7 +36,31 @@ def write_model(path: str | os.PathLike[str], model: Model, recipe: Recipe, acce
     write_archive(path, header | contents, writer.arrays, access)
 
 
-def read_model(path: str | os.PathLike[str]) -> Contents:
+def read_model(path: str | os.PathLike[str], text_model: str | None = None) -> Contents:
+    """A `text_model` stands in for the one that the file names, and may be downloaded."""
+    contents = _read(path)
+    if text_model is None:
+        return contents
+    if not any(isinstance(own, EmbeddingColumn) for own in _columns(contents.model.first_step)):
+        raise ValueError(f"{path} was trained without a text model, so it takes none.")
+    return contents._replace(model=_using(contents.model, os.fspath(text_model)))
+
+
+def _using(model: Model, text_model: str) -> Model:
+    (table, *rest), other = model.preparation, model.for_known_entities
+    assert isinstance(table, TableEncoding)
+    columns = tuple(
+        own.using(text_model) if isinstance(own, EmbeddingColumn) else own for own in table.columns
+    )
+    steps = (replace(table, columns=columns), *rest)
+    return replace(model, preparation=steps, for_known_entities=other and _using(other, text_model))
+
+
+def _columns(step: Step) -> list[Column]:
+    return step.spelt if isinstance(step, TableEncoding) else []
+
+
+def _read(path: str | os.PathLike[str]) -> Contents:
     manifest: Json = None
     with Path(path).open("rb") as file:
         try:

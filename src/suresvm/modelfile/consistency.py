@@ -25,6 +25,8 @@ def check_consistency(model: Model) -> None:
         _check_training_file(model.training_file)
     if model.profile is not None:
         model.profile.check_matches(model.steps)
+    if model.text_novelty is not None:
+        model.text_novelty.check_matches(model.steps[0], n_classes)
     if model.kernel_members and not isinstance(model.members[model.reference], KernelMember):
         raise ValueError("its member for novelty has no kernel")
     for member in model.kernel_members:
@@ -51,6 +53,8 @@ def _check_entities(model: Model) -> None:
 def _check_training_file(file: TrainingFile) -> None:
     if file.separator is not None and (len(file.separator) != 1 or file.separator in '"\r\n'):
         raise ValueError(f"{file.separator!r} is no separator")
+    if any(len(pair) != 2 for pair in file.currencies):
+        raise ValueError("its currencies are impossible")
     if file.decimal_marks not in ("", ".", ",", ",."):
         raise ValueError(f"{file.decimal_marks!r} are no decimal marks")
 

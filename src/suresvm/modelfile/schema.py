@@ -15,8 +15,8 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 import numpy as np
 
 from suresvm import decoders, kernels
-from suresvm.images.encoding import ImageEncoding
-from suresvm.input_checks.characters import CharacterProfile
+from suresvm.images import encoding as images
+from suresvm.input_checks.characters import BlankDetector, CharacterProfile
 from suresvm.input_checks.fingerprints import Fingerprints
 from suresvm.input_checks.profile import Shares, SparseProfile, TableProfile, Tails
 from suresvm.kernels.coefficients import Coefficients
@@ -25,6 +25,7 @@ from suresvm.model.first_stage import FirstStage, Projection, Units
 from suresvm.model.machines import KernelBlock, Machines, SupportRows
 from suresvm.model.predictor import Model, TrainingFile
 from suresvm.model.temperature import Temperature
+from suresvm.model.text_novelty import TextNovelty
 from suresvm.model.tree_inputs import TargetStatistics, TreeInputs
 from suresvm.model.trees import Trees
 from suresvm.modelfile.errors import UnknownPartError
@@ -61,18 +62,20 @@ _FIXED_TYPES: dict[str, type] = {
     "projection": Projection,
     "table": TableEncoding,
     "numbered columns": NumberedColumns,
-    "concavity-contour": ImageEncoding,
+    **images.BY_NAME,
     "training file": TrainingFile,
     "table profile": TableProfile,
     "shares": Shares,
     "tails": Tails,
     "sparse profile": SparseProfile,
     "character profile": CharacterProfile,
+    "blank detector": BlankDetector,
     "reject rule": RejectRule,
     "estimate": Estimate,
     "certificate": Certificate,
     "conformal scores": ConformalScores,
     "temperature": Temperature,
+    "text novelty": TextNovelty,
     "fingerprints": Fingerprints,
     "entities": Entities,
     "recipe": Recipe,

@@ -30,6 +30,20 @@ class HeldOutPredictions:
         parts: dict[str, Any] = {name: own[rows] for name, own in arrays.items()}
         return replace(self, **parts)
 
+    def joined(self, other: Self) -> Self:
+        """The other rows have what these have, but each is a cluster of its own."""
+        n_rows, names = len(other.truth), ("proba", "truth", "weights", "similarity", "defects")
+        parts: dict[str, Any] = {
+            name: np.concatenate([own, getattr(other, name)])
+            for name in names
+            if (own := getattr(self, name)) is not None
+        }
+        if self.clusters is not None:
+            parts["clusters"] = np.append(
+                self.clusters, self.clusters.max() + 1 + np.arange(n_rows)
+            )
+        return replace(self, **parts)
+
     def unweighted(self) -> Self:
         return replace(self, weights=np.ones(len(self.truth)))
 

@@ -127,6 +127,7 @@ def _without_rows(rule: RejectRule, options: RejectOptions, data: CalibrationDat
 
 
 def _check_defects(rows: HeldOutPredictions) -> None:
+    rows = rows.take(rows.truth >= 0)  # the others should be rejected
     counts = Counter(() if rows.defects is None else filter(None, rows.defects))
     del counts[NOVEL]
     if counts.total() <= _FEW_BROKEN * len(rows.truth):

@@ -68,6 +68,8 @@ def recorded_rows(model: Model, sample: int) -> Integers:
 def found_rows(model: Model, sample: int, possible: Mask, given: Labelled) -> Integers:
     """The given rows of a `possible` class that are this sample in each member that keeps it."""
     rows = np.flatnonzero((given.labels >= 0) & possible[given.labels])
+    if (hashed := model.fingerprints) is not None and hashed.of_originals is not None:
+        return rows[hashed.are_originals(given.rows, recorded_rows(model, sample))[rows]]
     for member in model.kernel_members:
         for block in member.machines.blocks:
             (positions,) = np.nonzero(block.samples == sample)

@@ -15,6 +15,7 @@ from suresvm.runtime.wording import listed
 from suresvm.tables.columns.base import Column
 from suresvm.tables.columns.categories import CategoryColumn
 from suresvm.tables.columns.numbers import NumberColumn
+from suresvm.tables.columns.text import TextColumn
 from suresvm.tables.frames import (
     ColumnIndex,
     as_frame,
@@ -112,6 +113,17 @@ class TableEncoding:
         widths = [len(column.feature_names) for column in self.columns]
         return np.arange(len(widths)).repeat(widths)
 
+    @property
+    def free_texts(self) -> dict[int, tuple[int, int, int]]:
+        """By column, where its embedding starts among the features, and its words start and end."""
+        places, start = {}, 0
+        for k, column in enumerate(self.columns if self.spelt else ()):
+            stop = start + len(column.feature_names)
+            if isinstance(column, TextColumn) and not column.is_short:
+                places[k] = (start, start + column.n_dimensions, stop)
+            start = stop
+        return places
+
     def apply(self, table: Any) -> Matrix:
         """Sparse columns give a sparse matrix."""
         if (records := as_records(table)) is not None:
@@ -134,6 +146,14 @@ class TableEncoding:
 
         encoded = [column.encode_sparsely(cells, frame.index) for column, (_, cells) in parts]
         return hstack(encoded, format="csr")
+
+    def cells_of(self, table: Any, position: int) -> Any:
+        """Those of one of its columns, as a pandas series."""
+        if (records := as_records(table)) is not None:
+            key = self.keys_among(keys_of(records)).keys[position]
+            return as_frame({"cells": values_of(records, key)})["cells"]
+        frame = as_frame(table)
+        return frame.iloc[:, self.positions(frame)[position]]
 
     def goes_by_name(self, columns: ColumnIndex) -> bool:
         """A table without names gives x1, x2 ..., which a later one may use as its names."""

@@ -40,7 +40,7 @@ def as_frame(table: Any) -> Frame:
         if len(sizes := sorted({image.shape for image in array})) > 1:
             raise ValueError(
                 f"The images differ in size, from {sizes[0]} to {sizes[-1]}. A model of pixels "
-                "takes one size; train with --features concavity-contour to take any."
+                "takes one size; train with --features gradient-directions to take any."
             )
         array = np.stack(list(array))
     if array.ndim < 2 or array.dtype.kind == "c":

@@ -23,6 +23,7 @@ from suresvm.tables.columns.categories import (
     CategoryColumn,
     are_measurements,
 )
+from suresvm.tables.columns.embeddings import EmbeddingColumn
 from suresvm.tables.columns.numbers import NumberColumn, counts_rows
 from suresvm.tables.columns.text import TextColumn
 from suresvm.tables.encoding import TableEncoding
@@ -61,6 +62,7 @@ class ColumnSpec:
     """Columns, each with the name of its type."""
     day_first: bool | None = None
     decimal: str | None = None
+    text_model: str | None = None
     enrich: bool = False
     """Whether to look for dates, text, rare categories and informative missing values."""
 
@@ -144,7 +146,8 @@ def _fit_columns(
     columns: list[Column] = []
     counters: list[str] = []
     identifiers, indicators = list(spec.identifiers), MissingIndicators(labels)
-    declared = {name: BY_NAME[type_name] for name, type_name in spec.types}
+    by_name = BY_NAME | ({"text": EmbeddingColumn} if spec.text_model else {})
+    declared = {name: by_name[type_name] for name, type_name in spec.types}
 
     @cache
     def is_original() -> Mask:
@@ -158,7 +161,8 @@ def _fit_columns(
         if name == spec.target or name in spec.drop or only_names_rows:
             continue
         cells = in_seconds(given) if spec.enrich else given
-        raw = RawColumn(name, cells, spec.enrich, spec.day_first, indicators, spec.decimal)
+        options = (spec.enrich, spec.day_first, indicators, spec.decimal, spec.text_model)
+        raw = RawColumn(name, cells, *options)
         try:
             if kind is not None:
                 columns.append(kind.fit(raw))

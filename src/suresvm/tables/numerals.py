@@ -33,6 +33,8 @@ NO_DIGITS = {mark: f"^[^0-9.,]+|[^0-9]+$|[^-+0-9eE{mark}]" for mark in NUMBER}
 CODE = "^(?:0[0-9]+|[0-9]{19,})$"
 """As a number it would lose something: a leading zero, or digits that a float cannot hold."""
 
+# Of these, mega is in use too.
+_MILLI = re.compile(r"m(?:Wh?|J|Pa|Hz|N|V|[\u03a9\u2126])(?![^\W\d])")
 _AMOUNT = re.compile(
     rf"([^0-9]*?)({_SIGN}?(?:[0-9]|(?<![^\W\d])[.,](?=[0-9]))"
     rf"(?:[0-9]|[.,'\u2019{_SPACES}](?=[0-9]))*+)(.*)"
@@ -80,7 +82,8 @@ def is_number(word: str) -> bool:
 def split_unit(word: str) -> tuple[str, str] | None:
     """The number in a word such as "Rs. 450" or "12 m2", and its unit: "rs#" or "#m2".
 
-    Case, spaces, full stops and a plural's s make no other unit. A bare number has the unit "#".
+    Spaces, full stops and a plural's s make no other unit, nor does case, except as in mW and MW.
+    A bare number has the unit "#".
     """
     if is_number(word):
         return word, "".join(re.findall(CURRENCY, word)) + "#"
@@ -92,6 +95,7 @@ def split_unit(word: str) -> tuple[str, str] | None:
     before, number, after = found.groups()
     if before[-1:].isalnum() and not number[0].isdigit():  # the dash of AB-12 is no minus
         before, number = before + number[0], number[1:]
-    before, after = (re.sub(r"[\s.]", "", text).casefold() for text in (before, after))
+    before, after = (re.sub(r"[\s.]", "", text) for text in (before, after))
+    before, after = before.casefold(), after if _MILLI.match(after) else after.casefold()
     unit = f"{before}#{re.sub('(?<=..)((?<=ch)e)?s$', '', after)}"
     return (sign + number, unit) if is_number(sign + number) else None

@@ -11,10 +11,10 @@ from suresvm.runtime.arrays import Array, Integers
 from suresvm.tables.cells import fold, is_text
 from suresvm.tables.date_formats import looks_like_a_date
 from suresvm.tables.numerals import CODE, CURRENCY, Readings, readings, split_unit
-from suresvm.tables.word_test import words_tell_more
+from suresvm.tables.word_test import rows_to_judge, words_tell_more
 
 _MOST_CODES = 20  # so few values next to a letter, as in Q1 or 4G, are categories
-_MOST_NOTES, _ROWS_JUDGED = 3, 20_000
+_MOST_NOTES = 3
 # Others are found by their thousands marks, their cents, or what they tell.
 _IN_LETTERS = "usd|eur|gbp|chf|jpy|cny|inr|aud|cad|brl|mxn|sek|nok|dkk|pln|zar|aed|rs|rp|rm|kr"
 _MONEY = re.compile(rf"{CURRENCY}|^({_IN_LETTERS})#")
@@ -78,7 +78,8 @@ def order_tells_more(numbers: Array, labels: Integers) -> bool:
     """Whether, on held-out rows, their ranges predict the labels better than their values do."""
     from scipy.sparse import csr_array
 
-    rows = np.flatnonzero(~np.isnan(numbers))[:: len(numbers) // _ROWS_JUDGED + 1]
+    rows = np.flatnonzero(~np.isnan(numbers))
+    rows = rows[rows_to_judge(len(rows))]
     values, positions = np.unique(numbers[rows], return_inverse=True)
     ranks = np.arange(len(values))
     ranges = np.hstack([ranks[:, None] * n // len(values) == np.arange(n) for n in (2, 4, 8)])

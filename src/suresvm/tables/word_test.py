@@ -10,6 +10,11 @@ from suresvm.runtime.arrays import Floats, Integers, Matrix
 
 _PRIOR_ROWS, _MOST_CLASSES = 3, 100
 _STANDARD_ERRORS = 2
+_ROWS_JUDGED = 20_000
+
+
+def rows_to_judge(n_rows: int) -> Integers:
+    return np.arange(0, n_rows, n_rows // _ROWS_JUDGED + 1)
 
 
 def words_tell_more(terms: Matrix, text_of_row: Integers, labels: Integers) -> bool:

@@ -91,7 +91,7 @@ class HeldOutRows:
         """From held-out probabilities by row, which may be another model's of the same rows."""
         present = self.sample_of_row >= 0
         samples = self.sample_of_row[present]
-        weights = (self.weights / np.bincount(samples))[samples]
+        weights = self.weights[samples] / np.bincount(samples)[samples]
         return ConformalScores.of(proba[present], self.samples.labels[samples], weights)
 
     def _by_row(self, function: Callable[[Floats], Floats], n_jobs: int | None) -> Floats:

@@ -1,6 +1,6 @@
 """Labels and weights, by the caller's rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -38,6 +38,12 @@ class Targets:
         if isinstance(class_weight, str):  # "balanced"
             factors = totals.mean() / totals
         return cls(y, names[present], (present.cumsum() - 1)[labels], weights, factors, groups)
+
+    def take(self, rows: Mask | Integers) -> Self:
+        """The classes stay, even if no row is left of one."""
+        groups = None if self.groups is None else self.groups[rows]
+        y, labels, weights = self.y[rows], self.labels[rows], self.weights[rows]
+        return replace(self, y=y, labels=labels, weights=weights, groups=groups)
 
     def training_set(self, rows: Matrix, workers: Workers) -> TrainingSet:
         return TrainingSet.of(

@@ -33,6 +33,7 @@ def evaluate(
     n_jobs: o.NJobs = None,
     scheduler: o.Scheduler = None,
     device: o.Device = "cpu",
+    text_model: o.MovedTextModel = None,
     *,
     reading: Reading,
 ) -> None:
@@ -51,7 +52,7 @@ def evaluate(
     from suresvm.runtime.files import check_writable
 
     check_device(device)
-    contents = read_model(model_path)
+    contents = read_model(model_path, text_model)
     model = contents.model
     if report is not None:
         check_writable(report, inputs=[model_path, *files_behind(data), labels])

@@ -41,6 +41,7 @@ def explain(
     top: Annotated[int, Option(metavar="N", help="How many rows to list on each side.")] = 5,
     target: o.ModelTarget = None,
     labels: o.Labels = None,
+    text_model: o.MovedTextModel = None,
     *,
     reading: Reading,
 ) -> None:
@@ -67,7 +68,7 @@ def explain(
     check_integer("--top", top, 1)
     if training is None and (target or labels):
         raise ValueError("--target and --labels are for the file that --training names.")
-    model = read_model(model_path).model
+    model = read_model(model_path, text_model).model
     rival = None
     if against is not None:
         (rival,) = match_labels(np.array([against], object), model.classes).tolist()

@@ -48,6 +48,7 @@ def predict(
     n_jobs: o.NJobs = None,
     scheduler: o.Scheduler = None,
     device: o.Device = "cpu",
+    text_model: o.MovedTextModel = None,
     *,
     reading: Reading,
 ) -> None:
@@ -73,7 +74,7 @@ def predict(
     check_device(device)
     if candidates is not None:
         check_number("--candidates", candidates, 0, 1)
-    model = on_device(read_model(model_path).model, device)
+    model = on_device(read_model(model_path, text_model).model, device)
     drift, n_rows, n_rejected = DriftMonitor(model.input_check, model.reject), 0, 0
     with (
         on_scheduler(scheduler),

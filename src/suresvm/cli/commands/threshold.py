@@ -25,6 +25,7 @@ def threshold(
     target: o.ModelTarget = None,
     labels: o.Labels = None,
     random_state: o.RandomState = 0,
+    text_model: o.MovedTextModel = None,
     *,
     reading: Reading,
 ) -> None:
@@ -63,7 +64,7 @@ def threshold(
             "Give --max-error, --max-reject, --reject-cost, --threshold or --novelty. "
             "--costs or --priors will also do."
         )
-    contents = read_model(model_path)
+    contents = read_model(model_path, text_model)
     model, estimator = contents.model, restored(contents, model_path)
     is_deciding = isinstance(estimator, DecidingClassifier)
     rule = rejecting.options(**(_kept(estimator, rejecting, told) if is_deciding else {}))

@@ -68,6 +68,14 @@ def train(
             "promise on.",
         ),
     ] = 0.2,
+    out_of_scope: Annotated[
+        str | None,
+        o.RejectOption(
+            metavar="LABEL",
+            help="The label of rows that belong to no class. They are not learnt from, and "
+            "--max-error counts accepting one as an error.",
+        ),
+    ] = None,
     max_time: Annotated[
         float | None,
         Option(
@@ -110,6 +118,7 @@ def train(
     from suresvm.cli.certification import certification_required, check_some_are_certified
     from suresvm.cli.costs import files_named, with_costs_and_priors
     from suresvm.cli.training import files_read, read_for_training, read_test_file
+    from suresvm.estimators.assembly import are_out_of_scope
     from suresvm.estimators.persistence import write_estimator
     from suresvm.runtime.access import access_like
     from suresvm.runtime.files import check_writable
@@ -139,6 +148,8 @@ def train(
             )
             classes, labels = np.unique(training.labels, return_inverse=True)
             sizes = np.bincount(labels, training.weights).astype(np.float64)
+            is_class = ~are_out_of_scope(auto, classes)
+            classes, sizes = classes[is_class], sizes[is_class]
             rule = with_costs_and_priors(rule, costs_and_priors, classes, sizes)
             auto.set_params(costs=rule.costs, priors=rule.priors, guarantee=rule.guarantee)
             rows = (training.table, training.labels, training.weights, training.groups)

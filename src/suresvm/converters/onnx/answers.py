@@ -13,6 +13,7 @@ from suresvm.model.predictor import Model
 from suresvm.model.temperature import LEAST_LOG_PROBA
 from suresvm.rejection.rule import RejectRule
 from suresvm.runtime.arrays import Array
+from suresvm.tables.encoding import TableEncoding
 
 
 def _adjust(rule: RejectRule, log_proba: Tensor) -> Tensor:
@@ -60,7 +61,8 @@ def answer(model: Model, features: Tensor, labels: Array, is_sound: Tensor | Non
 
     `is_sound` tells the rows that are not broken, if the model has a training profile.
     """
-    rows, reject = scaled_by(features, model.steps[1:]), model.reject
+    steps = model.steps[1:] if isinstance(model.steps[0], TableEncoding) else model.steps
+    rows, reject = scaled_by(features, steps), model.reject
     if not model.is_calibrated:
         return Outputs(_label(labels, members.votes(model, rows).argmax(axis=1)))
 

@@ -13,7 +13,9 @@ from typing import Any
 import numpy as np
 
 from suresvm.converters.onnx.graph import ML_DOMAIN, Graph, refusal
+from suresvm.converters.onnx.images import n_pixels
 from suresvm.converters.onnx.tensor import Tensor, concatenate, full_for, where
+from suresvm.images.encoding import ImageEncoding
 from suresvm.input_checks.characters import CharacterProfile
 from suresvm.input_checks.profile import InputCheck, SparseProfile
 from suresvm.model.predictor import Model
@@ -111,11 +113,9 @@ class Inputs:
 def table_of(model: Model) -> TableEncoding:
     """The model's first step, if a graph can take it."""
     table = model.steps[0]
-    if not isinstance(table, TableEncoding):
-        raise refusal(
-            "the concavity-contour features of images",
-            "Train on the pixels, or on features that are computed outside the model.",
-        )
+    if isinstance(table, ImageEncoding):
+        return TableEncoding(NumberedColumns(n_pixels(table)), named=False)
+    assert isinstance(table, TableEncoding)
     listed = () if isinstance(table.columns, NumberedColumns) else table.columns
     unfit = [
         column
@@ -140,7 +140,7 @@ def columns_read(model: Model) -> TableEncoding:
 
 def narrowed(inputs: Inputs, given: TableEncoding, wanted: TableEncoding) -> Inputs:
     """For a model that reads only some of the columns."""
-    if given is wanted:
+    if given is wanted or isinstance(wanted.columns, NumberedColumns):
         return inputs
     tensors = [_cells(inputs, given, column.name) for column in wanted.columns]
     return Inputs(tensors, 1, _encoded(wanted.columns, tensors))
@@ -230,8 +230,15 @@ def passes_checks(check: InputCheck, inputs: Sequence[Tensor]) -> Tensor:
     """Rows x 1. The inputs are the columns in their order, or one matrix of numbers."""
     numbers = [one for one in inputs if one.dtype == np.float64]
     profile, table = check.profile, check.steps[0]
-    assert isinstance(table, TableEncoding)  # images are refused before
-    assert not isinstance(profile, CharacterProfile)
+    if isinstance(profile, CharacterProfile):
+        progress.warn(
+            "The ONNX file lacks the check for boxes of several characters, and of blank boxes it "
+            "knows only those of one shade. It accepts such others as it is sure of."
+        )
+        pixels = concatenate(numbers, axis=1)
+        least = 0 if profile.rejects_blanks else -1
+        return pixels.max(axis=1) + (-pixels).max(axis=1) > least
+    assert isinstance(table, TableEncoding)
     if isinstance(profile, SparseProfile):
         peaks = abs(concatenate(numbers, axis=1)).max(axis=1)
         return (

@@ -5,14 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 
 from suresvm.converters.onnx.graph import refusal
+from suresvm.converters.onnx.images import features_of
 from suresvm.converters.onnx.tensor import Tensor, concatenate, where
+from suresvm.images.encoding import ImageEncoding
 from suresvm.runtime.arrays import Floats
 from suresvm.tables.encoding import Step
 from suresvm.tables.scaling import NormalScores, PartScaling, Residuals, Scaler, Scaling, Selection
 
 
 def scaled_by(rows: Tensor, steps: Sequence[Step]) -> Tensor:
-    for step in steps:
+    for k, step in enumerate(steps):
+        is_after_images = k > 0 and isinstance(steps[k - 1], ImageEncoding)
         if isinstance(step, Scaling):
             rows = _scaled(step, rows)
         elif isinstance(step, NormalScores):
@@ -25,8 +28,12 @@ def scaled_by(rows: Tensor, steps: Sequence[Step]) -> Tensor:
             rows = _with_residuals(step, rows)
         elif isinstance(step, Scaler):
             raise refusal(f"the scaling {type(step).__name__}")
+        elif isinstance(step, ImageEncoding):
+            rows = features_of(rows, step)
+        elif not step.spelt and step.n_features == len(step.columns) and is_after_images:
+            continue  # features of images are plain numbers, of which none is missing
         else:
-            raise refusal("a TablePreparer or a ConcavityContour that is not the first step")
+            raise refusal("a TablePreparer that is not the first step")
     return rows
 
 

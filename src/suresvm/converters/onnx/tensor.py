@@ -73,6 +73,9 @@ class Tensor:
     __radd__ = __add__
     __rmul__ = __mul__
 
+    def __rmatmul__(self, other: Operand) -> "Tensor":
+        return self.alike(other) @ self
+
     def __rsub__(self, other: Operand) -> "Tensor":
         return self.alike(other) - self
 

@@ -69,7 +69,7 @@ def _grey(file: Path | IO[bytes], name: str, options: ReadOptions) -> Floats:
             return grey_of(image)
     raise ValueError(
         f"{name} has {math.prod(image.size):,} pixels, and the limit for features is "
-        f"{MOST_FEATURES:,}. Shrink the images, or use --features concavity-contour."
+        f"{MOST_FEATURES:,}. Shrink the images, or train with --features gradient-directions."
     )
 
 

@@ -29,6 +29,7 @@ ADDED_ARGUMENTS: dict[str, Values] = {
     "TablePreparer": {
         **{"sparse": False, "enrich": False, "day_first": None, "column_types": None},
         **{"dates": (), "text": (), "numeric": (), "for_trees": False, "decimal": None},
+        "text_model": None,
     },
 }
 """By estimator, the values that do what it did before it had the argument."""
@@ -41,7 +42,7 @@ _RENAMED_TYPES = {
 }
 _ABSENT_FROM_A_MODEL = (
     *("first_stage", "support", "training_file", "profile", "novelty_limit", "conformal_scores"),
-    *("temperature", "fingerprints", "entities", "for_known_entities"),
+    *("temperature", "fingerprints", "entities", "for_known_entities", "text_novelty"),
 )
 # They stood beside the model, where version 0.1 overlooked them.
 _RECORDS = {"training_file": "training_file", "usual": "profile", "truth_ranks": "conformal_scores"}
@@ -92,8 +93,10 @@ def build(type_name: str, values: Values, place: str) -> Any:
             values["shares"] = part("shares", n_rows=take("n_rows"), knots=take("knots"), **shares)
             type_name, values["most_anomalies"] = "table profile", take("most_flaws")
             values |= dict.fromkeys(("tails", "most_unknown_words", "required"))
+        case "usual images":
+            values["blanks"] = None
         case "training file":
-            values = {"quote": None, "encoding": None} | values
+            values = {"quote": None, "encoding": None, "currencies": ()} | values
         case "text column":
             values |= {"idf": take("rarities"), "is_short": False}
         case "reject rule":

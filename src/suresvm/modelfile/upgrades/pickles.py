@@ -28,6 +28,7 @@ _HOMES = (
     ".training.calibration",
 )
 _RENAMED_CLASSES = {
+    "ImageEncoding": "ConcavityEncoding",
     "Member": "KernelMember",
     "ObjectKernel": "OnObjects",
     "TruthRanks": "ConformalScores",
@@ -76,7 +77,8 @@ class _Unpickler(NumpyUnpickler):  # type: ignore[misc]
         if module.partition(".")[0] != "suresvm":
             return super().find_class(module, name)
         with suppress(ImportError, AttributeError):
-            return super().find_class(module, name)
+            if name not in _RENAMED_CLASSES:  # another class may have its name now
+                return super().find_class(module, name)
         if name in _SPLIT_CLASSES:
             return type(name, (_Split,), {})
         name = _RENAMED_CLASSES.get(name, name)
@@ -130,7 +132,7 @@ def _of_split_class(name: str, state: Values) -> Any:
 def _fields(kind: type, state: Values) -> Values:
     """Without the values that version 0.1 cached among them."""
     state = {_RENAMED_FIELDS.get(key, key): value for key, value in state.items()}
-    if kind.__name__ == "ImageEncoding":
+    if kind.__name__ == "ConcavityEncoding":
         state.setdefault("clean", False)
     if kind.__name__ == "HeldOutRows" and state.get("weights") is None:
         samples = state["sample_of_row"]  # each of them counted as one

@@ -7,6 +7,7 @@ from suresvm.tables.columns.base import Column
 _TABLE = (
     "dates:DateColumn",
     "bands:BandColumn",
+    "embeddings:EmbeddingColumn",
     "text:TextColumn",
     "categories:CategoryColumn",
     "numbers:NumberColumn",

@@ -81,6 +81,7 @@ class RawColumn:
     day_first: bool | None
     indicators: MissingIndicators
     decimal: str | None = None
+    text_model: str | None = None
 
     @property
     def has_numeric_dtype(self) -> bool:

@@ -181,7 +181,9 @@ def amounts_in(raw: RawColumn) -> Amounts | None:
     if raw.cells.dtype.kind != "O" or not raw.numbers[1].any():
         return None
     # The sample declines most columns cheaply, but may lack a note.
-    return Amounts.among(*raw.sample) and Amounts.among(*raw.words)
+    of_sample = Amounts.among(*raw.sample)
+    is_whole = len(raw.sample[0]) == len(raw.words[0])
+    return of_sample if is_whole or of_sample is None else Amounts.among(*raw.words)
 
 
 def _median(numbers: Floats) -> float:

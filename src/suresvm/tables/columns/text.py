@@ -16,7 +16,7 @@ from suresvm.runtime.wording import listed
 from suresvm.tables.cells import MISSING_WORDS, fold, to_words
 from suresvm.tables.columns.base import Cell, Column, RawColumn
 from suresvm.tables.columns.categories import MOST_CATEGORIES
-from suresvm.tables.word_test import words_tell_more
+from suresvm.tables.word_test import rows_to_judge, words_tell_more
 
 # Thai, Lao, Burmese, Khmer, kana and Chinese, which put no spaces between words.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
@@ -34,7 +34,7 @@ _MOST_TERMS = 100_000
 _FEWEST_TEXTS = 20  # a handful of sentences are a questionnaire's answers
 _FEWEST_WORDS = 2.5  # in the mean; a name has two
 _FEW_COPIES = 10  # of each text, in the mean
-_ROWS_JUDGED, _COMMON = 20_000, 0.05
+_COMMON = 0.05
 _SHOWN = 40  # characters of a text, in a message
 
 
@@ -97,7 +97,7 @@ class TextColumn(Column):
     @classmethod
     def of_short_texts(cls, raw: RawColumn, labels: Integers) -> Self | None:
         """If, on held-out rows, their words tell more of the labels than the whole cells do."""
-        rows = np.arange(0, len(labels), len(labels) // _ROWS_JUDGED + 1)
+        rows = rows_to_judge(len(labels))
         with progress.silenced():
             column = cls._of(raw.name, raw.cells, is_short=True)
             if column is None:
@@ -127,6 +127,11 @@ class TextColumn(Column):
         return column
 
     @property
+    def n_dimensions(self) -> int:
+        """Of an embedding, whose features come before those of the words."""
+        return 0
+
+    @property
     def feature_names(self) -> list[str]:
         return [f"{self.name}: {term}" for term in self.terms]
 
@@ -150,12 +155,25 @@ class TextColumn(Column):
         if self.is_short:
             return [0] * len(texts)
         by_text = [set(terms_of(_EMOJI.sub(" ", text))) for text in texts]
-        known: Container[str] = self._positions
-        if are_training:
-            n_texts = Counter(chain.from_iterable(by_text))
-            known = {term for term in self.terms if n_texts[term] > _FEWEST_ROWS}
+        known = self._known_without_each(by_text) if are_training else self._positions
         counts = [sum(term not in known for term in terms) for terms in by_text]
         return [n if 2 * n > len(terms) else 0 for n, terms in zip(counts, by_text, strict=True)]
+
+    def known_shares(self, cells: Any, are_training: bool) -> Floats:
+        """Of each text's length in TF-IDF, were its unknown terms rarer than any known one."""
+        texts, positions = to_words(cells)
+        by_text = [set(terms_of(text)) for text in texts]
+        known = self._known_without_each(by_text) if are_training else self._positions
+        squares, of_unknown = (self.idf**2).tolist(), (self.idf.max() + 1) ** 2
+        shares = []
+        for terms in by_text:
+            own = [squares[self._positions[term]] for term in terms if term in known]
+            shares.append(sum(own) / max(sum(own) + of_unknown * (len(terms) - len(own)), 1))
+        return np.sqrt(shares)[positions]
+
+    def _known_without_each(self, training_texts: list[set[str]]) -> Container[str]:
+        n_texts = Counter(chain.from_iterable(training_texts))
+        return {term for term in self.terms if n_texts[term] > _FEWEST_ROWS}
 
     def recognises(self, word: str) -> bool:
         return bool(self.known_terms(word))
