@@ -132,7 +132,9 @@ class FieldReader(BaseEstimator):
         # As one class, which is always chosen, against all other strings.
         proba = np.column_stack([probability(scores), probability(-scores)])
         options = RejectOptions(costs=[[0, 1], [0, 1]])
-        rows = HeldOutPredictions(proba, is_wrong.astype(int), np.ones(len(proba)), None, defects)
+        rows = HeldOutPredictions(
+            proba, is_wrong.astype(int), np.ones(len(proba)), defects=defects, chose_the_model=True
+        )
         rule, least = options.given_rule(np.arange(2)), -np.inf
         if self.max_error is not None:
             least = common_threshold(ScoredRows.of(rows, rule), Target(self.max_error))

@@ -20,7 +20,11 @@ def examples_in(page):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
-def test_examples_print_what_the_page_shows(page):
+def test_examples_print_what_the_page_shows(page, request, monkeypatch):
+    if "SURESVM_DATA" in "".join(examples_in(page)):
+        monkeypatch.setenv("SURESVM_DATA", str(request.getfixturevalue("real_data")))
+    if re.search(r"(?m)^\$ .* --text-model", page.read_text("utf-8")):
+        pytest.importorskip("sentence_transformers")
     for tool in re.findall(r"(?m)^(?:import|from) (onnxruntime|skl2onnx)", page.read_text("utf-8")):
         pytest.importorskip(tool, exc_type=ImportError)
     steps = run_page(page)

@@ -182,7 +182,7 @@ def _with_copies(
     pens = encoding.pens(small)
     for k in range(n_copies):
         copies = jittered(small, random)
-        if encoding.clean and k % 2 == 0:
+        if encoding.clean and k != 1:
             copies = soiled(copies, pens, random)
         parts.append(transformer.transform(copies))
     groups = targets.groups

@@ -7,7 +7,7 @@ from suresvm.runtime.arrays import Floats
 
 # At the most: stretch down, tilt; slant, stretch across. And the shift, in pixels.
 _DISTORTIONS, _SHIFT = np.array([[0.12, 0.12], [0.2, 0.12]]), 2.0
-_CHANCE_OF_EACH_DIRT = 0.3
+_CHANCES = (0.3, 0.3, 0.6)  # of lines, specks and a shadow
 _MOST_NOISE = 0.1  # of the ink's contrast
 _Y, _X = np.indices((SIDE, SIDE)) - (SIDE - 1) / 2
 
@@ -28,7 +28,7 @@ def soiled(images: Floats, pens: Floats, random: np.random.Generator) -> Floats:
     """With ruled lines, specks or a shadow. `pens` has the shade of each image's ink."""
     copies = images.copy()
     for copy, pen in zip(copies, pens, strict=True):
-        has_lines, has_specks, has_shadow = random.random(3) < _CHANCE_OF_EACH_DIRT
+        has_lines, has_specks, has_shadow = random.random(3) < _CHANCES
         marks = [_line(random) for _ in range(has_lines * random.choice([1, 1, 1, 2, 4]))]
         marks += [_speck(random) for _ in range(has_specks * random.integers(1, 9))]
         if marks:

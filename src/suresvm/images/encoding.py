@@ -122,9 +122,9 @@ class GradientEncoding(ImageEncoding):
     def map(
         self, function: Callable[[Floats], Result], images: Any, n_jobs: int | None = None
     ) -> list[Result]:
-        """Call `function` on each block of thumbnails, as SIDE x SIDE x images."""
+        """Call `function` on each block of thumbnails, as SIDE x SIDE x images in float32."""
         with Workers(n_jobs) as workers:
-            small = self.thumbnails(images)
+            small = self.thumbnails(images).astype(np.float32)
             parts = blocks(len(small), _THUMBNAILS_A_BLOCK)
             return workers.map(lambda part: function(small[part].transpose(1, 2, 0).copy()), parts)
 

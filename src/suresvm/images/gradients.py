@@ -36,11 +36,12 @@ _FAINTEST_INK = 0.01
 _INK_QUANTILE, _TRACE, _STRONGEST_INK = 0.98, 0.06, 1.2
 _PEAK_OF_NOISE = 3  # over its median
 _EXTENT = 4.4  # of a character, in standard deviations of its ink
-_CENTRE = 10  # ink further from it counts less in the moments, since it may be a neighbour's
 _WEIGHT_OF_NORMALISED = 0.7  # dirt moves the moments, so the box as it is counts for more
 _LEAST_NORM = 0.5  # a character's is about 4
 
 _PIXELS = np.arange(SIDE)
+# Ink near the edge counts less in the moments, since it may be a neighbour's.
+_CENTRAL = np.exp(-np.square(np.indices((SIDE, SIDE, 1))[:2] - (SIDE - 1) / 2).sum(axis=0) / 200)
 
 
 def thumbnails(images: Images, height: int, width: int) -> Images:
@@ -64,7 +65,7 @@ def polarities(grey: Images, xp: Any = np) -> Images:
         down, across = (abs(paper - _shifted(paper, 1, axis, xp)) for axis in (0, 1))
         return _over_pixels(xp.sum, down + across)
 
-    return xp.astype(roughness(-grey) >= roughness(grey), np.float64) * 2 - 1
+    return xp.astype(roughness(-grey) >= roughness(grey), np.float32) * 2 - 1
 
 
 def ink_of(grey: Images, polarity: Images, clean: bool, xp: Any = np) -> tuple[Images, Images]:
@@ -138,8 +139,7 @@ def _paths(climb: float, margin: int) -> tuple[Integers, Integers]:
 def _moment_normalised(ink: Images, xp: Any) -> Images:
     """Centred, upright and of one size. Half of a narrow character's aspect ratio is kept."""
     rows, columns = 1.0 * _PIXELS[:, None, None], 1.0 * _PIXELS[None, :, None]
-    from_centre = np.hypot(rows - rows.mean(), columns - columns.mean())
-    mass = ink * ink * np.exp(-0.5 * (from_centre / _CENTRE) ** 2) + 1e-9
+    mass = ink * ink * _CENTRAL + 1e-9
     mass = mass / _over_pixels(xp.sum, mass)
     middle_y, middle_x = (_over_pixels(xp.sum, mass * own) for own in (rows, columns))
     y, x = rows - middle_y, columns - middle_x
@@ -165,6 +165,7 @@ def _interpolated(ink: Images, places: Images, axis: int, xp: Any) -> Images:
 
 def features_of(ink: Images, moments: bool, xp: Any = np) -> Images:
     """Features x images: of the whole box, and then of the moment-normalised character."""
+    ink = xp.astype(ink, np.float64)  # the rounding of sums depends on the batch
     if not moments:
         return _directions(ink, xp)
     normalised = _directions(_moment_normalised(ink, xp), xp) * _WEIGHT_OF_NORMALISED

@@ -12,6 +12,7 @@ from suresvm.runtime.arrays import Floats, Integers, Mask
 _LEAST_CONTRAST = 0.02
 _INK = 0.4  # of a stroke's strength
 _SHORTEST = 0.16  # of the box; any smaller mark is a speck
+_RIM = 5  # pixels of a thumbnail; a mark that keeps to it is what is left of a frame
 _MOST_ASPECT = 4
 
 _NOTHING = np.zeros((0, 0), bool)
@@ -38,7 +39,8 @@ def _character(marks: Mask, aspect: float) -> Mask:
 
     labels, _ = ndimage.label(marks, np.ones((3, 3)))
     spans = [max(own.stop - own.start for own in box) for box in ndimage.find_objects(labels)]
-    ink = np.greater([0, *spans], _SHORTEST * len(marks))[labels]
+    is_inside = np.bincount(labels[_RIM:-_RIM, _RIM:-_RIM].ravel(), minlength=len(spans) + 1) > 0
+    ink = (np.greater([0, *spans], _SHORTEST * len(marks)) & is_inside)[labels]
     if not ink.any():
         return _NOTHING
     ink = ink[ndimage.find_objects(ink.view(np.uint8))[0]]

@@ -36,7 +36,7 @@ def features_of(rows: Tensor, encoding: ImageEncoding) -> Tensor:
     if channels == [3]:
         rows = _NumPy.reshape(rows, (-1, 3)) @ LUMINANCE
     small = gradients.thumbnails(_NumPy.reshape(rows, (-1, height, width)), height, width)
-    return encoding.describe(small.transpose(1, 2, 0), _NumPy).transpose(1, 0)
+    return encoding.describe(small.astype(np.float32).transpose(1, 2, 0), _NumPy).transpose(1, 0)
 
 
 class _NumPy:
