@@ -1,6 +1,6 @@
 """Read whole fields of a form, such as account numbers, from the boxes of their characters."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import accumulate, chain
 from typing import Any, Self
 
@@ -96,7 +96,7 @@ class FieldReader(BaseEstimator):
         classifier: Any,
         *,
         pattern: str | None = None,
-        words: Iterable[str] | None = None,
+        words: Collection[str] | None = None,
         check: Callable[[str], bool] | None = None,
         max_error: float | None = None,
     ) -> None:
@@ -105,6 +105,10 @@ class FieldReader(BaseEstimator):
         self.words = words
         self.check = check
         self.max_error = max_error
+
+    def __sklearn_clone__(self) -> Self:
+        """The classifier stays fitted."""
+        return type(self)(**self.get_params(deep=False))
 
     def fit(self, X: Iterable[Any], y: Sequence[str]) -> Self:
         """Calibrate the confidence, and choose the threshold for `max_error`.
@@ -216,9 +220,8 @@ class FieldReader(BaseEstimator):
     def _tests(self) -> tuple[Callable[[str], bool], Callable[[str], bool]]:
         """Of a string's beginning, and of the whole."""
         words = None if self.words is None else set(self.words)
-        if words is not None and (
-            isinstance(self.words, str) or {isinstance(word, str) for word in words} != {True}
-        ):
+        is_list = isinstance(self.words, Collection) and not isinstance(self.words, str)
+        if words is not None and not (is_list and {isinstance(w, str) for w in words} == {True}):
             raise ValueError("words must be a list of strings.")
         beginnings = {word[:length] for word in words or () for length in range(len(word))}
         try:

@@ -58,7 +58,7 @@ def test_copies_are_held_out_with_their_original_and_stand_for_it(written):
     assert model.metrics_["error_rate"] > 0.35
     explanation = review.explain(model, images[:1], images, labels)
     rows = [row for own in (*explanation.supporting, *explanation.opposing) for row in own.rows]
-    assert rows
+    assert len(set(rows)) == len(rows) == 10
     assert max(rows) < 150
 
 
@@ -111,6 +111,17 @@ def test_images_of_one_size_can_come_flat_and_be_exported(written, tmp_path):
     flat = images[300:].reshape(30, -1)
     found = Exported.of(model, tmp_path).answers(flat)
     np.testing.assert_allclose(found["probabilities"], model.predict_proba(flat), atol=1e-5)
+
+
+def test_one_image_is_not_taken_for_many(on_paper):
+    for one in (Image.new("L", (30, 30)), np.zeros((30, 30, 3))):
+        with pytest.raises(ValueError, match="one image"):
+            on_paper[2].predict(one)
+
+
+def test_few_images_do_not_make_others_blank(written):
+    model = AutoClassifier(features="gradient-directions").fit(written[0][:12], written[1][:12])
+    assert np.mean(model.input_check_.reasons(written[0][100:400]) == "blank image") < 0.01
 
 
 @pytest.mark.parametrize("n_images", [2, 5])

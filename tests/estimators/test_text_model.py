@@ -73,6 +73,13 @@ def test_it_beats_the_words_and_rejects_unknown_queries(queries, model):
     assert pickle.loads(pickle.dumps(model)).predict(test).tolist() == model.predict(test).tolist()
 
 
+def test_rewordings_in_a_group_do_not_make_new_texts_novel(queries):
+    train, test, _ = queries
+    reworded = pd.concat([train, train.assign(text=train.text + " please")])
+    model = AutoClassifier(target="class", text_model=NAME, max_error=0.1)
+    assert model.fit(reworded, groups=[*range(len(train))] * 2).accept(test).mean() > 0.85
+
+
 def test_a_text_needs_no_word_of_training(model):
     decision = model.decide(["thermostat", ""])
     assert "no known word" not in decision.reason[0]

@@ -6,6 +6,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 
 from benchmarks.data import mnist
@@ -51,14 +52,19 @@ def test_luhn_knows_the_textbook_number():
     ],
 )
 def test_reading_equals_trying_every_string(options, is_valid):
-    proba = np.random.default_rng(0).dirichlet(np.full(10, 0.2), (20, 4))
+    proba = np.random.default_rng(0).dirichlet(np.full(10, 0.2), (60, 4))
     strings = np.array(list(product(range(10), repeat=4)))
     texts = np.array(["".join(map(str, own)) for own in strings])
     valid = np.array([bool(is_valid(text)) for text in texts])
     joint = proba[:, np.arange(4), strings].prod(axis=2)
     decision = FieldReader(Given(), **options).decide(proba)
-    assert decision.prediction.tolist() == texts[(joint * valid).argmax(axis=1)].tolist()
-    exact = (joint * valid).max(axis=1) / (joint @ np.where(valid, 1, 1e-3))
+    best = (joint * valid).max(axis=1)
+    is_read = best >= 1e-3 * (joint @ ~valid)
+    assert decision.accepted.tolist() == is_read.tolist()
+    assert is_read.any()
+    expected = np.where(is_read, (joint * valid).argmax(axis=1), joint.argmax(axis=1))
+    assert decision.prediction.tolist() == texts[expected].tolist()
+    exact = is_read * best / (joint @ np.where(valid, 1, 1e-3))
     assert (decision.confidence <= exact * (1 + 1e-9)).all()
     np.testing.assert_allclose(decision.confidence, exact, rtol=0.05)
 
@@ -71,9 +77,10 @@ def test_a_check_digit_settles_doubt_but_does_not_correct_what_is_clear():
     assert (decision.prediction[0], decision.accepted.tolist()) == ("79927398713", [True, False])
 
 
-def test_a_long_pattern_is_followed_against_every_first_choice():
-    boxes = 0.7 * boxes_of("1" * 30) + 0.3 * boxes_of("7" * 30)
-    assert FieldReader(Given(), pattern="[^1]*").predict([boxes]).tolist() == ["7" * 30]
+def test_a_long_pattern_is_followed_against_first_choices():
+    boxes = 0.6 * boxes_of("1" * 9) + 0.4 * boxes_of("7" * 9)
+    reader = clone(FieldReader(Given(), pattern="(7[17])*7"))
+    assert reader.predict([boxes]).tolist() == ["717171717"]
 
 
 def test_a_field_that_cannot_be_valid_is_rejected_with_its_plain_reading():
@@ -134,6 +141,7 @@ def test_a_blank_box_rejects_its_field(digit_reader, real_data):
         ({}, [boxes_of("07")], [7], "leading zeros"),
         ({}, [boxes_of("07")], [], "string for each"),
         ({"words": "07"}, [boxes_of("07")], ["07"], "list of strings"),
+        ({"words": iter(["07"])}, [boxes_of("07")], ["07"], "list of strings"),
         ({"words": [7]}, [boxes_of("07")], ["07"], "list of strings"),
         ({"pattern": "("}, [boxes_of("07")], ["07"], "regular expression"),
         ({"max_error": 5}, [boxes_of("07")], ["07"], "max_error"),

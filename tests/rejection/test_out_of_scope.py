@@ -53,6 +53,22 @@ def test_an_easy_target_still_rejects_what_is_out_of_scope(queries, cli):
     assert accepted(load("budget.svm"), test) == pytest.approx(0.98, abs=0.003)
 
 
+@pytest.mark.parametrize("change", ["copies", "two columns", "linear kernel"])
+def test_novelty_on_text_stays_on(queries, change):
+    train, test, unknown = queries
+    train, options = train[::4], {}
+    usual = accepted(AutoClassifier(**ONE_SVM, max_error=0.2).fit(train), unknown)
+    if change == "copies":
+        train = pd.concat([train, train])
+    elif change == "two columns":
+        train, test, unknown = (o.assign(subject="re " + o.text) for o in (train, test, unknown))
+    else:
+        options = {"kernel": "linear", "gamma": None}
+    model = AutoClassifier(**ONE_SVM | options, max_error=0.2).fit(train)
+    assert accepted(model, unknown) < usual + 0.1 < 0.7
+    assert 0.88 < accepted(model, test) < 0.99
+
+
 def test_without_a_target_hardly_any_ordinary_message_is_rejected(queries):
     assert accepted(AutoClassifier(**ONE_SVM).fit(queries[0]), queries[1]) > 0.98
 
@@ -79,6 +95,16 @@ def test_examples_are_no_class_and_count_as_errors(queries, cli):
         return np.mean((decision.prediction != later["class"])[decision.accepted])
 
     assert error(model) < 0.02 < error(unaware)
+
+
+def test_a_test_split_has_its_share_of_them_and_a_new_rule_needs_others(iris, cli):
+    out = cli("train iris.csv -o model.svm --out-of-scope setosa --max-error 0.1 --test 0.2").out
+    assert "10, of which 0 are accepted" in out
+    figures = load("model.svm").test_metrics_
+    assert (figures["n_samples"], figures["out_of_scope"]["n_samples"]) == (30, 10)
+    cli("train iris.csv -o model.svm --out-of-scope setosa")
+    result = cli("threshold model.svm iris.csv -o new.svm --max-error 0.1", check=False)
+    assert result.fails_with("trained on all 100")
 
 
 def test_the_label_may_be_a_word_among_numbers(iris, cli):

@@ -125,6 +125,9 @@ def describe_metrics(metrics: dict[str, Any], rule: RejectRule | None, remark: s
         facts.append(("mean cost", f"{amount(metrics['mean_cost'])} {counting}"))
         if metrics["reject_rate"] and metrics["accepted_mean_cost"] is not None:
             facts.append(("cost among accepted", f"{amount(metrics['accepted_mean_cost'])} a row"))
+    if outside := metrics.get("out_of_scope"):
+        counts = f"{outside['n_samples']:,}, of which {outside['n_accepted']:,} are accepted"
+        facts.append(("rows of no class", f"{counts}; any answer to one is an error"))
     return [*facts, ("rows", f"{metrics['n_samples']:,}{remark}")]
 
 

@@ -21,7 +21,7 @@ _LEAST = 1e-300
 class Reading(NamedTuple):
     text: str
     log_odds: float
-    """Against all other strings. Minus infinity if no valid one was found."""
+    """Against all other strings. Minus infinity if it is not valid."""
 
 
 def likeliest(
@@ -48,12 +48,12 @@ def likeliest(
         return sum(so_far * from_rank[position][rank] for _, position, rank, _, so_far in frontier)
 
     push(0, 0, "", 1.0)
-    found, of_found, of_rivals, next_look = None, 0.0, 0.0, 0
+    found, of_found, of_rivals, of_invalid, next_look = None, 0.0, 0.0, 0.0, 0
     for step in range(_MOST_STEPS):
         if not frontier:
             break
         if found is not None and step >= next_look:
-            if unseen() < _UNSEEN * of_rivals:
+            if unseen() < _UNSEEN * (of_rivals + of_invalid):
                 break
             next_look = 2 * step  # the sum takes a pass over the frontier
         _, position, rank, begun, so_far = heapq.heappop(frontier)
@@ -62,13 +62,14 @@ def likeliest(
         text, own = begun + symbols[order[position, rank]], so_far * chance[position][rank]
         is_whole = position + 1 == len(proba)
         if not (is_valid(text) if is_whole else may_begin(text)):
-            of_rivals += _PRIOR_OF_INVALID * own
+            of_invalid += _PRIOR_OF_INVALID * own
         elif not is_whole:
             push(position + 1, 0, text, own)
         elif found is None:
             found, of_found = text, own
         else:
             of_rivals += own
-    if found is None:
+    if found is None or of_found < of_invalid:
         return Reading("".join(symbols[k] for k in order[:, 0]), -math.inf)
-    return Reading(found, math.log(max(of_found, _LEAST) / max(of_rivals + unseen(), _LEAST)))
+    of_others = of_rivals + of_invalid + unseen()
+    return Reading(found, math.log(max(of_found, _LEAST) / max(of_others, _LEAST)))

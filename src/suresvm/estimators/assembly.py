@@ -123,7 +123,10 @@ def prepare(options: Options, X: Any, y: Any, sample_weight: Any, groups: Any) -
     is_outside = are_out_of_scope(options, labels[used])
     outside, used = used[is_outside], used[~is_outside]
     if options.out_of_scope is not None and len(outside) == 0:
-        raise ValueError(f"No row has the label {options.out_of_scope!r}, which is out_of_scope.")
+        raise ValueError(
+            f"No row has the label {options.out_of_scope!r}, which is out_of_scope. Rows of weight "
+            "0 do not count, nor a label such as NA without --keep-na."
+        )
     if len(outside) and rule.guarantee is not None:
         raise ValueError(
             "A guarantee with out_of_scope needs rows that the model has never seen. Train without "
@@ -148,6 +151,9 @@ def prepare(options: Options, X: Any, y: Any, sample_weight: Any, groups: Any) -
             kept, test = split_for_testing(features, targets.labels, targets.groups, share, number)
             used, tested, features = used[kept], used[test], features[kept]
             targets = targets_of(used)
+            drawn_outside = np.random.default_rng(number).permutation(outside)
+            test, outside = np.split(drawn_outside, [int(share * len(outside))])
+            tested = np.union1d(tested, test)
         if rule.guarantee is not None:
             # The draw follows the features alone, so that an unused column changes nothing.
             split = calibration_split(rule, features, features, targets, drawn)

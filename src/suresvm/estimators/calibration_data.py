@@ -219,7 +219,8 @@ def _needs_similarity(estimator: BaseEstimator, options: RejectOptions) -> bool:
     if not (options.checks_novelty_unasked and has_a_route(estimator)):
         return bool(options.novelty)
     model = pipelines.fitted_steps(estimator)[-1].kernel_model_
-    return measures_similarity(estimator) and bool(model.kernel_members)
+    has_kernel = measures_similarity(estimator) and bool(model.kernel_members)
+    return has_kernel or model.text_novelty is not None
 
 
 def _outputs(

@@ -122,10 +122,10 @@ def _without_training_rows(
             X = rows.X if len(given) == len(part) else take(rows.X, given)
             is_seen[given] = _training_rows_among(own.estimator_, X)
     weights, n_given = rows.weights * ~is_seen, np.count_nonzero(rows.weights)
-    if not weights.any() and options.target is not None:
+    if is_seen.any() and not weights[rows.truth >= 0].any() and options.target is not None:
         raise ValueError(
-            f"The model was trained on all {n_given:,} of these rows, so they would flatter it. "
-            "Give rows that it has not seen, or set the rule when you train."
+            f"The model was trained on all {is_seen.sum():,} of these rows, so they would flatter "
+            "it. Give rows that it has not seen, or set the rule when you train."
         )
     if is_seen.any():
         progress.warn(

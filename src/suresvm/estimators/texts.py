@@ -11,19 +11,15 @@ from suresvm.estimators.base import Route, has_a_route
 from suresvm.estimators.row_checks import column_importances
 from suresvm.estimators.table_preparer import TablePreparer
 from suresvm.input_checks.fingerprints import Fingerprints
-from suresvm.model.text_novelty import TextNovelty
+from suresvm.model.text_novelty import TextNovelty, TextRows
 from suresvm.runtime import progress
 from suresvm.runtime.arrays import Floats, Integers, Matrix
-
-# A text decides what is in scope if shuffling it moves the probabilities by this share of what
-# shuffling all columns does. A remark beside the columns that matter does not.
-_DECISIVE = 0.5
 
 
 def add_text_novelty(
     estimator: BaseEstimator, X: Any, truth: Integers, held_out: Floats, features: Matrix | None
 ) -> None:
-    """To one of ours that was fitted on these rows, if a column of free text decides its answers.
+    """To one of ours that was fitted on these rows, if free text decides its answers.
 
     Its fingerprints are made to leave out any embeddings.
     """
@@ -41,8 +37,10 @@ def add_text_novelty(
         classifier._amend(fingerprints=replace(found, features=exact))
     importances = np.nan_to_num(column_importances(estimator, X, truth, first.table_encoding_))
     column = max(texts, key=importances.__getitem__)
-    if importances[column] >= _DECISIVE:
-        given = (first.table_encoding_, column, X, rows, held_out, classifier.class_prior_)
+    # A remark beside the columns that matter does not say what is in scope.
+    if 2 * importances[list(texts)].sum() > importances.sum():
+        own = TextRows(X, rows, _groups(classifier))
+        given = (first.table_encoding_, column, own, held_out, classifier.class_prior_)
         classifier._amend(text_novelty=TextNovelty.fit(*given))
 
 
@@ -53,4 +51,11 @@ def familiarity_of(
     novelty, first = route.model.text_novelty, pipelines.fitted_steps(estimator)[0]
     if novelty is None or not isinstance(first, TablePreparer):
         return None
-    return novelty.familiarity(first.table_encoding_, X, route.rows, are_training)
+    groups = _groups(pipelines.fitted_steps(estimator)[-1]) if are_training else None
+    return novelty.familiarity(first.table_encoding_, TextRows(X, route.rows, groups))
+
+
+def _groups(classifier: BaseEstimator) -> Integers:
+    """A number that the training rows share if they are held out together."""
+    held_out = getattr(classifier, "best_estimator_", classifier).held_out_rows_
+    return np.append(held_out.units, -1)[held_out.sample_of_row]

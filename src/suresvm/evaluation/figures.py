@@ -15,7 +15,7 @@ _KEYS = (
     *("log_loss", "calibration_error", "area_under_error_reject_curve"),
     *("baseline_error_rate", "commonest_class", "balanced_accuracy"),
     *("roc_auc", "average_precision", "positive_class"),
-    *("mean_cost", "accepted_mean_cost", "by_class", "warnings"),
+    *("mean_cost", "accepted_mean_cost", "by_class", "out_of_scope", "warnings"),
     *("reject_rate", "accepted_error_rate", "accepted_error_interval", "n_training_rows"),
 )
 _KEYS_OF_A_CLASS = (
@@ -117,6 +117,9 @@ def _of_errors(rows: _Answered, clusters: Integers | None) -> dict[str, Any]:
     wrong, accepted = rows.chosen != rows.truth, rows.accepted
     values: dict[str, Any] = {"n_samples": len(wrong)}
     values["error_rate"], values["error_interval"] = _with_interval(wrong, rows.weights, clusters)
+    if (n_outside := int((rows.truth < 0).sum())) > 0:
+        n_accepted = int(accepted[rows.truth < 0].sum())
+        values["out_of_scope"] = {"n_samples": n_outside, "n_accepted": n_accepted}
     if rows.has_rule:
         values["reject_rate"] = float(1 - np.average(accepted, weights=rows.weights))
         if accepted.any():

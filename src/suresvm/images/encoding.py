@@ -63,6 +63,10 @@ class ImageEncoding(ABC):
         images = np.asarray(images) if hasattr(images, "columns") else images
         if is_sparse(images):
             raise ValueError("Images must be dense arrays, not a sparse matrix.")
+        shape: tuple[int, ...] = getattr(images, "shape", ())
+        is_one_in_colour = len(shape) == 3 and shape[2] in (3, 4) and shape[1] > 4
+        if hasattr(images, "getexif") or (is_one_in_colour and shape[1:] != self.image_shape):
+            raise ValueError("Expected a list of images; got one image. Give it as [image].")
         if isinstance(images, np.ndarray) and images.ndim > 1:
             stacks = [
                 images[part] for part in blocks(len(images), 2**18 // max(images[:1].size, 1) + 1)

@@ -86,7 +86,8 @@ class BlankDetector:
         signs = np.repeat([-1.0, 1.0], [2 * len(real), len(some)])
         landmarks, gamma, weights, held_out = _fit_machine(rows, signs, random)
         seen = np.quantile(held_out[: len(real)], 1 - _FALSE_ALARMS, method="higher")
-        return cls(landmarks, gamma, weights, float(max(seen, 0)))
+        unseen = min(3 / np.sqrt(len(real)), 0.9)  # few images show little of what is usual
+        return cls(landmarks, gamma, weights, float(max(seen, unseen)))
 
     def are_blank(self, encoding: GradientEncoding, images: Any) -> Mask:
         rows = _marks(encoding, images)

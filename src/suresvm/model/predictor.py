@@ -17,7 +17,7 @@ from suresvm.model.first_stage import ROWS_A_TILE, FirstStage
 from suresvm.model.machines import Machines, SupportRows
 from suresvm.model.members import KernelMember, Member
 from suresvm.model.temperature import Temperature
-from suresvm.model.text_novelty import TextNovelty
+from suresvm.model.text_novelty import TextNovelty, TextRows
 from suresvm.parallel.blocks import Job, spread
 from suresvm.rejection.conformal import NO_SCORES, ConformalScores
 from suresvm.rejection.rule import Answers, RejectRule, with_novel
@@ -197,7 +197,7 @@ class Model:
         if is_empty is not None:
             defects = np.where(is_empty, BLANK, "" if defects is None else defects).astype(object)
         text = self.text_novelty
-        familiarity = None if text is None else text.familiarity(self.steps[0], raw, rows)
+        familiarity = None if text is None else text.familiarity(self.steps[0], TextRows(raw, rows))
         answers = self.answer(rows, n_jobs, self.reject, defects, self.novelty_limit, familiarity)
         if coverage is None:
             return answers

@@ -4,20 +4,30 @@ Neither the confidence nor the distance to the training rows shows that well alo
 share one telling word with a class, or be worded anew and yet be clear. So the two are added.
 """
 
+import math
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from suresvm.evaluation.curves import log_odds, probability
-from suresvm.runtime.arrays import Floats, Matrix, blocks, to_dense
+from suresvm.runtime.arrays import Floats, Integers, Matrix, blocks, to_dense
 from suresvm.runtime.lazy import cached_property
 from suresvm.tables.columns.text import TextColumn
 from suresvm.tables.encoding import Step, TableEncoding
 
-_WEIGHT_OF_FAMILIARITY = 0.5  # beside the evidence, each in its own standard deviations
+# Of a unit of log-odds, and of a standard deviation of the familiarity.
+_WEIGHT_OF_EVIDENCE, _WEIGHT_OF_FAMILIARITY = 0.4, 0.5
 _MOST_EXAMPLES, _ROWS_A_BLOCK = 10_000, 512
-_SAME_TEXT = 0.999
+# Rewordings among the training rows reach beyond these, and would set a bar that new texts miss.
+_MOST_SIMILAR, _MOST_LOG_ODDS = 0.85, 3.0
+
+
+class TextRows(NamedTuple):
+    raw: Any
+    features: Matrix
+    groups: Integers | None = None
+    """Only for all the training rows together. Each is then judged by those of other groups."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,35 +57,27 @@ class TextNovelty:
 
     @classmethod
     def fit(
-        cls,
-        table: TableEncoding,
-        column: int,
-        raw: Any,
-        rows: Matrix,
-        proba: Floats,
-        priors: Floats,
+        cls, table: TableEncoding, column: int, rows: TextRows, proba: Floats, priors: Floats
     ) -> Self:
-        """On the training rows, raw and prepared, and their held-out probabilities."""
+        """On the training rows, and their held-out probabilities."""
         (start, stop, _), examples = table.free_texts[column], None
         if start < stop:
-            chosen = np.random.default_rng(0).permutation(rows.shape[0])[:_MOST_EXAMPLES]
-            examples = to_dense(rows[chosen, start:stop]).astype(np.float16)
+            examples = to_dense(rows.features[_examples_among(len(proba)), start:stop])
+            examples = examples.astype(np.float16)
         novelty = cls(column, start, examples, np.log(priors / (1 - priors)), np.zeros(3))
-        terms = novelty._terms(novelty.familiarity(table, raw, rows, are_training=True), proba)
-        weights = [1, _WEIGHT_OF_FAMILIARITY] / terms.std(axis=0).clip(min=0.05)
+        terms = novelty._terms(novelty.familiarity(table, rows), proba)
+        spread = max(terms[:, 1].std(), 0.05)
+        weights = np.array([_WEIGHT_OF_EVIDENCE, _WEIGHT_OF_FAMILIARITY / spread])
         return replace(novelty, weights=np.append(weights, -terms.mean(axis=0) @ weights))
 
-    def familiarity(
-        self, table: Step, raw: Any, rows: Matrix, are_training: bool = False
-    ) -> Floats:
-        """Training rows must come all together, and are each judged by the others."""
+    def familiarity(self, table: Step, rows: TextRows) -> Floats:
         if self.examples is not None:
-            embeddings = rows[:, self.start : self.start + self.examples.shape[1]]
-            return self._nearest(embeddings, are_training)
+            embeddings = rows.features[:, self.start : self.start + self.examples.shape[1]]
+            return self._nearest(embeddings, rows.groups)
         assert isinstance(table, TableEncoding)
         column = table.columns[self.column]
         assert isinstance(column, TextColumn)
-        return column.known_shares(table.cells_of(raw, self.column), are_training)
+        return column.known_shares(table.cells_of(rows.raw, self.column), rows.groups)
 
     def similarity(self, familiarity: Floats, proba: Floats) -> Floats:
         """Between 0 and 1, as a kernel value is."""
@@ -83,19 +85,28 @@ class TextNovelty:
 
     def _terms(self, familiarity: Floats, proba: Floats) -> Floats:
         likeliest = proba.argmax(axis=1)
-        evidence = log_odds(proba, likeliest) - self.log_prior_odds[likeliest]
-        return np.column_stack([evidence, familiarity])
+        odds = log_odds(proba, likeliest) - self.log_prior_odds[likeliest]
+        return np.column_stack([odds.clip(max=self._most_evidence), familiarity])
 
-    def _nearest(self, embeddings: Matrix, are_training: bool) -> Floats:
+    @property
+    def _most_evidence(self) -> float:
+        return _MOST_LOG_ODDS + math.log(len(self.log_prior_odds) - 1)
+
+    def _nearest(self, embeddings: Matrix, groups: Integers | None) -> Floats:
         """The largest cosine with an example."""
         nearest = np.empty(embeddings.shape[0])
+        of_examples = None if groups is None else groups[_examples_among(len(groups))]
         for part in blocks(len(nearest), _ROWS_A_BLOCK):
             cosines = to_dense(embeddings[part]).astype(np.float32) @ self._examples.T
-            if are_training:
-                cosines[cosines > _SAME_TEXT] = 0
+            if groups is not None:
+                cosines[(cosines > _MOST_SIMILAR) | (groups[part, None] == of_examples)] = 0
             nearest[part] = cosines.max(axis=1)
-        return nearest
+        return nearest.clip(max=_MOST_SIMILAR)
 
     @cached_property
     def _examples(self) -> Floats:
         return np.asarray(self.examples, np.float32)
+
+
+def _examples_among(n_rows: int) -> Integers:
+    return np.random.default_rng(0).permutation(n_rows)[:_MOST_EXAMPLES]

@@ -1,6 +1,6 @@
 """Why this answer: the training rows that weigh most for it and against it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -91,7 +91,7 @@ def explain_row(
     if against == answer:
         raise ValueError(f"The answer is {classes[answer]!r} itself. Name another class as rival.")
     rival = _runner_up(model, row, answer, proba) if against is None else against
-    weights = weigh(model, row, answer, rival)
+    weights = _by_original(model, weigh(model, row, answer, rival))
 
     order = np.argsort(-np.abs(weights.values), kind="stable")
     is_for, is_against = weights.values > 0, weights.values < 0
@@ -111,6 +111,17 @@ def explain_row(
         notes=_notes_on_answer(model, row, listed, weights)
         + _notes_on_rows(model, listed, training),
     )
+
+
+def _by_original(model: Model, weights: Weights) -> Weights:
+    """An image and its jittered copies are one training row, with the sum of their weights."""
+    support, hashed = model.support, model.fingerprints
+    if support is None or hashed is None or hashed.of_originals is None:
+        return weights
+    original = np.zeros(support.samples.max() + 1, np.int64)
+    original[support.samples] = support.rows
+    _, first, own = np.unique(original[weights.samples], return_index=True, return_inverse=True)
+    return replace(weights, samples=weights.samples[first], values=np.bincount(own, weights.values))
 
 
 def _runner_up(model: Model, row: Matrix, answer: int, proba: Floats | None) -> int:

@@ -155,25 +155,35 @@ class TextColumn(Column):
         if self.is_short:
             return [0] * len(texts)
         by_text = [set(terms_of(_EMOJI.sub(" ", text))) for text in texts]
-        known = self._known_without_each(by_text) if are_training else self._positions
+        known: Container[str] = self._positions
+        if are_training:
+            n_texts = Counter(chain.from_iterable(by_text))
+            known = {term for term in self.terms if n_texts[term] > _FEWEST_ROWS}
         counts = [sum(term not in known for term in terms) for terms in by_text]
         return [n if 2 * n > len(terms) else 0 for n, terms in zip(counts, by_text, strict=True)]
 
-    def known_shares(self, cells: Any, are_training: bool) -> Floats:
-        """Of each text's length in TF-IDF, were its unknown terms rarer than any known one."""
+    def known_shares(self, cells: Any, groups: Integers | None) -> Floats:
+        """Of each text's length in TF-IDF, were its unknown terms rarer than any known one.
+
+        The training rows come with `groups`, and know a term only from other groups and texts.
+        """
         texts, positions = to_words(cells)
         by_text = [set(terms_of(text)) for text in texts]
-        known = self._known_without_each(by_text) if are_training else self._positions
-        squares, of_unknown = (self.idf**2).tolist(), (self.idf.max() + 1) ** 2
-        shares = []
-        for terms in by_text:
-            own = [squares[self._positions[term]] for term in terms if term in known]
-            shares.append(sum(own) / max(sum(own) + of_unknown * (len(terms) - len(own)), 1))
-        return np.sqrt(shares)[positions]
-
-    def _known_without_each(self, training_texts: list[set[str]]) -> Container[str]:
-        n_texts = Counter(chain.from_iterable(training_texts))
-        return {term for term in self.terms if n_texts[term] > _FEWEST_ROWS}
+        by_row, n_copies = [by_text[k] for k in positions], np.bincount(positions)[positions]
+        known = [set(filter(self._positions.__contains__, terms)) for terms in by_row]
+        if groups is not None:
+            n_rows, rows = (
+                Counter(chain.from_iterable(known)),
+                list(zip(groups, known, strict=True)),
+            )
+            n_in_group = Counter((group, term) for group, terms in rows for term in terms)
+            known = [
+                {t for t in terms if n_rows[t] - max(n_in_group[group, t], n_own) >= _FEWEST_ROWS}
+                for (group, terms), n_own in zip(rows, n_copies, strict=True)
+            ]
+        squares = [sum(self.idf[self._positions[term]] ** 2 for term in own) for own in known]
+        n_unknown = np.subtract(list(map(len, by_row)), list(map(len, known)))
+        return np.sqrt(squares / (squares + n_unknown * (self.idf.max() + 1) ** 2).clip(min=1))
 
     def recognises(self, word: str) -> bool:
         return bool(self.known_terms(word))
