@@ -18,6 +18,8 @@ from suresvm.tables.encoding import Step, TableEncoding
 
 # Of a unit of log-odds, and of a standard deviation of the familiarity.
 _WEIGHT_OF_EVIDENCE, _WEIGHT_OF_FAMILIARITY = 0.4, 0.5
+# A class is forgiven only a part of its unfamiliarity, or it would let in all that is strange.
+_SHARE_OF_CLASS, _PRIOR_ROWS = 0.5, 10
 _MOST_EXAMPLES, _ROWS_A_BLOCK = 10_000, 512
 # Rewordings among the training rows reach beyond these, and would set a bar that new texts miss.
 _MOST_SIMILAR, _MOST_LOG_ODDS = 0.85, 3.0
@@ -42,17 +44,19 @@ class TextNovelty:
     """Embeddings of training rows."""
     log_prior_odds: Floats
     weights: Floats
-    """Of the evidence for the likeliest class, of the familiarity, and of 1."""
+    """Of the evidence for the likeliest class, and of the familiarity."""
+    offsets: Floats
+    """By that class. Some are unfamiliar by nature, as requests to define a word are."""
 
     def __post_init__(self) -> None:
-        if self.weights.shape != (3,) or not (self.examples is None or self.examples.ndim == 2):
+        if self.weights.shape != (2,) or not (self.examples is None or self.examples.ndim == 2):
             raise ValueError("The novelty check of the texts is impossible.")
 
     def check_matches(self, table: Step, n_classes: int) -> None:
         places = table.free_texts if isinstance(table, TableEncoding) else {}
         middle = self.start + (0 if self.examples is None else self.examples.shape[1])
         is_for_column = places.get(self.column, ())[:2] == (self.start, middle)
-        if not (is_for_column and self.log_prior_odds.shape == (n_classes,)):
+        if not (is_for_column and self.log_prior_odds.shape == self.offsets.shape == (n_classes,)):
             raise ValueError("The novelty check of the texts does not match the model.")
 
     @classmethod
@@ -64,11 +68,17 @@ class TextNovelty:
         if start < stop:
             examples = to_dense(rows.features[_examples_among(len(proba)), start:stop])
             examples = examples.astype(np.float16)
-        novelty = cls(column, start, examples, np.log(priors / (1 - priors)), np.zeros(3))
+        novelty = cls(
+            column, start, examples, np.log(priors / (1 - priors)), np.zeros(2), 0 * priors
+        )
         terms = novelty._terms(novelty.familiarity(table, rows), proba)
         spread = max(terms[:, 1].std(), 0.05)
         weights = np.array([_WEIGHT_OF_EVIDENCE, _WEIGHT_OF_FAMILIARITY / spread])
-        return replace(novelty, weights=np.append(weights, -terms.mean(axis=0) @ weights))
+        likeliest, n_classes = proba.argmax(axis=1), len(priors)
+        sums = np.bincount(likeliest, terms[:, 1] - terms[:, 1].mean(), n_classes)
+        by_class = sums / (np.bincount(likeliest, minlength=n_classes) + _PRIOR_ROWS)
+        offsets = terms.mean(axis=0) @ weights + _SHARE_OF_CLASS * weights[1] * by_class
+        return replace(novelty, weights=weights, offsets=offsets)
 
     def familiarity(self, table: Step, rows: TextRows) -> Floats:
         if self.examples is not None:
@@ -81,7 +91,8 @@ class TextNovelty:
 
     def similarity(self, familiarity: Floats, proba: Floats) -> Floats:
         """Between 0 and 1, as a kernel value is."""
-        return probability(self._terms(familiarity, proba) @ self.weights[:2] + self.weights[2])
+        scores = self._terms(familiarity, proba) @ self.weights
+        return probability(scores - self.offsets[proba.argmax(axis=1)])
 
     def _terms(self, familiarity: Floats, proba: Floats) -> Floats:
         likeliest = proba.argmax(axis=1)
