@@ -7,6 +7,7 @@ from sklearn.pipeline import make_pipeline
 
 from suresvm import SVC, AutoClassifier, RejectClassifier, load, save
 from suresvm.features import TablePreparer
+from suresvm.tables.columns.text import terms_of
 
 pytestmark = pytest.mark.filterwarnings("ignore:These rows have drifted")
 ONE_SVM = {"target": "class", "C": 8, "gamma": 0.5}
@@ -53,20 +54,33 @@ def test_an_easy_target_still_rejects_what_is_out_of_scope(queries, cli):
     assert accepted(load("budget.svm"), test) == pytest.approx(0.98, abs=0.003)
 
 
-@pytest.mark.parametrize("change", ["copies", "two columns", "linear kernel"])
+@pytest.mark.parametrize("change", ["two columns", "linear kernel"])
 def test_novelty_on_text_stays_on(queries, change):
     train, test, unknown = queries
     train, options = train[::4], {}
     usual = accepted(AutoClassifier(**ONE_SVM, max_error=0.2).fit(train), unknown)
-    if change == "copies":
-        train = pd.concat([train, train])
-    elif change == "two columns":
+    if change == "two columns":
         train, test, unknown = (o.assign(subject="re " + o.text) for o in (train, test, unknown))
     else:
         options = {"kernel": "linear", "gamma": None}
     model = AutoClassifier(**ONE_SVM | options, max_error=0.2).fit(train)
     assert accepted(model, unknown) < usual + 0.1 < 0.7
     assert 0.88 < accepted(model, test) < 0.99
+
+
+@pytest.mark.parametrize("n_copies", [1, 2])
+def test_a_training_text_knows_the_words_that_a_fit_without_its_group_does(queries, n_copies):
+    texts = pd.concat([queries[0].text[:300:5]] * n_copies, ignore_index=True)
+    groups = np.arange(len(texts)) % 60 // 3
+    (column,) = TablePreparer().fit(texts).table_encoding_.columns
+    found = column.known_shares(texts, groups)
+    squares = dict(zip(column.terms, column.idf**2, strict=True))
+    for row in range(0, 60, 7):
+        (without,) = TablePreparer().fit(texts[groups != groups[row]]).table_encoding_.columns
+        terms = set(terms_of(texts[row]))
+        known = sum(squares[term] for term in terms.intersection(without.terms))
+        unknown = len(terms.difference(without.terms)) * (column.idf.max() + 1) ** 2
+        assert found[row] == pytest.approx(np.sqrt(known / (known + unknown)))
 
 
 def test_without_a_target_hardly_any_ordinary_message_is_rejected(queries):
