@@ -28,6 +28,7 @@ SUITES = (
     "search",
     "scopes",
     "honesty",
+    "service",
     "tables",
     "scans",
     "text",

@@ -66,7 +66,7 @@ def _tables() -> Iterator[tuple[str, pd.DataFrame, dict]]:
 
 
 def _for_training(path: Path) -> None:
-    read_training(path, Roles(), ReadOptions())
+    read_training([path], Roles(), ReadOptions())
 
 
 def _for_prediction(table: pd.DataFrame, path: Path) -> None:

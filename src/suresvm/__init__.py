@@ -54,6 +54,7 @@ _MODULES = (
     "model_selection",
     "plot",
     "review",
+    "service",
 )
 
 

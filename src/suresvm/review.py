@@ -1,5 +1,6 @@
 """For the person who reviews: labels to choose from, labels to doubt, and why an answer came."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -13,16 +14,21 @@ from suresvm.estimators.base import ModelClassifier, Route, SavedClassifier, rou
 from suresvm.estimators.cascade import CascadeClassifier
 from suresvm.estimators.coded import CodedClassifier
 from suresvm.estimators.deciding import DecidingClassifier
+from suresvm.estimators.persistence import model_of
 from suresvm.estimators.rows import comparable, raw_rows
 from suresvm.evaluation.results import positions
-from suresvm.reviewing.explanation import Explanation, Influence, explain_row
+from suresvm.reviewing.explanation import Explanation, explain_row, with_columns
 from suresvm.reviewing.origins import Labelled
+from suresvm.reviewing.shapley import Contribution, contributions
 from suresvm.reviewing.suspects import HeldOutAnswers, Suspects, find_suspects
 from suresvm.runtime.arguments import check_integer
 from suresvm.runtime.arrays import Floats, is_sparse
 from suresvm.runtime.wording import listed
 
-__all__ = ["Explanation", "Influence", "Suspects", "audit", "candidates", "explain"]
+__all__ = [
+    *("Contribution", "Explanation", "Influence", "Suspects"),
+    *("audit", "candidates", "explain", "why"),
+]
 
 
 def candidates(model: Any, X: Any, coverage: float = 0.99) -> list[list[Any]]:
@@ -124,10 +130,41 @@ def audit(
     return find_suspects(comparable(rows, n_rows), targets, fit)
 
 
+def why(model: Any, X: Any, top: int = 3) -> list[list[Contribution]]:
+    """Find the columns that weigh most in each row's answer. It is `suresvm predict --why`.
+
+    A column's weight is its Shapley value in the log-odds of the answer against all other classes.
+
+    Parameters
+    ----------
+    model : fitted estimator
+        Anything that `suresvm.save` takes, or that `suresvm.load` gives; but no model of images.
+    X : array-like of shape (n_samples, n_features)
+        The rows, in any form that `model` takes.
+    top : int, default=3
+        How many columns to give for each row.
+
+    Returns
+    -------
+    contributions : list of n_samples lists of Contribution
+        The heaviest first, whether it speaks for the answer or against it.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from suresvm import SVC, review
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> review.why(SVC().fit(X, y), X[:1], top=1)[0][0][:2]
+    ('petal length (cm)', '1.4')
+    """
+    top = check_integer("top", top, 1)
+    return contributions(model_of(model), raw_rows(X), top, getattr(model, "n_jobs", None))
+
+
 def explain(
     model: Any, row: Any, X: Any = None, y: Any = None, *, top: int = 5, against: Any = None
 ) -> Explanation:
-    """Find the training rows that weigh most for and against a model's answer to one row.
+    """Find the columns and the training rows that weigh most in a model's answer to one row.
 
     Parameters
     ----------
@@ -142,7 +179,7 @@ def explain(
     y : array-like of shape (n_samples,), default=None
         The training labels. Give both `X` and `y`, or neither.
     top : int, default=5
-        How many support vectors to list on each side.
+        How many columns to list, and how many support vectors on each side.
     against : label, default=None
         The class to weigh the answer against. None takes the runner-up.
 
@@ -177,7 +214,10 @@ def explain(
         training = Labelled(_route(model, X).rows, positions(column_or_1d(y), classes))
         if training.rows.shape[0] != len(training.labels):
             raise ValueError(f"X has {training.rows.shape[0]} rows, but y has {len(y)}.")
-    return explain_row(route.model, route.rows, training, top, rival)
+    explanation, whole = explain_row(route.model, route.rows, training, top, rival), None
+    with suppress(TypeError):  # behind someone else's transformer the columns are not known
+        whole = model_of(model)
+    return with_columns(explanation, whole, _as_rows(row), top, rival) if whole else explanation
 
 
 def _as_rows(row: Any) -> Any:

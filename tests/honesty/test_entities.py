@@ -235,3 +235,25 @@ def test_a_new_rule_for_new_entities_is_never_set_on_known_ones(cli):
         "p.svm",
     )
     assert load("p.svm").decide(MIXED).to_records() == load("t.svm").decide(MIXED).to_records()
+
+
+def test_in_service_known_and_new_entities_each_keep_the_target(model):
+    from suresvm import review, service
+    from suresvm.estimators.persistence import model_of
+    from suresvm.server.records import Options, answer
+
+    batch = pd.concat([KNOWN, NEW.assign(label=NEW.label.to_numpy()[::-1])])
+    updated = service.update(model, batch, spot_check=1).model
+    assert model.accept(NEW).mean() > 0.4
+    assert not updated.accept(NEW).any()
+    assert updated.accept(KNOWN).mean() > 0.9
+
+    mixed = pd.concat([NEW[:2], KNOWN[:2], NEW[2:4]])
+    served = answer(model_of(updated), mixed.to_dict("records"), Options())
+    assert [own["accepted"] for own in served] == updated.accept(mixed).tolist()
+    alone = [review.why(model, mixed[k : k + 1], 1)[0][0][:2] for k in range(6)]
+    assert [own[0][:2] for own in review.why(model, mixed, 1)] == alone
+
+    more = service.update(model, pd.concat([KNOWN, NEW]), spot_check=1, training=[TRAINING])
+    assert more.comparison.is_better
+    assert len(more.model.entities_.names) > 500

@@ -106,7 +106,7 @@ def test_the_commands_give_one_notice(cli, command):
     assert "drifted" not in cli(f"{command} model.svm same.csv").err
     told = cli(f"{command} model.svm other.csv").err
     assert told.count("drifted") == 1
-    assert "any estimate or guarantee, no longer apply" in told
+    assert "Only labels can show" in told
     assert "Values are missing in 'income'" in told
 
 

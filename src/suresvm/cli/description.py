@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from suresvm.cli.history import check_summary
 from suresvm.cli.terminal import Facts, interval_text
 from suresvm.estimators.pipelines import Wrapper, fitted_steps, last_step
 from suresvm.estimators.table_preparer import TablePreparer
@@ -54,6 +55,8 @@ def summary_of(estimator: BaseEstimator, model: Model) -> Summary:
         "time_validation": getattr(outer, "time_validation_", None),
         "entities": _entities(outer, model),
         "columns": _columns(model),
+        "revision": model.history.revision,
+        "history": list(map(check_summary, model.history.checks)),
     }
 
 
@@ -120,6 +123,8 @@ def _rule(outer: BaseEstimator, model: Model) -> Summary | None:
         return None
     priors = RejectOptions(priors=outer.priors).priors_of(model.classes)
     return {
+        "max_error": rule.max_error,
+        "max_reject": rule.max_reject,
         "thresholds": rule.thresholds.tolist(),
         "least_similarity": rule.least_similarity,
         "costs": None if rule.costs is None else rule.costs.tolist(),
@@ -174,6 +179,8 @@ def describe(summary: Summary, most_costs: int = _MOST_COSTS) -> Facts:
     if (rule := summary["rule"]) is not None:
         facts += [*describe_rule(rule), *_describe_estimate(rule)]
         facts += describe_costs(rule, classes, most_costs)
+    if summary["revision"] > 1:
+        facts.append(("revision", str(summary["revision"])))
     return facts + _describe_time(summary) + describe_entities(summary)
 
 

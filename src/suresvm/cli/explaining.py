@@ -34,6 +34,10 @@ def print_explanation(
     identifiers = identifiers_of(asked.table, first_step)
     names = ", ".join(f"{name} {spell(cells[0])}" for name, cells in identifiers.items())
     print_facts([("row", f"{asked.name} ({names})" if names else asked.name), *_facts(explanation)])
+    if explanation.columns:
+        print()
+        cells = [(c.column, _shortened(c.value), f"{c.weight:+.2f}") for c in explanation.columns]
+        print_table(["column", "value", "Shapley value"], cells, left=2)
     influences, notes = [*explanation.supporting, *explanation.opposing], explanation.notes
     if influences:
         if training is None:
@@ -55,6 +59,12 @@ def _terms(explanation: Explanation) -> Facts:
     if explanation.probability is not None:
         scale = "0 is a tie, 2.3 is 10 times as likely, and 4.6 is 100 times"
         terms.append(("log-odds", f"The answer's lead over the rival: {scale}."))
+    if explanation.columns:
+        meaning = (
+            "What a cell adds to the answer's lead, beside a typical training row. The lead is "
+            "over all other classes, unless --against names one."
+        )
+        terms.append(("Shapley value", meaning))
     weight = (
         "What a training row adds to the lead. All such rows sum to the figures for and against, "
         "and the rest comes from distant rows, any trees and the model's constants."

@@ -34,6 +34,7 @@ _MEANINGS = {
     "cascade": "A small, quick model answers the easy rows first.",
     "threshold": "An answer with a lower probability is rejected; at 0, none is for that alone. A "
     "kernel value is a row's similarity to a training row.",
+    "revision": "It rises with each update and each new rule.",
     "costs": "The answer is the cheapest on average, not always the likeliest.",
     "reject cost": "A row is rejected if answering it is expected to cost more.",
     "priors": "The classes' shares where the model will be used.",

@@ -38,12 +38,12 @@ def report(context: Context, reasons: Reasons) -> None:
 
 
 def of_reading(
-    reading: Reading, labels: Path | None, data: Path, test: str | None = None
+    reading: Reading, labels: Path | None, *data: Path, test: str | None = None
 ) -> Reasons:
     """--labels is only for `data`, and the others are for a file of `test` rows too."""
     if labels is None and reading == Reading():
         return {}  # and no file is opened again
-    used = options_used(data)
+    used = set().union(*map(options_used, data))
     if test is not None and Path(test).exists():
         used = used | (options_used(Path(test)) - {"labels"})
     return {name: f"it is only for {kind}" for name, kind in _FORMATS.items() if name not in used}

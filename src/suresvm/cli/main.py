@@ -21,8 +21,10 @@ from suresvm.cli.commands import (
     export,
     inspect,
     predict,
+    serve,
     threshold,
     train,
+    update,
 )
 from suresvm.cli.groups import flattened
 from suresvm.cli.libsvm import RAW_ARGUMENTS
@@ -93,7 +95,14 @@ _add(
     "train data.csv -o model.svm --target kind --test 0.2 --max-error 0.01",
 )
 _add(_USE, predict.predict, "predict model.svm new.csv -o answers.csv")
+_add(_USE, serve.serve, "serve model.svm --port 8000")
 _add(_CHECK, evaluate.evaluate, "evaluate model.svm test.csv --report report.html")
+_add(
+    _CHECK,
+    update.update,
+    "update model.svm reviewed.csv -o model.svm",
+    "update model.svm reviewed.csv -o model.svm --training data.csv",
+)
 _add(_CHECK, threshold.threshold, "threshold model.svm fresh.csv -o strict.svm --max-error 0.01")
 _add(_STUDY, audit.audit, "audit data.csv -o suspects.csv")
 _add(_CHECK, explain.explain, "explain model.svm new.csv --row 2 --training data.csv")

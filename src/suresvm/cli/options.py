@@ -213,3 +213,22 @@ MovedTextModel = Annotated[
         show_default="only on this computer, where MODEL says",
     ),
 ]
+SpotCheck = Annotated[
+    float | None,
+    Option(
+        metavar="RATE",
+        parser=share,
+        help="Mark for review every rejected row and this share of the others, such as 0.1. "
+        "update takes their labels back.",
+        show_default="no marks",
+    ),
+]
+Why = Annotated[
+    int | None,
+    Option(
+        metavar="N",
+        min=1,
+        help="Add the N columns that weigh most in each answer.",
+        show_default="no reasons",
+    ),
+]

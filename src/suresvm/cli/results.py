@@ -1,20 +1,13 @@
-"""Measure a model on labelled rows, and print the figures."""
+"""Print a model's figures on labelled rows."""
 
 from typing import Any
 
-import numpy as np
-
+from suresvm.cli.history import describe_target
 from suresvm.cli.terminal import Facts, interval_text, print_facts, print_table
-from suresvm.evaluation.figures import Costs, Figures, amount
-from suresvm.input_checks.drift import DriftMonitor
-from suresvm.io.examples import Examples
-from suresvm.model.predictor import Model
-from suresvm.rejection.calibration_data import figures_of
+from suresvm.evaluation.figures import Costs, amount
 from suresvm.rejection.rule import RejectRule
 from suresvm.runtime import progress
-from suresvm.runtime.arrays import Array, Mask
-from suresvm.runtime.wording import listed, shortened
-from suresvm.tables.labels import match_labels
+from suresvm.runtime.wording import shortened
 
 # By key: its name, its format, and the key of its interval.
 _SHOWN = {
@@ -28,57 +21,6 @@ _LEFT_OUT_IF_BRIEF = ("calibration error", "cost among accepted")
 # Of more classes than the first, the table has only the second: those of the lowest recall.
 _MOST_CLASSES, _WORST_CLASSES = 20, 10
 _LONGEST_LABEL = 30
-
-
-def check_some_labels_match(examples: Examples, classes: Array) -> None:
-    if (match_labels(examples.labels, classes) < 0).all():
-        raise ValueError(_mismatch(examples, classes))
-
-
-def _mismatch(examples: Examples, classes: Array) -> str:
-    return (
-        f"None of the test labels ({listed(np.unique(examples.labels.astype(str)))}) is among the "
-        f"classes ({listed(classes)}). Spell them alike, or name their column with --target."
-    )
-
-
-def measure(model: Model, examples: Examples, n_jobs: int | None) -> Figures:
-    truth = match_labels(examples.labels, model.classes)
-    if (truth < 0).all():  # no error, since the reject rate on new classes is worth knowing
-        progress.warn(f"{_mismatch(examples, model.classes)}")
-    if (truth < 0).any():
-        new = listed(np.unique(examples.labels[truth < 0].astype(str)))
-        progress.notice(
-            f"{(truth < 0).sum():,} rows have labels that the model lacks: {new}. "
-            "They count as errors, and are left out of the log-loss."
-        )
-    answers, drift = (
-        model.decide(examples.table, n_jobs),
-        DriftMonitor(model.input_check, model.reject),
-    )
-    drift.add(examples.table, answers.reason)
-    drift.report()
-    if model.reject is None and (n_rejected := np.count_nonzero(answers.reason)):
-        progress.notice(
-            f"predict would reject {n_rejected:,} of these rows as broken or novel. "
-            "The figures count them all."
-        )
-    figures = figures_of(model.classes, truth, answers, model.reject)
-    with progress.silenced():  # the answers have told of the cells
-        is_seen = model.training_rows_among(examples.table)
-    figures.values["n_training_rows"] = int(is_seen.sum())
-    if is_seen.any():
-        figures.values["warnings"].insert(0, _of_training_rows(is_seen, answers.chosen != truth))
-    return figures
-
-
-def _of_training_rows(is_seen: Mask, wrong: Mask) -> str:
-    if is_seen.all():
-        return "These are the model's training rows, so the figures flatter it. Give new rows."
-    return (
-        f"{is_seen.sum():,} of these {len(is_seen):,} rows are training rows, so the figures "
-        f"flatter the model. On the others its error rate is {wrong[~is_seen].mean():.2%}."
-    )
 
 
 def prefix_for(metrics: dict[str, Any], usual: str = "") -> str:
@@ -102,7 +44,8 @@ def print_results(
         for own in describe_metrics(metrics, rule, remark)
         if not (is_brief and own[0] in _LEFT_OUT_IF_BRIEF)
     ]
-    print_facts([*((prefix + name, value) for name, value in facts), *(after or ())])
+    target = describe_target(metrics["target"]) if metrics.get("target") else []
+    print_facts([*((prefix + name, value) for name, value in facts), *target, *(after or ())])
     _print_by_class(metrics["by_class"], prefix)
 
 

@@ -10,7 +10,6 @@ from typer import Context
 
 from suresvm.cli.groups import Preparing, Reading, is_given
 from suresvm.cli.options import as_share, number_or_name
-from suresvm.cli.results import check_some_labels_match
 from suresvm.estimators.assembly import CHOOSING_ONE_SVM, training_rows
 from suresvm.estimators.auto_classifier import AutoClassifier
 from suresvm.estimators.pipelines import all_steps
@@ -19,6 +18,7 @@ from suresvm.io.expected import Expected
 from suresvm.io.readers import files_behind
 from suresvm.io.roles import Roles, column_position
 from suresvm.model.devices import check_device
+from suresvm.monitoring.measuring import check_some_labels_match
 from suresvm.tables.frames import column_names
 from suresvm.tables.inference import declared_types
 from suresvm.tables.labels import read_labels
@@ -27,13 +27,13 @@ from suresvm.tables.labels import read_labels
 _READ_APART = ("test", "costs", "priors", "column_types")
 
 
-def files_read(data: Path, given: Preparing) -> list[Path | None]:
+def files_read(data: list[Path], given: Preparing) -> list[Path | None]:
     tested = files_behind(Path(given.test)) if given.test and not _test_share(given.test) else ()
-    return [*files_behind(data), *tested, given.labels]
+    return [*(file for path in data for file in files_behind(path)), *tested, given.labels]
 
 
 def read_for_training(
-    context: Context, data: Path, given: Preparing, reading: Reading
+    context: Context, data: list[Path], given: Preparing, reading: Reading
 ) -> tuple[Examples, AutoClassifier]:
     """The rows, and an unfitted classifier with the options that the user gave."""
     auto, share = AutoClassifier(), _test_share(given.test)
@@ -54,6 +54,10 @@ def read_for_training(
     )
     is_one_svm = not options.keys().isdisjoint(CHOOSING_ONE_SVM)
     uses_pixels = given.features == "pixels" or (given.features is None and is_one_svm)
+    if given.labels and len(data) > 1:
+        raise ValueError(
+            "--labels is for one file. With several, keep each one's labels beside it."
+        )
     read_options = reading.options(given.labels, uses_pixels)
     examples = read_training(data, roles, read_options, given.keep_na)
     auto.set_params(**_as_arguments(examples.roles, auto.get_params()))
@@ -110,6 +114,6 @@ def read_test_file(
     first_step = all_steps(transformer)[0]._to_steps()[0]
     expected = Expected(first_step, np.unique(training.labels), training.file)
     testing = read_test(Path(given.test), expected, None, reading.options())
-    check_some_labels_match(testing, expected.classes)
+    check_some_labels_match(testing.labels, expected.classes)
     transformer.transform(testing.table)
     return testing

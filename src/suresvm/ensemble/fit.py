@@ -19,6 +19,7 @@ from suresvm.input_checks.fingerprints import Fingerprints
 from suresvm.model.members import KernelMember
 from suresvm.model.predictor import Model
 from suresvm.parallel.threads import Workers
+from suresvm.reviewing.shapley import background_among
 from suresvm.runtime.arrays import Floats, Matrix
 from suresvm.solver.solution import Outcome
 from suresvm.tables.scaling import Selection, scaled_by
@@ -134,6 +135,7 @@ def _model_of(kept: Weighted, task: Task) -> Model:
         reference=min(svms, default=0),
         support=data.support_rows(np.array(vectors, np.int64), targets.weights),
         fingerprints=Fingerprints.of(task.raw, targets.labels, targets.weights > 0),
+        background=background_among(task.raw, data.rows),
     )
 
 

@@ -61,12 +61,24 @@ def write_estimator(
     access: Access = PRIVATE,
 ) -> Model:
     """With how its training `file` was written. Returns the model."""
-    model, recipe = model_of(estimator), recipe_of(estimator)
+    model, recipe = whole_model(estimator, file), recipe_of(estimator)
     if missing := first_missing_attribute(estimator):
         raise ValueError(f"This estimator cannot be saved: it lacks {missing}.")
-    model = _with_scores(replace(model, training_file=file or model.training_file), estimator)
     write_model(path, model, recipe, access)
     return model
+
+
+def whole_model(estimator: BaseEstimator, file: TrainingFile | None = None) -> Model:
+    """With all that a file keeps of it."""
+    model = model_of(estimator)
+    return _with_scores(replace(model, training_file=file or model.training_file), estimator)
+
+
+def with_model(estimator: BaseEstimator, model: Model) -> Any:
+    """A copy, as if it were loaded from a file that held this `whole_model`."""
+    copy = estimator_of(recipe_of(estimator))
+    _restore(copy, model)
+    return copy
 
 
 def _with_scores(model: Model, estimator: BaseEstimator) -> Model:

@@ -17,6 +17,7 @@ _KEYS = (
     *("roc_auc", "average_precision", "positive_class"),
     *("mean_cost", "accepted_mean_cost", "by_class", "out_of_scope", "warnings"),
     *("reject_rate", "accepted_error_rate", "accepted_error_interval", "n_training_rows"),
+    *("target", "drift"),
 )
 _KEYS_OF_A_CLASS = (
     *("label", "n_samples", "precision", "recall", "average_precision"),

@@ -62,8 +62,10 @@ class DriftMonitor:
     def report(self) -> None:
         if findings := self.findings():
             lines = "".join(f"\n  {finding}" for finding in findings)
-            void = "The model's probabilities, and any estimate or guarantee, no longer apply."
-            progress.warn(f"These rows have drifted from those that the model knows. {void}{lines}")
+            progress.warn(
+                "These rows have drifted from those that the model knows. Only labels can show "
+                f"whether its error rate has changed too.{lines}"
+            )
 
 
 class _ColumnCounts:

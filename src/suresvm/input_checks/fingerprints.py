@@ -40,7 +40,7 @@ class Fingerprints:
     def of(cls, rows: Matrix, labels: Integers, is_trained: Mask) -> Self:
         trained = np.flatnonzero(is_trained)
         hashes, firsts, records, counts = np.unique(
-            _hashes(rows)[trained], return_index=True, return_inverse=True, return_counts=True
+            hashes_of(rows)[trained], return_index=True, return_inverse=True, return_counts=True
         )
         n_repeated = int(counts[counts > 1].sum())
         if n_repeated > _MANY_REPEATS * len(trained) and not is_sparse(rows):
@@ -50,16 +50,16 @@ class Fingerprints:
         return cls(hashes, len(trained), n_repeated)
 
     def with_originals(self, rows: Matrix) -> Self:
-        return replace(self, of_originals=_hashes(rows))
+        return replace(self, of_originals=hashes_of(rows))
 
     def are_originals(self, rows: Matrix, positions: Integers) -> Mask:
         """Whether each is one of the training rows at these positions."""
         assert self.of_originals is not None
-        return np.isin(_hashes(rows), self.of_originals.take(positions, mode="clip"))
+        return np.isin(hashes_of(rows), self.of_originals.take(positions, mode="clip"))
 
     def training_rows_among(self, rows: Matrix) -> Mask:
         """None, unless more of them match than new rows would."""
-        hashes = _hashes(rows if self.features is None else rows[:, self.features])
+        hashes = hashes_of(rows if self.features is None else rows[:, self.features])
         matches = np.isin(hashes, self.hashes)
         if matches.any() and self._chance_of(int(matches.sum()), len(matches)) < _FALSE_ALARMS:
             return matches
@@ -84,7 +84,7 @@ def _are_copies(records: Floats, counts: Integers, disagree: Mask) -> bool:
     return bool(are_measurements and is_even and disagree.mean() < 0.01 and len(records) >= 30)
 
 
-def _hashes(rows: Matrix) -> Integers:
+def hashes_of(rows: Matrix) -> Integers:
     """32 bits of a multilinear hash, the same for dense and sparse rows. Model files hold these.
 
     It is of float32, since programs differ in the last digit when they parse a number.
@@ -110,3 +110,8 @@ def _multipliers(columns: Integers) -> Integers:
     mixed = (columns.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
     mixed = (mixed ^ (mixed >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     return mixed ^ (mixed >> np.uint64(27))
+
+
+def scrambled(values: Integers) -> Integers:
+    """64 bits that look unrelated to the given ones."""
+    return _multipliers(_multipliers(values))

@@ -9,8 +9,8 @@ import numpy as np
 from suresvm.io.readers.base import Batch, Cells, ReadOptions
 from suresvm.io.roles import Places
 from suresvm.parallel.memory import require_memory
-from suresvm.runtime.arrays import Array, Matrix, is_sparse
-from suresvm.tables.frames import has_sparse_columns
+from suresvm.runtime.arrays import Array, Matrix
+from suresvm.tables.frames import concatenated, has_sparse_columns
 
 
 def converted(batches: Iterable[Batch], places: Places, options: ReadOptions) -> Iterator[Batch]:
@@ -38,14 +38,17 @@ def whole(batches: Iterable[Batch], places: Places, options: ReadOptions) -> Bat
         elif not has_sparse_columns(table):
             n_bytes += 8 * table.size
         require_memory(n_bytes, "Joining the rows that have been read so far")
-    joined = replace(
+    return next(converted([joined(parts)], places, options))
+
+
+def joined(parts: list[Batch]) -> Batch:
+    return replace(
         parts[-1],
         table=_joined_tables([part.table for part in parts]),
         labels=_joined([part.labels for part in parts]),
         names=_joined([part.names for part in parts]),
         weights=_joined([part.weights for part in parts]),
     )
-    return next(converted([joined], places, options))
 
 
 def without_unused_zero(table: Matrix) -> tuple[Matrix, bool]:
@@ -56,25 +59,8 @@ def without_unused_zero(table: Matrix) -> tuple[Matrix, bool]:
 
 
 def _joined(parts: list[Any]) -> Array | None:
-    return None if parts[0] is None else np.concatenate(parts)
+    return None if any(part is None for part in parts) else np.concatenate(parts)
 
 
 def _joined_tables(tables: list[Any]) -> Any:
-    if isinstance(tables[0], Cells):
-        return Cells.joined(tables)
-    if is_sparse(tables[0]):
-        from scipy.sparse import vstack
-
-        width = max(table.shape[1] for table in tables)
-        for table in tables:
-            table.resize(table.shape[0], width)
-        return vstack(tables, format="csr")
-    if isinstance(tables[0], np.ndarray):
-        return np.concatenate(tables)
-    if len(tables) == 1:
-        return tables[0]
-    import pandas as pd
-
-    frame = pd.concat(tables)
-    declared = tables[0].select_dtypes("category")  # batches with different ones lose the type
-    return frame.astype(dict.fromkeys(declared, "category")) if declared.size else frame
+    return Cells.joined(tables) if isinstance(tables[0], Cells) else concatenated(tables)

@@ -1,6 +1,7 @@
 """Labelled rows from a file, to train or to test on."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -13,7 +14,9 @@ from suresvm.io.expected import Expected
 from suresvm.io.readers import open_rows
 from suresvm.io.readers.base import Batch, ReadOptions
 from suresvm.io.roles import Places, Roles
+from suresvm.io.training_files import read_training_files
 from suresvm.model.predictor import TrainingFile
+from suresvm.monitoring.reviews import split_off_reviews
 from suresvm.runtime import progress
 from suresvm.runtime.arrays import Array, Floats, Integers, Mask, dense_if_full, is_sparse
 from suresvm.runtime.wording import counted
@@ -80,17 +83,14 @@ class Examples:
 
 
 def read_training(
-    path: Path, roles: Roles, options: ReadOptions, keep_na: bool | None = None
+    paths: Sequence[Path], roles: Roles, options: ReadOptions, keep_na: bool | None = None
 ) -> Examples:
-    is_target_given = roles.target is not None
-    with progress.task(f"Reading {path.name}"), open_rows(path, options) as rows:
-        places = Places()
-        if rows.columns is not None:
-            roles, places = column_roles.for_training(roles, rows.columns)
-        batch = whole(rows.batches, places, options)
-    if rows.columns is not None:
+    is_target_given, path = roles.target is not None, paths[0]
+    batch, roles = read_training_files(paths, roles, options, keep_na)
+    if hasattr(batch.table, "columns"):
         if not is_target_given:
             check_last_column(batch.table, roles.names)
+        roles, places = column_roles.for_training(roles, batch.table.columns)
         examples = _from_table(batch, roles, places)
     elif any(vars(roles).values()):
         raise ValueError(f"{path} has no named columns, so no option can name one.")
@@ -102,6 +102,21 @@ def read_training(
 
 def read_test(path: Path, expected: Expected, target: str | None, options: ReadOptions) -> Examples:
     """The labels stay as they are spelt."""
+    examples = read_batch(path, expected, target, options)
+    table, reviews = split_off_reviews(examples.table, expected.table.layout)
+    kept = _skip_unlabelled(replace(examples, table=table), None, expected.classes)
+    if reviews is not None and len(kept) < len(examples):
+        raise ValueError(
+            f"{path} is a spot check, whose labels are mostly on the hard rows and would mislead "
+            "here. Give it to `suresvm update`, which weighs them."
+        )
+    return kept
+
+
+def read_batch(
+    path: Path, expected: Expected, target: str | None, options: ReadOptions
+) -> Examples:
+    """With the rows that have no label."""
     first_step, options = expected.first_step, options.expecting(expected)
     with progress.task(f"Reading {path.name}"), open_rows(path, options) as rows:
         places = Places()
@@ -109,10 +124,8 @@ def read_test(path: Path, expected: Expected, target: str | None, options: ReadO
             places = column_roles.for_testing(first_step, rows.columns, target)
         batch = whole(rows.batches, places, options)
     if rows.columns is not None:
-        examples = _tested_from_table(batch.table, first_step, places)
-    else:
-        examples = Examples(batch.table, _own_labels(batch, path), Roles(target), names=batch.names)
-    return _skip_unlabelled(examples, None, expected.classes)
+        return _tested_from_table(batch.table, first_step, places)
+    return Examples(batch.table, _own_labels(batch, path), Roles(target), names=batch.names)
 
 
 def _from_table(batch: Batch, roles: Roles, places: Places) -> Examples:
@@ -121,7 +134,6 @@ def _from_table(batch: Batch, roles: Roles, places: Places) -> Examples:
     if roles.weight:
         weights = NumberColumn(roles.weight).encode(frame.iloc[:, places.weight], frame.index)[:, 0]
     if batch.weights is not None and ((own := batch.weights[is_kept]) != 1).any():
-        progress.notice("The rows have weights of their own, which are used in training.")
         weights = own if weights is None else own * weights
     if roles.group:
         _, groups = to_words(frame.iloc[:, places.group])

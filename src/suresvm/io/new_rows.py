@@ -13,7 +13,7 @@ from suresvm.io.expected import Expected
 from suresvm.io.readers import open_rows
 from suresvm.io.readers.base import Batch, ReadOptions
 from suresvm.runtime.arrays import Array, blocks
-from suresvm.tables.frames import Frame
+from suresvm.tables.frames import Frame, check_unique, column_names
 from suresvm.tables.totals import warn_of_summary
 
 _MOST_ROWS = 2**16
@@ -27,7 +27,11 @@ class NewRows:
 
 
 def read_new_rows(
-    path: Path, expected: Expected, identifiers: Sequence[str], options: ReadOptions
+    path: Path,
+    expected: Expected,
+    identifiers: Sequence[str],
+    options: ReadOptions,
+    carries_all: bool = False,
 ) -> Iterator[NewRows]:
     first_step = expected.first_step
     options = replace(options.expecting(expected), is_kept=False, keeps_empty_rows=True)
@@ -36,9 +40,15 @@ def read_new_rows(
         if rows.columns is not None:
             places = roles.for_prediction(first_step, rows.columns, identifiers)
             roles.report_absent_identifiers(first_step, places)
+        carried = places.identifiers
+        if carries_all:
+            if rows.columns is None:
+                raise ValueError("These data have no columns to copy.")
+            check_unique(rows.columns)
+            carried = {name: at for at, name in enumerate(column_names(rows.columns))}
         for batch in converted(rows.batches, places, options):
             for table in _in_parts(batch.table):
-                yield NewRows(table, _carried(table, batch.names, places))
+                yield NewRows(table, _carried(table, batch.names, carried))
         warn_of_summary(batch.table)
 
 
@@ -49,10 +59,10 @@ def _in_parts(table: Any) -> list[Any]:
     return [table.iloc[part] for part in blocks(len(table), _MOST_ROWS)]
 
 
-def _carried(table: Frame, file_names: Array | None, places: roles.Places) -> dict[str, Array]:
+def _carried(table: Frame, file_names: Array | None, places: dict[str, int]) -> dict[str, Array]:
     if file_names is not None:
         return {"file": file_names}
-    return {name: np.asarray(table.iloc[:, at]) for name, at in places.identifiers.items()}
+    return {name: np.asarray(table.iloc[:, at]) for name, at in places.items()}
 
 
 @dataclass(frozen=True, eq=False)

@@ -23,6 +23,8 @@ from suresvm.tables.cells import spell
 if TYPE_CHECKING:  # `predict` must not import the code that trains
     from suresvm.reviewing.suspects import Suspects
 
+Columns = Mapping[str, Array]
+
 _COMPRESSED: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 # A spreadsheet would run such a cell. A number is harmless.
 _FORMULA = re.compile(
@@ -68,12 +70,22 @@ def _shares(proba: Array) -> list[str]:
     return [form % tuple(row) for row in proba.tolist()]
 
 
-def _header(identifiers: Iterable[str], classes: Array, answers: Answers) -> list[str]:
+def answer_columns(classes: Array, answers: Answers) -> dict[str, Array]:
+    columns = answers.decision(classes)._asdict()
+    if answers.proba is not None:
+        columns |= {
+            f"p_{label!s}": own for label, own in zip(classes, answers.proba.T, strict=True)
+        }
+    return columns
+
+
+def _header(
+    identifiers: Iterable[str], classes: Array, answers: Answers, more: Iterable[str]
+) -> list[str]:
     own = list(Decision._fields)
     if answers.proba is not None:
         own += [f"p_{label!s}" for label in classes]
-    if answers.candidates is not None:
-        own.append("candidates")
+    own += ["candidates"] * (answers.candidates is not None) + list(more)
     return [f"input_{name}" if name in own else name for name in identifiers] + own
 
 
@@ -85,11 +97,12 @@ class CsvWriter:
         if any("|" in label for label in self._listed_labels):
             self._listed_labels = [re.sub(r"[|\\]", r"\\\g<0>", own) for own in self._listed_labels]
 
-    def write(self, identifiers: Mapping[str, Array], answers: Answers) -> None:
+    def write(self, identifiers: Columns, answers: Answers, more: Columns) -> None:
         file, best, proba = self._file, answers.chosen, answers.proba
         if not self._has_header:
             self._has_header = True
-            file.write(",".join(_fields(_header(identifiers, self._classes, answers), file)) + "\n")
+            header = _header(identifiers, self._classes, answers, more)
+            file.write(",".join(_fields(header, file)) + "\n")
         columns = [
             *(_fields(map(spell, cells), file) for cells in identifiers.values()),
             self._labels[best].tolist(),
@@ -104,6 +117,9 @@ class CsvWriter:
         if answers.candidates is not None:
             lists = ([self._listed_labels[own] for own in row] for row in answers.candidates)
             columns.append(_fields(map("|".join, lists), file))
+        for cells in more.values():
+            words = np.where(cells, "true", "false") if cells.dtype == bool else map(spell, cells)
+            columns.append(_fields(words, file))
         _write_lines(file, columns)
 
 
@@ -111,19 +127,27 @@ class JsonLinesWriter:
     def __init__(self, file: IO[str], classes: Array) -> None:
         self._file, self._classes = file, classes
 
-    def write(self, identifiers: Mapping[str, Array], answers: Answers) -> None:
-        keys = _header(identifiers, self._classes, answers)
-        arrays = [*identifiers.values(), *answers.decision(self._classes)]
-        columns: list[Sequence[object]] = list(map(json_values, arrays))
-        columns += [] if answers.proba is None else answers.proba.T.tolist()
-        if answers.candidates is not None:
-            columns.append([json_values(self._classes[own]) for own in answers.candidates])
-        for values in zip(*columns, strict=True):
-            self._file.write(json.dumps(dict(zip(keys, values, strict=True))) + "\n")
+    def write(self, identifiers: Columns, answers: Answers, more: Columns) -> None:
+        for record in as_json_records(identifiers, self._classes, answers, more):
+            self._file.write(json.dumps(record) + "\n")
+
+
+def as_json_records(
+    identifiers: Columns, classes: Array, answers: Answers, more: Columns
+) -> list[dict[str, Any]]:
+    keys = _header(identifiers, classes, answers, more)
+    arrays = [*identifiers.values(), *answers.decision(classes)]
+    columns: list[Sequence[object]] = list(map(json_values, arrays))
+    if (proba := answers.proba) is not None:
+        columns += np.where(np.isnan(proba), np.array(None), proba).T.tolist()
+    if answers.candidates is not None:
+        columns.append([json_values(classes[own]) for own in answers.candidates])
+    columns += map(json_values, more.values())
+    return [dict(zip(keys, values, strict=True)) for values in zip(*columns, strict=True)]
 
 
 def write_suspects(
-    file: IO[str], suspects: "Suspects", naming: str, names: Array, identifiers: Mapping[str, Array]
+    file: IO[str], suspects: "Suspects", naming: str, names: Array, identifiers: Columns
 ) -> None:
     """`names` head each line, in the column `naming`. They and `identifiers` are of all rows."""
     found: dict[str, Iterable[object]] = {

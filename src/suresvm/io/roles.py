@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from suresvm.monitoring.spot_checks import CHANCE
 from suresvm.runtime import progress
 from suresvm.runtime.arrays import Array
 from suresvm.runtime.wording import listed
@@ -140,6 +141,8 @@ def _usual_target(encoding: TableEncoding, columns: ColumnIndex) -> int:
         if columns[-1] in [column.name for column in encoding.columns]:
             raise ValueError("The last column is a feature. Name the labels' column with --target.")
         return len(columns) - 1
+    if CHANCE in columns and f"input_{known}" in columns:  # `predict` has a column of that name
+        known = f"input_{known}"
     if has_names(columns) and (encoding.named or known in columns):
         return column_position(columns, known, " Name the labels' column with --target.")
     if len(columns) != len(encoding.layout):

@@ -9,6 +9,7 @@ import numpy as np
 
 from suresvm.decoders.base import Decoder, log_softmax, log_sum_exp
 from suresvm.decoders.losses import count_votes
+from suresvm.evaluation.history import History
 from suresvm.input_checks.fingerprints import Fingerprints
 from suresvm.input_checks.profile import BLANK, InputCheck, Profile
 from suresvm.kernels.base import Kernel
@@ -85,6 +86,9 @@ class Model:
     entities: Entities | None = None
     for_known_entities: "Model | None" = None
     """It answers the rows of `entities`, and this model all others."""
+    background: Matrix | None = None
+    """A few prepared training rows that stand for all, for Shapley values."""
+    history: History = History()
 
     def __post_init__(self) -> None:
         weights = [member.weight for member in self.members]

@@ -15,6 +15,7 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 import numpy as np
 
 from suresvm import decoders, kernels
+from suresvm.evaluation.history import Check, History
 from suresvm.images import encoding as images
 from suresvm.input_checks.characters import BlankDetector, CharacterProfile
 from suresvm.input_checks.fingerprints import Fingerprints
@@ -30,7 +31,7 @@ from suresvm.model.tree_inputs import TargetStatistics, TreeInputs
 from suresvm.model.trees import Trees
 from suresvm.modelfile.errors import UnknownPartError
 from suresvm.rejection.conformal import ConformalScores
-from suresvm.rejection.rule import Certificate, Estimate, RejectRule
+from suresvm.rejection.rule import Certificate, Estimate, Evidence, RejectRule
 from suresvm.runtime.arrays import Labels, Matrix, is_sparse
 from suresvm.tables import columns
 from suresvm.tables.encoding import NumberedColumns, TableEncoding
@@ -73,6 +74,9 @@ _FIXED_TYPES: dict[str, type] = {
     "reject rule": RejectRule,
     "estimate": Estimate,
     "certificate": Certificate,
+    "evidence": Evidence,
+    "history": History,
+    "check": Check,
     "conformal scores": ConformalScores,
     "temperature": Temperature,
     "text novelty": TextNovelty,

@@ -6,6 +6,7 @@ compute and draw in one call. To show several models, pass the first one's `ax_`
 
 from suresvm.plot.confusion import ConfusionDisplay
 from suresvm.plot.curves import ErrorRejectDisplay, ReliabilityDisplay
+from suresvm.plot.history import HistoryDisplay
 from suresvm.plot.learning import LearningCurveDisplay
 from suresvm.plot.margins import MarginDisplay
 from suresvm.plot.search import SearchDisplay
@@ -13,6 +14,7 @@ from suresvm.plot.search import SearchDisplay
 __all__ = [
     "ConfusionDisplay",
     "ErrorRejectDisplay",
+    "HistoryDisplay",
     "LearningCurveDisplay",
     "MarginDisplay",
     "ReliabilityDisplay",

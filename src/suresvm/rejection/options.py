@@ -105,8 +105,9 @@ class RejectOptions:
         elif self.reject_cost is not None and self.costs is None:
             least += max(1 - self.reject_cost, 0)  # Chow's rule, when every error costs 1
         costs = None if self.costs is None else _costs(self.costs, classes)
-        reject_cost = None if self.reject_cost is None else float(self.reject_cost)
-        return RejectRule(least, np.full(len(classes), ACCEPT_ALL), reject_cost, costs=costs)
+        aims = {name: getattr(self, name) for name in ("reject_cost", "max_error", "max_reject")}
+        given: dict[str, Any] = {name: float(own) for name, own in aims.items() if own is not None}
+        return RejectRule(least, np.full(len(classes), ACCEPT_ALL), costs=costs, **given)
 
     def priors_of(self, classes: Array) -> Floats | None:
         if self.priors is None:

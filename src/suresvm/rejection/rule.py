@@ -11,7 +11,9 @@ from suresvm.runtime.arrays import Array, Floats, Integers, JsonValue, Mask, in_
 
 # Thresholds beyond any log-odds. They are finite so that a model file holds no infinities.
 ACCEPT_ALL, ACCEPT_NONE = -1e4, 1e4
-NOVEL = "novel"
+NOVEL, LOW_CONFIDENCE = "novel", "low confidence"
+BINS = np.arange(-80, 161) / 10
+"""The lower ends of the bins of log-odds in which spot checks are counted."""
 
 
 def with_novel(defects: Array | None, is_novel: Mask) -> Array:
@@ -186,6 +188,24 @@ class Certificate:
 
 
 @dataclass(frozen=True, eq=False)
+class Evidence:
+    """What one batch in service says about the threshold. See `rejection.adaptive`."""
+
+    batch: int
+    """The hash of its rows."""
+    n_rows: float
+    counts: Floats
+    """Five kinds x the bins of the log-odds."""
+    excess_errors: float
+    """Among its accepted rows, beyond the target. Negative if there were fewer."""
+    is_broken: bool
+
+    def __post_init__(self) -> None:
+        if self.counts.shape != (5, len(BINS)) or (self.counts < 0).any():
+            raise ValueError("The evidence of a spot check is impossible.")
+
+
+@dataclass(frozen=True, eq=False)
 class RejectRule:
     """A row is accepted if it passes every test. Thresholds belong to the predicted class."""
 
@@ -202,16 +222,26 @@ class RejectRule:
     prior_ratios: Floats | None = None
     estimate: Estimate | None = None
     certificate: Certificate | None = None
+    max_error: float | None = None
+    max_reject: float | None = None
+    """The target, if the thresholds were found for one."""
+    evidence: tuple[Evidence, ...] = ()
+    past_log_odds: tuple[Floats, ...] = ()
+    """The `least_log_odds` before each update, the latest first."""
 
     def __post_init__(self) -> None:
         size = len(self.least_confidence)
-        lists = (self.least_confidence, self.least_log_odds, self.prior_ratios)
+        lists = (self.least_confidence, self.least_log_odds, self.prior_ratios, *self.past_log_odds)
         if not (all(_fits(own, (size,)) for own in lists) and _fits(self.costs, (size, size))):
             raise ValueError("The reject rule does not match the classes.")
 
     @property
     def thresholds(self) -> Floats:
         return np.maximum(self.least_confidence, probability(self.least_log_odds))
+
+    @property
+    def has_target(self) -> bool:
+        return self.max_error is not None or self.max_reject is not None
 
     def adjust(self, proba: Floats) -> Floats:
         """Bayes' rule, from the training priors to the new ones."""
@@ -237,8 +267,8 @@ class RejectRule:
         reason = np.full(len(proba), "", object)
         if self.costs is not None and self.reject_cost is not None:
             reason[(proba @ self.costs)[rows, chosen] > self.reject_cost] = "high expected cost"
-        reason[proba[rows, chosen] < self.least_confidence[chosen]] = "low confidence"
-        reason[log_odds(proba, chosen) < self.least_log_odds[chosen]] = "low confidence"
+        reason[proba[rows, chosen] < self.least_confidence[chosen]] = LOW_CONFIDENCE
+        reason[log_odds(proba, chosen) < self.least_log_odds[chosen]] = LOW_CONFIDENCE
         if defects is not None:
             reason = np.where(defects == "", reason, defects)
         reason[self.is_novel(similarity, len(proba))] = NOVEL

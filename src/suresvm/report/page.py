@@ -16,8 +16,15 @@ from matplotlib.figure import Figure
 
 from suresvm.evaluation.curves import interval, rarer_of_two
 from suresvm.evaluation.figures import NO_COSTS, Costs, Figures, amount
+from suresvm.evaluation.history import History
 from suresvm.evaluation.results import Results, confusion
-from suresvm.plot import ConfusionDisplay, ErrorRejectDisplay, ReliabilityDisplay, SearchDisplay
+from suresvm.plot import (
+    ConfusionDisplay,
+    ErrorRejectDisplay,
+    HistoryDisplay,
+    ReliabilityDisplay,
+    SearchDisplay,
+)
 from suresvm.plot.curves import draw_precision_recall
 from suresvm.runtime.access import PUBLIC, Access
 from suresvm.runtime.arrays import Array, Floats, Integers
@@ -67,6 +74,9 @@ class Report:
     """None takes those of the figures."""
     times: Times | None = None
     time_validation: dict[str, Any] | None = None
+    target: str | None = None
+    """The model's, and whether it holds on these rows."""
+    history: History | None = None
 
 
 def write_report(path: Path, report: Report, access: Access = PUBLIC) -> None:
@@ -81,6 +91,7 @@ def write_report(path: Path, report: Report, access: Access = PUBLIC) -> None:
         undefined=jinja2.StrictUndefined,
     )
     templates.filters.update(percent=_percent, count="{:,}".format, amount=amount)
+    checked = report.history if report.history and report.history.checks else None
     page = templates.get_template("page.html").render(
         report=report,
         results=results,
@@ -101,6 +112,7 @@ def write_report(path: Path, report: Report, access: Access = PUBLIC) -> None:
         matrix=_picture(matrix.plot, matrix.size),
         ranking=_ranking(results, sizes),
         search=report.search and _picture(report.search.plot),
+        history=checked and _picture(HistoryDisplay(checked).plot, (8, 4.8)),
         matrix_inches=matrix.size[0],
         **_marks(report.search),
     )

@@ -1,6 +1,6 @@
-"""Why this answer: the training rows that weigh most for it and against it."""
+"""Why this answer: the columns, and the training rows, that weigh most for and against it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from suresvm.model.members import LandmarkMember
 from suresvm.model.predictor import Model
 from suresvm.reviewing.origins import Labelled, found_rows, possible_labels, recorded_rows
+from suresvm.reviewing.shapley import Contribution, contributions, obstacle
 from suresvm.reviewing.weights import Weights, weigh
 from suresvm.runtime.arrays import Floats, Integers, Mask, Matrix
 
@@ -58,6 +59,9 @@ class Explanation:
         The sums of the positive and of the negative weights of all support vectors, listed or not.
     notes : list of str
         What a reader must know of the limits of this explanation.
+    columns : list of Contribution
+        The columns that weigh most, as `why` gives them; but against the rival, if one was named.
+        Empty for images.
 
     Examples
     --------
@@ -79,6 +83,7 @@ class Explanation:
     total_for: float
     total_against: float
     notes: list[str]
+    columns: list[Contribution] = field(default_factory=list)
 
 
 def explain_row(
@@ -113,6 +118,15 @@ def explain_row(
     )
 
 
+def with_columns(
+    explanation: Explanation, model: Model, raw: Any, top: int, against: int | None
+) -> Explanation:
+    """For the same row, as it was given."""
+    if obstacle(model):
+        return explanation
+    return replace(explanation, columns=contributions(model, raw, top, against=against)[0])
+
+
 def _by_original(model: Model, weights: Weights) -> Weights:
     """An image and its jittered copies are one training row, with the sum of their weights."""
     support, hashed = model.support, model.fingerprints
@@ -138,6 +152,8 @@ def _may_have_calibration_split(model: Model) -> bool:
 def _influences(
     model: Model, weights: Weights, chosen: Integers, training: Labelled | None
 ) -> list[Influence]:
+    if not len(chosen):
+        return []
     classes, samples = model.classes.tolist(), weights.samples[chosen]
 
     def influence(sample: int, possible: Mask, weight: float) -> Influence:
@@ -158,14 +174,14 @@ def _notes_on_answer(
     model: Model, row: Matrix, listed: list[Influence], weights: Weights
 ) -> list[str]:
     notes = []
-    if not listed:
+    if not listed and model.kernel_members:
         notes.append("No training row has any weight: the row is equally far from all of them.")
     if not model.is_calibrated:
         notes.append("This model only votes, so the weights are in votes, not log-odds.")
     if len(model.kernel_members) < len(model.members):
         notes.append(
             f"Boosted trees give {weights.from_trees:+.2f} of the log-odds. They hold no training "
-            "rows, so the weights are those of the kernel machines alone."
+            "rows, so the rows' weights are those of the kernel machines alone."
         )
     if any(isinstance(member, LandmarkMember) for member in model.members):
         notes.append(

@@ -45,8 +45,13 @@ class Weights:
 def weigh(model: Model, row: Matrix, answer: int, rival: int) -> Weights:
     """For one prepared row. A cascade's first stage and the rule's priors are left out."""
     members = model.kernel_members
+    from_trees = sum(
+        member.weight * float(np.subtract(*member.log_proba(row)[0, [answer, rival]]))
+        for member in model.members
+        if not isinstance(member, KernelMember)
+    )
     if not members:
-        raise ValueError("An explanation lists support vectors, and this model has none.")
+        return Weights(np.empty(0, np.int64), np.empty(0), from_trees, from_trees)
     is_costly = max(len(member.machines.bias) for member in members) > _COSTLY
     n_steps = _STEPS_IF_COSTLY if is_costly else _STEPS
     ways = [_Way(member, member.margins(row)[0], [answer, rival]) for member in members]
@@ -73,11 +78,6 @@ def weigh(model: Model, row: Matrix, answer: int, rival: int) -> Weights:
             values.append(_weights_in(block, own, own_row, slopes))
     distinct, positions = np.unique(np.concatenate(samples), return_inverse=True)
     (log_odds,) = ensemble.log_odds([way.log_proba(1) for way in ways])
-    from_trees = sum(
-        member.weight * float(np.subtract(*member.log_proba(row)[0, [answer, rival]]))
-        for member in model.members
-        if not isinstance(member, KernelMember)
-    )
     by_sample = np.bincount(positions, np.concatenate(values))
     return Weights(distinct, by_sample, float(log_odds) + from_trees, from_trees)
 

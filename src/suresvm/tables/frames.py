@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from suresvm.images.pixels import from_pillow
+from suresvm.runtime.arrays import is_sparse
 from suresvm.runtime.wording import listed
 from suresvm.tables.cells import fold
 from suresvm.tables.records import columns_of, is_made_of_dicts
@@ -130,3 +131,26 @@ def column_names(columns: ColumnIndex) -> list[str]:
     if has_names(columns):
         return [str(name) for name in columns]
     return [f"x{k + 1}" for k in range(len(columns))]
+
+
+def concatenated(tables: list[Any]) -> Any:
+    """The rows of frames, of arrays or of sparse matrices, as one."""
+    import pandas as pd
+
+    if len(tables) == 1:
+        return tables[0]
+    if any(map(is_sparse, tables)):
+        from scipy.sparse import csr_array, vstack
+
+        tables = [csr_array(table) for table in tables]
+        width = max(table.shape[1] for table in tables)
+        for table in tables:
+            table.resize(table.shape[0], width)
+        return vstack(tables, format="csr")
+    if not all(hasattr(table, "iloc") for table in tables):
+        return np.concatenate(tables)
+    frame = pd.concat(tables)
+    if frame.ndim == 1:
+        return frame
+    declared = tables[0].select_dtypes("category")  # frames with different ones lose the type
+    return frame.astype(dict.fromkeys(declared, "category")) if declared.size else frame

@@ -62,16 +62,16 @@ def audit(
     from suresvm.runtime.files import check_writable
 
     output = None if output == Path("-") else output
-    check_writable(output, inputs=files_read(data, preparing))
+    check_writable(output, inputs=files_read([data], preparing))
     with on_scheduler(scheduler):
-        examples, auto = read_for_training(context, data, preparing, reading)
+        examples, auto = read_for_training(context, [data], preparing, reading)
         prepared = prepare(auto, examples.table, examples.labels, examples.weights, examples.groups)
         transformer, classifier = prepared.pipeline
         rows, labels, weights, groups = prepared.arguments_of_fit()
         suspects = review.audit(rows, labels, classifier, sample_weight=weights, groups=groups)
     first_step = all_steps(transformer)[0]._to_steps()[0]
     identifiers = identifiers_of(examples.table, first_step, auto.text)
-    with text_output(output, access_like(files_read(data, preparing), output or data)) as file:
+    with text_output(output, access_like(files_read([data], preparing), output or data)) as file:
         write_suspects(file, suspects, *examples.places, identifiers)
     _summarise(suspects, len(examples))
 

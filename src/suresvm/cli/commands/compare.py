@@ -57,8 +57,8 @@ def compare(
 
     check_number("--max-error", max_error, 0, 1, closed=True)
     if report is not None:
-        check_writable(report, inputs=files_read(data, preparing))
-    training, auto = read_for_training(context, data, preparing, reading)
+        check_writable(report, inputs=files_read([data], preparing))
+    training, auto = read_for_training(context, [data], preparing, reading)
     auto.set_params(kernel=fitting.kernel, max_error=None)  # one SVM, and no rule
     prepared = prepare(auto, training.table, training.labels, training.weights, training.groups)
     transformer, classifier = prepared.pipeline
@@ -66,7 +66,7 @@ def compare(
     testing = read_test_file(preparing, reading, training, transformer)
     if len(prepared.tested):
         testing = training.take(prepared.tested)
-    reasons = ignored.of_reading(reading, preparing.labels, data, preparing.test)
+    reasons = ignored.of_reading(reading, preparing.labels, data, test=preparing.test)
     if not hasattr(classifier, "estimator"):
         reasons["scheduler"] = "nothing is tuned"
     ignored.report(context, reasons)
@@ -121,7 +121,7 @@ def compare(
         title, best = f"Methods compared on {data.name}", named[comparison.ranking[0]]
         names, heading = measured.row_names, measured.name_heading
         page = Report(title, best, names, comparison=comparison, name_heading=heading)
-        write_report(report, page, access_like(files_read(data, preparing), report))
+        write_report(report, page, access_like(files_read([data], preparing), report))
 
 
 def _trials(prepared: "Prepared", test: Any, scheduler: str | None) -> "list[Trial]":

@@ -28,12 +28,13 @@ def demo(
     from sklearn.datasets import load_digits
 
     from suresvm.cli.description import describe, summary_of
-    from suresvm.cli.results import describe_metrics, measure
+    from suresvm.cli.results import describe_metrics
     from suresvm.estimators.persistence import model_of
     from suresvm.estimators.reject_classifier import RejectClassifier
     from suresvm.estimators.svc import SVC
     from suresvm.io.examples import Examples
     from suresvm.io.roles import Roles
+    from suresvm.monitoring.measuring import measure
     from suresvm.report.page import Report, write_report
     from suresvm.training.test_split import split_for_testing
 
@@ -44,7 +45,7 @@ def demo(
     print(f"Trained on {len(training):,} handwritten digits of 8 x 8 pixels.")
     print("Answers with a probability under 0.9 are rejected.\n")
     model = model_of(gate)
-    figures = measure(model, testing, None)
+    figures = measure(model, testing.table, testing.labels, None)
     results = describe_metrics(figures.values, model.reject)
     print_facts([(f"test {name}", text) for name, text in results])
 

@@ -3,9 +3,9 @@
 import json
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Context
+from typer import Context, Exit, Option
 
 from suresvm.cli import options as o
 from suresvm.cli.groups import Reading
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from suresvm.modelfile import Contents
     from suresvm.tables.times import Times
 
+_TARGET_IS_BROKEN = 3  # 1 is any error, and 2 one of usage
+
 
 @avoiding_numba()
 def evaluate(
@@ -28,6 +30,13 @@ def evaluate(
     data: o.Data,
     as_json: o.Json = False,
     report: o.Report = None,
+    check: Annotated[
+        bool,
+        Option(
+            "--check",
+            help=f"Exit with {_TARGET_IS_BROKEN} if these rows break the model's target.",
+        ),
+    ] = False,
     target: o.ModelTarget = None,
     labels: o.Labels = None,
     n_jobs: o.NJobs = None,
@@ -43,17 +52,21 @@ def evaluate(
     recognises its training rows among them, it says so.
     """
     from suresvm.cli import ignored_options as ignored
-    from suresvm.cli.results import give_warnings, measure, prefix_for, print_results
+    from suresvm.cli.results import give_warnings, prefix_for, print_results
+    from suresvm.evaluation.history import BROKEN
     from suresvm.io.examples import read_test
     from suresvm.io.expected import Expected
     from suresvm.io.readers import files_behind
     from suresvm.model.devices import check_device, on_device
     from suresvm.modelfile import read_model
+    from suresvm.monitoring.measuring import measure
     from suresvm.runtime.files import check_writable
 
     check_device(device)
     contents = read_model(model_path, text_model)
     model = contents.model
+    if check and not (model.reject and model.reject.has_target):
+        raise ValueError("--check needs a model with a target: --max-error or --max-reject.")
     if report is not None:
         check_writable(report, inputs=[model_path, *files_behind(data), labels])
         if not model.is_calibrated:
@@ -61,7 +74,7 @@ def evaluate(
     examples = read_test(data, Expected.of(model), target, reading.options(labels))
     ignored.report(context, ignored.of_reading(reading, labels, data) | ignored.of_target(examples))
     with on_scheduler(scheduler):
-        figures = measure(on_device(model, device), examples, n_jobs)
+        figures = measure(on_device(model, device), examples.table, examples.labels, n_jobs)
     if as_json:
         print(json.dumps(figures.values, indent=2))
     else:
@@ -71,6 +84,10 @@ def evaluate(
     give_warnings(figures.values)
     if report is not None:
         _write_report(report, model_path, contents, data, examples, figures)
+    if check and figures.values["n_training_rows"] == len(examples):
+        raise ValueError("--check needs rows that the model was not trained on.")
+    if check and figures.values["target"]["status"] == BROKEN:
+        raise Exit(_TARGET_IS_BROKEN)
 
 
 def _write_report(
@@ -83,6 +100,7 @@ def _write_report(
 ) -> None:
     from suresvm.cli import glossary
     from suresvm.cli.description import describe, summary_of
+    from suresvm.cli.history import describe_target
     from suresvm.estimators.persistence import restored
     from suresvm.estimators.pipelines import fitted_steps
     from suresvm.plot import SearchDisplay
@@ -93,6 +111,7 @@ def _write_report(
     if hasattr(tuned := fitted_steps(estimator)[-1], "cv_results_"):
         search = SearchDisplay(tuned.cv_results_, tuned.scoring_)
     facts = describe(summary_of(estimator, contents.model))
+    target = figures.values["target"]
     page = Report(
         f"{model_path.name} on {data.name}",
         figures.results,
@@ -105,6 +124,8 @@ def _write_report(
         warnings=figures.values["warnings"],
         time_validation=getattr(estimator, "time_validation_", None),
         times=_times(estimator, contents.model, examples.table),
+        target=dict(describe_target(target)).get("target") if target else None,
+        history=contents.model.history,
     )
     write_report(path, page)
 

@@ -38,7 +38,9 @@ def explain(
             show_default="the runner-up",
         ),
     ] = None,
-    top: Annotated[int, Option(metavar="N", help="How many rows to list on each side.")] = 5,
+    top: Annotated[
+        int, Option(metavar="N", help="How many columns to list, and how many rows on each side.")
+    ] = 5,
     target: o.ModelTarget = None,
     labels: o.Labels = None,
     text_model: o.MovedTextModel = None,
@@ -47,18 +49,18 @@ def explain(
 ) -> None:
     """Show why one row got its answer.
 
-    It lists the training rows that weigh most for the answer, and against it. --target and --labels
-    are for the file that --training names.
+    It lists the columns and the training rows that weigh most for the answer, and against it.
+    --target and --labels are for the file that --training names.
     """
     import numpy as np
 
     from suresvm.cli.explaining import print_explanation
-    from suresvm.cli.results import check_some_labels_match
     from suresvm.io.examples import read_test
     from suresvm.io.expected import Expected
     from suresvm.io.new_rows import read_one_row
     from suresvm.modelfile import read_model
-    from suresvm.reviewing.explanation import explain_row
+    from suresvm.monitoring.measuring import check_some_labels_match
+    from suresvm.reviewing.explanation import explain_row, with_columns
     from suresvm.reviewing.origins import Labelled
     from suresvm.runtime import progress
     from suresvm.runtime.arguments import check_integer
@@ -81,9 +83,10 @@ def explain(
     examples, given = None, None
     if training is not None:
         examples = read_test(training, expected, target, reading.options(labels))
-        check_some_labels_match(examples, model.classes)
+        check_some_labels_match(examples.labels, model.classes)
         with progress.silenced():  # its notices would seem to be about the row asked for
             rows = model.prepare(examples.table)
         given = Labelled(rows, match_labels(examples.labels, model.classes))
     explanation = explain_row(model, model.prepare(asked.table), given, top, rival)
+    explanation = with_columns(explanation, model, asked.table, top, rival)
     print_explanation(explanation, model.steps[0], asked, examples)

@@ -11,9 +11,10 @@ def inspect(model_path: o.Model, as_json: o.Json = False) -> None:
     """Say what a model file holds.
 
     It prints the model's classes, its settings, its rule for rejecting rows, its held-out figures
-    and the columns that it reads, and explains each term.
+    and the columns that it reads, and explains each term. Last come the checks that update made.
     """
     from suresvm.cli.description import describe, describe_columns, summary_of
+    from suresvm.cli.history import print_history
     from suresvm.cli.results import describe_metrics, prefix_of
     from suresvm.estimators.persistence import restored
     from suresvm.modelfile import read_model
@@ -33,4 +34,5 @@ def inspect(model_path: o.Model, as_json: o.Json = False) -> None:
         facts += [(prefix + name, text) for name, text in describe_metrics(metrics, model.reject)]
         terms = glossary.meanings("precision", "recall")  # which train and evaluate print by class
     print_facts([*facts, *describe_columns(summary, model)])
+    print_history(model.history)
     print_notes(terms=[*glossary.terms_in(facts), *terms])

@@ -2,7 +2,7 @@
 
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -36,6 +36,16 @@ def predict(
             show_default="no lists",
         ),
     ] = None,
+    spot_check: o.SpotCheck = None,
+    why: o.Why = None,
+    all_columns: Annotated[
+        bool,
+        Option(
+            "--all-columns",
+            help="Copy every column of DATA to the output, and add an empty one for the labels. "
+            "Reviewers can fill that in, for update.",
+        ),
+    ] = False,
     identifiers: Annotated[
         list[str] | None,
         Option(
@@ -57,6 +67,8 @@ def predict(
     It writes a line of CSV for each row: the prediction, its probability (confidence), whether the
     model stands by it (accepted) and if not the reason, and each class's probability (p_CLASS).
     """
+    import numpy as np
+
     from suresvm.input_checks.drift import DriftMonitor
     from suresvm.io.expected import Expected
     from suresvm.io.new_rows import read_new_rows
@@ -64,9 +76,13 @@ def predict(
     from suresvm.io.readers import files_behind
     from suresvm.model.devices import check_device, on_device
     from suresvm.modelfile import read_model
+    from suresvm.monitoring.spot_checks import REVIEW, SpotChecker
+    from suresvm.rejection.rule import Decision
+    from suresvm.reviewing.shapley import as_text, contributions
     from suresvm.runtime import progress
     from suresvm.runtime.arguments import check_number
     from suresvm.runtime.files import check_writable
+    from suresvm.tables.frames import find_column
 
     output = None if output == Path("-") else output
     jsonl = jsonl or (output is not None and names_json_lines(output))
@@ -76,25 +92,43 @@ def predict(
         check_number("--candidates", candidates, 0, 1)
     model = on_device(read_model(model_path, text_model).model, device)
     drift, n_rows, n_rejected = DriftMonitor(model.input_check, model.reject), 0, 0
+    checker = None if spot_check is None else SpotChecker(model, spot_check)
+    expected, n_marked = Expected.of(model), 0
     with (
         on_scheduler(scheduler),
         text_output(output) as file,
         nullcontext() if file.isatty() else progress.task("Predicting"),
     ):
         writer = JsonLinesWriter(file, model.classes) if jsonl else CsvWriter(file, model.classes)
-        for rows in read_new_rows(data, Expected.of(model), identifiers or (), reading.options()):
+        for rows in read_new_rows(
+            data, expected, identifiers or (), reading.options(), all_columns
+        ):
             answers = model.decide(rows.table, n_jobs, candidates)
-            writer.write(rows.identifiers, answers)
+            more: dict[str, Any] = {}
+            if checker is not None:
+                more |= checker.columns(rows.table, answers.reason == "")
+                n_marked += int(more[REVIEW].sum())
+            if why is not None:
+                reasons = contributions(model, rows.table, why, n_jobs)
+                more["why"] = np.array(list(map(as_text, reasons)), object)
+            target = expected.table.target if all_columns else None
+            if target and find_column(rows.table.columns, target) is None:
+                is_taken = target in (*Decision._fields, *more)
+                more[f"input_{target}" if is_taken else target] = np.full(len(rows.table), None)
+            writer.write(rows.identifiers, answers, more)
             drift.add(rows.table, answers.reason)
             n_rows += len(answers.reason)
             n_rejected += int((answers.reason != "").sum())
     if output is not None:
-        progress.notice(_summary(n_rows, n_rejected, output))
+        progress.notice(_summary(n_rows, n_rejected, n_marked, output))
     drift.report()
 
 
-def _summary(n_rows: int, n_rejected: int, output: Path) -> str:
+def _summary(n_rows: int, n_rejected: int, n_marked: int, output: Path) -> str:
     written = f"Wrote {counted(n_rows, 'answer')} to {output}."
+    if n_marked:
+        drawn = n_marked - n_rejected
+        return f"{written} For review: {n_rejected:,} rejected, and {drawn:,} accepted at random."
     if n_rejected == 0:
         return written
     return f"{written} The model rejects {n_rejected:,}, for a person to decide."

@@ -41,7 +41,6 @@ def threshold(
     from suresvm.cli import ignored_options as ignored
     from suresvm.cli.certification import certification_required, check_some_are_certified
     from suresvm.cli.costs import files_named, with_costs_and_priors
-    from suresvm.cli.results import check_some_labels_match
     from suresvm.estimators.calibration_data import NewRows
     from suresvm.estimators.deciding import DecidingClassifier
     from suresvm.estimators.ignored_options import of_rule
@@ -49,10 +48,12 @@ def threshold(
     from suresvm.estimators.persistence import restored, write_estimator
     from suresvm.estimators.pipelines import fitted_steps
     from suresvm.estimators.reject_classifier import RejectClassifier
+    from suresvm.evaluation.history import with_new_rule
     from suresvm.io.examples import read_test
     from suresvm.io.expected import Expected
     from suresvm.io.readers import files_behind
     from suresvm.modelfile import read_model
+    from suresvm.monitoring.measuring import check_some_labels_match
     from suresvm.runtime.access import access_like
     from suresvm.runtime.files import check_writable
     from suresvm.tables.labels import match_labels
@@ -71,7 +72,7 @@ def threshold(
     shares = getattr(fitted_steps(estimator)[-1], "class_prior_", np.ones(len(model.classes)))
     rule = with_costs_and_priors(rule, costs_and_priors, model.classes, shares)
     examples = read_test(data, Expected.of(model), target, reading.options(labels))
-    check_some_labels_match(examples, model.classes)
+    check_some_labels_match(examples.labels, model.classes)
     reasons = ignored.of_reading(reading, labels, data) | ignored.of_target(examples)
     if rule.guarantee is None:
         reasons["random_state"] = ignored.NOTHING_DRAWN
@@ -92,6 +93,7 @@ def threshold(
             known = np.append(model.classes.astype(object), np.array([None]))[truth]
             gate.set_params(random_state=random_state).fit(table, known)
     check_some_are_certified(gate)
+    fitted_steps(gate)[-1]._amend(history=with_new_rule(model.history))
     if rule.guarantee is not None and not told & {"guarantee", "max_error"}:
         progress.notice("A certificate is of the whole rule, so the threshold was certified anew.")
     access = access_like([model_path, *files_behind(data), labels], output)

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Context, Option
+from typer import Argument, Context, Option
 
 from suresvm.cli import options as o
 from suresvm.cli.groups import (
@@ -27,7 +27,14 @@ if TYPE_CHECKING:
 
 def train(
     context: Context,
-    data: o.Data,
+    data: Annotated[
+        list[Path],
+        Argument(
+            metavar="DATA...",
+            help="A data file (such as CSV, Excel, Parquet or JSON Lines), a folder of images, or "
+            "- for standard input. Several are joined.",
+        ),
+    ],
     output: o.ModelOutput,
     preparing: Preparing,
     fitting: Fitting,
@@ -144,7 +151,7 @@ def train(
         with on_scheduler(scheduler):
             training, auto = read_for_training(context, data, preparing, reading)
             ignored.report(
-                context, ignored.of_reading(reading, preparing.labels, data, preparing.test)
+                context, ignored.of_reading(reading, preparing.labels, *data, test=preparing.test)
             )
             classes, labels = np.unique(training.labels, return_inverse=True)
             sizes = np.bincount(labels, training.weights).astype(np.float64)
@@ -169,17 +176,18 @@ def _print_result(
     from suresvm.cli.description import describe_briefly, summary_of
     from suresvm.cli.results import (
         give_warnings,
-        measure,
         prefix_for,
         print_held_out,
         print_results,
     )
     from suresvm.model.devices import on_device
+    from suresvm.monitoring.measuring import measure
 
     facts = [*describe_briefly(summary_of(auto, model)), ("saved to", str(output))]
     tested = auto.test_metrics_
     if testing is not None:
-        tested = measure(on_device(model, auto.device), testing, auto.n_jobs).values
+        placed = on_device(model, auto.device)
+        tested = measure(placed, testing.table, testing.labels, auto.n_jobs).values
     if testing is None and tested is not None and (auto.time_validation_ or {}).get("is_worse"):
         flattered = f"{tested['error_rate']:.2%}, but on rows drawn at random from the past"
         facts, tested = [("test error rate", flattered), *facts], None

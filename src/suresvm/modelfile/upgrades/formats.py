@@ -3,6 +3,7 @@
 from dataclasses import fields, replace
 from typing import Any
 
+from suresvm.evaluation.history import History
 from suresvm.model.predictor import Model
 from suresvm.modelfile import schema
 from suresvm.modelfile.archive import Json
@@ -22,6 +23,8 @@ SEARCH_KEYS = (
     *("best_estimator_", "best_params_", "best_score_", "best_index_", "cv_results_", "scoring_"),
 )
 """An `AutoSVC` had these of its first member. `members_` has that one's C, gamma and loss."""
+AIMS_OF_A_RULE = ("reject_cost", "max_error", "max_reject")
+"""Only the `RejectClassifier` knew these."""
 ADDED_ARGUMENTS: dict[str, Values] = {
     "SVC": {"device": "cpu"},
     "TunedSVC": {"device": "cpu"},
@@ -43,6 +46,7 @@ _RENAMED_TYPES = {
 _ABSENT_FROM_A_MODEL = (
     *("first_stage", "support", "training_file", "profile", "novelty_limit", "conformal_scores"),
     *("temperature", "fingerprints", "entities", "for_known_entities", "text_novelty"),
+    "background",
 )
 # They stood beside the model, where version 0.1 overlooked them.
 _RECORDS = {"training_file": "training_file", "usual": "profile", "truth_ranks": "conformal_scores"}
@@ -61,6 +65,7 @@ def build(type_name: str, values: Values, place: str) -> Any:
             type_name = "model"
         case "model" | "pooled model":
             values |= {"is_log_pool": type_name == "pooled model", "reference": 0}
+            values["history"] = History()
             type_name, values = "model", values | dict.fromkeys(_ABSENT_FROM_A_MODEL)
         case "member":
             type_name, values["preparation"] = "member kernel", ()
@@ -101,6 +106,7 @@ def build(type_name: str, values: Values, place: str) -> Any:
             values |= {"idf": take("rarities"), "is_short": False}
         case "reject rule":
             values |= {RENAMED_KEYS[key]: take(key) for key in ("least_closeness", "most_cost")}
+            values |= {"max_error": None, "max_reject": None, "evidence": (), "past_log_odds": ()}
     return schema.build(_RENAMED_TYPES.get(type_name, type_name), values, place)
 
 
@@ -131,7 +137,7 @@ def upgraded(model: Model, recipe: Recipe, manifest: Json, reader: Reader) -> tu
             attributes["class_prior_"] = attributes["best_estimator_"].attributes["class_prior_"]
             drop_search(attributes)
         elif part.kind == "RejectClassifier" and attributes and model.reject is not None:
-            rule = _fields_of(model.reject) | {"reject_cost": arguments["reject_cost"]}
+            rule = _fields_of(model.reject) | {key: arguments[key] for key in AIMS_OF_A_RULE}
             values["reject"] = schema.build("reject rule", rule, "estimator")
     return _without_idle_member(schema.build("model", values, "model")), recipe
 

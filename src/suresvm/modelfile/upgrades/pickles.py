@@ -159,7 +159,8 @@ def _attributes(kind: type, state: Values) -> Values:
     if "table_encoding_" in state or "reject_rule_" in state:
         state.setdefault("input_check_", None)
     if state.get("reject_rule_") is not None:
-        state["reject_rule_"] = replace(state["reject_rule_"], reject_cost=state["reject_cost"])
+        aims = {key: state[key] for key in formats.AIMS_OF_A_RULE}
+        state["reject_rule_"] = replace(state["reject_rule_"], **aims)
     if name == "SVC" and "kernel_model_" in state:
         _complete_support(state)
     elif name == "TunedSVC" and "best_estimator_" in state:  # which has the support by now

@@ -1,0 +1,1 @@
+"""A model in service: spot checks, what their labels show, and updates."""

@@ -1,0 +1,144 @@
+"""How the rows of a batch were answered and marked for review, and so what each label weighs."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from itertools import takewhile
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from suresvm.monitoring.spot_checks import CHANCE, REVIEW, REVISION
+from suresvm.rejection.rule import Decision
+from suresvm.runtime import progress
+from suresvm.runtime.arrays import Array, Floats, Integers, Mask
+from suresvm.tables.cells import to_numbers, to_words
+from suresvm.tables.frames import Frame
+
+_OF_PREDICT = (*Decision._fields, "candidates", REVIEW, CHANCE, REVISION, "why")
+_ESCAPE = re.compile(r"^'(?=\s*[-+=@]|[\t\r])")
+_BY_CHANCE = 1e-3
+_FEW_UNLABELLED, _FEWEST_UNMARKED = 0.1, 5
+
+
+class Weights(NamedTuple):
+    of_labels: Floats
+    """How many rows each label stands for. 0 for a row that has none, or was not marked."""
+    of_rows: Floats
+    """The same for all rows: 1 each, unless the file has only the marked ones."""
+
+
+@dataclass(frozen=True, eq=False)
+class Reviews:
+    """One value a row. None is what a file does not say."""
+
+    chance: Floats
+    revision: Integers | None
+    marked: Mask | None
+    accepted: Mask | None
+    prediction: Array | None = None
+
+    def take(self, rows: Integers) -> Self:
+        parts: dict[str, Any] = {k: own[rows] for k, own in vars(self).items() if own is not None}
+        return replace(self, **parts)
+
+    def weights(self, is_labelled: Mask) -> Weights:
+        """Rows of one chance are a stratum, in which those that have labels stand for all."""
+        marked = is_labelled if self.marked is None else self.marked
+        counted = marked & is_labelled
+        self._check_labels_follow(marked, is_labelled)
+        chances, strata = np.unique(self.chance, return_inverse=True)
+        n_rows, n_marked = np.bincount(strata), np.bincount(strata, marked)
+        is_whole = chance_of_so_many(n_marked, n_rows, chances) > _BY_CHANCE
+        is_whole |= np.bincount(strata, ~marked & ~is_labelled) > 0
+        totals = np.where(is_whole, n_rows, n_marked / chances)
+        each = totals / np.bincount(strata, counted).clip(min=1)
+        of_rows = np.where(is_whole[strata], 1.0, marked / self.chance)
+        return Weights(each[strata] * counted, of_rows)
+
+    def _check_labels_follow(self, marked: Mask, is_labelled: Mask) -> None:
+        """Complaints alone, or another draw's labels, would fall on some marked rows by chance."""
+        was_drawn, n_unlabelled = self.chance < 1, np.count_nonzero(marked & ~is_labelled)
+        own = marked[was_drawn & is_labelled]
+        if (marked & was_drawn & ~is_labelled).any() and (~own).sum() >= _FEWEST_UNMARKED:
+            chance = chance_of_so_many(own.sum(), len(own), marked[was_drawn].mean())
+            if chance > 100 * _BY_CHANCE or (chance > _BY_CHANCE and len(own) > 30):
+                raise ValueError(
+                    f"Of {len(own):,} accepted rows with a label, only {own.sum():,} were drawn "
+                    "for review, so the labels are no spot check of this model. Label the rows "
+                    "that `predict --spot-check` marked, and keep its columns beside them."
+                )
+        if n_unlabelled > _FEW_UNLABELLED * marked.sum():
+            progress.warn(
+                f"{n_unlabelled:,} of the {marked.sum():,} rows marked for review have no label. "
+                "The others stand for them, which misleads if only wrong answers were labelled."
+            )
+
+
+def chance_of_so_many(n_drawn: Any, n_rows: Any, rate: Any) -> Any:
+    """Or more, if each row is drawn at this rate."""
+    from scipy.special import betainc
+
+    return np.where(n_drawn > 0, betainc(np.maximum(n_drawn, 1), n_rows - n_drawn + 1, rate), 1.0)
+
+
+def split_off_reviews(table: Any, own_columns: Collection[str] = ()) -> tuple[Any, Reviews | None]:
+    """A table without the columns that `predict --spot-check` wrote, and what they say.
+
+    The user's `own_columns` may have the same names. `predict` wrote those with "input_" before.
+    """
+    names = list(getattr(table, "columns", ()))
+    if CHANCE not in names or (CHANCE in own_columns and f"input_{CHANCE}" not in names):
+        return table, None
+    after_reason = names[names.index("reason") + 1 :] if "reason" in names else []
+    of_classes = takewhile(lambda name: str(name).startswith("p_"), after_reason)
+    ours = [
+        name
+        for name in (*_OF_PREDICT, *of_classes)
+        if name in names and (name not in own_columns or f"input_{name}" in names)
+    ]
+    if twice := [name for name in ours if names.count(name) > 1]:
+        raise ValueError(f"More than one column is named {twice[0]!r}; rename or remove one.")
+    table = table.copy(deep=False)
+    for k, (_, cells) in enumerate(table.items()):
+        if (plain := unescaped(cells)) is not cells:
+            table.isetitem(k, plain)
+    rest = table.drop(columns=ours).rename(columns={f"input_{name}": name for name in ours})
+    return rest, _reviews_in(table[ours])
+
+
+def unescaped(cells: Any) -> Any:
+    """A column as it was before `predict` kept its cells from being taken for formulas."""
+    if cells.dtype.kind != "O" or not any(_ESCAPE.match(str(own)) for own in cells):
+        return cells
+    return np.array(
+        [_ESCAPE.sub("", own) if isinstance(own, str) else own for own in cells], object
+    )
+
+
+def _reviews_in(frame: Frame) -> Reviews:
+    def column(name: str, is_valid: Any, meaning: str) -> Any:
+        if name not in frame:
+            return None
+        words, positions = to_words(frame[name])
+        numbers = to_numbers(np.array([word.replace(",", ".") for word in words], object))[0]
+        if not (valid := is_valid(numbers)[positions]).all():
+            at = valid.argmin()
+            raise ValueError(
+                f"Row {frame.index[at]}, column {name!r}: {words[positions[at]]!r:.40} is not "
+                f"{meaning}. Keep the column as `predict` wrote it."
+            )
+        return numbers[positions]
+
+    def truth_values(name: str) -> Mask | None:
+        values = column(name, lambda own: np.isin(own, (0, 1)), "true or false")
+        return None if values is None else values > 0
+
+    revision = column(REVISION, lambda own: (own >= 1) & (own < 2**31), "a revision")
+    return Reviews(
+        chance=column(CHANCE, lambda own: (own > 0) & (own <= 1), "above 0 and at most 1"),
+        revision=None if revision is None else revision.astype(np.int64),
+        marked=truth_values(REVIEW),
+        accepted=truth_values("accepted"),
+        prediction=np.asarray(frame["prediction"], object) if "prediction" in frame else None,
+    )
