@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 
 from suresvm import AutoClassifier, load, save
 from suresvm.features import TablePreparer
@@ -73,11 +74,23 @@ def test_it_beats_the_words_and_rejects_unknown_queries(queries, model):
     assert pickle.loads(pickle.dumps(model)).predict(test).tolist() == model.predict(test).tolist()
 
 
-def test_rewordings_in_a_group_do_not_make_new_texts_novel(queries):
+def test_rewordings_do_not_make_new_texts_novel(queries):
     train, test, _ = queries
     reworded = pd.concat([train, train.assign(text=train.text + " please")])
     model = AutoClassifier(target="class", text_model=NAME, max_error=0.1)
-    assert model.fit(reworded, groups=[*range(len(train))] * 2).accept(test).mean() > 0.85
+    assert model.fit(reworded).accept(test).mean() > 0.85
+
+
+@pytest.mark.parametrize("test", [None, 0.3])
+def test_rewordings_are_held_out_together_and_texts_that_are_only_alike_are_not(queries, test):
+    train = queries[0]
+    reworded = pd.concat([train, train.assign(text=train.text + " please")])
+    model = AutoClassifier(target="class", C=10, gamma=0.5, test=test)
+    groups = [*range(len(train))] * 2
+    named = clone(model).fit(reworded, groups=groups).metrics_["log_loss"]
+    assert model.fit(reworded).metrics_["log_loss"] == pytest.approx(named, rel=0.35)
+    units = model.fit(train).estimator_[-1].held_out_rows_.units
+    assert len(set(units)) == len(units)
 
 
 def test_a_text_needs_no_word_of_training(model):

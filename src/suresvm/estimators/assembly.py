@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any
 
@@ -26,6 +26,7 @@ from suresvm.estimators.rows import indexable, length, raw_rows, rows_where, tak
 from suresvm.estimators.spellings import merge_spellings
 from suresvm.estimators.svc import SVC, kernel_kind
 from suresvm.estimators.table_preparer import TablePreparer
+from suresvm.estimators.texts import with_rewordings_grouped
 from suresvm.estimators.tuned import TunedSVC
 from suresvm.evaluation.results import positions
 from suresvm.images.encoding import GradientEncoding, ThumbnailEncoding
@@ -144,13 +145,16 @@ def prepare(options: Options, X: Any, y: Any, sample_weight: Any, groups: Any) -
     if options.test is not None or rule.guarantee is not None:
         drawn = inputs.seed_of(seed)
         with progress.silenced():
-            features = clone(pipeline[0]).fit_transform(rows_at(used), targets.y)
+            first = clone(pipeline[0])
+            features = first.fit_transform(rows_at(used), targets.y)
+        targets = with_rewordings_grouped(targets, first, features)
         if options.test is not None:
             share = check_number("test", options.test, 0, 1)
             number = int(seed) if isinstance(seed, Integral) else drawn or 0
             kept, test = split_for_testing(features, targets.labels, targets.groups, share, number)
             used, tested, features = used[kept], used[test], features[kept]
-            targets = targets_of(used)
+            own = None if targets.groups is None else targets.groups[kept]
+            targets = replace(targets_of(used), groups=own)
             drawn_outside = np.random.default_rng(number).permutation(outside)
             test, outside = np.split(drawn_outside, [int(share * len(outside))])
             tested = np.union1d(tested, test)
@@ -172,6 +176,8 @@ def prepare(options: Options, X: Any, y: Any, sample_weight: Any, groups: Any) -
         pipeline.steps[0] = ("prepare", _with_scaling(options, reader))
     features = pipeline[0].fit_transform(own, targets.y[trained])
     _tell_of_features(pipeline)
+    if split is None and not len(tested):
+        targets = with_rewordings_grouped(targets, pipeline[0], features)
     order = order_of(_given_labels(options, X, y)) if options.order is None else options.order
     ranks = None if order is None else ranks_of(targets.classes, order)
     of_test, columns = _typed(labels[tested]), _columns(options, rows, pipeline)

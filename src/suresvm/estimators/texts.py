@@ -14,6 +14,23 @@ from suresvm.input_checks.fingerprints import Fingerprints
 from suresvm.model.text_novelty import TextNovelty, TextRows
 from suresvm.runtime import progress
 from suresvm.runtime.arrays import Floats, Integers, Matrix
+from suresvm.training.rewordings import groups_of_rewordings
+from suresvm.training.targets import Targets
+
+
+def with_rewordings_grouped(targets: Targets, transformer: BaseEstimator, rows: Matrix) -> Targets:
+    """Unless the rows have groups already."""
+    encoding = getattr(transformer, "table_encoding_", None)
+    if targets.groups is not None or encoding is None or not encoding.free_texts:
+        return targets
+    places = encoding.free_texts.values()
+    words = np.concatenate([np.arange(middle, stop) for _, middle, stop in places])
+    texts = np.concatenate([np.arange(start, stop) for start, _, stop in places])
+    others = np.delete(np.arange(rows.shape[1]), texts)
+    if (groups := groups_of_rewordings(rows[:, words], rows[:, others], targets.labels)) is None:
+        return targets
+    progress.notice("Most texts have near duplicates, which are held out together.")
+    return replace(targets, groups=groups)
 
 
 def add_text_novelty(

@@ -61,7 +61,7 @@ def adapted(rule: RejectRule, evidence: Evidence) -> RejectRule:
     target = rule.max_reject if rule.max_error is None else rule.max_error
     assert target is not None
     now = max(float(rule.least_log_odds.min()), BINS[0])
-    memory = _Memory.of(rule.evidence, target, (BINS >= now) & evidence.is_broken)
+    memory = _Memory.of(rule.evidence, target, (now <= BINS) & evidence.is_broken)
     if memory.n_rows == 0:
         return rule
 
@@ -112,7 +112,7 @@ class _Memory:
         counts = Counts(*total)
         by_bin = (counts.rows, _errors(counts, target, have_failed), counts.labelled)
         accepted, errors, labelled = (own[::-1].cumsum()[::-1] for own in by_bin)
-        return cls(n_rows, accepted, errors, labelled, debt)
+        return cls(float(n_rows), accepted, errors, labelled, float(debt))
 
     def within_error(self, max_error: float) -> float:
         allowed = max_error * self.accepted
