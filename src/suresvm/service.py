@@ -22,7 +22,13 @@ from suresvm.io.output import answer_columns
 from suresvm.model.predictor import Model
 from suresvm.monitoring.batches import Batch
 from suresvm.monitoring.measuring import measure
-from suresvm.monitoring.reviews import split_off_reviews, unescaped
+from suresvm.monitoring.reviews import (
+    Reviews,
+    are_bad_records,
+    check_is_no_sample,
+    split_off_reviews,
+    unescaped,
+)
 from suresvm.monitoring.spot_checks import SpotChecker, check_rate
 from suresvm.monitoring.updates import counted
 from suresvm.runtime import progress
@@ -159,26 +165,21 @@ def update(
         raise TypeError("training is a list, of tables or of (X, y) pairs.")
     if training and not isinstance(model, AutoClassifier):
         raise ValueError(
-            f"Only an AutoClassifier can be trained again, and this is a {type(model).__name__}. "
-            "Train a new model with `suresvm train`, which takes reviewed batches too."
+            "Only an AutoClassifier, as `suresvm train` now gives it, can be trained again. "
+            "Train a new model: `train` takes reviewed batches too."
         )
     before = whole_model(model)
 
     def reviewed(X: Any, y: Any = None) -> Rows:
-        own_columns = getattr(before.first_step, "layout", ())
-        table, reviews = split_off_reviews(_rows(X), own_columns)
-        labels = _labels(before, table, y)
-        labels = labels if reviews is None else unescaped(labels)
+        table, labels, reviews = _with_reviews(before, X, y)
         return Rows(table, Batch.of(before, table, labels, reviews, _n_jobs(model)))
 
-    new = reviewed(X, y)
-    earlier, rest = new.batch.divided(before.history.checks)
-    if len(earlier) + bool(len(rest)) > 1:
-        n_counted = sum(map(len, earlier))
+    new, after = reviewed(X, y), before
+    if len(parts := new.batch.divided(before.history.checks)) > 1:
+        n_counted = sum(len(rows) for rows, earlier in parts if earlier)
         progress.notice(f"{n_counted:,} of the rows are those of earlier checks, and count once.")
-    after = before
-    for rows in [*earlier, rest] if len(rest) else earlier:
-        after, check = counted(after, before, new.batch.take(rows), rate, name)
+    for rows, earlier in parts:
+        after, check = counted(after, before, new.batch.take(rows), earlier, rate, name)
     is_repeat, comparison = after is before, None
     if training:
         with progress.silenced():  # their cells are told of in training
@@ -241,9 +242,10 @@ def evaluate(model: Any, X: Any, y: Any = None) -> dict[str, Any]:
     >>> service.evaluate(model, X[1::2], y[1::2])["target"]["status"]
     'holds'
     """
-    whole, table = model_of(model), _rows(X)
-    labels = _labels(whole, table, y)
-    if not len(rows := np.flatnonzero(labelled(labels, None, whole.classes))):
+    whole = model_of(model)
+    table, labels, reviews = _with_reviews(whole, X, y)
+    check_is_no_sample(reviews, is_labelled := labelled(labels, None, whole.classes))
+    if not len(rows := np.flatnonzero(is_labelled)):
         raise ValueError("No row has a label.")
     return measure(whole, take(table, rows), labels[rows], _n_jobs(model)).values
 
@@ -292,14 +294,23 @@ def _rows(X: Any) -> Any:
     return indexable(None, raw_rows(X), reset=False)
 
 
-def _labels(model: Model, table: Any, y: Any) -> Array:
+def _with_reviews(model: Model, X: Any, y: Any) -> tuple[Any, Array, Reviews | None]:
+    """The rows without `predict`'s columns, their labels, and what those columns say."""
+    X = _rows(X)
+    if y is not None:
+        y = column_or_1d(inputs.as_labels(y))
+        inputs.check_length("y", y, length(X))
+    if (is_bad := are_bad_records(X)) is not None:
+        progress.notice(f"Left out the records that the server could not read: {is_bad.sum():,}.")
+        X, y = X[~is_bad], None if y is None else y[~is_bad]
+        if len(X) == 0:
+            raise ValueError("The server could read none of these records.")
+    table, reviews = split_off_reviews(X, getattr(model.first_step, "layout", ()))
     if y is None:
         if (target := getattr(model.first_step, "target", None)) is None:
             raise ValueError("The model does not know a column of labels, so it needs y.")
-        y = column_of(table, target)
-    labels = column_or_1d(inputs.as_labels(y))
-    inputs.check_length("y", labels, length(table))
-    return labels
+        return table, np.asarray(column_of(table, target)), reviews
+    return table, y if reviews is None else unescaped(y), reviews
 
 
 def _n_jobs(model: Any) -> int | None:

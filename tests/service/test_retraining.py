@@ -30,7 +30,7 @@ def test_retraining_wins_back_accepted_rows(model):
     assert history.checks[0].is_retrained
     assert history.revision == history.revision_of_fit > 1
 
-    again = service.update(update.model, batch, training=[OLD])
+    again = service.update(update.model, batch, training=[OLD, OLD, batch])
     assert again.is_repeat
     assert service.history(again.model) == history
 
@@ -49,7 +49,8 @@ def test_the_held_out_figures_are_those_of_all_rows_and_not_of_the_reviewed(mode
 
 def test_a_worse_model_does_not_take_over(model):
     batch = reviewed(model, rows(1000, 1))
-    update = service.update(model, batch, training=[rows(5000, 3, turn=3)])
+    with pytest.warns(match="Is a file missing"):
+        update = service.update(model, batch, training=[rows(5000, 3, turn=3)])
     assert not update.comparison.is_better
     assert np.array_equal(update.model.predict_proba(batch), model.predict_proba(batch))
     assert update.model.threshold_ == service.update(model, batch).model.threshold_
@@ -86,6 +87,8 @@ def test_labels_that_come_after_a_retraining_need_the_predictions(model):
     assert service.update(new, late).check == expected
     with pytest.raises(ValueError, match="Keep the column 'prediction'"):
         service.update(new, late.drop(columns="prediction"))
+    with pytest.raises(ValueError, match="'prediction' has been changed"):
+        service.update(new, late.assign(prediction=rows(2000, 5).label))
 
 
 def test_what_cannot_be_retrained_says_why(model, digits):
@@ -171,3 +174,7 @@ def test_train_weighs_a_reviewed_batch_and_learns_nothing_from_its_answers(model
     new, later = load("m.svm"), rows(20_000, 2)
     assert new.metrics_["error_rate"] == pytest.approx(1 - new.score(later), abs=0.015)
     assert list(new.feature_names_in_) == COLUMNS
+    in_python = fitted(
+        pd.concat([OLD] * ("old" in files) + [pd.read_csv("may.csv")]), max_error=None
+    )
+    assert np.allclose(in_python.predict_proba(later), new.predict_proba(later))

@@ -145,14 +145,24 @@ def test_the_openapi_page_has_the_models_columns_and_the_keys_of_an_answer(port)
 def test_served_answers_can_be_spot_checked_and_explained(model):
     import pandas as pd
 
+    records = [*RECORDS[:-1], RECORDS[-1] | {"a": "tall"}]
     with serving(service.create_app(model, spot_check=0.5, why=1)) as port:
-        answers = pd.DataFrame(ask(port, RECORDS)[1])
+        answers = pd.DataFrame(ask(port, records)[1]).drop(columns="id")
     assert 0.3 < answers.review[answers.accepted].mean() < 0.7
     assert answers.why[answers.accepted].str.startswith("a=").mean() > 0.95
-    table = rows(400, 1)
-    batch = table.assign(label=table.label.where(answers.review)).join(answers)
-    check = service.update(model, batch).check
-    assert check.n_checked == (answers.review & answers.accepted).sum()
+    log = pd.DataFrame(records).assign(label=rows(400, 1).label.where(answers.review)).join(answers)
+    check = service.update(model, log).check
+    assert (check.n_samples, check.n_checked) == (399, (answers.review & answers.accepted).sum())
+
+
+def test_another_currency_is_a_bad_record(cli):
+    table = rows(300, 0)
+    table.assign(a="$" + (table.a + 9).round(2).astype(str)).to_csv("dollars.csv", index=False)
+    cli("train dollars.csv -o m.svm -C 1 --gamma 2")
+    with serving(service.create_app("m.svm")) as port:
+        answers = ask(port, [RECORDS[0] | {"a": own} for own in ("$10.5", 10.5, "€10.5")])[1]
+    assert answers[0] == answers[1]
+    assert "€" in answers[2]["reason"]
 
 
 def test_images_are_served(digits):

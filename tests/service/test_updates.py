@@ -7,7 +7,7 @@ import pytest
 from scipy.stats import binomtest
 from service.made_up import TARGET, fitted, reviewed, rows, true_error
 
-from suresvm import SVC, RejectClassifier, load, save, service
+from suresvm import SVC, AutoClassifier, RejectClassifier, load, save, service
 from suresvm.metrics import ErrorRejectCurve
 
 COLUMNS = ["a", "b", "kind", "label"]
@@ -94,7 +94,7 @@ def test_any_of_the_columns_will_do_and_complaints_change_nothing(model, kept):
 @pytest.mark.parametrize("has_columns", [False, True])
 def test_a_file_of_only_the_reviewed_rows_stands_for_the_whole_batch(model, has_columns):
     batch = reviewed(model, rows(20_000, 1))
-    whole, marked = service.update(model, batch), batch[batch.review]
+    whole, marked = service.update(model, batch), batch[batch.review | (batch.index == 0)]
     part = service.update(model, marked if has_columns else marked[COLUMNS], spot_check=0.1)
     assert part.check.accepted_error_rate == pytest.approx(whole.check.accepted_error_rate)
     assert part.check.n_samples == pytest.approx(20_000, rel=0.05)
@@ -146,6 +146,71 @@ def test_a_batch_counts_once_in_any_order_and_within_a_longer_file(model):
         grown = service.update(once, own, spot_check=0.1).model
         assert service.history(grown) == service.history(expected)
         assert grown.threshold_ == expected.threshold_
+
+
+def test_a_batch_is_known_again_after_ordinary_handling(model):
+    first = reviewed(model, rows(2000, 1))
+    once = service.update(model, first).model
+    corrected = first.assign(b=first.b.mask(first.index == first.review.idxmax(), 0.5))
+    for again in (first[first.review], corrected, pd.concat([first, first])):
+        (check,) = service.history(service.update(once, again).model).checks
+        assert check.n_samples == 2000
+    second = reviewed(once, rows(2000, 2))
+    mixed = pd.concat([first, second]).sort_values("a")
+    assert service.history(service.update(once, mixed).model).total.n_samples == 4000
+    with pytest.raises(ValueError, match="would count twice"):
+        service.update(once, mixed[COLUMNS], spot_check=0.1)
+    with pytest.raises(ValueError, match="now has only"), pytest.warns(match="have no label"):
+        service.update(once, first.assign(label=first.label.where(first.index % 2 == 0)))
+
+
+@pytest.mark.parametrize("rate", [0.2, 1])
+def test_reviewers_may_correct_the_answers_columns_too(model, rate):
+    table = rows(3000, 1, noise=0.1)
+    batch = reviewed(model, table, rate)
+    is_wrong = batch.prediction != table.label
+    for edited in (
+        batch.assign(prediction=table.label),
+        batch.assign(accepted=batch.accepted & ~is_wrong),
+        batch.assign(
+            review=batch.review | is_wrong, label=table.label.where(batch.review | is_wrong)
+        ),
+    ):
+        assert service.update(model, edited).check == service.update(model, batch).check
+
+
+def test_another_models_answers_and_mere_corrections_are_refused(model):
+    table = rows(2000, 1, noise=0.1)
+    of_another = reviewed(fitted(rows(1000, 5, turn=0.5)), table)
+    for own in (of_another, of_another[[*COLUMNS, "review", "review_chance", "revision"]]):
+        with pytest.raises(ValueError, match="another model's"):
+            service.update(model, own)
+    batch = reviewed(model, table)
+    corrections = batch.assign(label=batch.label.where(batch.label != batch.prediction))
+    with pytest.raises(ValueError, match="also where the answer is right"), pytest.warns():
+        service.update(model, corrections)
+    for own in (batch, batch[batch.review]):
+        with pytest.raises(ValueError, match="are a spot check"):
+            service.evaluate(model, own)
+
+
+@pytest.mark.parametrize("side", [True, False])
+def test_the_accepted_or_the_rejected_rows_alone_do_not_move_the_threshold(model, side):
+    batch = reviewed(model, rows(3000, 1))
+    with pytest.warns(match="all accepted, or all rejected"):
+        assert (
+            service.update(model, batch[batch.accepted == side]).model.threshold_
+            == model.threshold_
+        )
+
+
+def test_a_model_whose_confidences_lie_close_together_keeps_its_rows(real_data):
+    train, test = (
+        pd.read_csv(real_data / f"tables/credit-{part}.csv") for part in ("train", "test")
+    )
+    model = AutoClassifier(target=train.columns[-1], C=1, gamma=0.3, max_error=0.1).fit(train)
+    updated = service.update(model, test, spot_check=1).model
+    assert updated.accept(test).mean() > 0.9 * model.accept(test).mean()
 
 
 def test_other_labels_for_a_batch_replace_the_first(model):
@@ -271,7 +336,7 @@ def test_the_commands_go_from_answers_to_an_updated_file(model, cli):
     assert json.loads(cli("inspect m.svm --json").out)["history"] == [again["check"]]
     assert "may.xlsx" in cli("inspect m.svm").out
     assert set(cli("predict m.svm new.csv --spot-check 0.1").frame().revision) == {2}
-    assert cli("evaluate m.svm may.xlsx", check=False).fails_with("suresvm update")
+    assert cli("evaluate m.svm may.xlsx", check=False).fails_with("`update`")
 
     rows(1000, 2).to_csv("test.csv", index=False)
     cli("threshold m.svm test.csv -o m.svm --max-error 0.1")

@@ -32,6 +32,7 @@ from suresvm.evaluation.results import positions
 from suresvm.images.encoding import GradientEncoding, ThumbnailEncoding
 from suresvm.images.pixels import are_images
 from suresvm.model.devices import check_device
+from suresvm.monitoring.reviews import split_off_reviews, training_weights
 from suresvm.rejection.options import RejectOptions
 from suresvm.runtime import progress
 from suresvm.runtime.arguments import check_choice, check_number
@@ -110,6 +111,15 @@ class Prepared:
         if self.ranks is not None and len(self.ranks) > 2:  # two classes need no order
             y = pd.Series(pd.Categorical(y, targets.classes[self.ranks.argsort()], ordered=True))
         return self.features, y, targets.weights[rows], groups
+
+
+def without_reviews(options: Options, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any]:
+    """Rows that were spot-checked lose the old model's answers, and get their weights."""
+    table, reviews = split_off_reviews(X, is_training=True)
+    if reviews is None:
+        return X, sample_weight
+    labels, weights, _ = _targets(options, table, y, sample_weight, None)
+    return table, weights * training_weights(reviews, labelled(labels, options.keep_na))
 
 
 def prepare(options: Options, X: Any, y: Any, sample_weight: Any, groups: Any) -> Prepared:

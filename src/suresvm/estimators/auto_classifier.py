@@ -10,7 +10,13 @@ import numpy as np
 from sklearn.utils.validation import validate_data
 
 from suresvm.estimators import inputs
-from suresvm.estimators.assembly import Prepared, are_right, prepare, with_share_of_time
+from suresvm.estimators.assembly import (
+    Prepared,
+    are_right,
+    prepare,
+    with_share_of_time,
+    without_reviews,
+)
 from suresvm.estimators.base import measures_similarity
 from suresvm.estimators.calibration_data import of_training_rows, with_out_of_scope
 from suresvm.estimators.deciding import FINDINGS, DecidingClassifier
@@ -249,7 +255,8 @@ class AutoClassifier(DecidingClassifier):
         """
         began = monotonic()
         self._forget()
-        options, X = RejectOptions.of(self), indexable(self, raw_rows(X), reset=True)
+        X, sample_weight = without_reviews(self, raw_rows(X), y, sample_weight)
+        options, X = RejectOptions.of(self), indexable(self, X, reset=True)
         prepared = prepare(self, X, y, sample_weight, groups)
         pipeline, targets = prepared.pipeline, prepared.targets
         options.check_estimator(measures_similarity(pipeline))

@@ -13,8 +13,9 @@ from suresvm.estimators.persistence import whole_model
 from suresvm.estimators.rows import take
 from suresvm.evaluation.history import with_new_rule
 from suresvm.model.predictor import Model
-from suresvm.monitoring.batches import Batch, Served, parts_of
+from suresvm.monitoring.batches import Batch, parts_of
 from suresvm.monitoring.reviews import Weights
+from suresvm.monitoring.served import reviews_of
 from suresvm.monitoring.spot_checks import draws_of, word_hashes
 from suresvm.monitoring.updates import adapted_to, joined
 from suresvm.runtime import progress
@@ -87,12 +88,13 @@ def retrained(
     weights = _weights(answering, new.batch, rate, is_reviewed=True)
     is_held_out = _held_out(auto, model, new, weights)
     parts = [(new, weights.of_labels * ~is_held_out)]
+    given = {new.batch.rows_hash}
     for own in training:
-        is_again = np.isin(own.batch.hashes, new.batch.hashes).all()
-        if not (is_again and len(own.batch.hashes) == len(new.batch.hashes)):
+        if own.batch.rows_hash not in given:
+            given.add(own.batch.rows_hash)
             of_old = _weights(answering, own.batch, rate, is_reviewed=False)
             parts.insert(-1, (own, of_old.of_labels))
-    _tell_of_absent_batches(model, [own.batch for own, _ in parts])
+    _tell_of_absent_rows(model, [own.batch for own, _ in parts])
     candidate = clone(auto).set_params(test=None, guarantee=None)
     candidate.fit(*_arguments_of_fit(candidate, model, parts))
 
@@ -110,17 +112,17 @@ def retrained(
     comparison = Comparison(int(np.count_nonzero(of_labels)), *briers.tolist(), *errors.tolist())
     if not comparison.is_better:
         return auto, model, comparison
-    return candidate, _taking_over(fresh, model, now, weights, new.batch.rows_hash), comparison
+    check = new.batch.divided(model.history.checks)[-1][1]
+    assert check is not None
+    return candidate, _taking_over(fresh, model, now, weights, check.rows_hash), comparison
 
 
 def _weights(model: Model, batch: Batch, rate: float | None, is_reviewed: bool) -> Weights:
     """A table that is not known to be a reviewed batch holds plain training rows."""
     of_labels, of_rows = batch.is_labelled.astype(np.float64), np.ones(len(batch.hashes))
-    earlier, rest = batch.divided(model.history.checks)
-    checks = {own.rows_hash: own for own in model.history.checks}
-    for rows in [*earlier, rest] if len(rest) else earlier:
+    for rows, check in batch.divided(model.history.checks):
         own = batch.take(rows)
-        check, reviews = checks.get(own.rows_hash), own.reviews
+        reviews = own.reviews
         if reviews is None and check is None and not is_reviewed:
             continue
         if reviews is None and check is not None:
@@ -131,17 +133,17 @@ def _weights(model: Model, batch: Batch, rate: float | None, is_reviewed: bool) 
                     f"The batch {check.name!r} was answered before the model was trained again, so "
                     "its draw cannot be repeated. Give it with the columns that `predict` wrote."
                 )
-        if reviews is None or reviews.marked is None:
-            reviews = Served.of(model, own, rate if check is None else check.spot_check).reviews
+        reviews = reviews_of(model, own, rate if check is None else check.spot_check)
         of_labels[rows], of_rows[rows] = reviews.weights(own.is_labelled)
     return Weights(of_labels, of_rows)
 
 
-def _tell_of_absent_batches(model: Model, given: list[Batch]) -> None:
+def _tell_of_absent_rows(model: Model, given: list[Batch]) -> None:
+    if model.fingerprints is not None and not any(own.is_training_row.any() for own in given):
+        progress.warn("None of these rows is one that the model was trained on. Is a file missing?")
     checks = model.history.checks
-    runs = [own.take(rows) for own in given for rows in own.divided(checks)[0]]
-    present = {own.rows_hash for own in (*given, *runs)}
-    if n_absent := sum(own.rows_hash not in present for own in checks):
+    present = {check for own in given for _, check in own.divided(checks)}
+    if n_absent := len(set(checks) - present):
         progress.notice(
             f"The training data lack the rows of {counted(n_absent, 'earlier check')}. Name those "
             "batches with --training too, to learn from them."
@@ -231,7 +233,7 @@ def _taking_over(fresh: Model, old: Model, held_out: Batch, weights: Weights, ba
         if own.reject and before and before.reject:
             debts = [replace(e, n_rows=0.0, counts=0 * e.counts) for e in before.reject.evidence]
             own = replace(own, reject=replace(own.reject, evidence=tuple(debts)))
-        parts.append(adapted_to(own, held_out, rows, weights, False, None))
+        parts.append(adapted_to(own, held_out, batch, rows, weights, False, None))
     history = with_new_rule(old.history)
     checks = [
         replace(c, is_retrained=c.is_retrained or c.rows_hash == batch) for c in history.checks

@@ -1,7 +1,7 @@
 """A model's record in service: what each batch of labelled rows showed, beside its target."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -69,13 +69,17 @@ class Check:
     max_reject: float | None = None
     is_retrained: bool = False
     spot_check: float = 1.0
-    rows_hash: int = 0
-    n_rows_hashed: int = 0
-    labels_hash: int = 0
+    # By these the batch is known again; see `monitoring.batches`.
+    rows_hash: int = field(default=0, repr=False)
+    n_rows_hashed: int = field(default=1, repr=False)
+    labels_hash: int = field(default=0, repr=False)
+    sample_hashes: tuple[int, ...] = field(default=(), repr=False)
 
     def __post_init__(self) -> None:
         are_counts = 0 <= self.n_accepted <= self.n_samples > 0 and self.n_checked >= 0
-        if not (are_counts and 0 <= (self.accepted_error_rate or 0) <= 1):
+        if not (
+            are_counts and self.n_rows_hashed > 0 and 0 <= (self.accepted_error_rate or 0) <= 1
+        ):
             raise ValueError("A check in the history is impossible.")
 
     @property

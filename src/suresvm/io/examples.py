@@ -16,7 +16,7 @@ from suresvm.io.readers.base import Batch, ReadOptions
 from suresvm.io.roles import Places, Roles
 from suresvm.io.training_files import read_training_files
 from suresvm.model.predictor import TrainingFile
-from suresvm.monitoring.reviews import split_off_reviews
+from suresvm.monitoring.reviews import check_is_no_sample, split_off_reviews
 from suresvm.runtime import progress
 from suresvm.runtime.arrays import Array, Floats, Integers, Mask, dense_if_full, is_sparse
 from suresvm.runtime.wording import counted
@@ -104,13 +104,9 @@ def read_test(path: Path, expected: Expected, target: str | None, options: ReadO
     """The labels stay as they are spelt."""
     examples = read_batch(path, expected, target, options)
     table, reviews = split_off_reviews(examples.table, expected.table.layout)
-    kept = _skip_unlabelled(replace(examples, table=table), None, expected.classes)
-    if reviews is not None and len(kept) < len(examples):
-        raise ValueError(
-            f"{path} is a spot check, whose labels are mostly on the hard rows and would mislead "
-            "here. Give it to `suresvm update`, which weighs them."
-        )
-    return kept
+    if reviews is not None:
+        check_is_no_sample(reviews, labelled(examples.labels, None, expected.classes))
+    return _skip_unlabelled(replace(examples, table=table), None, expected.classes)
 
 
 def read_batch(

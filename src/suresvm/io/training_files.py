@@ -10,7 +10,7 @@ from suresvm.io.batches import joined, whole
 from suresvm.io.readers import open_rows
 from suresvm.io.readers.base import Batch, ReadOptions
 from suresvm.io.roles import Places, Roles, column_position, for_training
-from suresvm.monitoring.reviews import split_off_reviews
+from suresvm.monitoring.reviews import split_off_reviews, training_weights
 from suresvm.runtime import progress
 from suresvm.runtime.wording import listed
 from suresvm.tables.frames import ColumnIndex, Frame, column_names, find_columns, has_names
@@ -57,16 +57,12 @@ def _without_absent(roles: Roles, columns: ColumnIndex) -> Roles:
 def _weighed(batch: Batch, roles: Roles, own_columns: ColumnIndex, keep_na: bool | None) -> Batch:
     if batch.weights is not None and (batch.weights != 1).any():
         progress.notice("The rows have weights of their own, which are used in training.")
-    frame, reviews = split_off_reviews(batch.table, own_columns)
+    frame, reviews = split_off_reviews(batch.table, own_columns, is_training=True)
     if reviews is None:
         return batch
     advice = " Name the labels' column with --target."
     labels = frame.iloc[:, column_position(frame.columns, roles.target, advice)]
-    weights = reviews.weights(labelled(labels, keep_na)).of_labels
-    progress.notice(
-        "The columns that `predict` wrote are no features. Only rows that were marked for review "
-        "are trained on, each weighted by one over its chance of that."
-    )
+    weights = training_weights(reviews, labelled(labels, keep_na))
     return replace(batch, table=frame[weights > 0], weights=weights[weights > 0])
 
 

@@ -6,20 +6,19 @@ from typing import Any, Self
 import numpy as np
 
 from suresvm.evaluation.curves import log_odds
-from suresvm.evaluation.history import MOST_CHECKS, Check
+from suresvm.evaluation.history import Check
 from suresvm.input_checks.fingerprints import scrambled
 from suresvm.model.predictor import Model
-from suresvm.monitoring.reviews import Reviews, chance_of_so_many
-from suresvm.monitoring.spot_checks import CHANCE, REVISION, draws_of, row_hashes, word_hashes
+from suresvm.monitoring.reviews import Reviews
+from suresvm.monitoring.spot_checks import row_hashes, word_hashes
 from suresvm.rejection.rule import LOW_CONFIDENCE
 from suresvm.runtime import progress
 from suresvm.runtime.arrays import Array, Floats, Integers, Mask
-from suresvm.tables.labels import labelled, match_labels
+from suresvm.tables.labels import labelled
 
 # With fewer different rows, two batches may have the same ones by chance.
 _FEWEST_DISTINCT = 20
-_ODDS_OF_THE_LATEST = 100  # against each earlier revision, before the labels are seen
-_SURE = 1e-9
+_SAMPLE_SIZE, _MOST = 32, 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,92 +81,51 @@ class Batch:
     def labels_hash(self, rows: Mask) -> int:
         return int(scrambled(self.hashes ^ word_hashes(self.labels))[rows].sum())
 
-    def divided(self, checks: tuple[Check, ...]) -> tuple[list[Integers], Integers]:
-        """A file may grow by the month. The runs of rows that are earlier batches, and the rest."""
-        sums, is_new = (
-            np.append(np.uint64(0), self.hashes.cumsum()),
-            np.ones(len(self.hashes), bool),
-        )
-        earlier = []
+    def sample_hashes(self, rows: Mask) -> tuple[int, ...]:
+        """By these it is known with fewer rows, or a few corrected. None if rows recur anyway."""
+        distinct = np.unique(self.hashes[rows])
+        if len(distinct) < max(_FEWEST_DISTINCT, _MOST * rows.sum()):
+            return ()
+        return tuple(distinct[:_SAMPLE_SIZE].tolist())
+
+    def divided(self, checks: tuple[Check, ...]) -> list[tuple[Integers, Check | None]]:
+        """A file may grow by the month. The rows of each earlier check in it, and last any rest."""
+        sums = np.append(np.uint64(0), self.hashes.cumsum())
+        is_new, parts = np.ones(len(self.hashes), bool), []
+        revision = None if self.reviews is None else self.reviews.revision
         for check in checks:
-            if 0 < (size := check.n_rows_hashed) <= len(self.hashes):
-                for start in np.flatnonzero(sums[size:] - sums[:-size] == check.rows_hash):
-                    if is_new[start : start + size].all():
-                        earlier.append(np.arange(start, start + size))
-                        is_new[earlier[-1]] = False
-        return earlier, np.flatnonzero(is_new)
+            size = check.n_rows_hashed
+            starts = np.flatnonzero(sums[size:] - sums[:-size] == check.rows_hash)
+            runs = [np.arange(start, start + size) for start in starts]
+            if revision is not None:
+                own = np.flatnonzero(revision == check.revision)
+                runs += [own] * (int(self.hashes[own].sum()) == check.rows_hash)
+            for rows in runs:
+                if is_new[rows].all():
+                    parts.append((rows, check))
+                    is_new[rows] = False
+        rest = np.flatnonzero(is_new)
+        return [*parts, (rest, self.take(rest).counted_as(checks))] if len(rest) else [*parts]
 
-
-@dataclass(frozen=True, eq=False)
-class Served:
-    """What became of a batch's rows when they were answered."""
-
-    reviews: Reviews
-    revision: Integers
-    accepted: Mask
-    wrong: Mask
-
-    @classmethod
-    def of(cls, model: Model, batch: Batch, rate: float | None) -> Self:
-        """What `predict`'s columns do not say is worked out again."""
-        history, reviews = model.history, batch.reviews or _drawn_again(model, batch, rate)
-        revision = reviews.revision
-        if revision is None:
-            revision = np.full(len(batch.hashes), history.revision)
-        if revision.max() > history.revision:
-            raise ValueError(
-                f"Revision {revision.max()} answered these rows, but this model is revision "
-                f"{history.revision}. Give the latest model."
-            )
-        if reviews.marked is None:
-            reviews = replace(reviews, marked=draws_of(batch.hashes, revision) < reviews.chance)
-        accepted = reviews.chance < 1 if reviews.accepted is None else reviews.accepted
-        if reviews.accepted is None and not accepted.any():
-            accepted = _accepted_by(model, batch, int(revision.max()))
-        truth, chosen = match_labels(batch.labels, model.classes), batch.chosen
-        if reviews.prediction is not None:
-            chosen = match_labels(reviews.prediction, model.classes)
-        elif revision.min() < history.revision_of_fit:
-            raise ValueError(
-                f"Revision {revision.min()} answered these rows, and the model has been trained "
-                "again since. Keep the column 'prediction' that `predict` wrote."
-            )
-        return cls(reviews, revision, accepted, (chosen != truth) | (truth < 0))
-
-
-def _drawn_again(model: Model, batch: Batch, rate: float | None) -> Reviews:
-    """By the revision whose draw the labels follow."""
-    if rate is None:
-        raise ValueError(
-            f"The rows' chance of review is unknown. Keep the columns {CHANCE!r} and {REVISION!r} "
-            "that `predict --spot-check` wrote, or give its rate again with --spot-check "
-            "(spot_check in Python). If every row was reviewed, that is 1."
+    def counted_as(self, checks: tuple[Check, ...]) -> Check | None:
+        rows_hash, revision = (
+            self.rows_hash,
+            None if self.reviews is None else self.reviews.revision,
         )
-    latest, first = model.history.revision, model.history.revision_of_rule
-
-    def drawn_by(revision: int) -> tuple[float, Reviews]:
-        accepted = _accepted_by(model, batch, revision)
-        chance = np.where(accepted, rate, 1.0)
-        marked = draws_of(batch.hashes, revision) < chance
-        own = marked[accepted & batch.is_labelled]
-        by_chance = float(chance_of_so_many(own.sum(), len(own), rate))
-        reviews = Reviews(chance, np.full(len(chance), revision), marked, accepted)
-        return by_chance * (1 if revision == latest else _ODDS_OF_THE_LATEST), reviews
-
-    best = drawn_by(latest)
-    for revision in range(first, latest)[::-1][:MOST_CHECKS]:
-        if best[0] > _SURE:
-            best = min(best, drawn_by(revision), key=lambda found: found[0])
-    return best[1]
-
-
-def _accepted_by(model: Model, batch: Batch, revision: int) -> Mask:
-    accepted, n_later = batch.reason == "", model.history.revision - revision
-    for own, rows in parts_of(model, batch):
-        if own.reject is not None and 0 < n_later <= len(own.reject.past_log_odds):
-            thresholds = own.reject.past_log_odds[n_later - 1][batch.chosen]
-            accepted[rows] = (batch.passes_checks & (batch.scores >= thresholds))[rows]
-    return accepted
+        labelled_rows = set(self.hashes[self.is_labelled].tolist())
+        for check in checks:
+            if check.rows_hash == rows_hash:
+                return check
+            n_shared = len(labelled_rows.intersection(check.sample_hashes))
+            is_alike = n_shared > _MOST * len(check.sample_hashes)
+            if is_alike and (revision is None or check.revision in revision):
+                if _MOST * len(self.hashes) > max(check.n_rows_hashed, check.n_samples):
+                    raise ValueError(
+                        f"The rows of the check {check.name!r} are mixed among new ones, and would "
+                        "count twice. Give only the new rows, or keep the rows in their order."
+                    )
+                return check
+        return None
 
 
 def parts_of(model: Model, batch: Batch) -> list[tuple[Model, Mask]]:

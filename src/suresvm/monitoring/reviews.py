@@ -12,8 +12,11 @@ from suresvm.monitoring.spot_checks import CHANCE, REVIEW, REVISION
 from suresvm.rejection.rule import Decision
 from suresvm.runtime import progress
 from suresvm.runtime.arrays import Array, Floats, Integers, Mask
-from suresvm.tables.cells import to_numbers, to_words
+from suresvm.tables.cells import spell, to_numbers, to_words
 from suresvm.tables.frames import Frame
+from suresvm.tables.labels import match_labels
+
+BAD_RECORD = "bad record: "
 
 _OF_PREDICT = (*Decision._fields, "candidates", REVIEW, CHANCE, REVISION, "why")
 _ESCAPE = re.compile(r"^'(?=\s*[-+=@]|[\t\r])")
@@ -37,6 +40,9 @@ class Reviews:
     marked: Mask | None
     accepted: Mask | None
     prediction: Array | None = None
+    confidence: Floats | None = None
+    is_edited: Mask | None = None
+    """Whether the prediction is not the class that has that probability."""
 
     def take(self, rows: Integers) -> Self:
         parts: dict[str, Any] = {k: own[rows] for k, own in vars(self).items() if own is not None}
@@ -50,7 +56,6 @@ class Reviews:
         chances, strata = np.unique(self.chance, return_inverse=True)
         n_rows, n_marked = np.bincount(strata), np.bincount(strata, marked)
         is_whole = chance_of_so_many(n_marked, n_rows, chances) > _BY_CHANCE
-        is_whole |= np.bincount(strata, ~marked & ~is_labelled) > 0
         totals = np.where(is_whole, n_rows, n_marked / chances)
         each = totals / np.bincount(strata, counted).clip(min=1)
         of_rows = np.where(is_whole[strata], 1.0, marked / self.chance)
@@ -82,10 +87,41 @@ def chance_of_so_many(n_drawn: Any, n_rows: Any, rate: Any) -> Any:
     return np.where(n_drawn > 0, betainc(np.maximum(n_drawn, 1), n_rows - n_drawn + 1, rate), 1.0)
 
 
-def split_off_reviews(table: Any, own_columns: Collection[str] = ()) -> tuple[Any, Reviews | None]:
+def are_bad_records(table: Any) -> Mask | None:
+    """In a log of the server's answers, those that it could not read. None if there are none."""
+    if not {CHANCE, "reason"} <= set(getattr(table, "columns", ())) or table["reason"].ndim > 1:
+        return None
+    is_bad = np.array([str(own).startswith(BAD_RECORD) for own in table["reason"]])
+    return is_bad if is_bad.any() else None
+
+
+def check_is_no_sample(reviews: Reviews | None, is_labelled: Mask) -> None:
+    """For work that counts every row alike."""
+    if reviews is None or not (had_a_chance := reviews.chance < 1).any():
+        return
+    are_marked = reviews.marked is not None and reviews.marked[had_a_chance].mean() > 0.9
+    if are_marked or not is_labelled[had_a_chance].all():
+        raise ValueError(
+            "These rows are a spot check, whose labels are mostly on the hard rows and would "
+            "mislead here. Give them to `update`, which weighs them."
+        )
+
+
+def training_weights(reviews: Reviews, is_labelled: Mask) -> Floats:
+    progress.notice(
+        "The columns that `predict` wrote are no features. Only rows that were marked for review "
+        "are trained on, each weighted by one over its chance of that."
+    )
+    return reviews.weights(is_labelled).of_labels
+
+
+def split_off_reviews(
+    table: Any, own_columns: Collection[str] = (), is_training: bool = False
+) -> tuple[Any, Reviews | None]:
     """A table without the columns that `predict --spot-check` wrote, and what they say.
 
     The user's `own_columns` may have the same names. `predict` wrote those with "input_" before.
+    Among training rows, those without a chance of review are the original ones.
     """
     names = list(getattr(table, "columns", ()))
     if CHANCE not in names or (CHANCE in own_columns and f"input_{CHANCE}" not in names):
@@ -104,7 +140,12 @@ def split_off_reviews(table: Any, own_columns: Collection[str] = ()) -> tuple[An
         if (plain := unescaped(cells)) is not cells:
             table.isetitem(k, plain)
     rest = table.drop(columns=ours).rename(columns={f"input_{name}": name for name in ours})
-    return rest, _reviews_in(table[ours])
+    if not is_training:
+        return rest, _reviews_in(table[ours])
+    frame = table[[name for name in (CHANCE, REVIEW) if name in ours]].astype(object)
+    words, positions = to_words(frame[CHANCE])
+    frame[(words == "")[positions]] = 1
+    return rest, _reviews_in(frame)
 
 
 def unescaped(cells: Any) -> Any:
@@ -120,25 +161,40 @@ def _reviews_in(frame: Frame) -> Reviews:
     def column(name: str, is_valid: Any, meaning: str) -> Any:
         if name not in frame:
             return None
-        words, positions = to_words(frame[name])
-        numbers = to_numbers(np.array([word.replace(",", ".") for word in words], object))[0]
-        if not (valid := is_valid(numbers)[positions]).all():
+        if not (valid := is_valid(numbers := _numbers(frame[name]))).all():
             at = valid.argmin()
             raise ValueError(
-                f"Row {frame.index[at]}, column {name!r}: {words[positions[at]]!r:.40} is not "
-                f"{meaning}. Keep the column as `predict` wrote it."
+                f"Row {frame.index[at]}, column {name!r}: {spell(frame[name].iloc[at])!r:.40} is "
+                f"not {meaning}. Keep the column as `predict` wrote it."
             )
-        return numbers[positions]
+        return numbers
 
     def truth_values(name: str) -> Mask | None:
         values = column(name, lambda own: np.isin(own, (0, 1)), "true or false")
         return None if values is None else values > 0
 
     revision = column(REVISION, lambda own: (own >= 1) & (own < 2**31), "a revision")
+    prediction = np.asarray(frame["prediction"], object) if "prediction" in frame else None
+    confidence = _numbers(frame["confidence"]) if "confidence" in frame else None
+    of_classes, is_edited = [name for name in frame if name.startswith("p_")], None
+    if of_classes and prediction is not None and confidence is not None:
+        chosen = match_labels(prediction, np.array([name[2:] for name in of_classes], object))
+        proba = np.column_stack([_numbers(frame[name]) for name in of_classes])
+        is_edited = np.abs(proba[np.arange(len(chosen)), chosen] - confidence) > 0.01
     return Reviews(
         chance=column(CHANCE, lambda own: (own > 0) & (own <= 1), "above 0 and at most 1"),
         revision=None if revision is None else revision.astype(np.int64),
         marked=truth_values(REVIEW),
         accepted=truth_values("accepted"),
-        prediction=np.asarray(frame["prediction"], object) if "prediction" in frame else None,
+        prediction=prediction,
+        confidence=confidence,
+        is_edited=is_edited,
     )
+
+
+def _numbers(cells: Any) -> Floats:
+    """A spreadsheet may have saved them with a decimal comma."""
+    if cells.dtype.kind in "biuf":
+        return to_numbers(cells)[0]
+    words, positions = to_words(cells)
+    return to_numbers(np.array([word.replace(",", ".") for word in words], object))[0][positions]

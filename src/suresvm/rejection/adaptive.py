@@ -21,7 +21,8 @@ from suresvm.runtime.arrays import Floats, Integers, Mask
 # Older batches fade by this, once a new one's labels would hold so many errors at the target.
 _FADING, _ERRORS_TO_FADE = 0.8, 5
 _FADING_AFTER_A_BREAK = 0.2
-_BANDWIDTH = 0.5  # in log-odds
+# In log-odds. Each corrects what the last has left: an SVM's rows may all lie within a half.
+_BANDWIDTHS = (0.5, 0.1, 0.02)
 # The doubts weigh as much as labels with so many errors. For that, each is raised by this share of
 # the target, or no number of errors would outweigh a doubt near 0.
 _PRIOR_ERRORS, _ADDED_DOUBT = 2.0, 0.5
@@ -50,7 +51,7 @@ def counts_of(
     bins = np.searchsorted(BINS, scores - _offsets(rule)[chosen], side="right")
     doubts = probability(-scores)
     kinds = Counts(rows, rows * doubts, labels, labels * doubts, labels * wrong)
-    return np.array([np.bincount(bins, own, len(BINS) + 1)[1:] for own in kinds], np.float64)
+    return np.array([np.bincount(bins, own, len(BINS) + 1)[1:] for own in kinds], np.float32)
 
 
 def adapted(rule: RejectRule, evidence: Evidence) -> RejectRule:
@@ -75,8 +76,9 @@ def adapted(rule: RejectRule, evidence: Evidence) -> RejectRule:
     if evidence.is_broken and rule.max_error is not None:
         wanted = max(wanted, now)
     if (certificate := rule.certificate) is not None:
-        # It is of this very threshold, which so stays until the labels ask for a stricter one.
-        if not certificate.certified or (wanted <= now and not evidence.is_broken):
+        # It is of this very threshold, which so stays until the labels speak against it.
+        is_refuted = (memory.estimate(now).accepted_error_rate or 0) > target and wanted > now
+        if not (certificate.certified and (is_refuted or evidence.is_broken)):
             return rule
         rule = replace(rule, certificate=None)
     return replace(rule, least_log_odds=wanted + _offsets(rule), estimate=memory.estimate(wanted))
@@ -100,7 +102,7 @@ class _Memory:
 
     @classmethod
     def of(cls, evidence: tuple[Evidence, ...], target: float, have_failed: Mask) -> Self:
-        total, n_rows, debt = np.zeros_like(evidence[0].counts), 0.0, 0.0
+        total, n_rows, debt = np.zeros(evidence[0].counts.shape), 0.0, 0.0
         for batch in evidence:
             fading = _FADING ** min(
                 Counts(*batch.counts).labelled.sum() * target / _ERRORS_TO_FADE, 1
@@ -118,6 +120,7 @@ class _Memory:
         allowed = max_error * self.accepted
         aims = _HIGHEST_AIM * allowed - max(self.debt, 0) / _SPANS_TO_REPAY
         is_within = (self.errors <= np.maximum(aims, _LOWEST_AIM * allowed)) & (self.accepted > 0)
+        is_within &= np.diff(self.accepted, append=0) < 0  # nothing is known of an empty bin
         return float(BINS[is_within].min(initial=ACCEPT_NONE))
 
     def within_rejects(self, max_reject: float) -> float:
@@ -143,10 +146,11 @@ def _errors(counts: Counts, target: float, have_failed: Mask) -> Floats:
     So those first share their excess errors.
     """
     excess = counts.errors - counts.doubt_of_labelled
-    shared = have_failed * max(excess[have_failed].sum(), 0) / (counts.labelled @ have_failed + 1)
-    added = _ADDED_DOUBT * target
-    nearness = np.exp(-0.5 * (np.subtract.outer(BINS, BINS) / _BANDWIDTH) ** 2)
-    weight = nearness @ (counts.doubt_of_labelled + added * counts.labelled) + _PRIOR_ERRORS
-    rise = nearness @ (excess - shared * counts.labelled) / weight
-    errors = counts.doubt + shared * counts.rows + rise * (counts.doubt + added * counts.rows)
-    return errors.clip(0, counts.rows)
+    rises = have_failed * max(excess[have_failed].sum(), 0) / (counts.labelled @ have_failed + 1)
+    doubts = counts.doubt / counts.rows.clip(min=1e-300)
+    for bandwidth in _BANDWIDTHS:
+        nearness = np.exp(-0.5 * (np.subtract.outer(BINS, BINS) / bandwidth) ** 2)
+        spreads = (doubts + rises).clip(0, 1) + _ADDED_DOUBT * target
+        weight = nearness @ (spreads * counts.labelled) + _PRIOR_ERRORS
+        rises = rises + spreads * (nearness @ (excess - rises * counts.labelled)) / weight
+    return (doubts + rises).clip(0, 1) * counts.rows

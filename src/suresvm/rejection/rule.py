@@ -12,8 +12,8 @@ from suresvm.runtime.arrays import Array, Floats, Integers, JsonValue, Mask, in_
 # Thresholds beyond any log-odds. They are finite so that a model file holds no infinities.
 ACCEPT_ALL, ACCEPT_NONE = -1e4, 1e4
 NOVEL, LOW_CONFIDENCE = "novel", "low confidence"
-BINS = np.arange(-80, 161) / 10
-"""The lower ends of the bins of log-odds in which spot checks are counted."""
+BINS = (1.5 * np.sinh(np.arange(-190, 307) / 100)).round(3)
+"""The lower ends of the bins of log-odds in which spot checks are counted: -5 to 16."""
 
 
 def with_novel(defects: Array | None, is_novel: Mask) -> Array:

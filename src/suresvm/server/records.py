@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from suresvm.io.expected import Expected
 from suresvm.io.output import as_json_records
 from suresvm.model.predictor import Model
+from suresvm.monitoring.reviews import BAD_RECORD
 from suresvm.monitoring.spot_checks import check_rate, review_columns
 from suresvm.rejection.rule import Answers
 from suresvm.reviewing.shapley import as_text, contributions, obstacle
@@ -16,6 +18,7 @@ from suresvm.runtime.arguments import check_integer
 from suresvm.runtime.arrays import Array
 from suresvm.tables.cells import fold
 from suresvm.tables.encoding import TableEncoding
+from suresvm.tables.numerals import CURRENCY
 
 IMAGE = "image"
 """The key of a record's grey levels, for a model of images."""
@@ -23,6 +26,7 @@ IMAGE = "image"
 Record = dict[str, Any]
 
 _RANDOM = np.random.default_rng()  # a hash would never draw a record that it has once passed over
+_CURRENCY = re.compile(CURRENCY)
 _OF_THE_ONE_ROW = re.compile(r"^Row 0,? ")
 
 
@@ -84,6 +88,11 @@ def _row_of(model: Model, record: Any) -> Any:
     for name, value in row.items():
         if isinstance(value, list | dict):
             raise ValueError(f"Column {name!r} holds a list or an object, and must hold one value.")
+        signs = _CURRENCY.findall(value) if isinstance(value, str) else []
+        if signs and signs[0] != (
+            trained := Expected.of(model).currencies.get(fold(name), signs[0])
+        ):
+            raise ValueError(f"Column {name!r} is in {signs[0]}, but was in {trained} in training.")
     if model.entities is not None and (name := model.entities.column) not in row:
         row[name] = _value_of(record, name)
     return row
@@ -107,7 +116,7 @@ def _answered(model: Model, given: list[Any], rows: list[Any], options: Options)
 
 
 def _refusal(model: Model, record: Any, error: Exception, options: Options) -> Record:
-    reason = "bad record: " + _OF_THE_ONE_ROW.sub("", str(error))
+    reason = BAD_RECORD + _OF_THE_ONE_ROW.sub("", str(error))
     proba = np.full((1, len(model.classes)), np.nan) if model.is_calibrated else None
     answers = Answers(proba, np.zeros(1, np.int64), np.array([reason], object))
     (refusal,) = _records(model, [record], answers, [""], options)
