@@ -1,5 +1,6 @@
 """Train again on old and reviewed rows, and keep the new model only if it is the better."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -96,7 +97,9 @@ def retrained(
             parts.insert(-1, (own, of_old.of_labels))
     _tell_of_absent_rows(model, [own.batch for own, _ in parts])
     candidate = clone(auto).set_params(test=None, guarantee=None)
-    candidate.fit(*_arguments_of_fit(candidate, model, parts))
+    with warnings.catch_warnings():  # of a threshold that the held-out rows are about to move
+        warnings.filterwarnings("ignore", ".*(No threshold meets|The rule gives up)")
+        candidate.fit(*_arguments_of_fit(candidate, model, parts))
 
     fresh, rows = whole_model(candidate, model.training_file), np.flatnonzero(is_held_out)
     old, weights = new.batch.take(rows), Weights(*(own[rows] for own in weights))
