@@ -48,8 +48,8 @@ def run(options: Namespace) -> None:
     tables = {name: pd.read_csv(options.data / "timed" / f"{name}.csv.gz") for name in TARGETS}
     models = _in_time(tables)
     _without_drift(tables)
-    _retraining(models["rooms"], tables["rooms"])
     _server(models["delays"], tables["delays"])
+    _retraining(models["rooms"], tables["rooms"])
 
 
 def _divided(table: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -151,12 +151,15 @@ def _server(model: AutoClassifier, table: pd.DataFrame) -> None:
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
             try:
                 port = int(re.search(r":(\d+) ", server.stderr.readline())[1])
-                _, served = _ask(port, records[:_TIMED_RECORDS])
-                in_process = [_seconds(direct.decide, [own]) for own in records[:_TIMED_RECORDS]]
+                timed = _client(port)
+                in_turns = [
+                    (_seconds(direct.decide, [own]), _seconds(timed, own))
+                    for own in records[:_TIMED_RECORDS]
+                ]
                 began = time.perf_counter()
                 with ThreadPoolExecutor(_CLIENTS) as clients:
                     shares = [records[k::_CLIENTS] for k in range(_CLIENTS)]
-                    found = list(clients.map(lambda own: _ask(port, own)[0], shares))
+                    found = list(clients.map(lambda own: list(map(_client(port), own)), shares))
                 seconds = time.perf_counter() - began
             finally:
                 server.terminate()
@@ -169,7 +172,7 @@ def _server(model: AutoClassifier, table: pd.DataFrame) -> None:
         *("a record in the process, ms", "over HTTP, ms", "added, ms"),
         *(f"right answers to {len(records):,} requests from {_CLIENTS} clients", "a second"),
     )
-    alone, over_http = (1000 * np.median(own) for own in (in_process, served))
+    alone, over_http = 1000 * np.median(in_turns, axis=0)
     times = (f"{own:.2f}" for own in (alone, over_http, over_http - alone))
     row(*times, f"{n_right:,}", f"{len(records) / seconds:,.0f}")
 
@@ -180,12 +183,12 @@ def _seconds(function, *arguments) -> float:
     return time.perf_counter() - began
 
 
-def _ask(port: int, records: list[dict]) -> tuple[list[dict], list[float]]:
-    """One request a record, on one connection. The answers, and the seconds that each took."""
-    connection, answers = http.client.HTTPConnection("127.0.0.1", port), []
+def _client(port: int):
+    """Its function asks for one record, always on one connection."""
+    connection = http.client.HTTPConnection("127.0.0.1", port)
 
-    def ask(record: dict) -> None:
+    def ask(record: dict) -> dict:
         connection.request("POST", "/predict", json.dumps([record]).encode())
-        answers.extend(json.loads(connection.getresponse().read()))
+        return json.loads(connection.getresponse().read())[0]
 
-    return answers, [_seconds(ask, record) for record in records]
+    return ask

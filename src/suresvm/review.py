@@ -8,8 +8,8 @@ from sklearn.base import clone
 from sklearn.utils import column_or_1d
 
 from suresvm.estimators import inputs, pipelines
-from suresvm.estimators.assembly import pipeline_for
 from suresvm.estimators.auto_classifier import AutoClassifier
+from suresvm.estimators.auto_pipeline import pipeline_for
 from suresvm.estimators.base import ModelClassifier, Route, SavedClassifier, route_of
 from suresvm.estimators.cascade import CascadeClassifier
 from suresvm.estimators.coded import CodedClassifier
@@ -17,7 +17,7 @@ from suresvm.estimators.deciding import DecidingClassifier
 from suresvm.estimators.persistence import model_of
 from suresvm.estimators.rows import comparable, raw_rows
 from suresvm.evaluation.results import positions
-from suresvm.reviewing.explanation import Explanation, explain_row, with_columns
+from suresvm.reviewing.explanation import Explanation, Influence, explain_row, with_columns
 from suresvm.reviewing.origins import Labelled
 from suresvm.reviewing.shapley import Contribution, contributions
 from suresvm.reviewing.suspects import HeldOutAnswers, Suspects, find_suspects
@@ -26,8 +26,14 @@ from suresvm.runtime.arrays import Floats, is_sparse
 from suresvm.runtime.wording import listed
 
 __all__ = [
-    *("Contribution", "Explanation", "Influence", "Suspects"),
-    *("audit", "candidates", "explain", "why"),
+    "Contribution",
+    "Explanation",
+    "Influence",
+    "Suspects",
+    "audit",
+    "candidates",
+    "explain",
+    "why",
 ]
 
 

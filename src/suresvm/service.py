@@ -37,8 +37,15 @@ from suresvm.runtime.imports import require
 from suresvm.tables.labels import labelled
 
 __all__ = [
-    *("Check", "Comparison", "History", "Update"),
-    *("create_app", "evaluate", "history", "spot_check", "update"),
+    "Check",
+    "Comparison",
+    "History",
+    "Update",
+    "create_app",
+    "evaluate",
+    "history",
+    "spot_check",
+    "update",
 ]
 
 

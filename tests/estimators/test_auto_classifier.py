@@ -150,7 +150,7 @@ def test_the_test_split_has_no_say_in_the_model():
             return super().fit(X, y)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("suresvm.estimators.assembly.TablePreparer", Watched)
+        patch.setattr("suresvm.estimators.auto_pipeline.TablePreparer", Watched)
         model = AutoClassifier(**QUICK, test=0.3).fit(X, y)
     is_trained = np.isin(X[:, 0], fitted_on[-1][:, 0])
     alone = AutoClassifier(**QUICK).fit(X[is_trained], y[is_trained])

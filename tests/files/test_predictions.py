@@ -22,7 +22,7 @@ ANSWERS = Answers(
 
 def written(writer):
     file = io.StringIO(newline="")
-    writer(file, CLASSES).write(IDENTIFIERS, ANSWERS)
+    writer(file, CLASSES).write(IDENTIFIERS, ANSWERS, {})
     return file.getvalue()
 
 
@@ -56,7 +56,7 @@ def test_json_lines_keep_every_digit():
 )
 def test_no_cell_becomes_a_formula_or_a_row(cell, field):
     file = io.StringIO(newline="")
-    CsvWriter(file, CLASSES).write({"id": np.array([cell] * 3, object)}, ANSWERS)
+    CsvWriter(file, CLASSES).write({"id": np.array([cell] * 3, object)}, ANSWERS, {})
     file.seek(0)
     assert [row[0] for row in csv.reader(file)] == ["id", field, field, field]
 
@@ -67,5 +67,5 @@ def test_a_terminal_gets_no_control_character():
             return True
 
     names = np.array(["a\x1b[2J", "\x9b", "b\x07"], object)
-    CsvWriter(file := Terminal(), names).write({"\x1b": names}, ANSWERS)
+    CsvWriter(file := Terminal(), names).write({"\x1b": names}, ANSWERS, {})
     assert file.getvalue().replace("\n", "").isprintable()

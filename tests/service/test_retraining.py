@@ -26,6 +26,11 @@ def test_retraining_wins_back_accepted_rows(model):
     )
     assert update.model.accept(later).mean() > only_moved.accept(later).mean() + 0.3
     assert true_error(update.model, later) < TARGET
+    debts = [
+        sum(e.excess_errors for e in own.reject_rule_.evidence)
+        for own in (only_moved, update.model)
+    ]
+    assert debts[0] == debts[1] > 0
     history = service.history(update.model)
     assert history.checks[0].is_retrained
     assert history.revision == history.revision_of_fit > 1

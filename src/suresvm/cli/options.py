@@ -24,6 +24,7 @@ def _panel(title: str) -> Callable[..., Any]:
 
 
 RejectOption = _panel("Rejecting doubtful rows")
+ReviewOption = _panel("For the people who review")
 CostOption = _panel("Unequal costs and class shares")
 ColumnOption = _panel("Columns")
 FileOption = _panel("Reading the file")
@@ -215,7 +216,7 @@ MovedTextModel = Annotated[
 ]
 SpotCheck = Annotated[
     float | None,
-    Option(
+    ReviewOption(
         metavar="RATE",
         parser=share,
         help="Mark for review every rejected row and this share of the others, such as 0.1. "
@@ -225,7 +226,7 @@ SpotCheck = Annotated[
 ]
 Why = Annotated[
     int | None,
-    Option(
+    ReviewOption(
         metavar="N",
         min=1,
         help="Add the N columns that weigh most in each answer.",

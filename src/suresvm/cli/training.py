@@ -10,8 +10,9 @@ from typer import Context
 
 from suresvm.cli.groups import Preparing, Reading, is_given
 from suresvm.cli.options import as_share, number_or_name
-from suresvm.estimators.assembly import CHOOSING_ONE_SVM, training_rows
+from suresvm.estimators.assembly import training_rows
 from suresvm.estimators.auto_classifier import AutoClassifier
+from suresvm.estimators.auto_pipeline import CHOOSING_ONE_SVM
 from suresvm.estimators.pipelines import all_steps
 from suresvm.io.examples import Examples, read_test, read_training
 from suresvm.io.expected import Expected

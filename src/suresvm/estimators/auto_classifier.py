@@ -10,13 +10,8 @@ import numpy as np
 from sklearn.utils.validation import validate_data
 
 from suresvm.estimators import inputs
-from suresvm.estimators.assembly import (
-    Prepared,
-    are_right,
-    prepare,
-    with_share_of_time,
-    without_reviews,
-)
+from suresvm.estimators.assembly import Prepared, are_right, prepare, without_reviews
+from suresvm.estimators.auto_pipeline import with_share_of_time
 from suresvm.estimators.base import measures_similarity
 from suresvm.estimators.calibration_data import of_training_rows, with_out_of_scope
 from suresvm.estimators.deciding import FINDINGS, DecidingClassifier

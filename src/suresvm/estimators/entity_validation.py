@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from suresvm.estimators.assembly import Options, Prepared, column_of, prepare
+from suresvm.estimators.assembly import Prepared, column_of, prepare
+from suresvm.estimators.auto_pipeline import Options
 from suresvm.evaluation.results import brier_losses
 from suresvm.runtime import progress
 from suresvm.runtime.arguments import check_choice

@@ -8,7 +8,8 @@ import numpy as np
 
 from suresvm import kernels
 from suresvm.decoders import match
-from suresvm.estimators.assembly import CHOOSING_ONE_SVM, Options, Prepared, chooses_features
+from suresvm.estimators.assembly import Prepared
+from suresvm.estimators.auto_pipeline import CHOOSING_ONE_SVM, Options, chooses_features
 from suresvm.estimators.pipelines import all_steps
 from suresvm.estimators.tuned import TunedSVC
 from suresvm.images.pixels import are_images

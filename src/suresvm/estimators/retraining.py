@@ -236,7 +236,7 @@ def _taking_over(fresh: Model, old: Model, held_out: Batch, weights: Weights, ba
         if own.reject and before and before.reject:
             debts = [replace(e, n_rows=0.0, counts=0 * e.counts) for e in before.reject.evidence]
             own = replace(own, reject=replace(own.reject, evidence=tuple(debts)))
-        parts.append(adapted_to(own, held_out, batch, rows, weights, False, None))
+        parts.append(adapted_to(own, held_out, held_out.rows_hash, rows, weights, False, None))
     history = with_new_rule(old.history)
     checks = [
         replace(c, is_retrained=c.is_retrained or c.rows_hash == batch) for c in history.checks

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator, clone
 
-from suresvm.estimators.assembly import Options, Prepared, with_share_of_time
+from suresvm.estimators.assembly import Prepared
+from suresvm.estimators.auto_pipeline import Options, with_share_of_time
 from suresvm.estimators.calibration_data import CheckedData, softened
 from suresvm.estimators.rows import take
 from suresvm.evaluation.results import brier_losses

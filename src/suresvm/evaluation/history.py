@@ -50,6 +50,8 @@ class Check:
         Whether a model that was trained again took over after this batch.
     spot_check : float
         The lowest chance of review that a row had.
+    rows_hash, n_rows_hashed, labels_hash, sample_hashes : int or tuple of int
+        By these `update` knows the batch if it comes again.
 
     Examples
     --------
@@ -69,7 +71,6 @@ class Check:
     max_reject: float | None = None
     is_retrained: bool = False
     spot_check: float = 1.0
-    # By these the batch is known again; see `monitoring.batches`.
     rows_hash: int = field(default=0, repr=False)
     n_rows_hashed: int = field(default=1, repr=False)
     labels_hash: int = field(default=0, repr=False)

@@ -21,6 +21,8 @@ def check_consistency(model: Model) -> None:
     if not 0 < model.n_features <= _MOST_FEATURES or len(set(model.classes.tolist())) != n_classes:
         raise ValueError("its features or classes are impossible")
     _check_widths(model)
+    if model.background is not None and model.background.shape[1:] != (model.n_features,):
+        raise ValueError("its background rows do not match its features")
     if model.training_file is not None:
         _check_training_file(model.training_file)
     if model.profile is not None:

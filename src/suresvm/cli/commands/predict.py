@@ -28,7 +28,7 @@ def predict(
     ] = False,
     candidates: Annotated[
         float | None,
-        Option(
+        o.ReviewOption(
             metavar="RATE",
             parser=o.share,
             help="Add to each row a short list of labels, which holds the true one for this "
@@ -40,7 +40,7 @@ def predict(
     why: o.Why = None,
     all_columns: Annotated[
         bool,
-        Option(
+        o.ReviewOption(
             "--all-columns",
             help="Copy every column of DATA to the output, and add an empty one for the labels. "
             "Reviewers can fill that in, for update.",

@@ -71,9 +71,12 @@ def update(
     batch = read_batch(data, expected, target, reading.options(labels))
     ignored.report(context, ignored.of_reading(reading, labels, data) | ignored.of_target(batch))
     old = [read_batch(path, expected, None, reading.options()) for path in training or ()]
+    estimator = restored(contents, model_path)
+    if text_model is not None and hasattr(estimator, "text_model"):
+        estimator.text_model = text_model
     with progress.reporting_to(TerminalReporter(shows_details=False)):
         result = service.update(
-            restored(contents, model_path),
+            estimator,
             batch.table,
             batch.labels,
             spot_check=spot_check,

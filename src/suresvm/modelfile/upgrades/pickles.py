@@ -138,7 +138,10 @@ def _fields(kind: type, state: Values) -> Values:
         samples = state["sample_of_row"]  # each of them counted as one
         state["weights"] = np.bincount(samples[samples >= 0]).astype(np.float64)
         state.setdefault("units", None)
-    defaults = {own.name: own.default for own in fields(kind)}
+    defaults = {
+        own.name: own.default if own.default_factory is MISSING else own.default_factory()
+        for own in fields(kind)
+    }
     return {key: own for key in defaults if (own := state.get(key, defaults[key])) is not MISSING}
 
 
