@@ -26,7 +26,7 @@ from suresvm.modelfile import read_model
 TARGETS = {"delays": 0.05, "storms": 0.02, "rooms": 0.07}
 _BATCHES, _RATE, _DRAWS = 20, 0.1, 10
 _RETRAINED_EVERY = 2
-_REQUESTS, _CLIENTS, _TIMED_RECORDS = 10_000, 16, 1000
+_REQUESTS, _CLIENTS, _TIMED_RECORDS, _RECORDS_A_TURN = 10_000, 16, 2000, 50
 
 
 @dataclass(frozen=True)
@@ -151,11 +151,7 @@ def _server(model: AutoClassifier, table: pd.DataFrame) -> None:
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
             try:
                 port = int(re.search(r":(\d+) ", server.stderr.readline())[1])
-                timed = _client(port)
-                in_turns = [
-                    (_seconds(direct.decide, [own]), _seconds(timed, own))
-                    for own in records[:_TIMED_RECORDS]
-                ]
+                in_turns = _in_turns(lambda own: direct.decide([own]), _client(port), records)
                 began = time.perf_counter()
                 with ThreadPoolExecutor(_CLIENTS) as clients:
                     shares = [records[k::_CLIENTS] for k in range(_CLIENTS)]
@@ -177,9 +173,19 @@ def _server(model: AutoClassifier, table: pd.DataFrame) -> None:
     row(*times, f"{n_right:,}", f"{len(records) / seconds:,.0f}")
 
 
-def _seconds(function, *arguments) -> float:
+def _in_turns(one, other, records: list[dict]) -> list[tuple[float, float]]:
+    """The seconds that each takes for a record. The machine's speed varies, so they alternate."""
+    pairs = []
+    for start in range(0, _TIMED_RECORDS, _RECORDS_A_TURN):
+        some = records[start : start + _RECORDS_A_TURN]
+        times = ([_seconds(function, own) for own in some] for function in (one, other))
+        pairs += zip(*times, strict=True)
+    return pairs
+
+
+def _seconds(function, record: dict) -> float:
     began = time.perf_counter()
-    function(*arguments)
+    function(record)
     return time.perf_counter() - began
 
 
