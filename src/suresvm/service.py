@@ -30,7 +30,7 @@ from suresvm.monitoring.reviews import (
     unescaped,
 )
 from suresvm.monitoring.spot_checks import SpotChecker, check_rate
-from suresvm.monitoring.updates import counted
+from suresvm.monitoring.updates import count_batch
 from suresvm.runtime import progress
 from suresvm.runtime.arrays import Array
 from suresvm.runtime.imports import require
@@ -186,7 +186,7 @@ def update(
         n_counted = sum(len(rows) for rows, earlier in parts if earlier)
         progress.notice(f"{n_counted:,} of the rows are those of earlier checks, and count once.")
     for rows, earlier in parts:
-        after, check = counted(after, before, new.batch.take(rows), earlier, rate, name)
+        after, check = count_batch(after, before, new.batch.take(rows), earlier, rate, name)
     is_repeat, comparison = after is before, None
     if training:
         with progress.silenced():  # their cells are told of in training

@@ -12,7 +12,7 @@ matplotlib.use("agg")
 ROOT = Path(__file__).parents[2]
 SOURCE = ROOT / "src" / "suresvm"
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
-GUIDES = ["README", "tutorial", "text", "scans", "imbalance", "large-data"]
+GUIDES = ["README", "tutorial", "text", "scans", "imbalance", "large-data", "service"]
 
 
 def examples_in(page):

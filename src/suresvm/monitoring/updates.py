@@ -21,7 +21,7 @@ _FEWEST_LABELS, _MOST = 5, 0.9
 _BY_CHANCE = 1e-9
 
 
-def counted(
+def count_batch(
     model: Model,
     answering: Model,
     batch: Batch,

@@ -81,9 +81,7 @@ def app_for(current: Callable[[], Model], options: Options, max_bytes: int) -> F
         answers = answer(current(), records, options)
         return Response(json.dumps(answers), media_type="application/json")
 
-    @app.post("/predict", summary="Answer a list of records", description=limits)
     async def predict(request: Request) -> Response:
-        # FastAPI would read any amount, and refuse all records for one that is bad.
         if int(request.headers.get("content-length", 0)) > max_bytes:
             raise HTTPException(413, limits)
         body = bytearray()
@@ -98,29 +96,36 @@ def app_for(current: Callable[[], Model], options: Options, max_bytes: int) -> F
             return respond(body)
         return await run_in_threadpool(respond, body)
 
+    # A plain route, since FastAPI's would read any amount, and refuse all records for a bad one.
+    app.add_route("/predict", predict, methods=["POST"])
+
     @app.get("/health", summary="Say that the server is up, and which revision answers")
     def health() -> dict[str, str | int]:
         return {"status": "ok", "revision": current().history.revision}
 
     def openapi() -> Schema:
-        model, page = (
-            current(),
-            get_openapi(title="suresvm", version=__version__, routes=app.routes),
-        )
-        route = page["paths"]["/predict"]["post"]
-        route["requestBody"] = {"required": True, "content": _list_of(_record(model))}
-        route["responses"] = {
-            "200": {
-                "description": "A decision a record",
-                "content": _list_of(_decision(model, options)),
-            },
-            "400": {"description": "The body is not a JSON list"},
-            "413": {"description": "The request is too large"},
-        }
+        page = get_openapi(title="suresvm", version=__version__, routes=app.routes)
+        page["paths"] = {"/predict": {"post": _operation(current(), options, limits)}} | page[
+            "paths"
+        ]
         return page
 
     app.openapi = openapi  # type: ignore[method-assign]
     return app
+
+
+def _operation(model: Model, options: Options, limits: str) -> Schema:
+    decisions = _list_of(_decision(model, options))
+    return {
+        "summary": "Answer a list of records",
+        "description": limits,
+        "requestBody": {"required": True, "content": _list_of(_record(model))},
+        "responses": {
+            "200": {"description": "A decision a record", "content": decisions},
+            "400": {"description": "The body is not a JSON list"},
+            "413": {"description": "The request is too large"},
+        },
+    }
 
 
 def _list_of(item: Schema) -> Schema:
