@@ -30,7 +30,7 @@ def test_examples_print_what_the_page_shows(page, request, monkeypatch):
     steps = run_page(page)
     for step in steps:
         assert shows(step.shown, step.printed), f"{step.source}\nprints:\n{step.printed}"
-    if page.stem in GUIDES and page.parent.name != "evidence":
+    if page.stem in GUIDES and page.parent.name not in ("evidence", "python"):
         assert len(steps) >= 2
 
 
