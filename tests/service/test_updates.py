@@ -179,6 +179,14 @@ def test_reviewers_may_correct_the_answers_columns_too(model, rate):
         assert service.update(model, edited).check == service.update(model, batch).check
 
 
+def test_a_tidied_header_is_read(model):
+    batch = reviewed(model, rows(2000, 1))
+    tidied = batch.rename(columns=lambda name: name.replace("_", " ").title())
+    assert service.update(model, tidied).check == service.update(model, batch).check
+    table = tidied.rename(columns={"Label": "label"})
+    assert list(fitted(table).feature_names_in_) == ["A", "B", "Kind", "label"]
+
+
 def test_another_models_answers_and_mere_corrections_are_refused(model):
     table = rows(2000, 1, noise=0.1)
     of_another = reviewed(fitted(rows(1000, 5, turn=0.5)), table)

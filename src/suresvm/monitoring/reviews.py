@@ -12,7 +12,7 @@ from suresvm.monitoring.spot_checks import CHANCE, REVIEW, REVISION
 from suresvm.rejection.rule import Decision
 from suresvm.runtime import progress
 from suresvm.runtime.arrays import Array, Floats, Integers, Mask
-from suresvm.tables.cells import spell, to_numbers, to_words
+from suresvm.tables.cells import fold, spell, to_numbers, to_words
 from suresvm.tables.frames import Frame
 from suresvm.tables.labels import match_labels
 
@@ -123,6 +123,7 @@ def split_off_reviews(
     The user's `own_columns` may have the same names. `predict` wrote those with "input_" before.
     Among training rows, those without a chance of review are the original ones.
     """
+    table = _as_written(table, own_columns)
     names = list(getattr(table, "columns", ()))
     if CHANCE not in names or (CHANCE in own_columns and f"input_{CHANCE}" not in names):
         return table, None
@@ -146,6 +147,19 @@ def split_off_reviews(
     words, positions = to_words(frame[CHANCE])
     frame[(words == "")[positions]] = 1
     return rest, _reviews_in(frame)
+
+
+def _as_written(table: Any, own_columns: Collection[str]) -> Any:
+    """People tidy a header: review_chance becomes "Review Chance"."""
+    plain = {name: fold(name).replace(" ", "_") for name in getattr(table, "columns", ())}
+    if CHANCE in plain or CHANCE not in plain.values():
+        return table
+    ours = {
+        name: own
+        for name, own in plain.items()
+        if name not in own_columns and (own in _OF_PREDICT or own.startswith("p_"))
+    }
+    return table.rename(columns=ours)
 
 
 def unescaped(cells: Any) -> Any:
@@ -181,6 +195,7 @@ def _reviews_in(frame: Frame) -> Reviews:
         chosen = match_labels(prediction, np.array([name[2:] for name in of_classes], object))
         proba = np.column_stack([_numbers(frame[name]) for name in of_classes])
         is_edited = np.abs(proba[np.arange(len(chosen)), chosen] - confidence) > 0.01
+        is_edited &= chosen >= 0
     return Reviews(
         chance=column(CHANCE, lambda own: (own > 0) & (own <= 1), "above 0 and at most 1"),
         revision=None if revision is None else revision.astype(np.int64),
