@@ -7,7 +7,7 @@ from argparse import Namespace
 import numpy as np
 from sklearn.metrics import log_loss
 
-from benchmarks.data import SETTINGS, load_task
+from benchmarks.data import CLEAN, load_task
 from benchmarks.markdown import header, row, times
 from suresvm import SVC, CascadeClassifier
 
@@ -21,7 +21,7 @@ def run(options: Namespace) -> None:
         *("speed", "estimated", *(f"speed, {size} at a time" for size in _SMALL_BATCHES)),
     )
     warnings.filterwarnings("ignore", "A cascade would not pay")
-    for name in options.sets or SETTINGS:
+    for name in options.sets or ("segment", *CLEAN):
         task = load_task(options.data, name)
         full, cascade = SVC(**task.arguments), CascadeClassifier(SVC(**task.arguments))
         fit_time = _ratio(lambda own, t=task: own.fit(t.X, t.y), cascade, full)

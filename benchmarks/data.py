@@ -20,7 +20,10 @@ SETTINGS = {  # C and gamma: reasonable, not tuned
     "shuttle": (1000, 16),
     "mnist-10k": (10, 0.02),
     "mnist": (10, 0.02),
+    "bank": (8, 0.3),
 }
+CLEAN = ("optdigits", "satimage", "letter", "shuttle", "mnist-10k", "mnist")
+"""The sets of the geometric mean: segment is tiny, and bank noisy."""
 _UCI = {
     "optdigits": ("optdigits.tra", "optdigits.tes"),
     "satimage": ("sat.trn", "sat.tst"),
@@ -48,6 +51,8 @@ def load_task(folder: Path, name: str) -> Task:
         test_images, test_digits = mnist(folder, "t10k")
         X, X_test = (x.reshape(len(x), -1) / 255 for x in (images[rows], test_images))
         return Task(X, digits[rows], X_test, test_digits, arguments)
+    if name == "bank":
+        return _prepared(*read_pair(folder / "larger", name), TablePreparer(), arguments)
     return _prepared(*read_pair(folder, name), MinMaxScaler(), arguments)
 
 
@@ -70,9 +75,11 @@ def _prepared(train: pd.DataFrame, test: pd.DataFrame, scaler, arguments: dict) 
 
 
 def read_pair(folder: Path, name: str) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """From NAME-train.csv and NAME-test.csv, or from the files as UCI publishes them."""
-    if (folder / f"{name}-train.csv").exists():
-        return pd.read_csv(folder / f"{name}-train.csv"), pd.read_csv(folder / f"{name}-test.csv")
+    """From NAME-train.csv and NAME-test.csv, gzipped or not, or from the files of UCI."""
+    for suffix in ("csv", "csv.gz"):
+        train, test = (folder / f"{name}-{part}.{suffix}" for part in ("train", "test"))
+        if train.exists():
+            return pd.read_csv(train), pd.read_csv(test)
     parts = [
         pd.read_csv(folder / file, sep=r"[,\s]+", header=None, engine="python")
         for file in _UCI[name]

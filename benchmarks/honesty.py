@@ -12,7 +12,7 @@ from sklearn.metrics import log_loss
 from sklearn.model_selection import train_test_split
 
 from benchmarks.awkward import CONTROLS, GUARANTEE, SCENARIOS, simulate
-from benchmarks.data import SETTINGS, TABLES, Task, load_raw_table, load_task, raw_tables
+from benchmarks.data import CLEAN, TABLES, Task, load_raw_table, load_task, raw_tables
 from benchmarks.markdown import geometric_mean, header, row
 from suresvm import SVC, AutoClassifier, AutoSVC, RejectClassifier, TunedSVC
 from suresvm.estimators.auto_svc import AutoEnsemble
@@ -76,7 +76,7 @@ def run(options: Namespace) -> None:
         _resplits(tasks)
         _max_error_met(tasks)
         _accounts("Raw tables, by one tuned SVM", tasks, lambda task: one_tuned_svm())
-    tasks = {name: load_task(options.data, name) for name in options.sets or SETTINGS}
+    tasks = {name: load_task(options.data, name) for name in options.sets or ("segment", *CLEAN)}
     _accounts("The benchmark's settings", tasks, lambda task: SVC(**task.arguments))
     tables = {name: task for name, task in tasks.items() if name in TABLES}
     _accounts(

@@ -5,7 +5,7 @@ from argparse import Namespace
 from functools import partial
 
 from benchmarks import contenders
-from benchmarks.data import SETTINGS, load_task
+from benchmarks.data import CLEAN, SETTINGS, load_task
 from benchmarks.floor import floor_seconds
 from benchmarks.markdown import geometric_mean, header, row, times
 from benchmarks.measure import Measurement, in_turns, isolated, measure
@@ -23,7 +23,9 @@ def run(options: Namespace) -> None:
     )
     for name, values in ratios.items():
         row(name, *map(times, values))
-    row("geometric mean", *(times(geometric_mean(c)) for c in zip(*ratios.values(), strict=True)))
+    if clean := [values for name, values in ratios.items() if name in CLEAN]:
+        means = map(geometric_mean, zip(*clean, strict=True))
+        row("geometric mean, without segment and bank", *map(times, means))
 
 
 def _one_set(name: str, options: Namespace) -> tuple[float, ...]:
@@ -32,7 +34,7 @@ def _one_set(name: str, options: Namespace) -> tuple[float, ...]:
     makers = {
         peer: make
         for peer, make in contenders.PEERS.items()
-        if not name.startswith("mnist") or "intelex" in peer or options.slow
+        if not name.startswith(("mnist", "bank")) or "intelex" in peer or options.slow
     }
     peers = in_turns({"suresvm": contenders.ours} | makers, load)
     ours = peers.pop("suresvm")

@@ -11,6 +11,11 @@ def blobs(n=120, classes=3, features=4, spread=1.0, seed=0):
     return centres[y] + spread * random.normal(size=(n, features)), y
 
 
+def widened(X):
+    """With so many features, all zero, that the solver stores its kernel rows."""
+    return np.pad(X, ((0, 0), (0, 100)))
+
+
 def gram(A, B, kernel="rbf", gamma=1.0, degree=3, coef0=0.0):
     metrics = {"rbf": "sqeuclidean", "laplacian": "cityblock", "exponential": "euclidean"}
     if kernel in metrics:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from reference import blobs, gram, optimality_gap
+from reference import blobs, gram, optimality_gap, widened
 from scipy import sparse
 from scipy.optimize import minimize
 from sklearn import svm
@@ -43,13 +43,16 @@ def test_optimality_conditions_hold(kernel, C, classes, features, code, bias, se
 @pytest.mark.parametrize("C", [0.1, 10, 1e4])
 @pytest.mark.parametrize("cache_size", [None, 0.5])
 @pytest.mark.parametrize("code", ["ovo", "ova"])
-def test_optimality_survives_float32_and_eviction(calls_of, C, cache_size, code):
-    evictions, fetches = calls_of(RowStore, "_keep_only"), calls_of(RowStore, "fetch")
+@pytest.mark.parametrize("is_stored", [False, True])
+def test_optimality_survives_float32_and_eviction(calls_of, C, cache_size, code, is_stored):
+    evictions, resets = calls_of(RowStore, "_keep_only"), calls_of(RowStore, "reset")
     X, y = blobs(1050, 3, 3, spread=1.5)  # just enough rows for float32
-    svc = SVC(C=C, gamma=0.5, code=code, cache_size=cache_size, probability=False).fit(X, y)
+    svc = SVC(C=C, gamma=0.5, code=code, cache_size=cache_size, probability=False)
+    svc.fit(widened(X) if is_stored else X, y)
     assert optimality_gap(svc, gram(X, X, gamma=0.5), y, C) < 2e-3
-    assert bool(evictions) == (cache_size is not None)
-    store = fetches[-1].arguments[0]
+    assert bool(evictions) == (is_stored and cache_size is not None)
+    store = resets[-1].arguments[0]
+    assert (store.addresses >= 0).any() == is_stored
     assert store.basis.dtype == (np.float64 if C == 1e4 else np.float32)
 
 

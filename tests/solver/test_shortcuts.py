@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
-from reference import blobs, gram, log_loss, optimality_gap
+from reference import blobs, gram, log_loss, optimality_gap, widened
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.model_selection import KFold
 
 from suresvm import SVC, TunedSVC
 from suresvm.decoders.base import HeldOut
@@ -36,7 +37,7 @@ def screened(monkeypatch):
     ],
     ids=str,
 )
-@pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("layout", [np.asarray, widened, sparse.csr_array])
 def test_screening_ends_at_the_optimum_of_all_samples(screened, arguments, layout):
     X, y = blobs(2000, 4, spread=0.6)
     y[y == 3] = np.where(np.arange((y == 3).sum()) < 3, 3, 0)  # a rare class
@@ -44,7 +45,7 @@ def test_screening_ends_at_the_optimum_of_all_samples(screened, arguments, layou
     svc = SVC(**{"C": 5, "gamma": 0.3, "cv": "train"} | arguments).fit(layout(X), y, weights)
     assert len(screened) >= 2
     assert optimality_gap(svc, gram(X, X, gamma=0.3), y, svc.C * weights) < 2e-3
-    np.testing.assert_allclose(svc.held_out_margins_, svc.margins(X), atol=2e-3)
+    np.testing.assert_allclose(svc.held_out_margins_, svc.margins(layout(X)), atol=2e-3)
 
 
 @pytest.mark.parametrize("arguments", [{}, {"bias": "kernel"}, {"C": 3000}], ids=str)
@@ -104,19 +105,52 @@ def test_skipped_zero_features_change_nothing(calls_of, kernel):
     X[:, :3] += 0.5 * np.eye(3)[y]
     narrowed = calls_of(inner, "_without_unused_features")
     svc = SVC(C=0.02, kernel=kernel, gamma=0.2, cv="train").fit(X, y)  # many vectors: large tiles
+    margins = svc.margins(X)
     assert narrowed
     assert max(call.result[0].shape[1] for call in narrowed) < 130
     assert optimality_gap(svc, gram(X, X, kernel=kernel, gamma=0.2), y, 0.02) < 2e-3
-    np.testing.assert_allclose(svc.held_out_margins_, svc.margins(X), atol=svc.tol)
+    np.testing.assert_allclose(svc.held_out_margins_, margins, atol=svc.tol)
 
 
 @pytest.mark.parametrize("cache_size", [None, 0.5])
 def test_going_on_in_float64_keeps_the_coefficients_and_ends_at_the_optimum(calls_of, cache_size):
     X, y = blobs(1050, 3, 3, spread=1.5)
     placed = calls_of(rounds, "_pose_as_changes")
-    svc = SVC(C=1e4, gamma=0.5, cache_size=cache_size, cv="train").fit(X, y)
+    svc = SVC(C=1e4, gamma=0.5, cache_size=cache_size, cv="train").fit(widened(X), y)
     assert len(placed) > (0 if cache_size is None else 1)  # a small store takes several turns
     assert optimality_gap(svc, gram(X, X, gamma=0.5), y, 1e4) < 2e-3
+
+
+@pytest.mark.parametrize("bias", ["free", "kernel"])
+@pytest.mark.parametrize("layout", [np.asarray, widened])
+@pytest.mark.parametrize(("C", "code"), [(0.05, "ovo"), (5, "ovo"), (5, "ova")])
+def test_folds_that_start_from_the_full_solution_equal_separate_fits(
+    calls_of, bias, layout, C, code
+):
+    X, y = blobs(1200, 3, 3, spread=2)
+    X, weights = layout(X), np.random.default_rng(0).uniform(0.2, 3, len(y))
+    folds = list(KFold(3).split(X))
+    svc, starts = SVC(C=C, gamma=0.5, code=code, bias=bias, tol=1e-4), calls_of(solver, "leave_out")
+    held_out = svc.set_params(cv=folds).fit(X, y, weights).held_out_margins_
+    assert len(starts) == 3
+    for train, test in folds:
+        svc.set_params(cv="train").fit(X[train], y[train], weights[train])
+        np.testing.assert_allclose(held_out[test], svc.margins(X[test]), atol=2e-3)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("limit", [{"max_iter": 50}, {"max_time": 100}])
+def test_folds_that_a_limit_may_cut_short_start_from_nothing(calls_of, limit):
+    starts, solves = calls_of(solver, "leave_out"), calls_of(solver, "solve_screened")
+    SVC(cv=3, **limit).fit(*blobs(1200, 3, 3, spread=2))
+    assert (len(starts), len(solves)) == (0, 4)
+
+
+def test_flat_machines_decline_the_span_before_it_is_computed(calls_of):
+    random = np.random.default_rng(0)
+    spans = calls_of(solver.CpuSolver, "spans")
+    svc = SVC(gamma=0.1).fit(random.normal(size=(600, 2)), random.random(600) < 0.2)
+    assert (svc.cv_, spans) == ("folds", [])
 
 
 def test_a_temperature_from_some_rows_is_as_good_as_one_from_all(monkeypatch):

@@ -30,7 +30,7 @@ def by_definition(K, is_free, phantom):
 
 @pytest.mark.parametrize("phantom", [False, True])
 @pytest.mark.parametrize(("dtype", "error"), [(np.float64, 1e-8), (np.float32, 1e-3)])
-@pytest.mark.parametrize("n_free", [2, 16, 17, 128, 129, 530])  # around the panels' widths
+@pytest.mark.parametrize("n_free", [2, 6, 7, 30, 60, 61, 530])  # around the panels' widths
 def test_both_ways_to_the_spans_equal_the_definition(n_free, dtype, error, phantom):
     random, n = np.random.default_rng(n_free), n_free + N_BOUNDED
     X, is_free, samples = random.normal(size=(n, 8)), random.permutation(n) < n_free, np.arange(n)

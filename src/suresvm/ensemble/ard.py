@@ -16,8 +16,7 @@ import time
 import numpy as np
 from scipy.optimize import minimize
 
-from suresvm.kernels.gaussian import LOWEST_EXPONENT
-from suresvm.numerics import lapack
+from suresvm.numerics import LOWEST_EXPONENT, lapack
 from suresvm.numerics.loops import weighted_differences
 from suresvm.numerics.primitives import DifferenceSums, clipped_exp
 from suresvm.parallel.threads import Workers

@@ -3,8 +3,8 @@
 import numpy as np
 
 from suresvm.ensemble.base import Task
-from suresvm.kernels.gaussian import LOWEST_EXPONENT
 from suresvm.model.members import KernelMember, Member
+from suresvm.numerics import LOWEST_EXPONENT
 from suresvm.numerics.primitives import DifferenceSums, clipped_exp
 from suresvm.parallel.threads import Workers
 from suresvm.runtime.arrays import Floats, is_sparse

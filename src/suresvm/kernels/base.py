@@ -11,7 +11,6 @@ from typing import Any, ClassVar, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike
 
-from suresvm.parallel.threads import Workers
 from suresvm.runtime.arrays import Floats, Integers, Matrix, blocks
 from suresvm.runtime.lazy import cached_property
 
@@ -106,10 +105,6 @@ class Kernel(ABC):
     @abstractmethod
     def basis(self, matrix: Matrix, rows: Integers, dtype: DTypeLike) -> Basis:
         """Values against the points `matrix[rows]`, which may be dense or sparse."""
-
-    def basis_by(self, workers: Workers, matrix: Matrix, rows: Integers, dtype: DTypeLike) -> Basis:
-        """The same, for a kernel whose points take long enough to lay out to want threads."""
-        return self.basis(matrix, rows, dtype)
 
     def own_scale(self, matrix: Matrix, rows: Integers) -> float | None:
         """What gamma="scale" is one over, if scikit-learn's rule does not suit this kernel."""

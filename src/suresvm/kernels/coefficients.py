@@ -59,7 +59,7 @@ class Coefficients:
         return cls(packed, starts, feeds)
 
     @cached_property
-    def _groups(self) -> list[tuple[int, int, Integers]]:
+    def groups(self) -> list[tuple[int, int, Integers]]:
         return list(zip(self.starts.tolist(), self.starts[1:].tolist(), self.feeds, strict=False))
 
     @cached_property
@@ -105,7 +105,7 @@ class Coefficients:
             out[: dense.shape[1]] += dense.T @ tile
             return
         weights = self.values[first:last].astype(tile.dtype, copy=False)
-        for start, stop, machines in self._groups:
+        for start, stop, machines in self.groups:
             if start < last and stop > first:
                 part = slice(max(start - first, 0), stop - first)
                 out[machines] += weights[part].T @ tile[part]

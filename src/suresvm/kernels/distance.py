@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from suresvm.kernels.base import Basis, Columns, Kernel, Probe
-from suresvm.kernels.gaussian import LOWEST_EXPONENT, DecayingBasis
+from suresvm.kernels.gaussian import DecayingBasis
 from suresvm.kernels.inner import DenseBasis, SparseBasis
+from suresvm.numerics import LOWEST_EXPONENT
 from suresvm.numerics.primitives import DifferenceSums, clipped_exp
 from suresvm.runtime.arrays import Floats, Integers, Matrix, is_sparse, to_dense
 

@@ -7,17 +7,13 @@ from numpy.typing import DTypeLike
 
 from suresvm.kernels.base import Basis, Columns, Kernel, Probe
 from suresvm.kernels.inner import DenseBasis, SparseBasis
+from suresvm.numerics import LOWEST_EXPONENT, LOWEST_EXPONENT_IN_FLOAT64
 from suresvm.numerics.primitives import clipped_exp
-from suresvm.parallel.threads import Workers
 from suresvm.runtime.arrays import Floats, Integers, Matrix, blocks, is_sparse, to_dense
 from suresvm.runtime.lazy import cached_property
 
-# exp(-60) is as good as zero, and anything much smaller becomes a subnormal float32, which slows
-# every product that meets it. In float64 that happens far later.
-LOWEST_EXPONENT = -60.0
-LOWEST_EXPONENT_IN_FLOAT64 = -300.0
 # Terms of the exponent beyond this no longer cancel, even in float64.
-_LARGEST_REACH = 1e7
+LARGEST_REACH = 1e7
 # Points are laid out so many values at a time, which stay in the processor's cache.
 _VALUES_A_PASS = 2**16
 # In an estimate of rounding, the one farthest point counts for this much beside the mean.
@@ -30,12 +26,8 @@ class GaussianKernel(Kernel):
     measures_similarity = True
 
     def basis(self, matrix: Matrix, rows: Integers, dtype: DTypeLike) -> Basis:
-        return self.basis_by(Workers(1), matrix, rows, dtype)
-
-    def basis_by(self, workers: Workers, matrix: Matrix, rows: Integers, dtype: DTypeLike) -> Basis:
-        if is_sparse(matrix):
-            return _Sparse(self, matrix, rows, dtype)
-        return _Dense(self, matrix, rows, dtype, workers)
+        kind = _Sparse if is_sparse(matrix) else _Dense
+        return kind(self, matrix, rows, dtype)
 
 
 class DecayingBasis(Basis):
@@ -63,18 +55,14 @@ class _Dense(DecayingBasis, DenseBasis):
     matrix product gives the whole exponent. Centring keeps its terms small enough to cancel.
     """
 
-    def __init__(
-        self, kernel: Kernel, matrix: Matrix, rows: Integers, dtype: DTypeLike, workers: Workers
-    ) -> None:
+    def __init__(self, kernel: Kernel, matrix: Matrix, rows: Integers, dtype: DTypeLike) -> None:
         super().__init__(kernel, matrix, rows, dtype)
         sample = self.sample()
         self._centre = sample.sum(axis=0, dtype=np.float64) / max(len(sample), 1)
         self._centre[self.mostly_zero] = 0  # so that their zeros can be skipped
         self._points = np.empty((len(rows), matrix.shape[1] + 2), self.dtype)
-        workers.map(
-            lambda part: self._lay_out_as_probe(matrix[rows[part]], self._points[part]),
-            blocks(len(rows), _VALUES_A_PASS // self._points.shape[1] + 1),
-        )
+        for part in blocks(len(rows), _VALUES_A_PASS // self._points.shape[1] + 1):
+            self._lay_out_as_probe(matrix[rows[part]], self._points[part])
         self._points[:, -1] = self._points[:, -2]
         self._points[:, -2] = 1
         self._largest_reach = -float(self._points[:, -1].min(initial=0))
@@ -103,7 +91,7 @@ class _Dense(DecayingBasis, DenseBasis):
     def values(self, probe: Probe, columns: Columns, out: Floats | None = None) -> Floats:
         points = self._points[columns]
         reach = max(self._largest_reach, -float(probe[:, -2].min(initial=0)))
-        if reach < _LARGEST_REACH:
+        if reach < LARGEST_REACH:
             exponent = self.products(probe, points, out)
         else:
             exponent = self.deliver(_exponent_by_subtraction(probe[:, :-2], points[:, :-2]), out)

@@ -39,6 +39,11 @@ def jit_inner(function: Function) -> Function:
     return jit(function, no_cpython_wrapper=True)
 
 
+def jit_leaf(function: Function) -> Function:
+    """For an inner function that makes no array, and so need not count references to any."""
+    return jit(function, no_cpython_wrapper=True, _nrt=False)
+
+
 def jit_inlined(function: Function) -> Function:
     """For a link in a chain of calls. Otherwise each level compiles all those below it again."""
     return jit(function, inline="always")

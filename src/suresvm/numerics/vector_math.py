@@ -12,20 +12,21 @@ from suresvm.numerics.jit import jit_reordered, use_widest_vectors
 from suresvm.runtime.arrays import Floats, Integers
 
 _LOG_2 = math.log(2)
-_LOG2_E = 1 / _LOG_2
+LOG2_E = 1 / _LOG_2
 # A series of over 13 terms is not unrolled, and then the loop around it does not vectorise.
 # Taylor's series of 2^f for |f| <= 1/2, highest power first.
-_SERIES_64 = tuple(_LOG_2**k / math.factorial(k) for k in reversed(range(13)))
-_SERIES_32 = tuple(map(np.float32, _SERIES_64[-8:]))
+SERIES = tuple(_LOG_2**k / math.factorial(k) for k in reversed(range(13)))
+TERMS_IN_FLOAT32 = 8
+_SERIES_32 = tuple(map(np.float32, SERIES[-TERMS_IN_FLOAT32:]))
 _ATANH_SERIES = tuple(2 / (2 * k + 1) for k in reversed(range(10)))
 
 
 @jit_reordered
 def _exp(x: float) -> float:
     """For |x| < 700."""
-    t = x * _LOG2_E
+    t = x * LOG2_E
     whole, total = np.rint(t), 0.0
-    for term in _SERIES_64:
+    for term in SERIES:
         total = total * (t - whole) + term
     # Added to 2^52, a whole number sits in the lowest bits, from where it moves to the exponent.
     bits = np.float64(whole + (2.0**52 + 1023)).view(np.int64) << 52
@@ -59,7 +60,7 @@ def exp_rows_32(flat: Floats, stride: int, width: int, low: float, high: float) 
         row = flat[start : start + width]
         for k in range(len(row)):
             t = (least if row[k] < least else most if row[k] > most else row[k]) * np.float32(
-                _LOG2_E
+                LOG2_E
             )
             whole, total = np.rint(t), np.float32(0)
             for term in _SERIES_32:

@@ -3,10 +3,12 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from suresvm.kernels.base import Kernel
 from suresvm.parallel.memory import Budget
 from suresvm.parallel.threads import Workers
-from suresvm.runtime.arrays import Floats, Integers, Matrix
+from suresvm.runtime.arrays import Floats, Integers, Mask, Matrix
 from suresvm.solver.solution import Solution
 from suresvm.solver.tolerances import Stopping
 
@@ -53,6 +55,10 @@ class Solver(ABC):
         A cost of 0 leaves a sample out. `start` is of the same code, at costs that are no larger.
         Kernel values that are not finite raise `KernelOverflowError`.
         """
+
+    def solve_without(self, omitted: Mask, full: Solution) -> Solution:
+        """The problem of `full` with some samples left out, which it may start from `full`."""
+        return self.solve(full.code, np.where(omitted, 0, full.costs))
 
     @abstractmethod
     def margins(self, solution: Solution, samples: Integers | None = None) -> Floats:

@@ -1,11 +1,14 @@
 """Leave-one-out margins by the span estimate, and the test of whether it can be trusted."""
 
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
 
 from suresvm.codes.matrix import sizes_of_sides
-from suresvm.runtime.arrays import Floats, Mask
+from suresvm.runtime.arrays import Floats, Integers, Mask
 from suresvm.solver.interface import SingularSpanError
-from suresvm.solver.solution import Solution
+from suresvm.solver.solution import Solution, Vectors
 from suresvm.training.data import TrainingSet
 from suresvm.training.trainer import Trainer
 
@@ -55,6 +58,9 @@ def _trusted_spans(trainer: Trainer, solution: Solution) -> Floats:
         raise SpanDeclinedError("the span estimate cannot hold out groups")
     if not _is_affordable(trainer, solution):
         raise SpanDeclinedError("the span estimate would take more time or memory than folds")
+    sides = _Sides.of(data, solution)
+    is_flat = sides.flat_machines()
+    _decline_if_many_gave_up(is_flat, vectors)  # before the spans are paid for
     try:
         spans = trainer.solver.spans(solution)
     except SingularSpanError:
@@ -68,11 +74,7 @@ def _trusted_spans(trainer: Trainer, solution: Solution) -> Floats:
 
     # A vector that leaves only in part hides only that part.
     corrections = np.abs(vectors.coefficients) * spans * data.share_held_out[vectors.samples]
-    gave_up = _gave_up(data, solution, corrections)
-    if gave_up[vectors.machines].mean() > _MOST_IN_MACHINES_THAT_GAVE_UP:
-        raise SpanDeclinedError(
-            "the machines barely tell a class from the rest, so the span estimate would leak labels"
-        )
+    _decline_if_many_gave_up(is_flat | sides.machines_that_miss_a_side(corrections), vectors)
 
     is_capped = corrections > _LARGEST_CORRECTION
     are_few = len(np.unique(vectors.samples[is_capped])) < _FEW_ROWS * len(data)
@@ -84,22 +86,43 @@ def _trusted_spans(trainer: Trainer, solution: Solution) -> Floats:
     return spans
 
 
-def _gave_up(data: TrainingSet, solution: Solution, corrections: Floats) -> Mask:
-    """Which machines have given up on a side."""
-    vectors = solution.vectors
-    signs = solution.sign[vectors.entries]
-    margins = signs * solution.margins_at(vectors.entries)  # positive where right
-    side_sizes = sizes_of_sides(solution.code, np.bincount(data.labels, data.is_representative))
-    gave_up = np.zeros(solution.n_machines, bool)
-    for sign in (-1, 1):
-        on_side = signs == sign
-        n_rows, n_others = side_sizes[sign], side_sizes[-sign]
-        n_flat = vectors.count_by_machine(on_side & (np.abs(margins + 1) < _FLAT))
-        n_missed = vectors.count_by_machine(on_side & (margins < corrections))
-        is_rare = n_rows < _RARE * (n_rows + n_others)
-        gave_up |= n_flat > n_rows / 2
-        gave_up |= is_rare & (n_rows - n_missed < _FEW_RECOGNISED * n_rows)
-    return gave_up
+def _decline_if_many_gave_up(gave_up: Mask, vectors: Vectors) -> None:
+    if np.diff(vectors.cuts) @ gave_up > _MOST_IN_MACHINES_THAT_GAVE_UP * len(vectors.entries):
+        raise SpanDeclinedError(
+            "the machines barely tell a class from the rest, so the span estimate would leak labels"
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class _Sides:
+    """The two sides of each machine, for the signs that it has given up on one."""
+
+    sizes: Floats
+    """Machines x 2."""
+    side_of_vector: Integers
+    margins: Floats
+    """Of the support vectors; positive where right."""
+
+    @classmethod
+    def of(cls, data: TrainingSet, solution: Solution) -> Self:
+        vectors = solution.vectors
+        signs = solution.sign[vectors.entries]
+        sizes = sizes_of_sides(solution.code, np.bincount(data.labels, data.is_representative))
+        margins = signs * solution.margins_at(vectors.entries)
+        sides = 2 * vectors.machines + (signs > 0)
+        return cls(np.column_stack([sizes[-1], sizes[1]]), sides, margins)
+
+    def flat_machines(self) -> Mask:
+        n_flat = self._count(np.abs(self.margins + 1) < _FLAT)
+        return np.asarray((n_flat > self.sizes / 2).any(axis=1))
+
+    def machines_that_miss_a_side(self, corrections: Floats) -> Mask:
+        is_rare = self.sizes < _RARE * self.sizes.sum(axis=1, keepdims=True)
+        n_recognised = self.sizes - self._count(self.margins < corrections)
+        return (is_rare & (n_recognised < _FEW_RECOGNISED * self.sizes)).any(axis=1)
+
+    def _count(self, vectors: Mask) -> Integers:
+        return np.bincount(self.side_of_vector[vectors], minlength=self.sizes.size).reshape(-1, 2)
 
 
 def _is_affordable(trainer: Trainer, solution: Solution) -> bool:

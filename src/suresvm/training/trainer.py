@@ -87,4 +87,6 @@ class Solutions:
         omitted = fold.omitted(len(self.trainer.data))
         if not (self.full.is_vector & omitted).any():  # only support vectors leave a trace
             return self.full
-        return self.trainer.solve(self.C, omitted)
+        solution = self.trainer.solver.solve_without(omitted, self.full)
+        self.trainer.outcomes.add(solution.outcome)
+        return solution

@@ -13,10 +13,11 @@ from suresvm.converters.onnx.loops import fold
 from suresvm.converters.onnx.tensor import Tensor, full, full_for
 from suresvm.kernels.base import Kernel
 from suresvm.kernels.distance import ExponentialKernel, LaplacianKernel
-from suresvm.kernels.gaussian import LOWEST_EXPONENT, LOWEST_EXPONENT_IN_FLOAT64, GaussianKernel
+from suresvm.kernels.gaussian import GaussianKernel
 from suresvm.kernels.precomputed import PrecomputedKernel
 from suresvm.kernels.products import LinearKernel, PolynomialKernel, SigmoidKernel
 from suresvm.model.machines import KernelBlock
+from suresvm.numerics import LOWEST_EXPONENT, LOWEST_EXPONENT_IN_FLOAT64
 from suresvm.runtime.arrays import Floats, Integers, Matrix, is_sparse, to_dense
 
 # Sparse vectors stay sparse if none has more than this share of the features. Fuller ones are

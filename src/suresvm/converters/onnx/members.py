@@ -24,11 +24,11 @@ from suresvm.converters.onnx.tensor import (
 )
 from suresvm.converters.onnx.trees import log_proba_of_trees
 from suresvm.kernels.coefficients import Coefficients
-from suresvm.kernels.gaussian import LOWEST_EXPONENT
 from suresvm.model.first_stage import FirstStage
 from suresvm.model.machines import Machines
 from suresvm.model.members import KernelMember, TreeMember
 from suresvm.model.predictor import Model
+from suresvm.numerics import LOWEST_EXPONENT
 from suresvm.runtime.arrays import Integers
 
 # A block's widest tensor has about so many values, unless that leaves too few rows for a fast

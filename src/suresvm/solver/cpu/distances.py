@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from suresvm.kernels.base import Basis, Columns, Kernel, Probe
-from suresvm.kernels.gaussian import LOWEST_EXPONENT, DecayingBasis, GaussianKernel
+from suresvm.kernels.gaussian import DecayingBasis, GaussianKernel
+from suresvm.numerics import LOWEST_EXPONENT
 from suresvm.numerics.primitives import clipped_exp
 from suresvm.parallel.memory import Budget
 from suresvm.parallel.threads import Workers

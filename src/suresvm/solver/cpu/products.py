@@ -10,6 +10,7 @@ from suresvm.numerics.jit import jit
 from suresvm.runtime import progress
 from suresvm.runtime.arrays import Floats, Integers, Mask, blocks
 from suresvm.runtime.progress import Advance
+from suresvm.solver.cpu.fused import FusedBasis
 from suresvm.solver.cpu.store import RowStore
 from suresvm.solver.solution import Solution, empty_margins
 
@@ -53,6 +54,9 @@ class _Terms:
 
     def compute(self, columns: Columns, out: Floats) -> None:
         basis = self.store.basis
+        if isinstance(basis, FusedBasis):
+            basis.add_products(self.vectors, self.coefficients, columns, out)
+            return
         for down in self._tiles(out):
             tile = basis.values(basis.take(self.vectors[down]), columns)
             self.coefficients.add_tile(tile, down.start, out)

@@ -10,7 +10,12 @@ from suresvm.runtime import progress
 from suresvm.runtime.arrays import Floats, Integers, Mask, blocks
 from suresvm.solver.cpu.batches import WORK_PER_CALL, batches, task_count
 from suresvm.solver.cpu.duals import Duals
-from suresvm.solver.cpu.selection import choose_working_sets, mark_needed_rows
+from suresvm.solver.cpu.selection import (
+    GROWTH_IF_COMPUTED,
+    GROWTH_IF_STORED,
+    choose_working_sets,
+    mark_needed_rows,
+)
 from suresvm.solver.cpu.smo import LARGEST_SET, fill_square, optimise_working_sets, update_residuals
 from suresvm.solver.cpu.store import FEWEST_ROWS, RowStore
 from suresvm.solver.solution import Outcome
@@ -37,7 +42,8 @@ def solve(duals: Duals, store: RowStore, stopping: Stopping) -> Outcome:
     has_overflowed = np.isnan(duals.gap)
     duals.coefficient[has_overflowed.repeat(np.diff(duals.first))] = 0
     duals.set_costs(duals.costs)
-    _recompute_residuals(duals, store)
+    duals.residual[:] = duals.sign
+    _apply_changes(duals.coefficient, duals, store)
     return _run_rounds(duals, store, stopping)
 
 
@@ -47,12 +53,13 @@ def _run_rounds(duals: Duals, store: RowStore, stopping: Stopping) -> Outcome:
     most_steps, most_rounds = stopping.most_steps(sizes), stopping.most_rounds(sizes, largest)
     duals.rounds[:] = 0
     unfinished = wave = np.arange(duals.n_machines)
+    growth = GROWTH_IF_STORED if store.points is None else GROWTH_IF_COMPUTED
 
     with progress.task("Training machines", duals.n_machines) as advance:
         report = progress.by_totals(advance)
         while True:
             store.workers.map(
-                lambda some: choose_working_sets(duals, some, largest, stopping.tol),
+                lambda some: choose_working_sets(duals, some, largest, growth, stopping.tol),
                 batches(wave, _WORK_OF_CHOOSING * sizes[wave], store.workers),
             )
             if _needs_float64(duals, store, stopping.tol):
@@ -77,13 +84,28 @@ def _run_rounds(duals: Duals, store: RowStore, stopping: Stopping) -> Outcome:
     return stopping.outcome(unsolved, duals.steps, store.basis.dtype == np.float32)
 
 
-def _recompute_residuals(duals: Duals, store: RowStore) -> None:
-    """After a change of kernel: start from zero, and apply each coefficient as if it were new."""
+def leave_out(omitted: Mask, duals: Duals, store: RowStore) -> None:
+    """Make a solution a feasible start for the problem without some samples."""
+    changes = np.where(omitted[duals.sample], -duals.coefficient, 0)
+    # Each machine's sum must stay, so the first vectors of the side in excess give up as much.
+    sizes = np.diff(duals.first)
+    excess = np.add.reduceat(changes, duals.first[:-1])
+    heavy_sign = np.sign(excess).repeat(sizes)
+    available = (heavy_sign * (duals.coefficient + changes)).clip(min=0)
+    before = available.cumsum() - available
+    still_owed = (np.abs(excess) + before[duals.first[:-1]]).repeat(sizes) - before
+    changes -= heavy_sign * still_owed.clip(0, available)
+    duals.coefficient[:] += changes
+    duals.set_costs(np.where(omitted, 0, duals.costs))
+    _apply_changes(changes, duals, store)
+
+
+def _apply_changes(changes: Floats, duals: Duals, store: RowStore) -> None:
+    """Update the residuals for a change of each coefficient."""
     largest = _largest_sets(np.diff(duals.first), store)
-    duals.residual[:] = duals.sign
-    pending = np.flatnonzero(duals.coefficient)
+    pending = np.flatnonzero(changes)
     while len(pending):
-        is_in_set = _pose_as_changes(duals, pending, largest)
+        is_in_set = _pose_as_changes(changes, duals, pending, largest)
         wave = _next_wave(duals, np.flatnonzero(duals.set_size), store)
         _fetch_rows(duals, wave, store)
         _update(duals, wave, store)
@@ -91,7 +113,7 @@ def _recompute_residuals(duals: Duals, store: RowStore) -> None:
         pending = pending[~is_applied]
 
 
-def _pose_as_changes(duals: Duals, entries: Integers, largest: Integers) -> Mask:
+def _pose_as_changes(changes: Floats, duals: Duals, entries: Integers, largest: Integers) -> Mask:
     """Make working sets of as many of the entries (ascending) as fit. Returns which those are."""
     machines = duals.machine_of(entries)
     place_in_set = np.arange(len(entries)) - np.searchsorted(machines, machines)
@@ -100,7 +122,7 @@ def _pose_as_changes(duals: Duals, entries: Integers, largest: Integers) -> Mask
     places = duals.first[machines] + place_in_set[fits]
     duals.set_size[:] = np.bincount(machines, minlength=duals.n_machines)
     duals.working_set[places] = entries - duals.first[machines]
-    duals.change[places] = duals.coefficient[entries]
+    duals.change[places] = changes[entries]
     return fits
 
 
@@ -120,6 +142,8 @@ def _next_wave(duals: Duals, unfinished: Integers, store: RowStore) -> Integers:
 
 
 def _fetch_rows(duals: Duals, wave: Integers, store: RowStore) -> None:
+    if store.points is not None:
+        return
     needed = np.zeros(store.addresses.shape, bool)
     mark_needed_rows(duals, wave, needed)
     store.fetch(needed)
@@ -140,13 +164,15 @@ def _optimise(
     # A machine's update is fastest right after its steps, which leave its rows in the cache. But
     # a large one's is better shared among the threads.
     updates = work_of_update.max() < _LARGE_UPDATE
+    source = (store.pieces, store.points)
 
     def optimise(some: Integers) -> None:
-        square, is_filled = np.empty(side**2, store.values.dtype), len(wave) == 1 and not updates
+        is_filled = len(wave) == 1 and not updates
+        square = store.scratch(side**2) if is_filled else np.empty(side**2, store.basis.dtype)
         if is_filled:  # the other threads have nothing else to do
             parts = blocks(side - 1, _ROWS_A_COPY)
-            workers.map(lambda p: fill_square(duals, wave[0], p, store.pieces, square), parts)
-        kernel = (store.pieces, store.basis.diagonal, square, is_filled)
+            workers.map(lambda part: fill_square(duals, wave[0], part, *source, square), parts)
+        kernel = (*source, store.basis.diagonal, square, is_filled)
         optimise_working_sets(duals, some, allowed, goals, *kernel, updates)
 
     work = (allowed * width)[wave] + updates * work_of_update
@@ -168,7 +194,7 @@ def _update(duals: Duals, wave: Integers, store: RowStore) -> None:
     shares = max(min(task_count(work.sum(), store.workers), store.workers.count) // len(dealt), 1)
     shares = max(shares, math.ceil(work.max() / WORK_PER_CALL))
     store.workers.map(
-        lambda task: update_residuals(duals, task[0], task[1], shares, store.pieces),
+        lambda task: update_residuals(duals, task[0], task[1], shares, store.pieces, store.points),
         [(some, share) for some in dealt for share in range(shares)],
     )
 

@@ -13,8 +13,11 @@ from suresvm.solver.cpu.duals import FALL, RISE, Duals
 # The bits of `Duals.history`.
 KEPT, ADDED = 1, 2
 
+GROWTH_IF_STORED, GROWTH_IF_COMPUTED = (16, 0.0), (64, 1.0)
+"""The first batch, and later ones as a share of the set. A newcomer that does not move wastes a
+whole row of the store; where values are computed as needed, only a row of the set's square."""
+
 _SOLVED_WHOLE = 256  # samples: up to here, another round costs more than unused rows do
-_FIRST_BATCH = 16
 _LARGEST_FIXED_BATCH = 1024
 _ROUNDS_PER_DOUBLING = 4
 _CHEAP_VALUES = 500_000
@@ -24,8 +27,11 @@ _NEAR = 0.1
 
 
 @jit
-def choose_working_sets(duals: Duals, machines: Integers, largest: Integers, tol: float) -> None:
+def choose_working_sets(
+    duals: Duals, machines: Integers, largest: Integers, growth: tuple[int, float], tol: float
+) -> None:
     """Set `gap` and `bias`, and where the gap exceeds `tol` a set of at most `largest[m]`."""
+    first_batch, batch_per_kept = growth
     for m in machines:
         begin, end = duals.first[m], duals.first[m + 1]
         residual, room = duals.residual[begin:end], duals.room[begin:end]
@@ -51,8 +57,9 @@ def choose_working_sets(duals: Duals, machines: Integers, largest: Integers, tol
         # Slow progress earns a larger batch, unless rows are so long that a wasted one costs more
         # than a round. So do newcomers that go straight to their bound: more like them will follow.
         doublings = min(duals.rounds[m] // _ROUNDS_PER_DOUBLING, 10)
-        batch = max(min(_FIRST_BATCH << doublings, _CHEAP_VALUES // len(room)), _FIRST_BATCH)
-        batch = max(min(max(batch, now_bounded), _LARGEST_FIXED_BATCH), int(_BATCH_PER_KEPT * kept))
+        batch = max(min(first_batch << doublings, _CHEAP_VALUES // len(room)), first_batch)
+        batch = min(max(batch, now_bounded, int(batch_per_kept * kept)), _LARGEST_FIXED_BATCH)
+        batch = max(batch, int(_BATCH_PER_KEPT * kept))
         if is_crowded:
             batch = largest[m] // 4
         if largest[m] < len(room):

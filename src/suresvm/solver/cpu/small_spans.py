@@ -5,9 +5,11 @@ It takes the same steps as `span`, whose calls from Python would cost more than 
 
 import numpy as np
 
+from suresvm.numerics.fused_gaussian import Points
 from suresvm.numerics.jit import jit, jit_inlined, not_literal
+from suresvm.numerics.simd import ROWS, empty_panel
 from suresvm.runtime.arrays import Floats, Integers, Mask
-from suresvm.solver.cpu import panels
+from suresvm.solver.cpu import cholesky
 from suresvm.solver.cpu.batches import batches
 from suresvm.solver.cpu.store import Pieces, RowStore, gather
 from suresvm.solver.span import RIDGE, TRUSTED_MULTIPLE
@@ -16,7 +18,6 @@ _MOST_WORK = 2**30  # free vectors squared, times all vectors
 # Matrix products do so many of those in the time of one elementary operation.
 _SPEED_OF_PRODUCTS = 8
 _OVERHEAD_OF_MACHINE = 5000
-_BOUNDED_AT_ONCE = 128
 
 
 def small_spans(
@@ -31,9 +32,9 @@ def small_spans(
     done = (n_free >= 2) & (work <= _MOST_WORK)
     small, spans = np.flatnonzero(done), store.basis.diagonal[samples].astype(np.float64)
     noise = TRUSTED_MULTIPLE * store.basis.rounding if store.values.itemsize == 4 else 0.0
-    vectors = (cuts, samples, is_free)
+    vectors, source = (cuts, samples, is_free), (store.pieces, store.points)
     store.workers.map(
-        lambda some: _estimate(some, *vectors, store.pieces, phantom, noise, spans, done),
+        lambda some: _estimate(some, *vectors, *source, phantom, noise, spans, done),
         batches(small, work[small] / _SPEED_OF_PRODUCTS + _OVERHEAD_OF_MACHINE, store.workers),
     )
     return spans, np.flatnonzero(~done)
@@ -46,6 +47,7 @@ def _estimate(
     samples: Integers,
     is_free: Mask,
     pieces: Pieces,
+    points: Points | None,
     phantom: bool,
     noise: float,
     spans: Floats,
@@ -62,7 +64,8 @@ def _estimate(
             k = next_free if is_free[v] else next_bounded
             places[k], own_samples[k], values[k] = v, samples[v], spans[v]
             next_free, next_bounded = next_free + is_free[v], next_bounded + (not is_free[v])
-        done[m] = _to_hull(pieces, own_samples[:n_free], own_samples[n_free:], phantom, values)
+        free, bounded = own_samples[:n_free], own_samples[n_free:]
+        done[m] = _to_hull(pieces, points, free, bounded, phantom, values)
         for k in range(size):
             spans[places[k]] = values[k]
             done[m] &= k >= n_free or values[k] >= noise
@@ -70,35 +73,40 @@ def _estimate(
 
 @jit_inlined
 def _to_hull(
-    pieces: Pieces, free: Integers, bounded: Integers, phantom: bool, spans: Floats
+    pieces: Pieces,
+    points: Points | None,
+    free: Integers,
+    bounded: Integers,
+    phantom: bool,
+    spans: Floats,
 ) -> bool:
     """False if a kernel value is not stored, or A is not definite."""
     n, constant = len(free), 0.0
     for k in range(n):
         constant = max(constant, abs(spans[k]))
     constant = 1.0 if phantom or constant == 0 else constant
-    count, width = panels.shape_of_panels(n)
-    factor = np.zeros(count * (count + 1) // 2 * width * width, pieces.values.dtype)
-    for index in range(count):
-        column, top = panels.panel_at(factor, index, width), index * width
-        if not gather(pieces, free[: top + width], free[top : top + width], column):
+    height, factor_height, width = cholesky.sizes(n, pieces.values.itemsize)
+    factor = np.empty((factor_height, ROWS), pieces.values.dtype)
+    panel = empty_panel(height, pieces.values)
+    for first in range(0, n, width):
+        upper, columns = panel[: first + width], free[first : first + width]
+        if not gather(pieces, points, free[: first + width], columns, upper):
             return False
-        panels.shift(column, n, constant)
-        panels.apply_panels(factor, width, column, not_literal(0), slice(0, top))
-        if not panels.make_panel(column, n, RIDGE):
+        cholesky.shift(upper, n, len(columns), constant)
+        cholesky.substitute(factor, upper, not_literal(0), not_literal(0), first)
+        if not cholesky.extend(factor, upper, first, n, RIDGE):
             return False
 
-    ones, border = panels.solved_ones(factor, width, n, phantom)
-    of_free, of_bounded = spans[:n], spans[n:]
+    ones, border = cholesky.solved_ones(panel, phantom)
     for first in range(0, n, width):
-        panels.free_spans(factor, width, ones, border, first, of_free[first : first + width])
-    for first in range(0, len(bounded), _BOUNDED_AT_ONCE):
-        own = of_bounded[first : first + _BOUNDED_AT_ONCE]
-        column = np.empty((len(ones), len(own)), factor.dtype)
-        if not gather(pieces, free, bounded[first : first + len(own)], column):
+        own = spans[first : min(first + width, n)]
+        cholesky.free_spans(factor, ones, border, panel, first, own)
+    for first in range(0, len(bounded), width):
+        own = spans[n + first : n + first + width]
+        if not gather(pieces, points, free, bounded[first : first + width], panel):
             return False
-        panels.shift(column, n, constant)
+        cholesky.shift(panel, n, len(own), constant)
         for k in range(len(own)):
             own[k] += constant
-        panels.bounded_spans(factor, width, ones, border, column, own)
+        cholesky.bounded_spans(factor, ones, border, panel, own)
     return True

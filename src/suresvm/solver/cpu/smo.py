@@ -8,6 +8,7 @@ pair; the step itself, and the test of optimality, use the exact values.
 
 import numpy as np
 
+from suresvm.numerics.fused_gaussian import Points, fill, subtract_rows
 from suresvm.numerics.jit import jit, jit_inner, not_literal, use_widest_vectors
 from suresvm.runtime.arrays import Floats, Integers, Mask
 from suresvm.solver.cpu.duals import FALL, RISE, Duals
@@ -24,6 +25,7 @@ def optimise_working_sets(
     allowed_steps: Integers,
     goals: Floats,
     pieces: Pieces,
+    points: Points | None,
     diagonal: Floats,
     square: Floats,
     is_filled: bool,
@@ -51,8 +53,12 @@ def optimise_working_sets(
 
         rows = square[: n * n].reshape(n, n)
         copied = np.zeros(n, np.bool_)
+        if points is not None and not is_filled:
+            fill(points, samples, samples, square, n)
         for p in range(size):
-            copied[p] = is_filled
+            copied[p] = is_filled or points is not None
+            if duals.phantom:
+                rows[p, size] = 0
         kernel = (k_diagonal, rows, copied, stored)
         duals.steps[m] += _smo(b, lower, upper, r, *kernel, goals[m], allowed_steps[m])
         duals.rounds[m] += 1
@@ -67,7 +73,7 @@ def optimise_working_sets(
         if not moved:
             duals.set_size[m] = 0
         elif updates:
-            _update(duals, m, not_literal(0), not_literal(1), pieces)
+            _update(duals, m, not_literal(0), not_literal(1), pieces, points)
 
 
 SetRows = tuple[Pieces, Integers, Integers, Integers]
@@ -90,9 +96,14 @@ def _rows_of_set(duals: Duals, m: int, pieces: Pieces) -> SetRows:
 
 
 @jit
-def fill_square(duals: Duals, m: int, part: slice, pieces: Pieces, square: Floats) -> None:
-    """Copy some of the rows of a machine's set out of the store."""
+def fill_square(
+    duals: Duals, m: int, part: slice, pieces: Pieces, points: Points | None, square: Floats
+) -> None:
+    """Some of the rows of a machine's set."""
     stored, n = _rows_of_set(duals, m, pieces), duals.set_size[m] + duals.phantom
+    if points is not None:
+        fill(points, stored[-1][part], stored[-1], square[part.start * n :], n)
+        return
     for position in range(part.start, part.stop):
         _copy_row(stored, position, square[position * n : (position + 1) * n])
 
@@ -147,8 +158,6 @@ def _smo(
 @jit_inner
 def _copy_row(stored: SetRows, position: int, out: Floats) -> bool:
     (values, addresses, starts), segments, cuts, samples = stored
-    if len(out) > len(samples):
-        out[-1] = 0
     if position == len(samples):  # the phantom
         out[:] = 0
         out[position] = 1
@@ -200,15 +209,17 @@ def _pick_second(
 
 @jit
 def update_residuals(
-    duals: Duals, machines: Integers, share: int, shares: int, pieces: Pieces
+    duals: Duals, machines: Integers, share: int, shares: int, pieces: Pieces, points: Points | None
 ) -> None:
     """Subtract K x change from one of several equal `shares` of each machine's residuals."""
     for m in machines:
-        _update(duals, m, share, shares, pieces)
+        _update(duals, m, share, shares, pieces, points)
 
 
 @jit_inner
-def _update(duals: Duals, m: int, share: int, shares: int, pieces: Pieces) -> None:
+def _update(
+    duals: Duals, m: int, share: int, shares: int, pieces: Pieces, points: Points | None
+) -> None:
     use_widest_vectors()
     values, addresses, starts = pieces
     begin = duals.first[m]
@@ -221,6 +232,11 @@ def _update(duals: Duals, m: int, share: int, shares: int, pieces: Pieces) -> No
             samples[count] = duals.sample[begin + duals.working_set[begin + p]]
             changes[count] = duals.change[begin + p]
             count += 1
+    if points is not None:
+        size = duals.first[m + 1] - begin
+        own = slice(begin + size * share // shares, begin + size * (share + 1) // shares)
+        subtract_rows(points, samples[:count], changes, duals.sample[own], duals.residual[own])
+        return
     for p in range(count, count + 3):
         samples[p] = samples[0]
     for segment in duals.segments[duals.first_segment[m] : duals.first_segment[m + 1]]:

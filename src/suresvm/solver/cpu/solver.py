@@ -8,10 +8,12 @@ from suresvm.kernels.base import Basis, KernelOverflowError
 from suresvm.parallel.memory import Budget
 from suresvm.parallel.threads import Workers
 from suresvm.runtime import progress
-from suresvm.runtime.arrays import Floats, Integers
+from suresvm.runtime.arrays import Floats, Integers, Mask
 from suresvm.solver.cpu import distances
-from suresvm.solver.cpu.duals import start_duals
+from suresvm.solver.cpu.duals import Duals, start_duals
+from suresvm.solver.cpu.fused import fastest_basis
 from suresvm.solver.cpu.products import margins
+from suresvm.solver.cpu.rounds import leave_out
 from suresvm.solver.cpu.screening import solve_screened
 from suresvm.solver.cpu.small_spans import small_spans
 from suresvm.solver.cpu.span import squared_spans
@@ -44,9 +46,21 @@ class CpuSolver(Solver):
         return self._store.basis.diagonal
 
     def solve(self, code: Integers, costs: Floats, start: Solution | None = None) -> Solution:
+        assert self.setup.omits_classes or code.all()
+        return self._finish(start_duals(self.setup, code, costs, start), code)
+
+    def solve_without(self, omitted: Mask, full: Solution) -> Solution:
+        # A solve that a limit cut short would still bear traces of the omitted samples.
+        stopping = self.setup.settings.stopping
+        has_limit = stopping.max_iter is not None or stopping.deadline < np.inf
+        if has_limit or len(omitted) <= _MOST_IN_FLOAT64:
+            return super().solve_without(omitted, full)
+        duals = start_duals(self.setup, full.code, full.costs, full)
+        leave_out(omitted, duals, self._store)
+        return self._finish(duals, full.code)
+
+    def _finish(self, duals: Duals, code: Integers) -> Solution:
         setup = self.setup
-        assert setup.omits_classes or code.all()
-        duals = start_duals(setup, code, costs, start)
         outcome = solve_screened(duals, self._store, setup.settings.stopping, setup.class_starts)
         return duals.solution(code, outcome)
 
@@ -85,8 +99,9 @@ class CpuSolver(Solver):
 
 def _first_basis(setup: Setup, workers: Workers) -> tuple[Basis, Budget]:
     """With the budget that it leaves."""
-    is_small = len(setup.rows) <= _MOST_IN_FLOAT64
-    if not is_small and distances.are_worth_sharing(setup):
+    kernel, budget = setup.kernel, setup.settings.budget
+    if len(setup.rows) <= _MOST_IN_FLOAT64:
+        return kernel.basis(setup.matrix, setup.rows, np.float64), budget
+    if distances.are_worth_sharing(setup):
         return distances.shared_basis(setup, workers)
-    dtype = np.float64 if is_small else np.float32
-    return setup.kernel.basis_by(workers, setup.matrix, setup.rows, dtype), setup.settings.budget
+    return fastest_basis(kernel, setup.matrix, setup.rows, np.float32, workers), budget

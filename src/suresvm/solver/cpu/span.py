@@ -5,9 +5,10 @@ from functools import partial
 
 import numpy as np
 
+from suresvm.numerics.simd import ROWS, empty_panel
 from suresvm.parallel.threads import Workers
 from suresvm.runtime.arrays import Floats, Integers, blocks
-from suresvm.solver.cpu import panels
+from suresvm.solver.cpu import cholesky
 from suresvm.solver.cpu.store import RowStore
 from suresvm.solver.interface import SingularSpanError
 from suresvm.solver.span import CENTROID_SAMPLE, RIDGE, TRUSTED_MULTIPLE
@@ -15,9 +16,6 @@ from suresvm.solver.span import CENTROID_SAMPLE, RIDGE, TRUSTED_MULTIPLE
 Block = Callable[[Integers, Integers], Floats]
 
 _BLOCK_VALUES = 2**19
-# Panels hold inverses. Where nearly all vectors depend on others, their rounding can exceed the
-# first ridge; the second is far above it, and still far below any span that matters.
-_RIDGES = (RIDGE, 100 * RIDGE)
 
 
 def squared_spans(
@@ -56,63 +54,53 @@ def _to_hull(
     """A free span below `noise` cannot be trusted."""
     n = len(free)
     constant = 1.0 if phantom else float(np.abs(diagonal[free]).max()) or 1.0
-    count, width = panels.shape_of_panels(n)
-    factor = np.zeros(count * (count + 1) // 2 * width**2, diagonal.dtype)
-    columns = [panels.panel_at(factor, index, width) for index in range(count)]
+    height, factor_height, width = cholesky.sizes(n, diagonal.itemsize)
+    factor = np.empty((factor_height, ROWS), diagonal.dtype)
 
-    def fill(column: Floats, vectors: Integers) -> Floats:
-        rows = free[: len(column)]
-        column[: len(rows), len(vectors) :] = 0
-        column[: len(rows), : len(vectors)] = block(rows, vectors)
-        panels.shift(column, n, constant)
-        return column
+    def panel_of(vectors: Integers, n_rows: int) -> Floats:
+        panel, rows = empty_panel(n_rows, factor[0]), free[:n_rows]
+        panel[: len(rows), : len(vectors)] = block(rows, vectors)
+        cholesky.shift(panel, n, len(vectors), constant)
+        return panel
 
-    for ridge in _RIDGES if factor.dtype == np.float64 else _RIDGES[:1]:
-        workers.map(lambda column: fill(column, free[len(column) - width : len(column)]), columns)
-        if _factorise(factor, columns, n, ridge, workers):
-            break
-    else:
-        raise SingularSpanError
-    ones, border = panels.solved_ones(factor, width, n, phantom)
-    solved = (factor, width, ones, border)
+    def upper_panel(first: int) -> Floats:
+        return panel_of(free[first : first + width], min(first + width, height))
 
-    of_free = np.empty(n)
-    workers.map(
-        lambda first: panels.free_spans(*solved, first, of_free[first : first + width]),
-        range(0, n, width),
-    )
-    if not of_free.min() >= noise:
-        raise SingularSpanError
+    panels = workers.map(upper_panel, range(0, n, width))
+    last_panel = panels[-1]
+    _factorise(factor, panels, n, workers)
+    solved = (factor, *cholesky.solved_ones(last_panel, phantom))
+    of_free, of_bounded = np.empty(n), diagonal[bounded].astype(np.float64) + constant
+
+    def estimate_free(first: int) -> None:
+        scratch = empty_panel(height, factor[0])
+        cholesky.free_spans(*solved, scratch, first, of_free[first : first + width])
 
     def estimate_bounded(part: slice) -> None:
-        column = np.empty((len(ones), part.stop - part.start), factor.dtype)
-        panels.bounded_spans(*solved, fill(column, bounded[part]), of_bounded[part])
+        cholesky.bounded_spans(*solved, panel_of(bounded[part], height), of_bounded[part])
 
-    of_bounded = diagonal[bounded].astype(np.float64) + constant
-    workers.map(estimate_bounded, blocks(len(bounded), max(_BLOCK_VALUES // n, width)))
+    workers.map(estimate_free, range(0, n, width))
+    if not of_free.min() >= noise:
+        raise SingularSpanError
+    workers.map(estimate_bounded, blocks(len(bounded), width))
     return of_free, of_bounded
 
 
-def _factorise(
-    factor: Floats, columns: list[Floats], n_rows: int, ridge: float, workers: Workers
-) -> bool:
-    """Turn its columns into panels, unless A is not definite.
+def _factorise(factor: Floats, panels: list[Floats], n_rows: int, workers: Workers) -> None:
+    """One thread extends the factor by the next panel while the others apply the last.
 
-    One thread makes the next panel while the others apply the last.
+    The list is emptied on the way, so that the factor takes the place of its memory.
     """
-    width = len(columns[0])
 
-    def advance(block: slice, column: Floats) -> bool:
-        panels.apply_panels(factor, width, column, 0, block)
-        return len(column) > block.stop + width or panels.make_panel(column, n_rows, ridge)
+    def advance(start: int, stop: int, panel: Floats) -> bool:
+        cholesky.substitute(factor, panel, 0, start, stop)
+        return panel is not panels[0] or cholesky.extend(factor, panel, stop, n_rows, RIDGE)
 
-    if not panels.make_panel(columns[0], n_rows, ridge):
-        return False
-    for index, panel in enumerate(columns):
-        block = slice(len(panel) - width, len(panel))
-        if not all(workers.map(partial(advance, block), columns[index + 1 :])):
-            return False
-    return True
+    start = stop = 0
+    while panels:
+        if not all(workers.map(partial(advance, start, stop), panels)):
+            raise SingularSpanError
+        start, stop = stop, len(panels.pop(0))
 
 
 def _to_centroid(store: RowStore, free: Integers, bounded: Integers) -> tuple[Floats, Floats]:

@@ -6,10 +6,12 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from suresvm.kernels.base import Basis
+from suresvm.numerics.fused_gaussian import Points, fill
 from suresvm.numerics.jit import jit
 from suresvm.parallel.memory import Budget
 from suresvm.parallel.threads import Workers
 from suresvm.runtime.arrays import Floats, Integers, Mask, blocks
+from suresvm.solver.cpu.fused import FusedBasis
 
 FEWEST_ROWS = 64
 """The store holds this many whole rows whatever the budget: with fewer, no fit would end."""
@@ -54,10 +56,21 @@ class RowStore:
         """Forget all rows, and compute later ones from `basis`."""
         n = len(basis)
         self.basis = basis
+        self.points = basis.points if isinstance(basis, FusedBasis) and not basis.costly else None
+        """If given, nothing is stored: computing a value from these is faster than reading it."""
         self.capacity = min(max(self.budget.rows // basis.dtype.itemsize, FEWEST_ROWS * n), n * n)
-        self.values = np.empty(self.capacity, basis.dtype)  # pages cost nothing until written
+        # Pages cost nothing until written.
+        self.values = np.empty(self.capacity if self.points is None else 0, basis.dtype)
         self.addresses = np.full((len(self.widths), n), -1, np.int64)
         self._used = 0
+        self._scratch = np.empty(0, basis.dtype)
+
+    def scratch(self, size: int) -> Floats:
+        """The same memory each time, for one user at a time: new pages cost more than their use."""
+        if len(self._scratch) < size:
+            roomy = min(4 * size, self.budget.scratch // self.values.itemsize)
+            self._scratch = np.empty(max(size, roomy), self.values.dtype)
+        return self._scratch
 
     @property
     def pieces(self) -> Pieces:
@@ -65,7 +78,8 @@ class RowStore:
 
     @property
     def holds_all(self) -> bool:
-        return self.capacity == len(self.basis) ** 2
+        """Whether all rows can be had at once."""
+        return self.points is not None or self.capacity == len(self.basis) ** 2
 
     def hand_over(self, samples: Integers) -> "RowStore":
         """A store of some of the samples (ascending). This one forgets its rows to make room."""
@@ -133,7 +147,7 @@ class RowStore:
     def block(self, rows: Integers, columns: Integers) -> Floats:
         """K[rows, columns], for ascending `columns`. It stores nothing."""
         out = np.empty((len(rows), len(columns)), self.basis.dtype)
-        if not gather(self.pieces, rows, columns, out):
+        if not gather(self.pieces, self.points, rows, columns, out):
             for down in blocks(len(rows), self.basis.tile[0]):
                 probe = self.basis.take(rows[down])
                 for across in blocks(len(columns), self.basis.tile[1]):
@@ -156,8 +170,13 @@ def _move_down(values: Floats, sources: Integers, targets: Integers, lengths: In
 
 
 @jit
-def gather(pieces: Pieces, rows: Integers, columns: Integers, out: Floats) -> bool:
-    """Copy K[rows, ascending columns] to a corner of `out`; False if a piece is not there."""
+def gather(
+    pieces: Pieces, points: Points | None, rows: Integers, columns: Integers, out: Floats
+) -> bool:
+    """Put K[rows, ascending columns] in a corner of `out`; False if a piece is not there."""
+    if points is not None:
+        fill(points, rows, columns, out.reshape(-1), out.shape[1])
+        return True
     values, addresses, starts = pieces
     segment = first = 0
     while first < len(columns):
