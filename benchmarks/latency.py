@@ -12,13 +12,23 @@ import numpy as np
 import pandas as pd
 
 from benchmarks import contenders
-from benchmarks.data import load_task, mnist
-from benchmarks.markdown import header, row
+from benchmarks.data import load_task, mnist, read_pair
+from benchmarks.markdown import header, row, times
 from benchmarks.measure import seconds
 from suresvm import load, save
 from suresvm.features import ConcavityContour
 
 _FIT = "import suresvm, sklearn.datasets as d; suresvm.SVC().fit(*d.load_digits(return_X_y=True))"
+_SCRIPT = """
+import sys, joblib, pandas
+from sklearn import calibration, model_selection, pipeline, preprocessing, svm
+X = pandas.read_csv(sys.argv[1])
+y = X.pop("class")
+grid = {"svc__C": [0.1, 1, 10, 100], "svc__gamma": [0.001, 0.01, 0.1, 1]}
+scaled = pipeline.make_pipeline(preprocessing.StandardScaler(), svm.SVC())
+best = model_selection.GridSearchCV(scaled, grid).fit(X, y).best_estimator_
+joblib.dump(calibration.CalibratedClassifierCV(best, ensemble=False).fit(X, y), sys.argv[2])
+"""
 
 
 def run(options: Namespace) -> None:
@@ -40,10 +50,27 @@ def run(options: Namespace) -> None:
             row(title, f"{_python(arguments):.2f} s")
         cold, warm = (_python(["-c", _FIT], most=1, NUMBA_CACHE_DIR=name) for _ in range(2))
         row("the first compilation", f"{cold - warm:.1f} s")
+    _time_training(options)
     images, features = mnist(options.data, "t10k")[0], ConcavityContour()
     features.transform(images[:10])
     rate = len(images) / seconds(lambda: features.transform(images))
     row("ConcavityContour on MNIST", f"{rate:,.0f} images a second")
+
+
+def _time_training(options: Namespace) -> None:
+    """Whole processes on 500 rows, in turns. The first `train` of a turn finds no compiled code."""
+    turns = []
+    with tempfile.TemporaryDirectory() as name:
+        data, model = Path(name) / "table.csv", Path(name) / "model.svm"
+        read_pair(options.data / "tables", "vehicle")[0][:500].to_csv(data, index=False)
+        train, script = ["-m", "suresvm", "train", data, "-o", model], ["-c", _SCRIPT, data, model]
+        for turn in range(5):
+            cache = {"NUMBA_CACHE_DIR": f"{name}/{turn}"}
+            turns.append([_python(own, most=1, **cache) for own in (script, train, train)])
+    of_script, first, later = np.median(turns, axis=0)
+    row("a script that tunes and calibrates scikit-learn's SVC", f"{of_script:.1f} s")
+    row("the first suresvm train", f"{first:.1f} s, {times(first / of_script)}")
+    row("later ones", f"{later:.1f} s, {times(later / of_script)}")
 
 
 def _time_records() -> None:

@@ -1,5 +1,7 @@
 """The entry point, and the one place where errors become messages."""
 
+import atexit
+import gc
 import os
 import sys
 import warnings
@@ -187,6 +189,10 @@ def run(arguments: list[str]) -> int:
 
 
 def main() -> None:
+    # Imports and compilation make millions of objects that stay. Python would search them for
+    # cycles again and again, and at the exit, which is a quarter of a short command's time.
+    gc.set_threshold(20_000, 10, 100)
+    atexit.register(gc.freeze)
     if hasattr(sys.stdout, "reconfigure"):  # labels must survive any locale and any redirection
         sys.stdout.reconfigure(errors="replace", encoding=None if sys.stdout.isatty() else "utf-8")
     status = run(sys.argv[1:])

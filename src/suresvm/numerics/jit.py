@@ -54,6 +54,12 @@ def jit_reordered(function: Function) -> Function:
     return jit(function, fastmath={"reassoc", "contract"})
 
 
+def awaits_caching(function: Any) -> bool:
+    """Whether a `jit` function can be cached on disk, and is not."""
+    cache = getattr(function, "_cache", None)
+    return isinstance(cache, _PackageCache) and cache.is_empty()
+
+
 not_literal = cast(Callable[[int], int], np.int64)
 """For a constant argument in compiled code. Numba would compile the callee anew for its value."""
 
@@ -86,6 +92,9 @@ class _PackageCache(FunctionCache):  # type: ignore[misc]
         stamp = (self._impl.locator.get_source_stamp(), _digest_of_sources())
         self._cache_file = _CheckedFiles(self.cache_path, self._impl.filename_base, stamp)
 
+    def is_empty(self) -> bool:
+        return bool(self._cache_file.is_empty())
+
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with suppress(OSError):  # a full disk, or a folder that has become read-only
             super().save_overload(signature, compiled)
@@ -106,6 +115,9 @@ class _CheckedFiles(IndexDataCacheFile):  # type: ignore[misc]
                 # Two processes that compile at once may take the same file for different keys.
                 return compiled if saved_key == key else None
         return None
+
+    def is_empty(self) -> bool:
+        return not self._load_index()
 
     def _load_index(self) -> dict[Any, str]:
         with suppress(Exception):

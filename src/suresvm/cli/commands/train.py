@@ -15,6 +15,7 @@ from suresvm.cli.groups import (
     Validating,
     is_given,
 )
+from suresvm.cli.precompiling import compiling_in_parallel
 from suresvm.cli.terminal import TerminalReporter, command, print_notes
 from suresvm.parallel.cluster import on_scheduler
 from suresvm.runtime import progress
@@ -119,6 +120,8 @@ def train(
     weighted average) of those that give the best probabilities. With --max-error the model also
     rejects the rows that it is unsure of, for a person to decide.
     """
+    context.with_resource(compiling_in_parallel(fitting.n_jobs))  # first, to overlap the imports
+
     import numpy as np
 
     from suresvm.cli import ignored_options as ignored

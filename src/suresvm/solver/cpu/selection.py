@@ -6,7 +6,7 @@ dimensions take hundreds of rounds) and a batch of the worst violators on either
 
 import numpy as np
 
-from suresvm.numerics.jit import jit, jit_inner
+from suresvm.numerics.jit import jit, jit_inner, jit_leaf
 from suresvm.runtime.arrays import Floats, Integers, Mask
 from suresvm.solver.cpu.duals import FALL, RISE, Duals
 
@@ -75,7 +75,7 @@ def choose_working_sets(
         duals.set_size[m] = size
 
 
-@jit_inner
+@jit_leaf
 def _gap_and_bias(
     residual: Floats, room: Integers, coefficient: Floats, phantom: bool
 ) -> tuple[float, float]:
@@ -103,7 +103,7 @@ def _gap_and_bias(
     return 0.0, top if top > -np.inf else bottom if bottom < np.inf else 0.0
 
 
-@jit_inner
+@jit_leaf
 def _keep(
     history: Integers, room: Integers, last_set: Integers, change: Floats, size: int, largest: int
 ) -> tuple[int, bool]:

@@ -9,7 +9,7 @@ pair; the step itself, and the test of optimality, use the exact values.
 import numpy as np
 
 from suresvm.numerics.fused_gaussian import Points, fill, subtract_rows
-from suresvm.numerics.jit import jit, jit_inner, not_literal, use_widest_vectors
+from suresvm.numerics.jit import jit, jit_inner, jit_leaf, not_literal, use_widest_vectors
 from suresvm.runtime.arrays import Floats, Integers, Mask
 from suresvm.solver.cpu.duals import FALL, RISE, Duals
 from suresvm.solver.cpu.store import Pieces
@@ -155,12 +155,12 @@ def _smo(
     return allowed_steps
 
 
-@jit_inner
+@jit_leaf
 def _copy_row(stored: SetRows, position: int, out: Floats) -> bool:
     (values, addresses, starts), segments, cuts, samples = stored
     if position == len(samples):  # the phantom
-        out[:] = 0
-        out[position] = 1
+        for p in range(len(out)):
+            out[p] = p == position
         return True
     for s in range(len(segments)):
         offset = addresses[segments[s], samples[position]] - starts[segments[s]]
@@ -169,13 +169,13 @@ def _copy_row(stored: SetRows, position: int, out: Floats) -> bool:
     return True
 
 
-@jit_inner
+@jit_leaf
 def _key(bits: np.int32, position: int) -> np.int32:
     """Without each of these casts the loops would work in 64 bits, at half the speed."""
     return np.int32(np.int32(bits & ~_POSITION) | np.int32(position))
 
 
-@jit_inner
+@jit_leaf
 def _step_and_pick_first(
     r: Floats, step: float, row_i: Floats, row_j: Floats, no_rise: Floats, near: float
 ) -> int:
@@ -190,7 +190,7 @@ def _step_and_pick_first(
     return int(best & _POSITION)
 
 
-@jit_inner
+@jit_leaf
 def _pick_second(
     r: Floats, i: int, row: Floats, diagonal: Floats, no_fall: Floats, flat: float, scale: float
 ) -> tuple[int, float]:
