@@ -122,9 +122,26 @@ def test_the_exit_narrows_where_early_answers_would_add_much_loss():
     found, first = exits.choose_exit(stages, 0.5), stages.first
     own = np.arange(400), first.labels
     full = np.log(stages.full_proba[own])
-    both = np.where(found.is_early, found.log_proba(first.margins)[own], full)
+    added = (full - found.log_proba(first.margins)[own]) * stages.counts
+    added[stages.differs & (added < 0)] = 0
+    leads, allowed = exits.lead_of(first.margins), -0.1 * full @ stages.counts
+    kept, wider = added[found.is_early], added[leads >= leads[~found.is_early].max() - 1e-9]
     assert 0.1 < found.is_early.mean() < 0.7
-    assert 1.05 < (both @ stages.counts) / (full @ stages.counts) <= 1 + exits.MOST_ADDED_LOSS
+    assert kept.sum() + kept.max() <= allowed < wider.sum() + wider.max()
+
+
+def test_overturning_the_full_models_errors_buys_no_wider_exit():
+    stages = stages_of(0, sharpness=2, noise=0.7)
+    first, full = stages.first, stages.full_proba.copy()
+    is_right = first.margins.argmax(axis=1) == first.labels
+    surest = np.argsort(-exits.lead_of(first.margins) * is_right)[:3]
+    full[surest] = np.eye(3)[first.labels[surest] - 1] * 0.997 + 0.001
+    found = exits.choose_exit(exits.Stages(first, full, stages.counts), 0.5)
+    own = np.arange(400), first.labels
+    losses = -np.log(full[own]) * stages.counts
+    added = -found.log_proba(first.margins)[own] * stages.counts - losses
+    added[surest] = 0
+    assert 0 < added[found.is_early].sum() <= 0.1 * losses.sum()
 
 
 @given(st.integers(1, 20_000))

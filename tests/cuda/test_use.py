@@ -1,3 +1,4 @@
+import gc
 import os
 import pickle
 import subprocess
@@ -72,9 +73,38 @@ def test_threads_share_one_upload_and_any_layout_of_rows_will_do(back_end, calls
         svc.set_params(device="cuda:0").predict(T)
 
 
-def test_a_gpu_that_will_not_start_stops_a_fit_but_no_prediction(back_end, monkeypatch):
+def test_margins_keep_one_tile_alive_at_a_time(back_end, monkeypatch):
+    X, y = blobs(60)
+    svc, values, tiles, alive = SVC().fit(X, y), back_end.tiles.values, [], []
+    expected = svc.margins(X)
+
+    def watched(*arguments):
+        gc.collect()  # Triton's interpreter leaves its arguments in cycles
+        alive.append(sum(not tile.expired() for tile in tiles))
+        tile = values(*arguments)
+        tiles.append(
+            back_end.torch.multiprocessing.reductions.StorageWeakRef(tile.untyped_storage())
+        )
+        return tile
+
+    monkeypatch.setattr(back_end.tiles, "values", watched)
+    monkeypatch.setattr(back_end.margins, "_MOST_BYTES", 8 * 20 * (len(svc.support_) + 3))
+    np.testing.assert_allclose(svc.set_params(device="cuda").margins(X), expected, atol=1e-4)
+    assert alive == [0, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("kind", "cause"),
+    [
+        (RuntimeError, "Cannot re-initialize CUDA in a forked subprocess"),
+        (AssertionError, "libcuda cannot be found"),
+    ],
+)
+def test_a_gpu_that_will_not_start_stops_a_fit_but_no_prediction(
+    back_end, monkeypatch, kind, cause
+):
     def refuse(*_):
-        raise RuntimeError("Cannot re-initialize CUDA in a forked subprocess.\nMore.")
+        raise kind(f"{cause}\nMore.")
 
     X, y = blobs(30)
     svc = SVC().fit(X, y).set_params(device="cuda")
@@ -84,7 +114,7 @@ def test_a_gpu_that_will_not_start_stops_a_fit_but_no_prediction(back_end, monke
     monkeypatch.setattr(back_end.torch.cuda, "is_available", lambda: True)
     with pytest.warns(UserWarning, match="The CPU predicts, since no GPU can be used"):
         assert svc.score(X, y) > 0.9
-    with pytest.raises(ValueError, match=r"cannot be started: .*forked subprocess\.$"):
+    with pytest.raises(ValueError, match=f"cannot be started: {cause}$"):
         svc.fit(X, y)
 
 

@@ -9,9 +9,7 @@ from suresvm.decoders.scales import fit_scales
 from suresvm.model.first_stage import lead_of
 from suresvm.runtime.arrays import Floats, Mask
 
-# Held-out figures are those of a network that lacks a fold's rows and units. On new rows the
-# whole network adds about half as much.
-MOST_ADDED_LOSS = 0.15
+MOST_ADDED_LOSS = 0.1
 # A far row's scores are all near 0, and it must be passed on however easy the others are.
 _LEAST_LEAD = 0.1
 _USUAL_SCALE = 7.0
@@ -61,14 +59,19 @@ def choose_exit(stages: Stages, max_disagreement: float) -> Exit | None:
     if not is_allowed.any():
         return None
     overall = fit_scales(_terms(first, slice(None)), first, start=[_USUAL_SCALE, 0])
-
-    widest = _calibrated(first, leads, leads[order][is_allowed][-1], overall)
     full_losses = _losses(np.log(stages.full_proba.clip(min=1e-300)), first)
-    added = _losses(widest.log_proba(first.margins), first) - full_losses
-    is_allowed &= np.cumsum(added[order]) <= MOST_ADDED_LOSS * full_losses.sum()
-    if not is_allowed.any():
-        return None
-    return _calibrated(first, leads, leads[order][is_allowed][-1], overall)
+    # Each exit has a calibration of its own, so a narrower one is checked again.
+    while is_allowed.any():
+        last = np.flatnonzero(is_allowed)[-1]
+        widest = _calibrated(first, leads, leads[order[last]], overall)
+        added = _losses(widest.log_proba(first.margins), first) - full_losses
+        # Overturning the full model earns nothing: its held-out answers may be worse than its own.
+        added = np.where(stages.differs, added.clip(min=0), added)[order]
+        with_next_row = added.cumsum() + np.maximum.accumulate(added)  # as bad as the worst
+        is_allowed &= with_next_row <= MOST_ADDED_LOSS * full_losses.sum()
+        if is_allowed[last]:
+            return widest
+    return None
 
 
 def _calibrated(first: HeldOut, leads: Floats, least_lead: float, overall: Floats) -> Exit:

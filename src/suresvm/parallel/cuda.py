@@ -53,7 +53,8 @@ def check_usable() -> None:
     try:
         capability = torch.cuda.get_device_capability(_index())  # fails in a forked child
         triton.runtime.driver.active.get_current_target()  # fails without a C compiler
-    except (RuntimeError, OSError, CalledProcessError) as error:
+    except (RuntimeError, OSError, CalledProcessError, AssertionError) as error:
+        # Triton asserts that it finds libcuda.
         cause = str(error).partition("\n")[0]
         raise ValueError(f"The GPU cannot be started: {cause}") from error
     if capability < _OLDEST_GPU:

@@ -35,7 +35,9 @@ class Expansion:
         """Add to `out` (machines x rows), and raise `largest` to each row's largest value."""
         n_machines, n_vectors = len(out), len(self._vectors)
         at_once = cuda.scratch_bytes(min(most_bytes, _MOST_BYTES)) // (8 * (n_vectors + n_machines))
-        for part in blocks(len(rows), at_once):
+
+        def add(part: slice) -> None:
+            """Its tile is freed on return, before the next is made."""
             some = rows[None, part]
             (tile,) = tiles.values(self.points, self._vectors[None], probe, some, torch.float64)
             margins = tile.new_zeros(n_machines, tile.shape[1])
@@ -45,6 +47,9 @@ class Expansion:
             out[:, part] += cuda.download(margins)
             if largest is not None and n_vectors:
                 np.maximum(largest[part], cuda.download(tile.amax(0)), out=largest[part])
+
+        for part in blocks(len(rows), at_once):
+            add(part)
 
 
 class Predictor:
