@@ -7,35 +7,66 @@ do, whatever the number of classes, where elimination takes as long as a product
 
 import numpy as np
 
-from suresvm.numerics.jit import jit, jit_reordered, use_widest_vectors
+from suresvm.numerics.jit import jit, jit_leaf, jit_reordered, use_widest_vectors
 from suresvm.runtime.arrays import Floats
 
 _ROUNDING = 1e-16
+# Their matrices stay in the processor's cache.
+_COLUMNS_A_PASS = 128
 
 
 @jit
-def eliminate(q: Floats, x: Floats) -> None:
-    """Overwrite each `x[:, i]` with `q[:, :, i]`'s inverse times it, and `q` with scratch.
+def solve_columns(odds: Floats, out: Floats) -> None:
+    """For each column of `odds` (r_jk / r_kj in `ovo`'s order), the x with (Q + 1) x = 1.
 
     The matrices are positive definite, so their upper triangles suffice and need no pivoting.
     """
-    size, count = x.shape
-    factor = np.empty(count)
+    use_widest_vectors()
+    size, count = out.shape
+    q = np.empty((size, size + 1, _COLUMNS_A_PASS))  # with x as its last column
+    factor = np.empty(_COLUMNS_A_PASS)
+    for first in range(0, count, _COLUMNS_A_PASS):
+        n, pair = min(_COLUMNS_A_PASS, count - first), 0
+        for j in range(size):
+            for i in range(n):
+                q[j, j, i] = q[j, size, i] = 1
+        for j in range(size):
+            for k in range(j + 1, size):
+                own = odds[pair, first:]
+                for i in range(n):
+                    against = 1 / (1 + own[i])
+                    q[j, k, i] = 1 - own[i] * against * against
+                    factor[i] = against
+                for i in range(n):
+                    q[j, j, i] += factor[i] * factor[i]
+                for i in range(n):
+                    q[k, k, i] += (own[i] * factor[i]) * (own[i] * factor[i])
+                pair += 1
+        _eliminate(q, factor[:n])
+        for j in range(size):
+            for i in range(n):
+                out[j, first + i] = q[j, size, i]
+
+
+@jit_leaf
+def _eliminate(q: Floats, factor: Floats) -> None:
+    use_widest_vectors()
+    size, n = len(q), len(factor)
     for k in range(size):
         for j in range(k + 1, size):
-            for i in range(count):
+            for i in range(n):
                 factor[i] = q[k, j, i] / q[k, k, i]
-                x[j, i] -= factor[i] * x[k, i]
-            for column in range(j, size):
+            for column in range(j, size + 1):
                 target, source = q[j, column], q[k, column]
-                for i in range(count):
+                for i in range(n):
                     target[i] -= factor[i] * source[i]
     for k in range(size - 1, -1, -1):
+        x = q[k, size]
         for j in range(k + 1, size):
-            for i in range(count):
-                x[k, i] -= q[k, j, i] * x[j, i]
-        for i in range(count):
-            x[k, i] /= q[k, k, i]
+            for i in range(n):
+                x[i] -= q[k, j, i] * q[j, size, i]
+        for i in range(n):
+            x[i] /= q[k, k, i]
 
 
 @jit_reordered

@@ -35,7 +35,7 @@ def fit_scales(
     expected = x.sum(axis=1) @ (weights * spread)
     centre, precision = np.array(start, np.float64), pull or 0.0
 
-    parts = blocks(len(weights), 2**15 // x.shape[1] + 1)
+    parts = blocks(len(weights), 2**16 // x.shape[1] + 1)
 
     def of_part(scales: Floats, part: slice) -> tuple[float, Floats, Floats]:
         some, w = x[:, :, part], weights[part]

@@ -15,7 +15,7 @@ from suresvm.decoders.sigmoids import SigmoidDecoder
 from suresvm.runtime.arrays import Floats
 from suresvm.runtime.imports import may_use_numba
 
-_MANY_CLASSES = 64
+_MANY_CLASSES, _MANY_ROWS = 64, 32
 
 
 @dataclass(frozen=True)
@@ -90,22 +90,22 @@ def couple(logits: Floats, n_classes: int) -> Floats:
 
         p = np.empty((len(logits), n_classes))
         solve_rows(as_odds(np.array(logits, np.float64, order="C")), p)
+    elif len(logits) >= _MANY_ROWS and may_use_numba():
+        from suresvm.decoders.linear_systems import solve_columns
+
+        by_class = np.empty((n_classes, len(logits)))
+        solve_columns(as_odds(np.array(logits.T, np.float64, order="C")), by_class)
+        p = by_class.T
     else:
-        p = _by_elimination(pair_probabilities(logits, n_classes)).T
+        p = _by_lapack(pair_probabilities(logits, n_classes))
     p = p.clip(min=1e-16)
     return np.log(p / p.sum(axis=1, keepdims=True))
 
 
-def _by_elimination(r: Floats) -> Floats:
-    """Classes x samples: each sample's x with (Q + 1) x = 1."""
-    size, _, count = r.shape
+def _by_lapack(r: Floats) -> Floats:
+    """Each sample's x with (Q + 1) x = 1."""
+    size = len(r)
     q = np.multiply(r, r.transpose(1, 0, 2), order="C")
     np.subtract(1, q, out=q)
     q.reshape(size**2, -1)[:: size + 1] = 1 + np.einsum("kjn,kjn->jn", r, r)
-    if count < 32 or not may_use_numba():
-        return np.linalg.solve(q.transpose(2, 0, 1), np.ones(size)).T
-    from suresvm.decoders.linear_systems import eliminate
-
-    x = np.ones((size, count))
-    eliminate(q, x)
-    return x
+    return np.linalg.solve(q.transpose(2, 0, 1), np.ones(size))

@@ -196,7 +196,8 @@ class TrainingSet:
 
     def following_representatives(self, margins: Floats) -> Floats:
         """Give near duplicates their representative's margins, in place."""
-        margins[~self.is_representative] = margins[self.representatives[~self.is_representative]]
+        if len(duplicates := np.flatnonzero(~self.is_representative)):
+            margins[duplicates] = margins[self.representatives[duplicates]]
         return margins
 
     @cached_property
