@@ -12,8 +12,8 @@ def blobs(n=120, classes=3, features=4, spread=1.0, seed=0):
 
 
 def widened(X):
-    """With so many features, all zero, that the solver stores its kernel rows."""
-    return np.pad(X, ((0, 0), (0, 100)))
+    """With so many features, all constant, that the solver stores its kernel rows."""
+    return np.pad(X, ((0, 0), (0, 100)), constant_values=1)
 
 
 def gram(A, B, kernel="rbf", gamma=1.0, degree=3, coef0=0.0):

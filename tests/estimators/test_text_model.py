@@ -93,6 +93,16 @@ def test_rewordings_are_held_out_together_and_texts_that_are_only_alike_are_not(
     assert len(set(units)) == len(units)
 
 
+def test_rewordings_do_not_hide_that_rows_are_of_few_customers(queries):
+    texts, random = queries[0].text[:240], np.random.default_rng(0)
+    customers = random.permutation(len(texts)) % 40
+    table = pd.DataFrame({"text": texts, "customer_id": [f"c{own}" for own in customers]})
+    table["class"] = random.permutation(40)[customers] % 2
+    reworded = pd.concat([table, table.assign(text=table.text + " please")])
+    model = AutoClassifier(target="class", C=10, gamma=0.5).fit(reworded)
+    assert model.metrics_["error_rate"] > 0.3  # nothing tells a new customer's class
+
+
 def test_a_text_needs_no_word_of_training(model):
     decision = model.decide(["thermostat", ""])
     assert "no known word" not in decision.reason[0]

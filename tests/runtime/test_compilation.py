@@ -4,9 +4,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import psutil
 import pytest
 
 import suresvm
+from suresvm import SVC
+from suresvm.cli.precompiling import compiling_in_parallel
+from suresvm.numerics import jit
 
 LOOP = """
 from suresvm.constant import VALUE
@@ -67,3 +71,40 @@ def test_a_fit_runs_with_compilation_turned_off():
     command = [sys.executable, "-c", f"{fit}.predict([[0], [11]]))"]
     told = subprocess.check_output(command, env=os.environ | {"NUMBA_DISABLE_JIT": "1"}, text=True)
     assert told == "[0 1]\n"
+
+
+_PRECOMPILING = """
+import numpy as np
+from suresvm import SVC
+from suresvm.decoders.linear_systems import solve_columns
+from suresvm.ensemble.precompile import precompile
+from suresvm.numerics import loops, vector_math
+from suresvm.solver.cpu import small_spans, smo
+
+late = small_spans._estimate, vector_math.logistic_terms, solve_columns, loops.add_differences
+precompile()
+print(len(smo.optimise_working_sets.signatures))
+before = [set(own.signatures) for own in late]
+for n_rows in (100, 1100):
+    X = np.random.default_rng(1).random((n_rows, 4))
+    for kernel in ("rbf", "laplacian"):
+        SVC(kernel=kernel, cv="span").fit(X, X.argmax(axis=1))
+print(before == [set(own.signatures) for own in late])
+"""
+
+
+def test_the_second_process_compiles_what_a_fit_needs_after_the_solver():
+    told = subprocess.check_output([sys.executable, "-c", _PRECOMPILING], text=True)
+    assert told.split() == ["0", "True"]
+
+
+@pytest.mark.parametrize(("is_cached", "n_jobs"), [(False, 2), (False, 1), (True, 2)])
+def test_it_starts_only_where_it_helps_and_ends_with_the_work(monkeypatch, is_cached, n_jobs):
+    SVC().fit([[k] for k in range(12)], [0] * 6 + [1] * 6)
+    if not is_cached:
+        monkeypatch.setattr(jit._CheckedFiles, "_load_index", lambda _: {})
+    earlier = set(psutil.Process().children())
+    with compiling_in_parallel(n_jobs):
+        started = set(psutil.Process().children()) - earlier
+    assert len(started) == (not is_cached and n_jobs > 1)
+    assert not any(own.is_running() for own in started)

@@ -9,6 +9,7 @@ from service.made_up import TARGET, fitted, reviewed, rows, true_error
 
 from suresvm import SVC, AutoClassifier, RejectClassifier, load, save, service
 from suresvm.metrics import ErrorRejectCurve
+from suresvm.monitoring.reviews import split_off_reviews
 
 COLUMNS = ["a", "b", "kind", "label"]
 
@@ -407,3 +408,16 @@ def test_evaluate_sets_the_result_beside_the_target(model, cli):
     assert cli("evaluate m.svm old.csv --check", check=False).fails_with("not trained on")
     save(fitted(max_error=None), "plain.svm")
     assert cli("evaluate plain.svm moved.csv --check", check=False).fails_with("with a target")
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["reason", "confidence", "why", "review_chance"],
+        ["why", "candidates", "prediction", "confidence", "accepted", "reason", "review_chance"],
+    ],
+)
+def test_training_keeps_the_users_columns_that_are_only_named_like_predicts(names):
+    table, reviews = split_off_reviews(pd.DataFrame(1, range(3), ["x", *names]), is_training=True)
+    assert reviews is not None
+    assert list(table) == ["x", *names[: 2 if "prediction" in names else 3]]

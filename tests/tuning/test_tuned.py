@@ -11,7 +11,6 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from suresvm import SVC, RejectClassifier, TunedSVC, load, plot, save
 from suresvm.estimators.tuned import Mixture
-from suresvm.solver.cpu import distances
 from suresvm.solver.cpu.solver import CpuSolver
 
 GRID = {"C": [0.1, 3, 100], "gamma": [0.01, 0.2, 3]}
@@ -35,16 +34,11 @@ def test_scores_match_a_grid_search_over_libsvm(scoring):
 
 
 @pytest.mark.parametrize("cv", ["auto", 3])
-def test_warm_starts_and_shared_distances_equal_cold_fits(digits, calls_of, cv):
+def test_warm_starts_equal_cold_fits(digits, calls_of, cv):
     X, y, _, _ = digits
     y = y % 3
-    computed, shared = (
-        calls_of(distances.Distances, "__init__"),
-        calls_of(distances, "shared_basis"),
-    )
     solves = calls_of(CpuSolver, "solve")
     results = TunedSVC(SVC(tol=1e-4), [0.5, 5, 500, 5000], [0.05, 0.3], cv).fit(X, y).cv_results_
-    assert (len(computed), len(shared)) == (1, 2)
     warm = [call for call in solves if call.arguments[-1] is not None]
     assert len(warm) >= 2  # one for each gamma at least
     for params, score in zip(results["params"], results["mean_test_score"], strict=True):

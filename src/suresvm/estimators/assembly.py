@@ -83,6 +83,8 @@ class Prepared:
     out_of_scope: Integers
     """Positions among the caller's rows. They serve only the reject rule."""
     out_of_scope_weights: Floats
+    has_given_groups: bool
+    """If not, the targets' groups are only those of rewordings."""
 
     @property
     def fitted_columns(self) -> dict[str, Column]:
@@ -188,7 +190,7 @@ def prepare(options: Options, X: Any, y: Any, sample_weight: Any, groups: Any) -
     ranks = None if order is None else ranks_of(targets.classes, order)
     of_test, columns = _typed(labels[tested]), _columns(options, rows, pipeline)
     parts = (pipeline, rows, targets, split, features, used, tested, of_test, ranks, columns)
-    return Prepared(*parts, n_copies, outside, weights[outside])
+    return Prepared(*parts, n_copies, outside, weights[outside], groups is not None)
 
 
 def are_out_of_scope(options: Options, labels: Array) -> Mask:

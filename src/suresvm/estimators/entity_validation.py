@@ -32,7 +32,7 @@ def entity_columns(options: Options, prepared: Prepared, time: str | None) -> En
     """Those that seem to name entities, unless the user has said how to hold rows out."""
     check_choice("entities", options.entities, (False, True))
     is_ours = isinstance(options.cv, Integral | None | str) and options.cv not in ("span", "train")
-    if not (options.entities and is_ours and prepared.targets.groups is None):
+    if not (options.entities and is_ours) or prepared.has_given_groups:
         return None
     if not (fitted := prepared.fitted_columns):
         return None

@@ -127,6 +127,8 @@ def split_off_reviews(
     names = list(getattr(table, "columns", ()))
     if CHANCE not in names or (CHANCE in own_columns and f"input_{CHANCE}" not in names):
         return table, None
+    if is_training and not len(own_columns):
+        own_columns = _not_of_predict(names)
     after_reason = names[names.index("reason") + 1 :] if "reason" in names else []
     of_classes = takewhile(lambda name: str(name).startswith("p_"), after_reason)
     ours = [
@@ -147,6 +149,13 @@ def split_off_reviews(
     words, positions = to_words(frame[CHANCE])
     frame[(words == "")[positions]] = 1
     return rest, _reviews_in(frame)
+
+
+def _not_of_predict(names: list[str]) -> list[str]:
+    """Those that have the name of a column of `predict`'s, but not its place."""
+    if "prediction" not in names:
+        return ["confidence", "reason", "candidates", "why"]
+    return [name for name in names[: names.index("prediction")] if name in ("candidates", "why")]
 
 
 def _as_written(table: Any, own_columns: Collection[str]) -> Any:

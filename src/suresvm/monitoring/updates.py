@@ -35,7 +35,10 @@ def count_batch(
     """
     history = model.history
     if earlier is not None and earlier.revision < history.revision_of_fit and not batch.reviews:
-        progress.notice("This batch was counted before the model was trained again.")
+        progress.notice(
+            "This batch was counted before the model was trained again, so these labels are not "
+            "counted. To replace the earlier ones, keep the columns of `predict` beside them."
+        )
         return model, earlier
     served = Served.of(answering, batch, rate)
     weights = served.reviews.weights(batch.is_labelled)

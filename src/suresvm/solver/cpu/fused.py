@@ -8,13 +8,15 @@ from suresvm.kernels.coefficients import Coefficients
 from suresvm.kernels.gaussian import LARGEST_REACH, DecayingBasis, GaussianKernel
 from suresvm.kernels.inner import DenseBasis
 from suresvm.numerics import fused_gaussian
-from suresvm.numerics.simd import VECTOR_BYTES
+from suresvm.numerics.simd import ROWS, VECTOR_BYTES
 from suresvm.parallel.threads import Workers
 from suresvm.runtime.arrays import Floats, Integers, Matrix, blocks, flattened, is_sparse
 
 # Points are laid out so many values at a time, which stay in the processor's cache.
 _VALUES_A_PASS = 2**16
 _ROWS_A_CALL = 1024
+# Of those that are not zero in a whole group of rows. Wider vectors get through more.
+_FEW_FEATURES = 56 if VECTOR_BYTES == 64 else 28
 
 
 def fastest_basis(
@@ -37,7 +39,11 @@ class FusedBasis(DecayingBasis, DenseBasis):
         sample, scale = self.sample(), float(np.sqrt(2 * kernel.gamma))
         centre = sample.sum(axis=0, dtype=np.float64) / max(len(sample), 1)
         # Where most values are zero, their mean is less than their spread, and so is the offset.
-        is_sparse_feature = 2 * np.count_nonzero(sample, axis=0) < len(sample)
+        zeros = np.count_nonzero(sample == 0, axis=0) / max(len(sample), 1)
+        is_sparse_feature = zeros > 0.5
+        n_used = np.sum(1 - is_sparse_feature * zeros**ROWS)
+        self.is_cheap = bool(n_used <= _FEW_FEATURES)
+        """Whether computing a value again takes no longer than storing and reading it."""
         lanes = VECTOR_BYTES // self.dtype.itemsize
         width = -(-(matrix.shape[1] + 2) // lanes) * lanes
         with np.errstate(over="ignore", invalid="ignore"):

@@ -5,11 +5,9 @@ from functools import partial
 import numpy as np
 
 from suresvm.kernels.base import Basis, KernelOverflowError
-from suresvm.parallel.memory import Budget
 from suresvm.parallel.threads import Workers
 from suresvm.runtime import progress
 from suresvm.runtime.arrays import Floats, Integers, Mask
-from suresvm.solver.cpu import distances
 from suresvm.solver.cpu.duals import Duals, start_duals
 from suresvm.solver.cpu.fused import fastest_basis
 from suresvm.solver.cpu.products import margins
@@ -33,13 +31,13 @@ _SHORT_SPAN = 100
 class CpuSolver(Solver):
     def __init__(self, setup: Setup, workers: Workers) -> None:
         super().__init__(setup, workers)
-        basis, budget = _first_basis(setup, workers)
+        basis = _first_basis(setup, workers)
         if basis.dtype == np.float32 and not basis.rounding < LARGEST_ROUNDING:
             basis = basis.in_float64()
         if not np.isfinite(basis.diagonal).all():
             raise KernelOverflowError
         segments = setup.class_starts if setup.omits_classes else np.array([0, len(basis)])
-        self._store = RowStore(basis, segments, budget, workers)
+        self._store = RowStore(basis, segments, setup.settings.budget, workers)
 
     @property
     def diagonal(self) -> Floats:
@@ -97,11 +95,7 @@ class CpuSolver(Solver):
         return predicts_well(self._store.basis, solution)
 
 
-def _first_basis(setup: Setup, workers: Workers) -> tuple[Basis, Budget]:
-    """With the budget that it leaves."""
-    kernel, budget = setup.kernel, setup.settings.budget
+def _first_basis(setup: Setup, workers: Workers) -> Basis:
     if len(setup.rows) <= _MOST_IN_FLOAT64:
-        return kernel.basis(setup.matrix, setup.rows, np.float64), budget
-    if distances.are_worth_sharing(setup):
-        return distances.shared_basis(setup, workers)
-    return fastest_basis(kernel, setup.matrix, setup.rows, np.float32, workers), budget
+        return setup.kernel.basis(setup.matrix, setup.rows, np.float64)
+    return fastest_basis(setup.kernel, setup.matrix, setup.rows, np.float32, workers)

@@ -56,8 +56,8 @@ class RowStore:
         """Forget all rows, and compute later ones from `basis`."""
         n = len(basis)
         self.basis = basis
-        self.points = basis.points if isinstance(basis, FusedBasis) and not basis.costly else None
-        """If given, nothing is stored: computing a value from these is faster than reading it."""
+        self.points = basis.points if isinstance(basis, FusedBasis) and basis.is_cheap else None
+        """If given, nothing is stored, and each value is computed from these when needed."""
         self.capacity = min(max(self.budget.rows // basis.dtype.itemsize, FEWEST_ROWS * n), n * n)
         # Pages cost nothing until written.
         self.values = np.empty(self.capacity if self.points is None else 0, basis.dtype)
