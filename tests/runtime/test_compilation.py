@@ -108,3 +108,11 @@ def test_it_starts_only_where_it_helps_and_ends_with_the_work(monkeypatch, is_ca
         started = set(psutil.Process().children()) - earlier
     assert len(started) == (not is_cached and n_jobs > 1)
     assert not any(own.is_running() for own in started)
+
+
+def test_it_ends_when_its_parent_is_gone(tmp_path):
+    command = [sys.executable, "-m", "suresvm.ensemble.precompile"]
+    subprocess.run(
+        command, input=b"", env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}, check=True
+    )
+    assert not list(tmp_path.rglob("*_estimate*"))

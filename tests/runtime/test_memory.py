@@ -19,6 +19,7 @@ def megabytes(field):
 random = np.random.default_rng(0)
 y = np.arange(14000) % 3
 X = random.normal(size=(len(y), 20)) + 1.5 * np.eye(20)[y]
+X = np.tile(X, {copies})
 for rows in (100, 1100):
     suresvm.SVC().fit(X[:rows], y[:rows])
 for cache_size in (100, 2000):
@@ -31,12 +32,15 @@ for cache_size in (100, 2000):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
 @pytest.mark.parametrize(("code", "memberships"), [("ovo", 2), ("ova", 3)])
-def test_peak_memory_is_the_budget_and_the_stated_overhead(code, memberships):
-    output = subprocess.check_output([sys.executable, "-c", FIT.format(code=code)], text=True)
+@pytest.mark.parametrize("copies", [1, 4])  # with few features, no rows are stored
+def test_peak_memory_is_the_budget_and_the_stated_overhead(code, memberships, copies):
+    fit = FIT.format(code=code, copies=copies)
+    output = subprocess.check_output([sys.executable, "-c", fit], text=True)
     limited, unlimited = map(float, output.split())
-    by_row = 2 * 8 * 20 + 70 * memberships + 8 * 3
+    by_row = 2 * 8 * 20 * copies + 70 * memberships + 8 * 3
     overhead = 14000 * by_row / 2**20 + 2 * 32  # as in docs/evidence/performance.md
-    assert limited < 100 + overhead < unlimited
+    assert limited < 100 + overhead
+    assert (unlimited > 100 + overhead) == (copies > 1)
 
 
 CGROUPS = {

@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 from reference import blobs, gram, log_loss, optimality_gap, widened
 from scipy import sparse
+from sklearn import svm
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.model_selection import KFold
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import KFold, StratifiedKFold
 
 from suresvm import SVC, TunedSVC
 from suresvm.decoders.base import HeldOut
@@ -144,6 +146,27 @@ def test_folds_that_a_limit_may_cut_short_start_from_nothing(calls_of, limit):
     starts, solves = calls_of(solver, "leave_out"), calls_of(solver, "solve_screened")
     SVC(cv=3, **limit).fit(*blobs(1200, 3, 3, spread=2))
     assert (len(starts), len(solves)) == (0, 4)
+
+
+@pytest.mark.parametrize(("C", "tol"), [(0.001, 1e-5), (0.003, 1e-3), (0.3, 1e-3)])
+def test_folds_with_all_vectors_at_their_bounds_have_libsvms_bias(calls_of, C, tol):
+    y = np.arange(1500) % 2
+    X = np.random.default_rng(0).normal(size=(1500, 10)) + 1.5 * np.eye(2, 10)[y]
+    folds, starts = list(StratifiedKFold(5).split(X, y)), calls_of(solver, "leave_out")
+    held_out = SVC(C=C, gamma=0.1, cv=folds, tol=tol).fit(X, y).held_out_margins_[:, 0]
+    assert len(starts) == 5
+    for train, test in folds:
+        peer = svm.SVC(C=C, gamma=0.1, tol=1e-6).fit(X[train], y[train])
+        np.testing.assert_allclose(held_out[test], peer.decision_function(X[test]), atol=5e-3)
+
+
+def test_folds_show_no_trace_of_their_labels_where_margins_vary_less_than_tol():
+    areas = []
+    for seed in range(4):
+        random = np.random.default_rng(seed)
+        X, y = random.normal(size=(1500, 20)), random.random(1500) < 0.2
+        areas.append(roc_auc_score(y, SVC(C=1e-3, cv=5).fit(X, y).held_out_margins_[:, 0]))
+    assert np.mean(areas) == pytest.approx(0.5, abs=0.05)
 
 
 def test_flat_machines_decline_the_span_before_it_is_computed(calls_of):

@@ -1,9 +1,9 @@
 """Share the first compilation after an install with a second process."""
 
-import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from subprocess import DEVNULL, PIPE, Popen
 
 from suresvm.parallel.threads import thread_count
 
@@ -14,13 +14,11 @@ def compiling_in_parallel(n_jobs: int | None) -> Iterator[None]:
     from suresvm.numerics.jit import awaits_caching
     from suresvm.numerics.vector_math import logistic_terms  # which every calibration needs
 
-    if not awaits_caching(logistic_terms) or thread_count(n_jobs) == 1:
-        yield
-        return
     command = [sys.executable, "-P", "-m", "suresvm.ensemble.precompile"]
-    nowhere = subprocess.DEVNULL
-    with subprocess.Popen(command, stdin=nowhere, stdout=nowhere, stderr=nowhere) as process:
-        try:
-            yield
-        finally:
-            process.kill()
+    with ExitStack() as stack:
+        if awaits_caching(logistic_terms) and thread_count(n_jobs) > 1:
+            with suppress(OSError):  # no more processes are allowed
+                process = Popen(command, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL)
+                stack.enter_context(process)
+                stack.callback(process.kill)
+        yield

@@ -4,7 +4,10 @@ Numba compiles one function at a time in a process. So while the first `train` a
 compiles the solver, it runs this module beside itself.
 """
 
+import os
+import sys
 from dataclasses import replace
+from threading import Thread
 
 import numpy as np
 
@@ -49,5 +52,12 @@ def _calibrate_without_solving(points: Floats, labels: Integers, kernel: Kernel)
     Coupling().fit(data.held_out(solver.margins(solution), code))
 
 
+def _end_with_the_parent() -> None:
+    """However it ends, its pipe to this process closes."""
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(0)
+
+
 if __name__ == "__main__":
+    Thread(target=_end_with_the_parent, daemon=True).start()
     precompile()

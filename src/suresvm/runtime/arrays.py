@@ -48,6 +48,7 @@ def flattened(matrix: Array) -> tuple[Array, int]:
 
     Numba vectorises only what it knows to be contiguous.
     """
+    assert matrix.shape[1] == 1 or matrix.strides[1] == matrix.itemsize
     stride = matrix.strides[0] // matrix.itemsize
     length = (len(matrix) - 1) * stride + matrix.shape[1]
     return np.lib.stride_tricks.as_strided(matrix, [length], [matrix.itemsize]), stride

@@ -15,8 +15,8 @@ from suresvm.runtime.arrays import Floats, Integers, Matrix, blocks, flattened, 
 # Points are laid out so many values at a time, which stay in the processor's cache.
 _VALUES_A_PASS = 2**16
 _ROWS_A_CALL = 1024
-# Of those that are not zero in a whole group of rows. Wider vectors get through more.
-_FEW_FEATURES = 56 if VECTOR_BYTES == 64 else 28
+# Wider vectors get through more. A feature that a group of rows skips must still be packed.
+_FEW_FEATURES, _COST_IF_SKIPPED = 56 if VECTOR_BYTES == 64 else 28, 0.125
 
 
 def fastest_basis(
@@ -41,8 +41,8 @@ class FusedBasis(DecayingBasis, DenseBasis):
         # Where most values are zero, their mean is less than their spread, and so is the offset.
         zeros = np.count_nonzero(sample == 0, axis=0) / max(len(sample), 1)
         is_sparse_feature = zeros > 0.5
-        n_used = np.sum(1 - is_sparse_feature * zeros**ROWS)
-        self.is_cheap = bool(n_used <= _FEW_FEATURES)
+        n_skipped = np.sum(is_sparse_feature * zeros**ROWS)
+        self.is_cheap = bool(len(zeros) - (1 - _COST_IF_SKIPPED) * n_skipped <= _FEW_FEATURES)
         """Whether computing a value again takes no longer than storing and reading it."""
         lanes = VECTOR_BYTES // self.dtype.itemsize
         width = -(-(matrix.shape[1] + 2) // lanes) * lanes

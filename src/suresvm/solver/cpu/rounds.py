@@ -31,6 +31,20 @@ _FIRST_STEPS_A_MEMBER, _MOST_DOUBLINGS = 10, 30
 _SETTLED_GAP, _SETTLED_SHARE = 0.1, 0.01
 _LARGE_UPDATE = 4e6  # kernel values: more than a processor's cache holds
 _ROWS_A_COPY = 128
+_ROUNDING = 1e-12  # of a long sum
+
+
+class _Room:
+    """For the square of a lone machine, round after round: new pages cost more than their use."""
+
+    def __init__(self, store: RowStore) -> None:
+        self._values = np.empty(0, store.basis.dtype)
+        self._largest = store.budget.scratch // self._values.itemsize
+
+    def of_size(self, size: int) -> Floats:
+        if len(self._values) < size:
+            self._values = np.empty(max(size, min(4 * size, self._largest)), self._values.dtype)
+        return self._values
 
 
 def solve(duals: Duals, store: RowStore, stopping: Stopping) -> Outcome:
@@ -54,6 +68,7 @@ def _run_rounds(duals: Duals, store: RowStore, stopping: Stopping) -> Outcome:
     duals.rounds[:] = 0
     unfinished = wave = np.arange(duals.n_machines)
     growth = GROWTH_IF_STORED if store.points is None else GROWTH_IF_COMPUTED
+    room = _Room(store)
 
     with progress.task("Training machines", duals.n_machines) as advance:
         report = progress.by_totals(advance)
@@ -77,7 +92,7 @@ def _run_rounds(duals: Duals, store: RowStore, stopping: Stopping) -> Outcome:
 
             wave = _next_wave(duals, unfinished, store)
             _fetch_rows(duals, wave, store)
-            _optimise(duals, wave, most_steps - duals.steps, store, stopping.tol)
+            _optimise(duals, wave, most_steps - duals.steps, store, room, stopping.tol)
             stuck = wave[duals.set_size[wave] == 0]
             most_rounds[stuck] = 0
 
@@ -86,16 +101,20 @@ def _run_rounds(duals: Duals, store: RowStore, stopping: Stopping) -> Outcome:
 
 def leave_out(omitted: Mask, duals: Duals, store: RowStore) -> None:
     """Make a solution a feasible start for the problem without some samples."""
-    changes = np.where(omitted[duals.sample], -duals.coefficient, 0)
+    is_omitted, sizes = omitted[duals.sample], np.diff(duals.first)
+    kept = np.where(is_omitted, 0, duals.coefficient)
     # Each machine's sum must stay, so the first vectors of the side in excess give up as much.
-    sizes = np.diff(duals.first)
-    excess = np.add.reduceat(changes, duals.first[:-1])
+    excess = np.add.reduceat(kept - duals.coefficient, duals.first[:-1])
     heavy_sign = np.sign(excess).repeat(sizes)
-    available = (heavy_sign * (duals.coefficient + changes)).clip(min=0)
+    available = (heavy_sign * kept).clip(min=0)
     before = available.cumsum() - available
     still_owed = (np.abs(excess) + before[duals.first[:-1]]).repeat(sizes) - before
-    changes -= heavy_sign * still_owed.clip(0, available)
-    duals.coefficient[:] += changes
+    # A coefficient that rounding left a hair from a bound would count as free, and set the bias.
+    hair = _ROUNDING * available.sum()
+    given_up = np.where(still_owed > available - hair, available, still_owed) * (still_owed > hair)
+    kept -= heavy_sign * given_up
+    changes = kept - duals.coefficient
+    duals.coefficient[:] = kept
     duals.set_costs(np.where(omitted, 0, duals.costs))
     _apply_changes(changes, duals, store)
 
@@ -150,7 +169,7 @@ def _fetch_rows(duals: Duals, wave: Integers, store: RowStore) -> None:
 
 
 def _optimise(
-    duals: Duals, wave: Integers, steps_left: Integers, store: RowStore, tol: float
+    duals: Duals, wave: Integers, steps_left: Integers, store: RowStore, room: _Room, tol: float
 ) -> None:
     """Improve the coefficients of each machine's set, and update its residuals."""
     # A hard set gets more steps each round, rather than being chosen afresh again and again.
@@ -168,7 +187,7 @@ def _optimise(
 
     def optimise(some: Integers) -> None:
         is_filled = len(wave) == 1 and not updates
-        square = store.scratch(side**2) if is_filled else np.empty(side**2, store.basis.dtype)
+        square = room.of_size(side**2) if is_filled else np.empty(side**2, store.basis.dtype)
         if is_filled:  # the other threads have nothing else to do
             parts = blocks(side - 1, _ROWS_A_COPY)
             workers.map(lambda part: fill_square(duals, wave[0], part, *source, square), parts)

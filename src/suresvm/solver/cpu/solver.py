@@ -18,7 +18,7 @@ from suresvm.solver.cpu.span import squared_spans
 from suresvm.solver.cpu.store import RowStore
 from suresvm.solver.interface import Setup, Solver
 from suresvm.solver.solution import Solution
-from suresvm.solver.tolerances import LARGEST_ROUNDING, predicts_well
+from suresvm.solver.tolerances import LARGEST_ROUNDING, Stopping, predicts_well
 
 # Up to so many samples, float64 costs too little to notice.
 _MOST_IN_FLOAT64 = 1000
@@ -26,6 +26,9 @@ _MOST_IN_FLOAT64 = 1000
 _LONG_SPAN = 1000
 # With fewer it is mostly Python's work, and threads would only wait for each other.
 _SHORT_SPAN = 100
+# So few are solved from nothing as soon as from a solution.
+_FEW_SAMPLES = 1000
+_LEAST_SPREAD = 100  # times `tol`
 
 
 class CpuSolver(Solver):
@@ -48,10 +51,7 @@ class CpuSolver(Solver):
         return self._finish(start_duals(self.setup, code, costs, start), code)
 
     def solve_without(self, omitted: Mask, full: Solution) -> Solution:
-        # A solve that a limit cut short would still bear traces of the omitted samples.
-        stopping = self.setup.settings.stopping
-        has_limit = stopping.max_iter is not None or stopping.deadline < np.inf
-        if has_limit or len(omitted) <= _MOST_IN_FLOAT64:
+        if len(omitted) <= _FEW_SAMPLES or _would_leave_traces(full, self.setup.settings.stopping):
             return super().solve_without(omitted, full)
         duals = start_duals(self.setup, full.code, full.costs, full)
         leave_out(omitted, duals, self._store)
@@ -93,6 +93,19 @@ class CpuSolver(Solver):
 
     def predicts_well_in_float32(self, solution: Solution) -> bool:
         return predicts_well(self._store.basis, solution)
+
+
+def _would_leave_traces(full: Solution, stopping: Stopping) -> bool:
+    """Whether a fold that starts from `full` could still show which samples it has lost.
+
+    It would if a limit cut it short, or if the margins vary by little more than `tol`.
+    """
+    if stopping.max_iter is not None or stopping.deadline < np.inf:
+        return True
+    starts, sizes, margins = full.first[:-1], np.diff(full.first), full.sign - full.residual
+    deviations = margins - (np.add.reduceat(margins, starts) / sizes).repeat(sizes)
+    spreads = np.sqrt(np.add.reduceat(deviations**2, starts) / sizes)
+    return not spreads.min() > _LEAST_SPREAD * stopping.tol
 
 
 def _first_basis(setup: Setup, workers: Workers) -> Basis:

@@ -67,8 +67,7 @@ def _to_hull(
         return panel_of(free[first : first + width], min(first + width, height))
 
     panels = workers.map(upper_panel, range(0, n, width))
-    last_panel = panels[-1]
-    _factorise(factor, panels, n, workers)
+    last_panel = _factorise(factor, panels, n, workers)
     solved = (factor, *cholesky.solved_ones(last_panel, phantom))
     of_free, of_bounded = np.empty(n), diagonal[bounded].astype(np.float64) + constant
 
@@ -86,10 +85,10 @@ def _to_hull(
     return of_free, of_bounded
 
 
-def _factorise(factor: Floats, panels: list[Floats], n_rows: int, workers: Workers) -> None:
+def _factorise(factor: Floats, panels: list[Floats], n_rows: int, workers: Workers) -> Floats:
     """One thread extends the factor by the next panel while the others apply the last.
 
-    The list is emptied on the way, so that the factor takes the place of its memory.
+    The list is emptied on the way, so that the factor takes its memory. Returns the last panel.
     """
 
     def advance(start: int, stop: int, panel: Floats) -> bool:
@@ -100,7 +99,9 @@ def _factorise(factor: Floats, panels: list[Floats], n_rows: int, workers: Worke
     while panels:
         if not all(workers.map(partial(advance, start, stop), panels)):
             raise SingularSpanError
-        start, stop = stop, len(panels.pop(0))
+        finished = panels.pop(0)
+        start, stop = stop, len(finished)
+    return finished
 
 
 def _to_centroid(store: RowStore, free: Integers, bounded: Integers) -> tuple[Floats, Floats]:

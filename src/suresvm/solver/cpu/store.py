@@ -63,14 +63,6 @@ class RowStore:
         self.values = np.empty(self.capacity if self.points is None else 0, basis.dtype)
         self.addresses = np.full((len(self.widths), n), -1, np.int64)
         self._used = 0
-        self._scratch = np.empty(0, basis.dtype)
-
-    def scratch(self, size: int) -> Floats:
-        """The same memory each time, for one user at a time: new pages cost more than their use."""
-        if len(self._scratch) < size:
-            roomy = min(4 * size, self.budget.scratch // self.values.itemsize)
-            self._scratch = np.empty(max(size, roomy), self.values.dtype)
-        return self._scratch
 
     @property
     def pieces(self) -> Pieces:
