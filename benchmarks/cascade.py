@@ -1,14 +1,15 @@
 """A cascade beside its full model: the time saved, and what that costs."""
 
-import time
 import warnings
 from argparse import Namespace
+from functools import partial
 
 import numpy as np
 from sklearn.metrics import log_loss
 
 from benchmarks.data import CLEAN, load_task
 from benchmarks.markdown import header, row, times
+from benchmarks.measure import medians_in_turns
 from suresvm import SVC, CascadeClassifier
 
 _SMALL_BATCHES = (1, 16)
@@ -48,14 +49,6 @@ def _early_share(cascade: CascadeClassifier, rows: np.ndarray) -> float:
     return np.isfinite(cascade.first_stage_.log_proba(rows)[:, 0]).mean()
 
 
-def _ratio(call, first, second, seconds: float = 8) -> float:
-    """Of their median times. They take turns, so that a busy moment weighs on both."""
-    taken, began = [], time.perf_counter()
-    while len(taken) < 3 or time.perf_counter() - began < seconds:
-        marks = [time.perf_counter()]
-        for estimator in (first, second):
-            call(estimator)
-            marks.append(time.perf_counter())
-        taken.append(np.diff(marks))
-    of_first, of_second = np.median(taken, axis=0)
+def _ratio(call, first, second) -> float:
+    of_first, of_second = medians_in_turns(partial(call, first), partial(call, second))
     return of_first / of_second

@@ -14,7 +14,7 @@ from unittest.mock import patch
 from benchmarks import contenders
 from benchmarks.data import load_task
 from benchmarks.markdown import header, row, times
-from benchmarks.measure import isolated, seconds
+from benchmarks.measure import isolated, medians_in_turns
 from benchmarks.shapes import SHAPES
 from suresvm import SVC
 from suresvm.parallel.threads import Workers
@@ -78,7 +78,8 @@ class Clock:
 
 
 def run(options: Namespace) -> None:
-    loads = {n: partial(load_task, options.data, n) for n in options.sets or ("letter", "mnist")}
+    names = options.sets or ("optdigits", "letter", "mnist")
+    loads = {name: partial(load_task, options.data, name) for name in names}
     loads["two classes"] = SHAPES["two classes, 10,000 rows"]
     for name, load in loads.items():
         clock, one, both = isolated(_measure, load)
@@ -98,7 +99,7 @@ def _measure(load) -> tuple[Clock, float, float]:
         contenders.ours(task, n_jobs=n_jobs)[0].fit(task.X, task.y)
 
     train(-1)  # compiles
-    one, both = (seconds(partial(train, n_jobs), patience=10) for n_jobs in (1, -1))
+    one, both = medians_in_turns(partial(train, 1), partial(train, -1), patience=15)
     clock = Clock()
     with ExitStack() as patches:
         patches.enter_context(patch.object(Workers, "map", lambda *a, **k: clock.map(*a, **k)))

@@ -51,6 +51,14 @@ def seconds(work: Callable[[], object], patience: float = 3.0, most: int = 7) ->
     return statistics.median(times)
 
 
+def medians_in_turns(*works: Callable[[], object], patience: float = 8) -> np.ndarray:
+    """Of their times. They take at least three turns, so that a busy moment weighs on all."""
+    taken, began = [], time.perf_counter()
+    while len(taken) < 3 or time.perf_counter() - began < patience:
+        taken.append([seconds(work, most=1) for work in works])
+    return np.median(taken, axis=0)
+
+
 def measure(make: Callable, load: Callable[[], Task]) -> Measurement:
     """`make(task)` gives an estimator and the float type that it is fastest with."""
     task = load()
