@@ -15,7 +15,7 @@ from suresvm.runtime.lazy import cached_property
 # Terms of the exponent beyond this no longer cancel, even in float64.
 LARGEST_REACH = 1e7
 # Points are laid out so many values at a time, which stay in the processor's cache.
-_VALUES_A_PASS = 2**16
+VALUES_A_PASS = 2**16
 # In an estimate of rounding, the one farthest point counts for this much beside the mean.
 _WEIGHT_OF_FARTHEST = 1 / 16
 
@@ -61,7 +61,7 @@ class _Dense(DecayingBasis, DenseBasis):
         self._centre = sample.sum(axis=0, dtype=np.float64) / max(len(sample), 1)
         self._centre[self.mostly_zero] = 0  # so that their zeros can be skipped
         self._points = np.empty((len(rows), matrix.shape[1] + 2), self.dtype)
-        for part in blocks(len(rows), _VALUES_A_PASS // self._points.shape[1] + 1):
+        for part in blocks(len(rows), VALUES_A_PASS // self._points.shape[1] + 1):
             self._lay_out_as_probe(matrix[rows[part]], self._points[part])
         self._points[:, -1] = self._points[:, -2]
         self._points[:, -2] = 1

@@ -105,9 +105,8 @@ def app_for(current: Callable[[], Model], options: Options, max_bytes: int) -> F
 
     def openapi() -> Schema:
         page = get_openapi(title="suresvm", version=__version__, routes=app.routes)
-        page["paths"] = {"/predict": {"post": _operation(current(), options, limits)}} | page[
-            "paths"
-        ]
+        operation = _operation(current(), options, limits)
+        page["paths"] = {"/predict": {"post": operation}} | page["paths"]
         return page
 
     app.openapi = openapi  # type: ignore[method-assign]

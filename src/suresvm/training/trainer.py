@@ -54,7 +54,12 @@ class Trainer:
         costs = self.data.costs(C)
         if omitted is not None:
             costs[omitted] = 0
-        solution = self.solver.solve(self.code, costs, start)
+        return self._noted(self.solver.solve(self.code, costs, start))
+
+    def solve_without(self, omitted: Mask, full: Solution) -> Solution:
+        return self._noted(self.solver.solve_without(omitted, full))
+
+    def _noted(self, solution: Solution) -> Solution:
         self.outcomes.add(solution.outcome)
         return solution
 
@@ -87,6 +92,4 @@ class Solutions:
         omitted = fold.omitted(len(self.trainer.data))
         if not (self.full.is_vector & omitted).any():  # only support vectors leave a trace
             return self.full
-        solution = self.trainer.solver.solve_without(omitted, self.full)
-        self.trainer.outcomes.add(solution.outcome)
-        return solution
+        return self.trainer.solve_without(omitted, self.full)

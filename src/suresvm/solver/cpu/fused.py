@@ -5,15 +5,13 @@ from numpy.typing import DTypeLike
 
 from suresvm.kernels.base import Basis, Columns, Kernel, Probe
 from suresvm.kernels.coefficients import Coefficients
-from suresvm.kernels.gaussian import LARGEST_REACH, DecayingBasis, GaussianKernel
+from suresvm.kernels.gaussian import LARGEST_REACH, VALUES_A_PASS, DecayingBasis, GaussianKernel
 from suresvm.kernels.inner import DenseBasis
 from suresvm.numerics import fused_gaussian
 from suresvm.numerics.simd import ROWS, VECTOR_BYTES
 from suresvm.parallel.threads import Workers
 from suresvm.runtime.arrays import Floats, Integers, Matrix, blocks, flattened, is_sparse
 
-# Points are laid out so many values at a time, which stay in the processor's cache.
-_VALUES_A_PASS = 2**16
 _ROWS_A_CALL = 1024
 # Wider vectors get through more. A feature that a group of rows skips must still be packed.
 _FEW_FEATURES, _COST_IF_SKIPPED = 56 if VECTOR_BYTES == 64 else 28, 0.125
@@ -58,7 +56,7 @@ class FusedBasis(DecayingBasis, DenseBasis):
             some = np.ascontiguousarray(matrix[rows[part]], np.float64)
             fused_gaussian.lay_out(some, centre, scale, self.points, part.start)
 
-        workers.map(lay_out, blocks(len(rows), _VALUES_A_PASS // matrix.shape[1] + 1))
+        workers.map(lay_out, blocks(len(rows), VALUES_A_PASS // matrix.shape[1] + 1))
 
     def reaches(self) -> Floats:
         return self.points.reaches

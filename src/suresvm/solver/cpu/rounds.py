@@ -34,7 +34,7 @@ _ROWS_A_COPY = 128
 _ROUNDING = 1e-12  # of a long sum
 
 
-class _Room:
+class _Scratch:
     """For the square of a lone machine, round after round: new pages cost more than their use."""
 
     def __init__(self, store: RowStore) -> None:
@@ -68,7 +68,7 @@ def _run_rounds(duals: Duals, store: RowStore, stopping: Stopping) -> Outcome:
     duals.rounds[:] = 0
     unfinished = wave = np.arange(duals.n_machines)
     growth = GROWTH_IF_STORED if store.points is None else GROWTH_IF_COMPUTED
-    room = _Room(store)
+    scratch = _Scratch(store)
 
     with progress.task("Training machines", duals.n_machines) as advance:
         report = progress.by_totals(advance)
@@ -92,7 +92,7 @@ def _run_rounds(duals: Duals, store: RowStore, stopping: Stopping) -> Outcome:
 
             wave = _next_wave(duals, unfinished, store)
             _fetch_rows(duals, wave, store)
-            _optimise(duals, wave, most_steps - duals.steps, store, room, stopping.tol)
+            _optimise(duals, wave, most_steps - duals.steps, store, scratch, stopping.tol)
             stuck = wave[duals.set_size[wave] == 0]
             most_rounds[stuck] = 0
 
@@ -169,7 +169,12 @@ def _fetch_rows(duals: Duals, wave: Integers, store: RowStore) -> None:
 
 
 def _optimise(
-    duals: Duals, wave: Integers, steps_left: Integers, store: RowStore, room: _Room, tol: float
+    duals: Duals,
+    wave: Integers,
+    steps_left: Integers,
+    store: RowStore,
+    scratch: _Scratch,
+    tol: float,
 ) -> None:
     """Improve the coefficients of each machine's set, and update its residuals."""
     # A hard set gets more steps each round, rather than being chosen afresh again and again.
@@ -187,7 +192,7 @@ def _optimise(
 
     def optimise(some: Integers) -> None:
         is_filled = len(wave) == 1 and not updates
-        square = room.of_size(side**2) if is_filled else np.empty(side**2, store.basis.dtype)
+        square = scratch.of_size(side**2) if is_filled else np.empty(side**2, store.basis.dtype)
         if is_filled:  # the other threads have nothing else to do
             parts = blocks(side - 1, _ROWS_A_COPY)
             workers.map(lambda part: fill_square(duals, wave[0], part, *source, square), parts)

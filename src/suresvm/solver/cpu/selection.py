@@ -31,7 +31,7 @@ def choose_working_sets(
     duals: Duals, machines: Integers, largest: Integers, growth: tuple[int, float], tol: float
 ) -> None:
     """Set `gap` and `bias`, and where the gap exceeds `tol` a set of at most `largest[m]`."""
-    first_batch, batch_per_kept = growth
+    first_batch, share_of_kept = growth
     for m in machines:
         begin, end = duals.first[m], duals.first[m + 1]
         residual, room = duals.residual[begin:end], duals.room[begin:end]
@@ -58,7 +58,7 @@ def choose_working_sets(
         # than a round. So do newcomers that go straight to their bound: more like them will follow.
         doublings = min(duals.rounds[m] // _ROUNDS_PER_DOUBLING, 10)
         batch = max(min(first_batch << doublings, _CHEAP_VALUES // len(room)), first_batch)
-        batch = min(max(batch, now_bounded, int(batch_per_kept * kept)), _LARGEST_FIXED_BATCH)
+        batch = min(max(batch, now_bounded, int(share_of_kept * kept)), _LARGEST_FIXED_BATCH)
         batch = max(batch, int(_BATCH_PER_KEPT * kept))
         if is_crowded:
             batch = largest[m] // 4
