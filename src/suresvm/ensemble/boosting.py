@@ -53,7 +53,7 @@ class _Posed:
 
 
 class BoostedTrees(BaggedLearner):
-    """On the numbers, their gaps and the categories' indicators."""
+    """On the numbers, their missing values and the categories' indicators."""
 
     name = "trees"
     n_fits = 8
@@ -71,8 +71,10 @@ class BoostedTrees(BaggedLearner):
         features, preparation = self._features_read(), residuals_of(self.features.samples)
         samples = scaled_by(task.raw[task.problem.data.rows[folds.samples]], preparation)
         features = np.append(features, np.arange(task.raw.shape[1], samples.shape[1]))
-        gaps = np.flatnonzero(np.isin(features + 1, self.features.for_trees.missing_indicators))
-        inputs = TreeInputs(features, gaps)
+        with_missing = np.flatnonzero(
+            np.isin(features + 1, self.features.for_trees.missing_indicators)
+        )
+        inputs = TreeInputs(features, with_missing)
         return _Posed(preparation, inputs, inputs.numbers(samples), None, folds)
 
     def _features_read(self) -> Integers:

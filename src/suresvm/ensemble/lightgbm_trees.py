@@ -125,10 +125,10 @@ def _trees(text: str, matrix: Floats, inputs: TreeInputs, n_classes: int) -> Tre
 
 
 def _input_read(feature: Integers, goes_left: Integers, inputs: TreeInputs, width: int) -> Integers:
-    n_numbers, n_gaps = len(inputs.features), len(inputs.gaps)
-    if_left = np.arange(width) + n_gaps * (np.arange(width) >= n_numbers)
+    n_numbers, n_copies = len(inputs.features), len(inputs.with_missing)
+    if_left = np.arange(width) + n_copies * (np.arange(width) >= n_numbers)
     if_right = if_left.copy()
-    if_right[inputs.gaps] = n_numbers + np.arange(n_gaps)
+    if_right[inputs.with_missing] = n_numbers + np.arange(n_copies)
     return np.where(goes_left, if_left[feature], if_right[feature])
 
 

@@ -57,14 +57,14 @@ class TargetStatistics:
 
 @dataclass(frozen=True, eq=False)
 class TreeInputs:
-    """The `features`; those with `gaps` again; and the target statistics.
+    """The `features`; those `with_missing` values again; and the target statistics.
 
     A missing number is the lowest in its first copy, and the highest in its second. So a split
     sends it either way by the copy that it reads, and needs no rule of its own.
     """
 
     features: Integers
-    gaps: Integers
+    with_missing: Integers
     """Positions among the `features`. In the rows, each is followed by its missing indicator."""
     statistics: TargetStatistics | None = None
 
@@ -72,7 +72,7 @@ class TreeInputs:
         codes = np.empty(0) if self.statistics is None else self.statistics.combinations
         if not (
             are_positions(self.features, n_features)
-            and are_positions(self.gaps, len(self.features))
+            and are_positions(self.with_missing, len(self.features))
             and are_positions(self.indicators, n_features)
             and ((codes >= 0) & (codes < n_features)).all()
         ):
@@ -80,18 +80,18 @@ class TreeInputs:
 
     @property
     def indicators(self) -> Integers:
-        return self.features[self.gaps] + 1
+        return self.features[self.with_missing] + 1
 
     @property
     def width(self) -> int:
         n_statistics = 0 if self.statistics is None else self.statistics.width
-        return len(self.features) + len(self.gaps) + n_statistics
+        return len(self.features) + len(self.with_missing) + n_statistics
 
     def numbers(self, rows: Matrix) -> Floats:
         """The `features`, with NaN for a missing one."""
         numbers = np.asarray(to_dense(rows[:, self.features]), np.float64)
         is_missing = to_dense(rows[:, self.indicators]) > 0.5
-        numbers[:, self.gaps] = np.where(is_missing, np.nan, numbers[:, self.gaps])
+        numbers[:, self.with_missing] = np.where(is_missing, np.nan, numbers[:, self.with_missing])
         return numbers
 
     def apply(self, rows: Matrix) -> Floats:
@@ -99,7 +99,7 @@ class TreeInputs:
         return self.joined(self.numbers(rows), statistics)
 
     def joined(self, numbers: Floats, statistics: Floats | None) -> Floats:
-        parts = [np.fmax(numbers, -MISSING), np.fmin(numbers[:, self.gaps], MISSING)]
+        parts = [np.fmax(numbers, -MISSING), np.fmin(numbers[:, self.with_missing], MISSING)]
         return np.ascontiguousarray(
             np.hstack(parts if statistics is None else [*parts, statistics])
         )

@@ -33,12 +33,12 @@ def log_proba_of_trees(member: TreeMember, rows: Tensor) -> Tensor:
 
 def _inputs(inputs: TreeInputs, rows: Tensor) -> Tensor:
     parts = [rows.take(inputs.features, axis=1)] if len(inputs.features) else []
-    if len(inputs.gaps):
+    if len(inputs.with_missing):
         is_missing = rows.take(inputs.indicators, axis=1) > 0.5
-        with_gaps = parts[0].take(inputs.gaps, axis=1)
-        low, high = (where(is_missing, rows.alike(own), with_gaps) for own in (-MISSING, MISSING))
+        copies = parts[0].take(inputs.with_missing, axis=1)
+        low, high = (where(is_missing, rows.alike(own), copies) for own in (-MISSING, MISSING))
         order = np.arange(len(inputs.features))
-        order[inputs.gaps] = len(order) + np.arange(len(inputs.gaps))
+        order[inputs.with_missing] = len(order) + np.arange(len(inputs.with_missing))
         parts = [concatenate([parts[0], low], axis=1).take(order, axis=1), high]
     if inputs.statistics is not None:
         parts.append(_statistics(inputs.statistics, rows))
