@@ -40,7 +40,8 @@ class Amounts:
         unit = max(units, key=units.__getitem__, default=None)
         amounts = {word: own[0] for word, own in split.items() if own and own[1] in (unit, "#")}
         notes = tuple(sorted({fold(word) for word in words if word not in split}))
-        has_many, fits = len(amounts) > _MOST_CODES, np.isin(words, list(amounts))
+        has_many = len(amounts) > _MOST_CODES
+        fits = np.array([word in amounts for word in words], bool)  # `np.isin` is quadratic here
         if unit is None or (unit == "#" and notes) or not 1 < len(amounts) == len(split):
             return None
         if is_text(counts[fits].sum(), counts[~fits].sum()) or len(notes) > _MOST_NOTES * has_many:
