@@ -1,6 +1,7 @@
 """An explanation's weights against brute force, and its rows against the training data."""
 
 import re
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -21,6 +22,7 @@ from sklearn.preprocessing import minmax_scale
 from suresvm import SVC, AutoSVC, CascadeClassifier, RejectClassifier, decoders, libsvm, load, save
 from suresvm.estimators.rows import take
 from suresvm.estimators.tuned import Mixture
+from suresvm.model.temperature import Temperature
 from suresvm.review import explain
 from suresvm.tables.scaling import scaled_by
 
@@ -268,6 +270,18 @@ def test_costs_choose_the_answer_and_any_class_can_be_the_rival():
         assert explain(gate, row, against=rival).log_odds == pytest.approx(
             log_proba[2] - log_proba[rival]
         )
+
+
+def test_the_log_odds_are_those_of_the_probabilities_after_a_temperature():
+    X, y, new = blobs(n_classes=2)
+    svc = SVC().fit(X, y)
+    before = explain(svc, new[0], top=ALL)
+    shares = np.where(svc.classes_ == before.prediction, 0.1, 0.9)
+    svc.kernel_model_ = replace(svc.kernel_model_, temperature=Temperature(20.0, np.log(shares)))
+    why = explain(svc, new[0], top=ALL)
+    assert why.prediction == before.rival
+    assert why.log_odds == pytest.approx(np.log(why.probability / why.rival_probability))
+    assert by_row(why, len(X)) == pytest.approx(-by_row(before, len(X)) / 20)
 
 
 @pytest.mark.usefixtures("costly_models")

@@ -195,8 +195,6 @@ def _notes_on_answer(
                 "The cascade's first stage gave this answer, and it holds no training rows. The "
                 "weights and log-odds are those of the full model, which it imitates."
             )
-    if model.temperature is not None:
-        notes.append("The probabilities were softened after validation; the log-odds were not.")
     rule = model.reject
     if rule is not None and (rule.costs is not None or rule.prior_ratios is not None):
         notes.append("Costs or priors have a say in the answer, but none in weights and log-odds.")

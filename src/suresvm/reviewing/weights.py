@@ -44,6 +44,17 @@ class Weights:
 
 def weigh(model: Model, row: Matrix, answer: int, rival: int) -> Weights:
     """For one prepared row. A cascade's first stage and the rule's priors are left out."""
+    raw = _weigh_members(model, row, answer, rival)
+    if model.temperature is None:
+        return raw
+    # The temperature divides all but the log-odds of the classes' shares.
+    value, log_priors = model.temperature.value, model.temperature.log_priors
+    prior = float(log_priors[answer] - log_priors[rival])
+    log_odds = prior + (raw.log_odds - prior) / value
+    return Weights(raw.samples, raw.values / value, log_odds, raw.from_trees / value)
+
+
+def _weigh_members(model: Model, row: Matrix, answer: int, rival: int) -> Weights:
     members = model.kernel_members
     from_trees = sum(
         member.weight * float(np.subtract(*member.log_proba(row)[0, [answer, rival]]))
