@@ -374,6 +374,15 @@ def test_users_columns_may_have_the_names_of_ours_and_look_like_formulas(cli):
     ]
 
 
+def test_a_label_column_named_candidates_does_not_replace_the_prediction_sets(cli):
+    rows(200, 0).rename(columns={"label": "candidates"}).to_csv("old.csv", index=False)
+    cli("train old.csv -o m.svm -C 1 --gamma 2")
+    rows(1, 1).drop(columns="label").to_csv("new.csv", index=False)
+    record = json.loads(cli("predict m.svm new.csv --candidates 0.9 --all-columns --jsonl").out)
+    assert record["candidates"][0] == record["prediction"]
+    assert record["input_candidates"] is None
+
+
 def test_an_interrupted_update_leaves_the_file_as_it_was(model, cli, monkeypatch):
     save(model, "m.svm")
     reviewed(model, rows(1000, 1)).to_csv("may.csv", index=False)

@@ -113,8 +113,9 @@ def predict(
                 more["why"] = np.array(list(map(as_text, reasons)), object)
             target = expected.table.target if all_columns else None
             if target and find_column(rows.table.columns, target) is None:
-                is_taken = target in (*Decision._fields, *more)
-                more[f"input_{target}" if is_taken else target] = np.full(len(rows.table), None)
+                taken = [*Decision._fields, *["candidates"] * (candidates is not None), *more]
+                name = f"input_{target}" if target in taken else target
+                more[name] = np.full(len(rows.table), None)
             writer.write(rows.identifiers, answers, more)
             drift.add(rows.table, answers.reason)
             n_rows += len(answers.reason)
