@@ -383,6 +383,13 @@ def test_a_label_column_named_candidates_does_not_replace_the_prediction_sets(cl
     assert record["input_candidates"] is None
 
 
+def test_training_names_the_columns_of_predict_that_it_leaves_out(model, cli):
+    reviewed(model, rows(600, 1), 0.5).to_csv("may.csv", index=False)
+    told = cli("train may.csv -o m.svm -C 1 --gamma 2 --target label").err
+    assert "'confidence'" in told
+    assert "'review_chance'" in told
+
+
 def test_an_interrupted_update_leaves_the_file_as_it_was(model, cli, monkeypatch):
     save(model, "m.svm")
     reviewed(model, rows(1000, 1)).to_csv("may.csv", index=False)

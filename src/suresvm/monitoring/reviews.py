@@ -12,6 +12,7 @@ from suresvm.monitoring.spot_checks import CHANCE, REVIEW, REVISION
 from suresvm.rejection.rule import Decision
 from suresvm.runtime import progress
 from suresvm.runtime.arrays import Array, Floats, Integers, Mask
+from suresvm.runtime.wording import listed
 from suresvm.tables.cells import fold, spell, to_numbers, to_words
 from suresvm.tables.frames import Frame
 from suresvm.tables.labels import match_labels
@@ -109,8 +110,8 @@ def check_is_no_sample(reviews: Reviews | None, is_labelled: Mask) -> None:
 
 def training_weights(reviews: Reviews, is_labelled: Mask) -> Floats:
     progress.notice(
-        "The columns that `predict` wrote are no features. Only rows that were marked for review "
-        "are trained on, each weighted by one over its chance of that."
+        "Only rows that were marked for review are trained on, each weighted by one over its "
+        "chance of that."
     )
     return reviews.weights(is_labelled).of_labels
 
@@ -145,6 +146,7 @@ def split_off_reviews(
     rest = table.drop(columns=ours).rename(columns={f"input_{name}": name for name in ours})
     if not is_training:
         return rest, _reviews_in(table[ours])
+    progress.notice(f"Left out the columns that `predict` wrote: {listed(ours, len(_OF_PREDICT))}.")
     frame = table[[name for name in (CHANCE, REVIEW) if name in ours]].astype(object)
     words, positions = to_words(frame[CHANCE])
     frame[(words == "")[positions]] = 1
