@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, fields, is_dataclass
-from functools import wraps
+from functools import partial, wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -15,46 +15,30 @@ if TYPE_CHECKING:
     from suresvm.io.readers.base import ReadOptions
     from suresvm.rejection.options import RejectOptions
 
+_OfFormat = partial(o.FileOption, show_default="detected")
+_OfColumns = partial(o.ColumnOption, show_default="detected")
+_Columns = partial(_OfColumns, metavar="COLUMN")
+
 
 @dataclass(frozen=True)
 class Reading:
     separator: Annotated[
         str | None,
-        o.FileOption(
-            metavar="CHAR",
-            help="The character between fields, or the word tab or space.",
-            show_default="detected",
-        ),
+        _OfFormat(metavar="CHAR", help="The character between fields, or the word tab or space."),
     ] = None
     quote: Annotated[
         str | None,
-        o.FileOption(
-            metavar="CHAR",
-            help="The quotation mark around cells, or the word none.",
-            show_default="detected",
-        ),
+        _OfFormat(metavar="CHAR", help="The quotation mark around cells, or the word none."),
     ] = None
     decimal: Annotated[
-        str | None,
-        o.FileOption(
-            metavar="CHAR", help="The decimal mark: a point or a comma.", show_default="detected"
-        ),
+        str | None, _OfFormat(metavar="CHAR", help="The decimal mark: a point or a comma.")
     ] = None
     encoding: Annotated[
-        str | None,
-        o.FileOption(
-            metavar="NAME",
-            help="The text's encoding, such as utf-8 or cp1252.",
-            show_default="detected",
-        ),
+        str | None, _OfFormat(metavar="NAME", help="The text's encoding, such as utf-8 or cp1252.")
     ] = None
     header: Annotated[
         bool | None,
-        o.FileOption(
-            "--header/--no-header",
-            help="Whether the first row names the columns.",
-            show_default="detected",
-        ),
+        _OfFormat("--header/--no-header", help="Whether the first row names the columns."),
     ] = None
     sheet: Annotated[
         str | None,
@@ -97,45 +81,20 @@ class Preparing:
     ] = None
     categorical: Annotated[
         list[str] | None,
-        o.ColumnOption(
-            metavar="COLUMN",
-            help="A column of categories, even if they look like numbers. Repeatable.",
-            show_default="detected",
-        ),
+        _Columns(help="A column of categories, even if they look like numbers. Repeatable."),
     ] = None
     numeric: Annotated[
         list[str] | None,
-        o.ColumnOption(
-            metavar="COLUMN",
-            help="A column of plain numbers, whatever it looks like. Repeatable.",
-            show_default="detected",
-        ),
+        _Columns(help="A column of plain numbers, whatever it looks like. Repeatable."),
     ] = None
     dates: Annotated[
-        list[str] | None,
-        o.ColumnOption(
-            "--date",
-            metavar="COLUMN",
-            help="A column of dates or time stamps. Repeatable.",
-            show_default="detected",
-        ),
+        list[str] | None, _Columns("--date", help="A column of dates or time stamps. Repeatable.")
     ] = None
     day_first: Annotated[
         bool | None,
-        o.ColumnOption(
-            "--day-first/--month-first",
-            help="Whether 03/04/2024 is in April or in March.",
-            show_default="detected",
-        ),
+        _OfColumns("--day-first/--month-first", help="Whether 03/04/2024 is in April or in March."),
     ] = None
-    text: Annotated[
-        list[str] | None,
-        o.ColumnOption(
-            metavar="COLUMN",
-            help="A column of free text. Repeatable.",
-            show_default="detected",
-        ),
-    ] = None
+    text: Annotated[list[str] | None, _Columns(help="A column of free text. Repeatable.")] = None
     text_model: Annotated[
         str | None,
         o.ColumnOption(
@@ -147,12 +106,11 @@ class Preparing:
     ] = None
     column_types: Annotated[
         list[str] | None,
-        o.ColumnOption(
+        _OfColumns(
             "--column-type",
             metavar="COLUMN=TYPE",
             help="Another way to say that a column is numeric, categorical, dates or text. "
             "Repeatable.",
-            show_default="detected",
         ),
     ] = None
     enrich: Annotated[
@@ -166,10 +124,9 @@ class Preparing:
     ] = None
     keep_na: Annotated[
         bool | None,
-        o.ColumnOption(
+        _OfColumns(
             "--keep-na/--skip-na",
             help="Whether labels such as NA and ? are classes, or mean that a row has no label.",
-            show_default="detected",
         ),
     ] = None
     group: Annotated[

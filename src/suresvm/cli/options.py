@@ -104,14 +104,11 @@ def with_choices(text: str, choices: Mapping[str, str]) -> str:
 
 
 Model = Annotated[Path, Argument(metavar="MODEL", help="A model file, as train writes it.")]
-Data = Annotated[
-    Path,
-    Argument(
-        metavar="DATA",
-        help="A data file (such as CSV, Excel, Parquet or JSON Lines), a folder of images, or - "
-        "for standard input.",
-    ),
-]
+ABOUT_DATA = (
+    "A data file (such as CSV, Excel, Parquet or JSON Lines), a folder of images, or - for "
+    "standard input."
+)
+Data = Annotated[Path, Argument(metavar="DATA", help=ABOUT_DATA)]
 ModelOutput = Annotated[
     Path, Option("--output", "-o", metavar="MODEL", help="The model file to write.")
 ]
@@ -193,15 +190,6 @@ def errors_naming_flags(parameters: Collection[str]) -> Iterator[None]:
         yield
     except ValueError as error:
         raise ValueError(_QUOTE_OR_WORD.sub(respelt, str(error))) from error
-
-
-def number_or_name(text: str | None) -> int | float | str | None:
-    for kind in (int, float):
-        try:
-            return kind(text or "")
-        except ValueError:
-            continue
-    return text
 
 
 MovedTextModel = Annotated[

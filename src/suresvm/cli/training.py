@@ -1,5 +1,6 @@
 """From the options of the commands that train to rows and an `AutoClassifier`."""
 
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ from sklearn.base import BaseEstimator
 from typer import Context
 
 from suresvm.cli.groups import Preparing, Reading, is_given
-from suresvm.cli.options import as_share, number_or_name
+from suresvm.cli.options import as_share
 from suresvm.estimators.assembly import training_rows
 from suresvm.estimators.auto_classifier import AutoClassifier
 from suresvm.estimators.auto_pipeline import CHOOSING_ONE_SVM
@@ -43,10 +44,10 @@ def read_for_training(
         n: value for n, value in context.params.items() if n in known and is_given(context, n)
     }
     for name in options.keys() & {"C", "gamma"}:
-        values = list(map(number_or_name, options[name].split(",")))
+        values = list(map(_number_or_name, options[name].split(",")))
         options[name] = values if len(values) > 1 else values[0]
     if "cv" in options:
-        options["cv"] = number_or_name(options["cv"])
+        options["cv"] = _number_or_name(options["cv"])
     auto.set_params(**options, test=share, column_types=_column_types(given.column_types))
     check_device(auto.device)
 
@@ -80,6 +81,13 @@ def read_for_training(
     return examples, auto
 
 
+def _number_or_name(text: str) -> int | float | str:
+    for kind in (int, float):
+        with suppress(ValueError):
+            return kind(text)
+    return text
+
+
 def _test_share(test: str | None) -> float | None:
     share = None if test is None or Path(test).exists() else as_share(test)
     if share is not None and not 0 < share < 1:
@@ -88,11 +96,9 @@ def _test_share(test: str | None) -> float | None:
 
 
 def _column_types(given: list[str] | None) -> dict[str, str] | None:
-    if slips := [entry for entry in given or () if "=" not in entry]:
-        raise ValueError(f"--column-type takes COLUMN=TYPE; got {slips[0]!r}.")
-    return (
-        {entry.rpartition("=")[0]: entry.rpartition("=")[2] for entry in given} if given else None
-    )
+    if malformed := [entry for entry in given or () if "=" not in entry]:
+        raise ValueError(f"--column-type takes COLUMN=TYPE; got {malformed[0]!r}.")
+    return dict(entry.rsplit("=", 1) for entry in given) if given else None
 
 
 def _as_arguments(roles: Roles, arguments: dict[str, Any]) -> dict[str, Any]:

@@ -55,8 +55,13 @@ class Contribution(NamedTuple):
         return f"{self.column}={shortened(self.value, _LONGEST_VALUE)} ({self.weight:+.2f})"
 
 
-def as_text(contributions: list[Contribution]) -> str:
-    return "|".join(re.sub(r"[|\\]", r"\\\g<0>", str(own)) for own in contributions)
+def why_column(model: Model, raw: Any, top: int, n_jobs: int | None = None) -> Array:
+    """Each raw row's `contributions`, as one text."""
+    texts = [
+        "|".join(re.sub(r"[|\\]", r"\\\g<0>", str(own)) for own in row)
+        for row in contributions(model, raw, top, n_jobs)
+    ]
+    return np.array(texts, object)
 
 
 def background_among(matrix: Matrix, rows: Integers) -> Matrix:

@@ -12,7 +12,7 @@ from suresvm.model.predictor import Model
 from suresvm.monitoring.reviews import BAD_RECORD
 from suresvm.monitoring.spot_checks import check_rate, review_columns
 from suresvm.rejection.rule import Answers
-from suresvm.reviewing.shapley import as_text, contributions, obstacle
+from suresvm.reviewing.shapley import obstacle, why_column
 from suresvm.runtime import progress
 from suresvm.runtime.arguments import check_integer
 from suresvm.runtime.arrays import Array
@@ -88,11 +88,10 @@ def _row_of(model: Model, record: Any) -> Any:
     for name, value in row.items():
         if isinstance(value, list | dict):
             raise ValueError(f"Column {name!r} holds a list or an object, and must hold one value.")
-        signs = _CURRENCY.findall(value) if isinstance(value, str) else []
-        if signs and signs[0] != (
-            trained := Expected.of(model).currencies.get(fold(name), signs[0])
-        ):
-            raise ValueError(f"Column {name!r} is in {signs[0]}, but was in {trained} in training.")
+        if isinstance(value, str) and (signs := _CURRENCY.findall(value)):
+            sign = signs[0]
+            if (trained := Expected.of(model).currencies.get(fold(name), sign)) != sign:
+                raise ValueError(f"Column {name!r} is in {sign}, but was in {trained} in training.")
     if model.entities is not None and (name := model.entities.column) not in row:
         row[name] = _value_of(record, name)
     return row
@@ -111,33 +110,29 @@ def _answered(model: Model, given: list[Any], rows: list[Any], options: Options)
     if not isinstance(model.first_step, TableEncoding):
         table = np.fromiter((image.astype(np.float64) for image in rows), object)
     answers = model.decide(table)
-    why = contributions(model, table, options.why) if options.why else [[]] * len(rows)
-    return _records(model, given, answers, list(map(as_text, why)), options)
+    why = {"why": why_column(model, table, options.why)} if options.why else {}
+    return _records(model, given, answers, why, options.spot_check)
 
 
 def _refusal(model: Model, record: Any, error: Exception, options: Options) -> Record:
     reason = BAD_RECORD + _OF_THE_ONE_ROW.sub("", str(error))
     proba = np.full((1, len(model.classes)), np.nan) if model.is_calibrated else None
     answers = Answers(proba, np.zeros(1, np.int64), np.array([reason], object))
-    (refusal,) = _records(model, [record], answers, [""], options)
+    why = {"why": np.array([""], object)} if options.why else {}
+    (refusal,) = _records(model, [record], answers, why, options.spot_check)
     return refusal | {"prediction": None}
 
 
 def _records(
-    model: Model, given: list[Any], answers: Answers, why: list[str], options: Options
+    model: Model, given: list[Any], answers: Answers, more: dict[str, Array], rate: float | None
 ) -> list[Record]:
     identifiers = {
         name: np.fromiter((_value_of(record, name) for record in given), object)
         for name in getattr(model.first_step, "identifiers", ())
     }
-    more: dict[str, Array] = {}
-    if options.spot_check is not None:
+    if rate is not None:
         draws = _RANDOM.random(len(given))
-        more |= review_columns(
-            answers.reason == "", draws, options.spot_check, model.history.revision
-        )
-    if options.why:
-        more["why"] = np.array(why, object)
+        more = review_columns(answers.reason == "", draws, rate, model.history.revision) | more
     return as_json_records(identifiers, model.classes, answers, more)
 
 

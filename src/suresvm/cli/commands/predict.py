@@ -78,7 +78,7 @@ def predict(
     from suresvm.modelfile import read_model
     from suresvm.monitoring.spot_checks import REVIEW, SpotChecker
     from suresvm.rejection.rule import Decision
-    from suresvm.reviewing.shapley import as_text, contributions
+    from suresvm.reviewing.shapley import why_column
     from suresvm.runtime import progress
     from suresvm.runtime.arguments import check_number
     from suresvm.runtime.files import check_writable
@@ -109,8 +109,7 @@ def predict(
                 more |= checker.columns(rows.table, answers.reason == "")
                 n_marked += int(more[REVIEW].sum())
             if why is not None:
-                reasons = contributions(model, rows.table, why, n_jobs)
-                more["why"] = np.array(list(map(as_text, reasons)), object)
+                more["why"] = why_column(model, rows.table, why, n_jobs)
             target = expected.table.target if all_columns else None
             if target and find_column(rows.table.columns, target) is None:
                 taken = [*Decision._fields, *["candidates"] * (candidates is not None), *more]

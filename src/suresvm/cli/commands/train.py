@@ -29,12 +29,7 @@ if TYPE_CHECKING:
 def train(
     context: Context,
     data: Annotated[
-        list[Path],
-        Argument(
-            metavar="DATA...",
-            help="A data file (such as CSV, Excel, Parquet or JSON Lines), a folder of images, or "
-            "- for standard input. Several are joined.",
-        ),
+        list[Path], Argument(metavar="DATA...", help=f"{o.ABOUT_DATA} Several are joined.")
     ],
     output: o.ModelOutput,
     preparing: Preparing,
@@ -177,12 +172,7 @@ def _print_result(
 ) -> None:
     """The test figures, or else the held-out ones. The settings are left to `inspect`."""
     from suresvm.cli.description import describe_briefly, summary_of
-    from suresvm.cli.results import (
-        give_warnings,
-        prefix_for,
-        print_held_out,
-        print_results,
-    )
+    from suresvm.cli.results import give_warnings, prefix_for, print_held_out, print_results
     from suresvm.model.devices import on_device
     from suresvm.monitoring.measuring import measure
 

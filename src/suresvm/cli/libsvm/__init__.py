@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import typer
@@ -34,9 +34,8 @@ def parse(
         flag = words.pop(0)[1:]
         count = values_taken.get(flag[0])
         if count is None or len(words) < count:
-            raise ValueError(
-                f"-{flag} " + ("is not an option." if count is None else "needs a value.")
-            )
+            fault = "is not an option" if count is None else "needs a value"
+            raise ValueError(f"-{flag} {fault}.")
         flags.append((flag, [words.pop(0) for _ in range(count)]))
     if len(words) not in files:
         print(context.get_help())
@@ -45,9 +44,7 @@ def parse(
 
 
 def number(flag: str, word: str) -> float:
-    try:
+    with suppress(ValueError):
         if math.isfinite(value := float(word)):
             return value
-    except ValueError:
-        pass
     raise ValueError(f"-{flag} takes a number; got {word!r}.")

@@ -9,6 +9,7 @@ from suresvm.runtime.imports import avoiding_numba
 
 
 @avoiding_numba()
+@failing_as_libsvm()
 def svm_predict(context: typer.Context) -> None:
     """Predict as LIBSVM's svm-predict does.
 
@@ -20,15 +21,6 @@ def svm_predict(context: typer.Context) -> None:
       most votes. [default: 0]
     - -q: Print nothing.
     """
-    with failing_as_libsvm():
-        flags, files = parse(context, {"b": 1, "q": 0}, files=range(3, 4))
-        options = {flag[0]: words for flag, words in flags}
-        if options.get("b", ["0"]) not in (["0"], ["1"]):
-            raise ValueError("-b takes 0 or 1.")
-        _predict(files, options.get("b") == ["1"], "q" in options)
-
-
-def _predict(files: list[str], probability: bool, quiet: bool) -> None:
     import numpy as np
 
     from suresvm.converters.libsvm_model import LibsvmModel
@@ -36,6 +28,11 @@ def _predict(files: list[str], probability: bool, quiet: bool) -> None:
     from suresvm.runtime.arrays import dense_if_full
     from suresvm.runtime.files import check_writable, replacing
 
+    flags, files = parse(context, {"b": 1, "q": 0}, files=range(3, 4))
+    options = {flag[0]: words for flag, words in flags}
+    if options.get("b", ["0"]) not in (["0"], ["1"]):
+        raise ValueError("-b takes 0 or 1.")
+    probability, quiet = options.get("b") == ["1"], "q" in options
     check_writable(Path(files[2]), inputs=files[:2])
     file, (truth, rows) = LibsvmModel.read(files[1]), read_data(files[0])
     if probability and file.sigmoids is None and len(file.labels) > 1:

@@ -8,6 +8,7 @@ from suresvm.cli.libsvm import failing_as_libsvm, number, parse
 from suresvm.cli.terminal import say
 
 
+@failing_as_libsvm()
 def svm_scale(context: typer.Context) -> None:
     """Scale as LIBSVM's svm-scale does.
 
@@ -21,21 +22,15 @@ def svm_scale(context: typer.Context) -> None:
     - -r FILE: Scale by the ranges saved in this file. [default: those of DATA]
     - -y LOWER UPPER: Scale the labels too, to this range.
     """
-    with failing_as_libsvm():
-        flags, (data,) = parse(context, dict.fromkeys("lusr", 1) | {"y": 2}, files=range(1, 2))
-        _scale({flag[0]: words for flag, words in flags}, data)
-
-
-def _scale(options: dict[str, list[str]], data: str) -> None:
     import numpy as np
 
     from suresvm.converters.libsvm_ranges import Ranges
     from suresvm.io.readers.sparse_text import format_pairs, read_data
     from suresvm.runtime.files import check_writable
 
-    lower, upper = (
-        number(f, options.get(f, [default])[0]) for f, default in (("l", "-1"), ("u", "1"))
-    )
+    flags, (data,) = parse(context, dict.fromkeys("lusr", 1) | {"y": 2}, files=range(1, 2))
+    options = {"l": ["-1"], "u": ["1"]} | {flag[0]: words for flag, words in flags}
+    lower, upper = number("l", options["l"][0]), number("u", options["u"][0])
     y_limits = [number("y", word) for word in options.get("y", ())]
     if upper <= lower or (y_limits and y_limits[1] <= y_limits[0]):
         raise ValueError("inconsistent lower/upper specification")

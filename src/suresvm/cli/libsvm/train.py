@@ -5,6 +5,7 @@ import typer
 from suresvm.cli.libsvm import failing_as_libsvm, parse
 
 
+@failing_as_libsvm()
 def svm_train(context: typer.Context) -> None:
     """Train as LIBSVM's svm-train does.
 
@@ -32,5 +33,4 @@ def svm_train(context: typer.Context) -> None:
     """
     from suresvm.cli.libsvm.training import run
 
-    with failing_as_libsvm():
-        run(*parse(context, dict.fromkeys("stdgrcnpmehbwv", 1) | {"q": 0}, files=range(1, 3)))
+    run(*parse(context, dict.fromkeys("stdgrcnpmehbwv", 1) | {"q": 0}, files=range(1, 3)))
