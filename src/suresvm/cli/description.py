@@ -215,13 +215,12 @@ def describe_entities(summary: Summary) -> Facts:
     )
     facts, known = [("entities", text)], entities["known"]
     if (metrics := known["metrics"]) is not None:
-        names = ("error_rate", "reject_rate", "accepted_error_rate")
-        texts = ("error rate {:.2%}", "reject rate {:.2%}", "error among accepted {:.2%}")
-        parts = [
-            own.format(metrics[n])
-            for n, own in zip(names, texts, strict=True)
-            if metrics[n] is not None
-        ]
+        rates = {
+            "error rate": metrics["error_rate"],
+            "reject rate": metrics["reject_rate"],
+            "error among accepted": metrics["accepted_error_rate"],
+        }
+        parts = [f"{name} {rate:.2%}" for name, rate in rates.items() if rate is not None]
         facts.append(("for known entities", ", ".join(parts)))
     if known["rule"] is not None and known["rule"]["certificate"] is not None:
         facts.append(("their guarantee", str(Certificate(**known["rule"]["certificate"]))))
@@ -255,12 +254,10 @@ def _describe_member(member: Summary) -> tuple[str, str]:
     title = f"member {member['name']}"
     if member["status"] != "kept":
         return title, f"left out: {member['status']}"
-    settings = [f"{name} {member[name]:.4g}" for name in ("C", "gamma") if member[name] is not None]
-    parts = [
-        f"weight {member['weight']:.2f}",
-        *settings,
-        *["classes balanced"] * bool(member["balanced"]),
-    ]
+    parts = [f"weight {member['weight']:.2f}"]
+    parts += [f"{name} {member[name]:.4g}" for name in ("C", "gamma") if member[name] is not None]
+    if member["balanced"]:
+        parts.append("classes balanced")
     if member["n_trees"]:
         parts.append(counted(member["n_trees"], "tree"))
     if member["n_rows"]:
@@ -307,11 +304,9 @@ def _describe_estimate(rule: Summary) -> Facts:
     if certificate is not None:
         facts.append(("certified share accepted", f"{certificate['accepted_share']:.2%}"))
     if estimate is not None:
-        of_rows = (
-            f"{estimate['accepted_share']:.2%} of {counted(estimate['n_samples'], 'held-out row')}"
-        )
+        share, rows = estimate["accepted_share"], counted(estimate["n_samples"], "held-out row")
         unused = ", had no guarantee been asked for" if certificate else ""
-        facts.append(("estimated share accepted", of_rows + unused))
+        facts.append(("estimated share accepted", f"{share:.2%} of {rows}{unused}"))
         if (error := estimate["accepted_error_rate"]) is not None:
             span = interval_text(estimate["accepted_error_interval"])
             facts.append(("estimated error among them", f"{error:.2%}{span}"))

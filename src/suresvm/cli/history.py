@@ -29,12 +29,8 @@ def describe_target(target: dict[str, Any]) -> Facts:
     error, reject = target["max_error"], target["max_reject"]
     if error is None and reject is None:
         return []
-    aim = (
-        f"{100 * error:g}% error among accepted"
-        if reject is None
-        else f"{100 * reject:g}% rejected"
-    )
-    return [("target", f"at most {aim}: {_STATUSES[target['status']]}")]
+    limit, kind = (error, "error among accepted") if reject is None else (reject, "rejected")
+    return [("target", f"at most {100 * limit:g}% {kind}: {_STATUSES[target['status']]}")]
 
 
 def describe_check(check: Check) -> Facts:

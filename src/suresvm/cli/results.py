@@ -39,11 +39,9 @@ def print_results(
     remark: str = "",
 ) -> None:
     """`metrics` are `Figures.values`. The `remark` is on their rows."""
-    facts = [
-        own
-        for own in describe_metrics(metrics, rule, remark)
-        if not (is_brief and own[0] in _LEFT_OUT_IF_BRIEF)
-    ]
+    facts = describe_metrics(metrics, rule, remark)
+    if is_brief:
+        facts = [(name, value) for name, value in facts if name not in _LEFT_OUT_IF_BRIEF]
     target = describe_target(metrics["target"]) if metrics.get("target") else []
     print_facts([*((prefix + name, value) for name, value in facts), *target, *(after or ())])
     _print_by_class(metrics["by_class"], prefix)

@@ -34,10 +34,6 @@ class Costs:
     rejection: float | None = None
 
     @property
-    def are_given(self) -> bool:
-        return self.matrix is not None or self.rejection is not None
-
-    @property
     def counting(self) -> str:
         """What the mean cost counts, in words."""
         if self.rejection is None:
@@ -87,7 +83,7 @@ class Figures:
         weights = np.ones(len(truth)) if weights is None else weights
         rows = _Answered(classes, truth, chosen, accepted, weights, has_rule=reason is not None)
         values = dict.fromkeys(_KEYS) | _of_errors(rows, clusters) | _of_classes(rows)
-        if costs.are_given:
+        if costs.matrix is not None or costs.rejection is not None:
             values |= _of_costs(rows, costs)
         if proba is None:
             return cls(values, None, costs)
@@ -133,11 +129,8 @@ def _of_errors(rows: _Answered, clusters: Integers | None) -> dict[str, Any]:
 def _with_interval(
     wrong: Mask, weights: Floats, clusters: Integers | None
 ) -> tuple[float, list[float]]:
-    errors, total, size = (
-        weights[wrong].sum(),
-        weights.sum(),
-        effective_rows(wrong, weights, clusters),
-    )
+    errors, total = weights[wrong].sum(), weights.sum()
+    size = effective_rows(wrong, weights, clusters)
     return float(errors / total), list(interval(errors * (size / total), size))
 
 

@@ -1,6 +1,5 @@
 """A model's record in service: what each batch of labelled rows showed, beside its target."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -78,9 +77,8 @@ class Check:
 
     def __post_init__(self) -> None:
         are_counts = 0 <= self.n_accepted <= self.n_samples > 0 and self.n_checked >= 0
-        if not (
-            are_counts and self.n_rows_hashed > 0 and 0 <= (self.accepted_error_rate or 0) <= 1
-        ):
+        is_rate = 0 <= (self.accepted_error_rate or 0) <= 1
+        if not (are_counts and is_rate and self.n_rows_hashed > 0):
             raise ValueError("A check in the history is impossible.")
 
     @property
@@ -100,21 +98,6 @@ class Check:
         if self.max_error is None or self.accepted_error_rate is None:
             return None
         return status_of(self.accepted_error_rate, self.n_checked, self.max_error, level)
-
-
-def total_of(checks: Sequence[Check]) -> Check:
-    """The latest check and the earlier ones that had its target, as one."""
-    last = checks[-1]
-    alike = [c for c in checks if (c.max_error, c.max_reject) == (last.max_error, last.max_reject)]
-    n_checked, error = 0.0, None
-    if checked := [own for own in alike if own.accepted_error_rate is not None]:
-        figures = [(own.n_accepted, own.n_checked, own.accepted_error_rate) for own in checked]
-        accepted, sizes, errors = np.array(figures, np.float64).T
-        n_checked = float(accepted.sum() ** 2 / (accepted**2 / sizes).sum())
-        error = float(np.average(errors, weights=accepted))
-    n_samples, n_accepted = np.sum([(own.n_samples, own.n_accepted) for own in alike], axis=0)
-    counts = (int(n_samples), int(n_accepted), n_checked, error)
-    return Check("all", last.date, last.revision, *counts, last.max_error, last.max_reject)
 
 
 @dataclass(frozen=True)
@@ -148,7 +131,20 @@ class History:
 
     @property
     def total(self) -> Check | None:
-        return total_of(self.checks) if self.checks else None
+        if not self.checks:
+            return None
+        last = self.checks[-1]
+        target = last.max_error, last.max_reject
+        alike = [own for own in self.checks if (own.max_error, own.max_reject) == target]
+        n_checked, error = 0.0, None
+        if checked := [own for own in alike if own.accepted_error_rate is not None]:
+            figures = [(own.n_accepted, own.n_checked, own.accepted_error_rate) for own in checked]
+            accepted, sizes, errors = np.array(figures, np.float64).T
+            n_checked = float(accepted.sum() ** 2 / (accepted**2 / sizes).sum())
+            error = float(np.average(errors, weights=accepted))
+        n_samples, n_accepted = np.sum([(own.n_samples, own.n_accepted) for own in alike], axis=0)
+        counts = (int(n_samples), int(n_accepted), n_checked, error)
+        return Check("all", last.date, last.revision, *counts, *target)
 
 
 def with_new_rule(history: History) -> History:

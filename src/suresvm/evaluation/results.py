@@ -109,7 +109,6 @@ def brier_losses(proba: Floats, truth: Integers) -> Floats:
 
 def confusion(truth: Integers, chosen: Integers, accepted: Mask, n_classes: int) -> Integers:
     """True class x predicted class, and a last column of rejected rows."""
-    cells = (truth * (n_classes + 1) + np.where(accepted, chosen, n_classes))[
-        (truth >= 0) & (chosen >= 0)
-    ]
+    is_known = (truth >= 0) & (chosen >= 0)
+    cells = (truth * (n_classes + 1) + np.where(accepted, chosen, n_classes))[is_known]
     return np.bincount(cells, minlength=n_classes * (n_classes + 1)).reshape(n_classes, -1)

@@ -108,10 +108,8 @@ class Batch:
         return [*parts, (rest, self.take(rest).counted_as(checks))] if len(rest) else [*parts]
 
     def counted_as(self, checks: tuple[Check, ...]) -> Check | None:
-        rows_hash, revision = (
-            self.rows_hash,
-            None if self.reviews is None else self.reviews.revision,
-        )
+        rows_hash = self.rows_hash
+        revision = None if self.reviews is None else self.reviews.revision
         labelled_rows = set(self.hashes[self.is_labelled].tolist())
         for check in checks:
             if check.rows_hash == rows_hash:

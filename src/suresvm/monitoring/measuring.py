@@ -50,10 +50,8 @@ def measure(model: Model, table: Any, labels: Array, n_jobs: int | None) -> Figu
             f"predict would reject {n_rejected:,} of these rows as broken or novel. "
             "The figures count them all."
         )
-    figures, wrong = (
-        figures_of(model.classes, truth, answers, model.reject),
-        answers.chosen != truth,
-    )
+    figures = figures_of(model.classes, truth, answers, model.reject)
+    wrong = answers.chosen != truth
     with progress.silenced():  # the answers have told of the cells
         is_seen = model.training_rows_among(table)
     figures.values.update(
@@ -70,8 +68,7 @@ def _beside_target(rule: RejectRule | None, accepted: Mask, wrong: Mask) -> dict
     """Of the rows that the model was not trained on."""
     if rule is None or not rule.has_target:
         return None
-    is_of_errors = rule.max_error is not None
-    events = wrong[accepted] if is_of_errors else ~accepted
+    events = wrong[accepted] if rule.max_error is not None else ~accepted
     limit = rule.max_error if rule.max_error is not None else rule.max_reject or 0.0
     rate = float(events.mean()) if len(events) else None
     is_certified = rule.certificate is not None and rule.certificate.certified

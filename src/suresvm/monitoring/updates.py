@@ -14,7 +14,7 @@ from suresvm.monitoring.served import Served
 from suresvm.rejection.adaptive import adapted, counts_of
 from suresvm.rejection.rule import Estimate, Evidence
 from suresvm.runtime import progress
-from suresvm.runtime.arrays import Floats, Mask, effective_size
+from suresvm.runtime.arrays import Mask, effective_size
 from suresvm.tables.labels import match_labels
 
 _FEWEST_LABELS, _MOST = 5, 0.9
@@ -109,9 +109,9 @@ def joined(parts: list[Model]) -> Model:
 
 def _without_training_rows(weights: Weights, batch: Batch, is_of_this_fit: Mask) -> Weights:
     is_seen = batch.is_training_row & is_of_this_fit
-    if is_seen.any() and not weights.of_labels[~is_seen].any():
-        raise ValueError("The model was trained on these rows, so they would flatter it.")
     if is_seen.any():
+        if not weights.of_labels[~is_seen].any():
+            raise ValueError("The model was trained on these rows, so they would flatter it.")
         progress.warn(
             f"The model was trained on {is_seen.sum():,} of the rows, which are left out."
         )
@@ -120,10 +120,8 @@ def _without_training_rows(weights: Weights, batch: Batch, is_of_this_fit: Mask)
 
 def _check_of(model: Model, served: Served, weights: Weights, rows: Mask) -> Check:
     accepted, rule = served.accepted & rows, model.reject
-    of_labels: Floats = weights.of_labels[accepted]
-    error = (
-        float(np.average(served.wrong[accepted], weights=of_labels)) if of_labels.any() else None
-    )
+    of_labels, wrong = weights.of_labels[accepted], served.wrong[accepted]
+    error = float(np.average(wrong, weights=of_labels)) if of_labels.any() else None
     return Check(
         name="",
         date=date.today().isoformat(),

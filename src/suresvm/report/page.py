@@ -50,10 +50,6 @@ class Comparison:
     """The table's terms, with their meanings."""
 
     @property
-    def rows(self) -> list[tuple[str, Sequence[str]]]:
-        return list(zip(self.results, self.table, strict=True))
-
-    @property
     def ranking(self) -> list[str]:
         return sorted(self.results, key=lambda name: self.results[name].log_loss or 0.0)
 
@@ -84,7 +80,9 @@ def write_report(path: Path, report: Report, access: Access = PUBLIC) -> None:
     counts = confusion(results.truth, results.prediction, results.accepted, len(results.classes))
     matrix = ConfusionDisplay(counts, results.classes)
     sizes = counts.sum(axis=1)
-    figures, rarest = _figures(results, report.costs), _rarest(sizes)
+    answers = results.prediction, results.proba, results.reason
+    figures = Figures.of(results.classes, results.truth, *answers, report.costs).values
+    rarest, present = _rarest(sizes), [one for one in figures["by_class"] if one["n_samples"]]
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("suresvm.report", ""),
         autoescape=True,
@@ -99,11 +97,9 @@ def write_report(path: Path, report: Report, access: Access = PUBLIC) -> None:
         overall=_errors(results.wrong),
         accepted=_errors(results.wrong[results.accepted]),
         reasons=_reasons(results),
-        unknown=int((results.truth < 0).sum()),
-        calibration_error=results.reliability().calibration_error,
         slider=_slider(results, rarest),
         rarest=None if rarest is None else figures["by_class"][rarest],
-        weakest=_weakest(figures["by_class"]),
+        weakest=min(present, key=lambda one: one["recall"], default=None),
         figures=figures,
         periods=_periods(results, report.times),
         mistakes=_mistakes(results, report.row_names),
@@ -161,11 +157,6 @@ def _rarest(sizes: Integers) -> int | None:
     return int(present[sizes[present].argmin()])
 
 
-def _weakest(by_class: list[dict[str, Any]]) -> dict[str, Any] | None:
-    present = [one for one in by_class if one["n_samples"]]
-    return min(present, key=lambda one: one["recall"], default=None)
-
-
 def _ranking(results: Results, sizes: Integers) -> dict[str, Any] | None:
     position = rarer_of_two(sizes)
     ranking = results.ranking(position) if len(results.classes) == 2 else None
@@ -200,11 +191,6 @@ def _fates(results: Results, position: int, thresholds: Floats) -> Integers:
 
     right, wrong = accepted(own & ~results.wrong), accepted(own & results.wrong)
     return np.column_stack([right, wrong, own.sum() - right - wrong])
-
-
-def _figures(results: Results, costs: Costs) -> dict[str, Any]:
-    answers = results.prediction, results.proba, results.reason
-    return Figures.of(results.classes, results.truth, *answers, costs).values
 
 
 def _mistakes(results: Results, row_names: Array) -> list[dict[str, Any]]:

@@ -32,9 +32,8 @@ def possible_labels(model: Model, samples: Integers) -> Mask:
     possible = np.ones((len(known), len(classes)), bool)
     for member in model.kernel_members:
         for block in member.machines.blocks:
-            possible[np.searchsorted(known, block.samples)] &= _fit_signs(
-                block, member.machines.code
-            )
+            fits = _fit_signs(block, member.machines.code)
+            possible[np.searchsorted(known, block.samples)] &= fits
     if model.support is not None:
         support = model.support.among(known)
         possible[np.searchsorted(known, support.samples)] = support.labels[:, None] == classes

@@ -190,9 +190,8 @@ class _Game:
     def _lead(self, scores: Floats, asked: Integers) -> Floats:
         scores, answers = scores.astype(np.float64), (np.arange(len(asked)), self.chosen[asked])
         own, scores[answers] = scores[answers], -np.inf
-        return own - (
-            log_sum_exp(scores)[:, 0] if self.against is None else scores[:, self.against]
-        )
+        rival = log_sum_exp(scores)[:, 0] if self.against is None else scores[:, self.against]
+        return own - rival
 
 
 def _orders(columns: Integers, n_ways: int) -> Integers:

@@ -81,9 +81,8 @@ def find_suspects(
     # Left in training, each of two conflicting copies would condemn the other.
     is_withheld = is_conflicting & ~recur_by_themselves(data.records, data.labels, data.weights)
     # The only sample of a class is never held out, so it would vouch for itself.
-    is_alone = (np.bincount(data.labels, data.is_representative) == 1)[data.labels] & (
-        data.copies == 1
-    )
+    n_distinct = np.bincount(data.labels, data.is_representative)
+    is_alone = (n_distinct[data.labels] == 1) & (data.copies == 1)
     if len(np.unique(data.labels[~is_withheld & ~is_alone])) < 2:
         raise ValueError(
             "An audit needs at least 2 classes that have several different rows, not counting "

@@ -66,7 +66,6 @@ def _weigh_members(model: Model, row: Matrix, answer: int, rival: int) -> Weight
     is_costly = max(len(member.machines.bias) for member in members) > _COSTLY
     n_steps = _STEPS_IF_COSTLY if is_costly else _STEPS
     ways = [_Way(member, member.margins(row)[0], [answer, rival]) for member in members]
-    ensemble = _Ensemble(np.array([member.weight for member in members]), model.is_log_pool)
 
     rises = [np.zeros(len(way.machines)) for way in ways]
     for share in (np.arange(n_steps) + 0.5) / n_steps:
@@ -74,7 +73,7 @@ def _weigh_members(model: Model, row: Matrix, answer: int, rival: int) -> Weight
         for k, way in enumerate(ways):
             for sign in (1, -1):
                 moved = way.log_proba_of_each_moved(share, sign * 0.5 / n_steps)
-                rises[k] += sign * ensemble.log_odds([*at_share[:k], moved, *at_share[k + 1 :]])
+                rises[k] += sign * _log_odds(model, [*at_share[:k], moved, *at_share[k + 1 :]])
 
     samples, values = [], []
     for way, rise in zip(ways, rises, strict=True):
@@ -88,7 +87,7 @@ def _weigh_members(model: Model, row: Matrix, answer: int, rival: int) -> Weight
                 own = replace(own, values=way.member.own_coefficients)
             values.append(_weights_in(block, own, own_row, slopes))
     distinct, positions = np.unique(np.concatenate(samples), return_inverse=True)
-    (log_odds,) = ensemble.log_odds([way.log_proba(1) for way in ways])
+    (log_odds,) = _log_odds(model, [way.log_proba(1) for way in ways])
     by_sample = np.bincount(positions, np.concatenate(values))
     return Weights(distinct, by_sample, float(log_odds) + from_trees, from_trees)
 
@@ -133,16 +132,9 @@ class _Way:
         return margins
 
 
-@dataclass(frozen=True, eq=False)
-class _Ensemble:
-    weights: Floats
-    is_log_pool: bool
-
-    def log_odds(self, log_proba: list[Floats]) -> Floats:
-        """From each member's values for the two classes. A single row stands for all rows."""
-        stacked = np.stack(np.broadcast_arrays(*log_proba), axis=-1)
-        if self.is_log_pool:
-            pooled = stacked @ self.weights
-        else:
-            pooled = log_sum_exp(stacked + np.log(self.weights))[..., 0]
-        return pooled[:, 0] - pooled[:, 1]
+def _log_odds(model: Model, log_proba: list[Floats]) -> Floats:
+    """From each kernel member's values for the two classes. A single row stands for all rows."""
+    terms = np.stack(np.broadcast_arrays(*log_proba), axis=-1)
+    weights = np.array([member.weight for member in model.kernel_members])
+    scores = terms @ weights if model.is_log_pool else log_sum_exp(terms + np.log(weights))[..., 0]
+    return scores[:, 0] - scores[:, 1]

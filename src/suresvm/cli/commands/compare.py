@@ -93,7 +93,8 @@ def compare(
     kind = "training" if fitting.cv == "train" else "held-out"
     basis = "test rows" if testing else f"{kind} margins"
     note = f"Measured on the {basis} of {len(truth):,} training rows: there is no test file."
-    note = f"Measured on {len(truth):,} test rows." if testing else note
+    if testing:
+        note = f"Measured on {len(truth):,} test rows."
     note += "\nReject rates are read off the curves. Later codes reuse earlier ones' kernel rows."
     columns = ["code", "decoder", "error", "log-loss", f"reject at {100 * max_error:g}% error"]
     columns += ["binary SVMs", "support vectors", "seconds"]

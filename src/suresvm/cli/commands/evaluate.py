@@ -33,8 +33,7 @@ def evaluate(
     check: Annotated[
         bool,
         Option(
-            "--check",
-            help=f"Exit with {_TARGET_IS_BROKEN} if these rows break the model's target.",
+            "--check", help=f"Exit with {_TARGET_IS_BROKEN} if these rows break the model's target."
         ),
     ] = False,
     target: o.ModelTarget = None,

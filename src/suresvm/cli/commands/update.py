@@ -138,10 +138,6 @@ def _describe_change(before: "Model", after: "Model", prefix: str) -> Facts:
         text += f"; it accepts about {new.estimate.accepted_share:.0%} of such rows"
     facts = [(f"{prefix}threshold", text)]
     if old.certificate is not None and old.certificate.certified:
-        outcome = (
-            "stands"
-            if new.certificate
-            else "withdrawn: it was of the old threshold and the rows of that time"
-        )
-        facts.append((f"{prefix}guarantee", outcome))
+        withdrawn = "withdrawn: it was of the old threshold and the rows of that time"
+        facts.append((f"{prefix}guarantee", "stands" if new.certificate else withdrawn))
     return facts
