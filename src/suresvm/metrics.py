@@ -178,7 +178,7 @@ def calibration_error(y_true: Any, proba: Any, **options: Any) -> float:
 
     Returns
     -------
-    gap : float
+    error : float
         Each bin counts by its rows. Lower is better.
 
     Examples

@@ -82,7 +82,7 @@ def test_rows_that_recur_by_themselves_stay_in_training(cli):
     assert len(suspects) == 42
     assert set(suspects.row[:2]) == {32, 43}
     assert suspects.set_index("row").conflicts_with[32] == "2|3|4|5|6"
-    assert "no sign of a slip" in result.err
+    assert "no sign of a wrong label" in result.err
 
 
 def test_a_misspelt_label_is_listed(iris):

@@ -1,5 +1,5 @@
 """The command line.
 
 Commands import the library inside their functions, so that `--help` answers at once and `predict`
-loads neither scikit-learn nor Numba.
+loads only what it needs.
 """

@@ -39,7 +39,7 @@ _MEANINGS = {
     "reject cost": "A row is rejected if answering it is expected to cost more.",
     "priors": "The classes' shares where the model will be used.",
     "reject at": "The share of rows to leave unanswered, least sure first, to get the error that "
-    "low. It is hopeful, since it was found on these very rows.",
+    "low. It is optimistic, since it was found on these very rows.",
     "seconds": "Later codes reuse work (kernel rows), so they look quicker.",
 }
 # These also stand within the lines of an ensemble's members.

@@ -150,7 +150,7 @@ class Preparing:
         o.SvmOption(
             metavar="NAME",
             help=o.with_choices("How to bring the columns to similar ranges.", o.SCALES),
-            show_default="auto; none with --features",
+            show_default="auto; none for image features other than pixels",
         ),
     ] = None
     clean: Annotated[
@@ -165,7 +165,7 @@ class Preparing:
             metavar="NAME",
             help="How to describe an image: gradient-directions or concavity-contour, which suit "
             "handwriting, or pixels.",
-            show_default="the best on held-out images",
+            show_default="the best on held-out images; for one SVM, pixels if the sizes agree",
         ),
     ] = None
     labels: o.Labels = None

@@ -54,7 +54,7 @@ HOLDING_OUT = {
     "auto": "span if it passes its checks, else 5 folds",
     "span": "an estimate that needs no retraining",
     "N": "a number of folds, each left out in turn",
-    "train": "leave nothing out, which flatters",
+    "train": "leave nothing out, which is optimistic",
     "validation": "to tune, leave out a third of the rows",
     "bound": "to tune, use a loose bound on the errors",
 }

@@ -52,7 +52,7 @@ def describe_metrics(metrics: dict[str, Any], rule: RejectRule | None, remark: s
     for key, (name, style, interval_key) in _SHOWN.items():
         if (value := metrics[key]) is not None:
             facts.append((name, format(value, style) + interval_text(metrics.get(interval_key))))
-    # Then those that a large class cannot flatter.
+    # Then those that a large class cannot inflate.
     if (baseline := metrics["baseline_error_rate"]) is not None:
         commonest = _quoted(metrics["commonest_class"])
         facts.append(("baseline error", f"{baseline:.2%}, by always answering {commonest}"))

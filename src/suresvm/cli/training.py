@@ -115,7 +115,7 @@ def _as_arguments(roles: Roles, arguments: dict[str, Any]) -> dict[str, Any]:
 def read_test_file(
     given: Preparing, reading: Reading, training: Examples, transformer: BaseEstimator
 ) -> Examples | None:
-    """If --test names one. It is checked now, so that a slip in it costs no training."""
+    """If --test names one. It is checked now, so that a mistake in it costs no training."""
     if given.test is None or _test_share(given.test) is not None:
         return None
     first_step = all_steps(transformer)[0]._to_steps()[0]

@@ -53,22 +53,22 @@ class Tally:
 
     @property
     def precision(self) -> Floats:
-        return rate(self.right, self.predicted)
+        return _rate(self.right, self.predicted)
 
     @property
     def recall(self) -> Floats:
-        return rate(self.right, self.rows)
+        return _rate(self.right, self.rows)
 
     @property
     def reject_rate(self) -> Floats:
-        return 1 - rate(self.accepted, self.rows)
+        return 1 - _rate(self.accepted, self.rows)
 
     @property
     def accepted_error_rate(self) -> Floats:
-        return rate(self.accepted_errors, self.accepted)
+        return _rate(self.accepted_errors, self.accepted)
 
 
-def rate(parts: Floats, wholes: Floats) -> Floats:
+def _rate(parts: Floats, wholes: Floats) -> Floats:
     return np.divide(parts, wholes, out=np.full(len(parts), np.nan), where=wholes > 0)
 
 

@@ -83,8 +83,8 @@ def _beside_target(rule: RejectRule | None, accepted: Mask, wrong: Mask) -> dict
 
 def _of_training_rows(is_seen: Mask, wrong: Mask) -> str:
     if is_seen.all():
-        return "These are the model's training rows, so the figures flatter it. Give new rows."
+        return "These are the model's training rows, so the figures are optimistic. Give new rows."
     return (
         f"{is_seen.sum():,} of these {len(is_seen):,} rows are training rows, so the figures "
-        f"flatter the model. On the others its error rate is {wrong[~is_seen].mean():.2%}."
+        f"are optimistic. On the others its error rate is {wrong[~is_seen].mean():.2%}."
     )

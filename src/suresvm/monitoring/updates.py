@@ -111,7 +111,7 @@ def _without_training_rows(weights: Weights, batch: Batch, is_of_this_fit: Mask)
     is_seen = batch.is_training_row & is_of_this_fit
     if is_seen.any():
         if not weights.of_labels[~is_seen].any():
-            raise ValueError("The model was trained on these rows, so they would flatter it.")
+            raise ValueError("The model was trained on these rows, so a check would be optimistic.")
         progress.warn(
             f"The model was trained on {is_seen.sum():,} of the rows, which are left out."
         )

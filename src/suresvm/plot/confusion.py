@@ -15,7 +15,7 @@ class ConfusionDisplay(Display):
     """A confusion matrix with a column for the rejected rows.
 
     Right answers are green, wrong ones red and rejections grey, each on a scale of its own so that
-    a few mistakes stand out. Of more than 30 classes it shows those with the most mistakes.
+    a few mistakes stand out. Of over 30 classes it shows those most often wrong or rejected.
 
     Parameters
     ----------

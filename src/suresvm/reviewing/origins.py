@@ -73,12 +73,12 @@ def found_rows(model: Model, sample: int, possible: Mask, given: Labelled) -> In
         for block in member.machines.blocks:
             (positions,) = np.nonzero(block.samples == sample)
             if len(positions) and len(rows):
-                gaps = _gaps(member.scaled(given.rows[rows]), block, positions[0])
-                rows = rows[gaps <= min(gaps.min(), _ROUNDING * abs(block.vectors).max())]
+                distances = _distances(member.scaled(given.rows[rows]), block, positions[0])
+                rows = rows[distances <= min(distances.min(), _ROUNDING * abs(block.vectors).max())]
     return rows
 
 
-def _gaps(rows: Matrix, block: KernelBlock, position: int) -> Floats:
+def _distances(rows: Matrix, block: KernelBlock, position: int) -> Floats:
     """Each row's largest difference from one of the vectors."""
     if is_sparse(rows) and is_sparse(block.vectors):
         differences = rows - block.vectors[np.full(rows.shape[0], position)]

@@ -71,13 +71,13 @@ def background_among(matrix: Matrix, rows: Integers) -> Matrix:
     if candidates.shape[0] <= _N_BACKGROUND:
         return candidates
     ranks = np.stack([np.searchsorted(np.sort(own), own) for own in candidates.T], axis=1)
-    gaps, total = ranks - ranks.mean(axis=0), np.zeros(ranks.shape[1])
+    deviations, total = ranks - ranks.mean(axis=0), np.zeros(ranks.shape[1])
     chosen: list[int] = []
     for _ in range(_N_BACKGROUND):
-        distances = np.square(total + gaps).sum(axis=1)
+        distances = np.square(total + deviations).sum(axis=1)
         distances[chosen] = np.inf
         chosen.append(int(distances.argmin()))
-        total += gaps[chosen[-1]]
+        total += deviations[chosen[-1]]
     return candidates[chosen]
 
 

@@ -1,8 +1,8 @@
 """The rows whose label is likely wrong, from their held-out probabilities.
 
-If slips leave the classes' shares as they are, a label is wrong with a probability proportional to
-its class's share over its held-out probability. That is the order of the list. By the probability
-alone, the rows of a rare class would all come first.
+If label noise leaves the classes' shares as they are, a label is wrong with a probability
+proportional to its class's share over its held-out probability. That is the order of the list. By
+the probability alone, the rows of a rare class would all come first.
 """
 
 from collections.abc import Callable
@@ -20,10 +20,10 @@ UNLIKELY, CONFLICTING, ALONE = "unlikely label", "conflicting duplicate", "lone 
 
 # A label is unlikely if another is so many times as likely, and would be at equal shares too.
 _TIMES_AS_LIKELY = 3
-# Below this probability shares do not matter: a tiny class may consist mostly of slips.
+# Below this probability shares do not matter: a tiny class may consist mostly of label errors.
 _ALWAYS_UNLIKELY = 0.02
 _MOST_CONFLICTS_NAMED = 5
-_MOST_SLIPS = 10
+_MOST_TYPOS = 10
 
 
 class Suspects(NamedTuple):
@@ -124,8 +124,8 @@ def _of_given_labels(held_out: HeldOutAnswers, y: Array) -> tuple[Floats, Floats
     labels = np.searchsorted(held_out.classes, y).clip(max=len(held_out.classes) - 1)
     is_known = held_out.classes[labels] == y
     probability = held_out.proba[np.arange(len(y)), labels] * is_known
-    # A few absent classes are slips in spelling. Many are a long tail, and would bury the rest.
-    of_absent = float(np.count_nonzero(~is_known) > _MOST_SLIPS)
+    # A few absent classes are typos. Many are a long tail, and would bury the rest.
+    of_absent = float(np.count_nonzero(~is_known) > _MOST_TYPOS)
     return probability, np.where(is_known, probability / held_out.shares[labels], of_absent)
 
 

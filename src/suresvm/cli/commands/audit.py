@@ -88,7 +88,7 @@ def _summarise(suspects: "Suspects", n_rows: int) -> None:
     if counts[reasons == CONFLICTING].sum() > _MANY_CONFLICTS * n_rows:
         progress.notice(
             "With so many conflicts, the columns may just not tell the classes apart. "
-            "A conflict is then no sign of a slip."
+            "A conflict is then no sign of a wrong label."
         )
     meanings = {
         UNLIKELY: "The other rows make another label far likelier.",

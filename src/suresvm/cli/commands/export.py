@@ -25,7 +25,7 @@ def export(
 
     ONNX is a format for models that ONNX Runtime runs from many languages. The file includes the
     preparation of the columns and the rule for rejecting rows. A model with a column of dates or of
-    free text cannot be exported.
+    free text cannot be exported, nor one of concavity-contour features or of images of any size.
     """
     from suresvm.converters.onnx.file import write_onnx
     from suresvm.modelfile import read_model

@@ -32,7 +32,7 @@ def predict(
             metavar="RATE",
             parser=o.share,
             help="Add to each row a short list of labels, which holds the true one for this "
-            "share of rows, such as 0.99.",
+            "share of rows, such as 0.99 (conformal prediction).",
             show_default="no lists",
         ),
     ] = None,

@@ -83,7 +83,8 @@ def train(
         float | None,
         Option(
             metavar="SECONDS",
-            help="Train for about this long at most, and take the best model so far.",
+            help="Train for about this long at most, and take the best model so far. If one SVM "
+            "is tuned, its last fit comes after that.",
             show_default="no limit",
         ),
     ] = None,
@@ -182,8 +183,8 @@ def _print_result(
         placed = on_device(model, auto.device)
         tested = measure(placed, testing.table, testing.labels, auto.n_jobs).values
     if testing is None and tested is not None and (auto.time_validation_ or {}).get("is_worse"):
-        flattered = f"{tested['error_rate']:.2%}, but on rows drawn at random from the past"
-        facts, tested = [("test error rate", flattered), *facts], None
+        optimistic = f"{tested['error_rate']:.2%}, but on rows drawn at random from the past"
+        facts, tested = [("test error rate", optimistic), *facts], None
     if tested is None:
         print_held_out(auto, facts, is_brief=True)
     else:
