@@ -6,6 +6,7 @@ import pandas as pd
 from suresvm import AutoClassifier, service
 
 TARGET = 0.05
+COLUMNS = ["a", "b", "kind", "label"]
 
 
 def rows(n_rows, seed, noise=0.0, turn=0.0):
@@ -33,3 +34,14 @@ def reviewed(model, table, rate=0.1):
 def true_error(model, table):
     prediction, _, accepted, _ = model.decide(table)
     return (prediction != table.label)[accepted].mean()
+
+
+def life(model, batches, rate=0.1):
+    """The last model, the error among all accepted rows, and their share."""
+    wrong, accepted = [], []
+    for table in batches:
+        batch = reviewed(model, table, rate)
+        wrong.append((batch.prediction != table.label)[batch.accepted])
+        accepted.append(batch.accepted)
+        model = service.update(model, batch).model
+    return model, np.concatenate(wrong).mean(), np.concatenate(accepted).mean()

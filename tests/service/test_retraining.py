@@ -3,11 +3,10 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from service.made_up import TARGET, fitted, reviewed, rows, true_error
+from service.made_up import COLUMNS, TARGET, fitted, reviewed, rows, true_error
 
 from suresvm import SVC, load, service
 
-COLUMNS = ["a", "b", "kind", "label"]
 OLD = rows(300, 0)
 
 
