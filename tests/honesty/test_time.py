@@ -66,6 +66,14 @@ def test_its_probabilities_are_softened_and_a_file_keeps_that(drifting):
     assert load("m.svm").time_validation_ == drifting.time_validation_
 
 
+@pytest.mark.filterwarnings("ignore:These rows have drifted")
+def test_a_file_keeps_the_softening_of_a_tuned_svm_too():
+    model = AutoClassifier(**QUICK | {"C": [3, 10]}).fit(PAST)
+    assert model.time_validation_["is_worse"]
+    save(model, "m.svm")
+    np.testing.assert_array_equal(load("m.svm").predict_proba(FUTURE), model.predict_proba(FUTURE))
+
+
 def test_each_period_is_predicted_from_the_rows_before_it():
     table = PAST.assign(step=np.arange(len(PAST)) // 110).drop(columns="day")
     model = AutoClassifier(**QUICK, time="step", drop=["step"]).fit(table)

@@ -212,6 +212,10 @@ class TunedSVC(MetaEstimatorMixin, MarginClassifier):
         super()._from_model(model)
         self.best_estimator_._from_model(model)
 
+    def _amend(self, **parts: Any) -> None:
+        super()._amend(**parts)
+        self.best_estimator_._amend(**parts)  # whose model is the one that is saved
+
     def _n_jobs(self) -> int | None:
         return self.best_estimator_.n_jobs if self.n_jobs is None else self.n_jobs
 
