@@ -1,7 +1,9 @@
 """`AutoClassifier`: the forms that it takes, and that it is what `suresvm train` does."""
 
 import json
+import pickle
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -226,6 +228,13 @@ def test_a_fitted_model_takes_a_new_device(table, options, calls_of):
         for device in ("cuda", "cpu"):
             model.set_params(device=device).predict(table)
     assert [call.arguments[1] for call in calls] == ["cuda", "cpu"]
+
+
+def test_load_keeps_the_fit_of_a_pickle(table):
+    model = AutoClassifier(target="kind", max_error=0.1).fit(table)
+    Path("model.pickle").write_bytes(pickle.dumps(model))
+    loaded = load("model.pickle", allow_pickle=True)
+    assert loaded.decide(table).to_records() == model.decide(table).to_records()
 
 
 GAPPED = {

@@ -107,10 +107,10 @@ class _Unpickler(NumpyUnpickler):  # type: ignore[misc]
 
 def _upgraded(instance: Any, state: Values) -> Values:
     ours = [kind for kind in type(instance).__mro__ if kind.__module__.startswith("suresvm.")]
+    if ours and hasattr(instance, "get_params"):  # first, since an estimator may be a dataclass
+        return _attributes(ours[0], state)
     if ours and is_dataclass(instance):
         return _fields(type(instance), state)
-    if ours and hasattr(instance, "get_params"):
-        return _attributes(ours[0], state)
     return state
 
 
