@@ -19,10 +19,8 @@ class Calibrated:
     code: Any
     decoder: str | Decoder
     n_jobs: int | None
+    decoder_: Any
     held_out_rows_: HeldOutRows
-
-    def _fitted_decoder(self) -> Decoder:
-        raise NotImplementedError
 
     def _change_decoder(self, decoder: Decoder, kept: Selection | None) -> None:
         raise NotImplementedError
@@ -48,7 +46,7 @@ class Calibrated:
 
     @property
     def held_out_proba_(self) -> Floats:
-        return self._require_held_out(AttributeError).proba(self._fitted_decoder(), self.n_jobs)
+        return self._require_held_out(AttributeError).proba(self.decoder_, self.n_jobs)
 
     def with_decoder(self, decoder: str | Decoder) -> Self:
         """Make a copy with another decoder, without training again.

@@ -177,9 +177,6 @@ class CodedClassifier(MetaEstimatorMixin, Calibrated, ProbabilisticClassifier):
         with Workers(self.n_jobs) as workers:
             return by_blocks(self.decoder_.log_proba, margins, workers)
 
-    def _fitted_decoder(self) -> Decoder:
-        return self.decoder_
-
     def _change_decoder(self, decoder: Decoder, kept: Selection | None) -> None:
         if kept is not None:
             self._machines = [self._machines[k].times(sign) for k, sign in zip(*kept, strict=True)]

@@ -7,22 +7,25 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted
 
 from suresvm import kernels
+from suresvm.codes.matrix import is_all_pairs
 from suresvm.decoders import Decoder
 from suresvm.estimators import inputs
 from suresvm.estimators.base import MarginClassifier
 from suresvm.estimators.calibrated import CALIBRATION, Calibrated
 from suresvm.estimators.fit_warnings import warn_of_shortfall, warn_unless_converged
-from suresvm.estimators.support_attributes import SupportAttributes
 from suresvm.kernels.base import Kernel
 from suresvm.kernels.function import FunctionKernel, OnObjects, as_objects, holds_objects
+from suresvm.kernels.products import LinearKernel
+from suresvm.model.machines import KernelBlock, SupportRows
 from suresvm.model.members import KernelMember
 from suresvm.model.predictor import Model
 from suresvm.parallel.threads import Workers
 from suresvm.runtime import progress
 from suresvm.runtime.arguments import check_choice, check_n_jobs
-from suresvm.runtime.arrays import Floats, Matrix
+from suresvm.runtime.arrays import Floats, Integers, Matrix, to_dense
 from suresvm.training.calibration import Selection
 from suresvm.training.fit import fit_model
 from suresvm.training.problem import Options, Problem
@@ -31,7 +34,7 @@ _DEFAULT_OF_SCIKIT_LEARN: object = "deprecated"
 _OF_TRAINING = ("class_weight_", "shape_fit_", "n_iter_", "fit_status_")
 
 
-class SVC(SupportAttributes, Calibrated, MarginClassifier):
+class SVC(Calibrated, MarginClassifier):
     """A kernel SVM with calibrated probabilities that agree with its labels.
 
     It takes the arguments of scikit-learn's `SVC`, and like that one does not scale the features.
@@ -286,10 +289,6 @@ class SVC(SupportAttributes, Calibrated, MarginClassifier):
             return as_objects(X)
         return super()._checked_rows(X)
 
-    def _fitted_decoder(self) -> Decoder:
-        assert self.decoder_ is not None
-        return self.decoder_
-
     def _change_decoder(self, decoder: Decoder, kept: Selection | None) -> None:
         machines = self.kernel_model_.machines
         if kept is not None:
@@ -327,6 +326,89 @@ class SVC(SupportAttributes, Calibrated, MarginClassifier):
             return self.kernel_model_.is_calibrated
         return gives_probabilities(self)
 
+    # scikit-learn's fitted attributes of an SVM, read off our model.
+
+    @property
+    def _fitted(self) -> Model:
+        check_is_fitted(self, "classes_")
+        return self.kernel_model_
+
+    @property
+    def _support(self) -> SupportRows:
+        model = self._fitted
+        assert model.support is not None
+        return model.support.among(model.machines.samples)  # `with_decoder` may have dropped some
+
+    @property
+    def _block(self) -> KernelBlock:
+        blocks = self._fitted.machines.blocks
+        if len(blocks) > 1:
+            raise AttributeError("This model has several kernels, each with vectors of its own.")
+        return blocks[0]
+
+    def _vectors_of(self, support: SupportRows) -> Integers:
+        return np.searchsorted(self._block.samples, support.samples)
+
+    @property
+    def code_(self) -> Integers:
+        return self._fitted.machines.code
+
+    @property
+    def decoder_(self) -> Decoder | None:
+        return self._fitted.decoder
+
+    @property
+    def gamma_(self) -> float:
+        return self._block.kernel.gamma
+
+    @property
+    def intercept_(self) -> Floats:
+        return self._fitted.machines.bias
+
+    @property
+    def support_(self) -> Integers:
+        return self._support.rows.astype(np.int32)
+
+    @property
+    def n_support_(self) -> Integers:
+        return np.bincount(self._support.labels, minlength=len(self.code_)).astype(np.int32)
+
+    @property
+    def support_vectors_(self) -> Matrix:
+        if not self._block.kernel.takes_features:
+            return np.empty((0, 0))
+        return self._block.vectors[self._vectors_of(self._support)]
+
+    @property
+    def dual_coef_(self) -> Floats:
+        """For `ovo`, LIBSVM's (classes - 1) x vectors; otherwise machines x vectors."""
+        coefficients = self._block.coefficients
+        if is_all_pairs(self.code_):
+            values = coefficients.values
+        else:
+            values = coefficients.to_dense(self.code_.shape[1])
+        support = self._support
+        return values[self._vectors_of(support)].T * support.shares
+
+    @property
+    def coef_(self) -> Floats:
+        block = self._block
+        if not isinstance(block.kernel, LinearKernel):
+            raise AttributeError("coef_ is only available when using a linear kernel.")
+        weights = block.vectors.T @ block.coefficients.to_dense(self.code_.shape[1])
+        return to_dense(weights).T
+
+    @property
+    def probA_(self) -> Floats:
+        """Each machine's P(+1) is 1 / (1 + exp(probA_ x margin + probB_)); empty if unused."""
+        sigmoids = getattr(self.decoder_, "sigmoids", None)
+        return np.empty(0) if sigmoids is None else np.asarray(sigmoids.slopes)
+
+    @property
+    def probB_(self) -> Floats:
+        sigmoids = getattr(self.decoder_, "sigmoids", None)
+        return np.empty(0) if sigmoids is None else np.asarray(sigmoids.offsets)
+
 
 def problem_of(
     svc: SVC,
@@ -343,8 +425,7 @@ def problem_of(
         options = replace(options, kernel=on_objects)
     targets = inputs.check_targets(rows.shape[0], y, sample_weight, groups, svc.class_weight)
     options = replace(options, code=inputs.code_for(svc.code, y, targets.classes))
-    seed = inputs.seed_of(svc.random_state)
-    return Problem.of(options, rows, targets, seed, workers)
+    return Problem.of(options, rows, targets, inputs.seed_of(svc.random_state), workers)
 
 
 def options_of(svc: SVC) -> Options:
