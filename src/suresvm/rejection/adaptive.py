@@ -104,9 +104,8 @@ class _Memory:
     def of(cls, evidence: tuple[Evidence, ...], target: float, have_failed: Mask) -> Self:
         total, n_rows, debt = np.zeros(evidence[0].counts.shape), 0.0, 0.0
         for batch in evidence:
-            fading = _FADING ** min(
-                Counts(*batch.counts).labelled.sum() * target / _ERRORS_TO_FADE, 1
-            )
+            n_labels = Counts(*batch.counts).labelled.sum()
+            fading = _FADING ** min(n_labels * target / _ERRORS_TO_FADE, 1)
             fading = _FADING_AFTER_A_BREAK if batch.is_broken else fading
             total, n_rows = fading * total + batch.counts, fading * n_rows + batch.n_rows
             # A good year must not pay in advance for a bad month.

@@ -125,11 +125,9 @@ class ScoredRows:
         proba = rule.adjust(rows.proba)
         chosen = rule.choose(proba)
         wrong = chosen != rows.truth
-        share = (
-            effective_rows(wrong, rows.weights, rows.clusters) / rows.weights.sum()
-            if len(wrong)
-            else 1.0
-        )
+        share = 1.0
+        if len(wrong):
+            share = effective_rows(wrong, rows.weights, rows.clusters) / rows.weights.sum()
         scores = log_odds(proba, chosen)
         return cls(scores, chosen, wrong, rows.weights, total, share, rows.chose_the_model)
 

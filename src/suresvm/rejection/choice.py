@@ -11,41 +11,10 @@ from suresvm.rejection.guarantee import certify, fewest_rows
 from suresvm.rejection.novelty import least_similarity
 from suresvm.rejection.options import RejectOptions
 from suresvm.rejection.rule import ACCEPT_NONE, NOVEL, Certificate, RejectRule
-from suresvm.rejection.thresholds import Target, class_thresholds, common_threshold
+from suresvm.rejection.thresholds import class_thresholds, common_threshold
 from suresvm.runtime.arrays import Array, Floats
 
 _FEW_BROKEN = 0.02
-
-
-def with_guarantee(
-    rule: RejectRule,
-    planning: HeldOutPredictions,
-    calibrations: list[HeldOutPredictions],
-    max_error: float,
-    guarantee: float,
-    per_class: bool,
-) -> RejectRule:
-    """`calibrations` have served for nothing else."""
-    offsets = np.zeros(len(rule.thresholds))
-    if per_class and len(planning.truth):
-        offsets = _thresholds(rule, planning, Target(max_error), per_class).clip(-5, 40)
-    thresholds, certificate = certify(
-        ScoredRows.of(planning, rule),
-        [ScoredRows.of(own, rule) for own in calibrations],
-        offsets,
-        max_error,
-        guarantee,
-    )
-    return replace(rule, least_log_odds=thresholds, certificate=certificate)
-
-
-def _thresholds(
-    rule: RejectRule, rows: HeldOutPredictions, target: Target, per_class: bool
-) -> Floats:
-    scored, n_classes = ScoredRows.of(rows, rule), len(rule.thresholds)
-    if per_class:
-        return class_thresholds(scored, target, n_classes)
-    return np.full(n_classes, common_threshold(scored, target))
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,8 +45,7 @@ class CalibrationData:
 
 def choose_rule(options: RejectOptions, data: CalibrationData) -> RejectRule:
     rule, rows = options.given_rule(data.classes), rows_under_priors(options, data)
-    split = data.split
-    priors = options.priors_of(data.classes)
+    split, priors = data.split, options.priors_of(data.classes)
     if priors is not None:
         rule = replace(rule, prior_ratios=priors / data.training_priors.clip(min=1e-12))
     rule = replace(rule, least_similarity=data.kept_similarity)
@@ -92,25 +60,36 @@ def choose_rule(options: RejectOptions, data: CalibrationData) -> RejectRule:
     if data.kept_thresholds is not None:
         chosen = replace(rule, least_log_odds=data.kept_thresholds)
     elif options.target is not None:
-        thresholds = _thresholds(rule, rows, options.target, options.per_class)
+        thresholds = _thresholds(rule, options, rows)
         if data.other_rows is not None and options.max_error is not None:
             others = data.other_rows if priors is None else data.other_rows.with_priors(priors)
-            of_others = _thresholds(rule, others, options.target, options.per_class)
-            thresholds = np.maximum(thresholds, of_others)
+            thresholds = np.maximum(thresholds, _thresholds(rule, options, others))
         chosen = replace(rule, least_log_odds=thresholds)
     estimate = rows.estimate(chosen)  # with a guarantee too, it tells what one would have without
     if split is not None:
-        assert options.max_error is not None
-        assert options.guarantee is not None
-        chosen = with_guarantee(
-            rule,
-            split.planning.unweighted(),
-            [own.unweighted() for own in split.calibrations],
-            options.max_error,
-            options.guarantee,
-            options.per_class,
-        )
+        chosen = _with_guarantee(rule, options, split)
     return replace(chosen, estimate=estimate)
+
+
+def _thresholds(rule: RejectRule, options: RejectOptions, rows: HeldOutPredictions) -> Floats:
+    assert options.target is not None
+    scored, n_classes = ScoredRows.of(rows, rule), len(rule.thresholds)
+    if options.per_class:
+        return class_thresholds(scored, options.target, n_classes)
+    return np.full(n_classes, common_threshold(scored, options.target))
+
+
+def _with_guarantee(rule: RejectRule, options: RejectOptions, split: GuaranteeRows) -> RejectRule:
+    assert options.max_error is not None
+    assert options.guarantee is not None
+    planning, offsets = split.planning.unweighted(), np.zeros(len(rule.thresholds))
+    if options.per_class and len(planning.truth):
+        offsets = _thresholds(rule, options, planning).clip(-5, 40)
+    calibrations = [ScoredRows.of(own.unweighted(), rule) for own in split.calibrations]
+    thresholds, certificate = certify(
+        ScoredRows.of(planning, rule), calibrations, offsets, options.max_error, options.guarantee
+    )
+    return replace(rule, least_log_odds=thresholds, certificate=certificate)
 
 
 def _without_rows(rule: RejectRule, options: RejectOptions, data: CalibrationData) -> RejectRule:

@@ -91,9 +91,8 @@ def _off_ties(thresholds: Floats, scores: Floats) -> Floats:
 
 def _sum_above(scores: Floats, values: Floats, thresholds: Floats) -> Floats:
     order = np.argsort(-scores)
-    return np.append(0, values[order].cumsum())[
-        np.searchsorted(-scores[order], -thresholds, "right")
-    ]
+    n_above = np.searchsorted(-scores[order], -thresholds, "right")
+    return np.append(0, values[order].cumsum())[n_above]
 
 
 def _rows_needed(scored: ScoredRows, max_error: float, guarantee: float) -> int | None:
