@@ -241,6 +241,18 @@ def measures_similarity(estimator: BaseEstimator) -> bool:
     return isinstance(last, SavedClassifier) and last._measures_similarity()
 
 
+def held_out_rows_of(estimator: BaseEstimator) -> HeldOutRows:
+    """Of the one of ours that was trained within it, even with `cv="train"`."""
+    classifier = fitted_steps(estimator)[-1]
+    return getattr(classifier, "best_estimator_", classifier).held_out_rows_
+
+
+def units_of_rows(held_out: HeldOutRows) -> Integers:
+    """A number that the training rows share if they are held out together; -1 for weight 0."""
+    assert held_out.units is not None
+    return np.append(held_out.units, -1)[held_out.sample_of_row]
+
+
 def refusal_to_save(estimator: object) -> TypeError:
     kind = type(estimator)
     advice = (

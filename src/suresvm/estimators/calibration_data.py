@@ -7,7 +7,13 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from suresvm.estimators import pipelines
-from suresvm.estimators.base import has_a_route, measures_similarity, route_of
+from suresvm.estimators.base import (
+    has_a_route,
+    held_out_rows_of,
+    measures_similarity,
+    route_of,
+    units_of_rows,
+)
 from suresvm.estimators.row_checks import input_check_for
 from suresvm.estimators.rows import comparable, rows_where
 from suresvm.estimators.texts import add_text_novelty, familiarity_of
@@ -24,7 +30,6 @@ from suresvm.rejection.rule import with_novel
 from suresvm.runtime import progress
 from suresvm.runtime.arrays import Array, Floats, Integers, Mask, Matrix
 from suresvm.tables.encoding import TableEncoding
-from suresvm.training.calibration import HeldOutRows
 from suresvm.training.calibration_split import (
     CalibrationSplit,
     ShuffledRows,
@@ -124,10 +129,10 @@ def of_training_rows(
         return data
 
     proba, similarity = np.zeros((len(truth), len(classes))), None
-    proba[trained] = held_out_proba
-    add_text_novelty(estimator, rows_where(X, trained), truth[trained], held_out_proba, features)
+    proba[trained], own = held_out_proba, rows_where(X, trained)
+    add_text_novelty(estimator, own, truth[trained], held_out_proba, features)
     if _needs_similarity(estimator, options) and _trained_on_all(estimator, options, trained):
-        similarity, own = np.zeros(len(truth)), rows_where(X, trained)
+        similarity = np.zeros(len(truth))
         similarity[trained] = _held_out_similarity(estimator, own, held_out_proba, features)
     if not trained.all():
         proba[~trained], of_untrained = _outputs(estimator, rows_where(X, ~trained), options)
@@ -230,18 +235,12 @@ def _outputs(
     if not _needs_similarity(estimator, options):
         return np.asarray(estimator.predict_proba(X)), None
     route = route_of(estimator, X)
-    return route.model.outputs(
-        route.rows, np.inf, route.n_jobs, familiarity_of(estimator, X, route)
-    )
-
-
-def _held_out_rows(estimator: BaseEstimator) -> HeldOutRows:
-    classifier = pipelines.fitted_steps(estimator)[-1]
-    return getattr(classifier, "best_estimator_", classifier).held_out_rows_
+    familiarity = familiarity_of(estimator, X, route)
+    return route.model.outputs(route.rows, np.inf, route.n_jobs, familiarity)
 
 
 def _trained_on_all(estimator: BaseEstimator, options: RejectOptions, given: Mask) -> bool:
-    has_all = len(_held_out_rows(estimator).sample_of_row) == given.sum()
+    has_all = len(held_out_rows_of(estimator).sample_of_row) == given.sum()
     if options.novelty and not has_all:
         raise ValueError("The estimator left rows out of training. Give it `novelty` itself.")
     return has_all
@@ -251,16 +250,16 @@ def _held_out_similarity(
     estimator: BaseEstimator, X: Any, proba: Floats, features: Matrix | None
 ) -> Floats:
     """For the training rows: to the support vectors that are not held out with them."""
-    held_out = _held_out_rows(estimator)
-    samples, of_sample = held_out.sample_of_row, held_out.units
+    held_out = held_out_rows_of(estimator)
+    of_row, of_sample = units_of_rows(held_out), held_out.units
     assert of_sample is not None
     last = pipelines.last_step(estimator)
     route = route_of(estimator, X) if features is None else route_of(last, features)
     if route.model.text_novelty is not None:
-        familiarity = familiarity_of(estimator, X, route, are_training=True)
+        familiarity = familiarity_of(estimator, X, route, of_row)
         assert familiarity is not None
         return route.model.text_novelty.similarity(familiarity, proba)
-    of_row, member = np.where(samples < 0, -1, of_sample[samples]), route.model.reference_member
+    member = route.model.reference_member
     with Workers(route.n_jobs) as workers:
         rows = member.scaled(route.rows)
         return member.machines.similarity_to_others(rows, of_row, of_sample, workers)

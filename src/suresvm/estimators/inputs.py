@@ -52,13 +52,14 @@ def check_new_rows(estimator: BaseEstimator, X: Any) -> Matrix:
         return X
     check_is_fitted(estimator, "classes_")
     if is_made_of_dicts(X):
-        return _numbers_in_dicts(estimator, X)
+        return encoding_of_numbers(estimator).apply(X)
     return _check_rows(estimator, X, reset=False)
 
 
-def _numbers_in_dicts(estimator: BaseEstimator, X: Any) -> Matrix:
-    names = list(getattr(estimator, "feature_names_in_", ()))
-    return TableEncoding.of_numbers(names or estimator.n_features_in_).apply(X)
+def encoding_of_numbers(fitted: BaseEstimator) -> TableEncoding:
+    """For one that takes plain numbers: its columns, by name if it knows them so."""
+    names = list(getattr(fitted, "feature_names_in_", ()))
+    return TableEncoding.of_numbers(names or fitted.n_features_in_)
 
 
 def _check_rows(estimator: BaseEstimator, X: Any, reset: bool) -> Matrix:

@@ -276,8 +276,7 @@ class _Training:
 
 def _positions_among(classes: Any, y: Any, n_rows: int) -> Integers:
     truth = positions(column_or_1d(y), np.asarray(classes))
-    if len(truth) != n_rows:
-        raise ValueError(f"X has {n_rows} rows, but y has {len(truth)}.")
+    inputs.check_length("y", truth, n_rows)
     if truth.max() < 0:
         raise ValueError("None of the labels is among the estimator's classes.")
     return truth

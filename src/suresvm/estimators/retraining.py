@@ -13,6 +13,7 @@ from suresvm.estimators.auto_classifier import AutoClassifier
 from suresvm.estimators.persistence import whole_model
 from suresvm.estimators.rows import take
 from suresvm.evaluation.history import with_new_rule
+from suresvm.evaluation.results import brier_losses
 from suresvm.model.predictor import Model
 from suresvm.monitoring.batches import Batch, parts_of
 from suresvm.monitoring.reviews import Weights
@@ -224,8 +225,7 @@ def _as_classes(labels: Array, classes: Array) -> Array:
 def _losses(model: Model, batch: Batch, weights: Floats) -> Floats:
     """The Brier score is bounded, and so can judge a model that lacks a class."""
     truth = match_labels(batch.labels, model.classes)
-    of_truth = np.where(truth >= 0, batch.proba[np.arange(len(truth)), truth], 0)
-    briers = np.vecdot(batch.proba, batch.proba) - 2 * of_truth + 1
+    briers = brier_losses(np.pad(batch.proba, ((0, 0), (0, 1))), truth)  # -1 finds the zeros
     return np.average([briers, batch.chosen != truth], axis=1, weights=weights)
 
 

@@ -13,6 +13,7 @@ from sklearn.utils import get_tags
 from suresvm.estimators import pipelines
 from suresvm.estimators.base import ModelClassifier
 from suresvm.estimators.image_transformers import ImageTransformer, Thumbnails
+from suresvm.estimators.inputs import encoding_of_numbers
 from suresvm.estimators.rows import length, take
 from suresvm.estimators.table_preparer import TablePreparer
 from suresvm.input_checks.characters import CharacterProfile
@@ -64,10 +65,7 @@ def input_check_for(estimator: BaseEstimator, X: Any, truth: Integers) -> InputC
         importances = column_importances(estimator, X, truth, first.table_encoding_)
         return _with_required(check, first.table_encoding_, importances)
     if isinstance(last, ModelClassifier) and set(kinds) <= _SCALERS:
-        names = list(getattr(first, "feature_names_in_", ()))
-        if not _takes_numbers(last):
-            return None
-        return _check_by(TableEncoding.of_numbers(names or first.n_features_in_), X)
+        return _check_by(encoding_of_numbers(first), X) if _takes_numbers(last) else None
     return None if get_tags(first).input_tags.pairwise else _behind_others(estimator, X, truth)
 
 
@@ -77,12 +75,9 @@ def allowing_new_entities(check: InputCheck) -> InputCheck:
     if not isinstance(profile, TableProfile) or profile.required is None:
         return check
     assert isinstance(encoding, TableEncoding)
-    stays = [
-        not is_named_as_entity(name) for name in encoding.names_numbers_first[profile.required]
-    ]
-    return replace(
-        check, profile=replace(profile, required=profile.required[np.array(stays, bool)])
-    )
+    names = encoding.names_numbers_first[profile.required]
+    is_entity = np.array([is_named_as_entity(name) for name in names], bool)
+    return replace(check, profile=replace(profile, required=profile.required[~is_entity]))
 
 
 def _check_by(encoding: TableEncoding, X: Any) -> InputCheck:
@@ -125,10 +120,9 @@ def _column(name: str, cells: Any) -> Column | None:
 
 def _with_required(check: InputCheck, encoding: TableEncoding, importances: Floats) -> InputCheck:
     assert isinstance(check.profile, TableProfile)
-    important = [
-        encoding.columns[k].name for k in np.flatnonzero(importances >= _IMPORTANT).tolist()
-    ]
-    is_important = np.isin(encoding.names_numbers_first, important)
+    important = np.flatnonzero(importances >= _IMPORTANT).tolist()
+    names = [encoding.columns[k].name for k in important]
+    is_important = np.isin(encoding.names_numbers_first, names)
     required = np.flatnonzero(is_important & check.profile.is_always_usable)
     return replace(check, profile=replace(check.profile, required=required))
 
@@ -147,8 +141,7 @@ def column_importances(
     chances = 1 / np.bincount(truth + 1)[truth + 1]  # so that a rare class's columns count
     own, donors = random.choice(length(X), (2, n_rows), p=chances / chances.sum())
     positions = encoding.positions(as_frame(X))
-    with progress.silenced(), warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # they would be of rows that we made up
+    with progress.silenced(), warnings.catch_warnings(action="ignore"):  # of rows that we made up
         before, of_donors = (estimator.predict_proba(take(X, rows)) for rows in (own, donors))
         after = [
             estimator.predict_proba(_shuffled(X, own, donors, positions[some]))

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from suresvm.estimators import pipelines
-from suresvm.estimators.base import Route, has_a_route
+from suresvm.estimators.base import Route, has_a_route, held_out_rows_of, units_of_rows
 from suresvm.estimators.row_checks import column_importances
 from suresvm.estimators.table_preparer import TablePreparer
 from suresvm.input_checks.fingerprints import Fingerprints
@@ -56,23 +56,16 @@ def add_text_novelty(
     column = max(texts, key=importances.__getitem__)
     # A remark beside the columns that matter does not say what is in scope.
     if 2 * importances[list(texts)].sum() > importances.sum():
-        own = TextRows(X, rows, _groups(classifier))
+        own = TextRows(X, rows, units_of_rows(held_out_rows_of(classifier)))
         given = (first.table_encoding_, column, own, held_out, classifier.class_prior_)
         classifier._amend(text_novelty=TextNovelty.fit(*given))
 
 
 def familiarity_of(
-    estimator: BaseEstimator, X: Any, route: Route, are_training: bool = False
+    estimator: BaseEstimator, X: Any, route: Route, groups: Integers | None = None
 ) -> Floats | None:
     """What `Model.answer` needs of the raw rows, if the estimator checks texts for novelty."""
     novelty, first = route.model.text_novelty, pipelines.fitted_steps(estimator)[0]
     if novelty is None or not isinstance(first, TablePreparer):
         return None
-    groups = _groups(pipelines.fitted_steps(estimator)[-1]) if are_training else None
     return novelty.familiarity(first.table_encoding_, TextRows(X, route.rows, groups))
-
-
-def _groups(classifier: BaseEstimator) -> Integers:
-    """A number that the training rows share if they are held out together."""
-    held_out = getattr(classifier, "best_estimator_", classifier).held_out_rows_
-    return np.append(held_out.units, -1)[held_out.sample_of_row]
