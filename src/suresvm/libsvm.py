@@ -92,9 +92,8 @@ def write_model(estimator: Any, path: str | os.PathLike[str], *, probability: bo
         return
     if not isinstance(estimator, SVC | TunedSVC):
         raise TypeError(
-            f"LIBSVM's format holds one bare SVC or TunedSVC, with no scaling, ensemble or reject "
-            f"rule; got a "
-            f"{type(estimator).__name__}."
+            "LIBSVM's format holds one bare SVC or TunedSVC, with no scaling, ensemble or reject "
+            f"rule; got a {type(estimator).__name__}."
         )
     check_is_fitted(estimator)
     model = estimator.kernel_model_

@@ -108,11 +108,7 @@ def leave_one_out_margins(svc: SVC, X: Any, y: Any, method: str = "exact") -> Fl
         raise ValueError("X and y must be the rows that the SVC was fitted on.")
     if method == "bound":
         return svc.margins(X) - _own_influence(svc)
-    if (
-        method == "span"
-        and getattr(svc, "cv_", None) == "span"
-        and hasattr(svc, "held_out_margins_")
-    ):
+    if method == getattr(svc, "cv_", None) == "span" and hasattr(svc, "held_out_margins_"):
         return svc.held_out_margins_
     cv = "span" if method == "span" else len(y)
     again = clone(svc).set_params(cv=cv, probability=True, code=svc.code_, decoder="linear")
@@ -252,9 +248,8 @@ def oracle_error(y_true: Any, *predictions: Any) -> float:
     """
     if not predictions or any(np.shape(one) != np.shape(y_true) for one in predictions):
         raise ValueError("oracle_error needs predictions, each with one label a row.")
-    return float(
-        np.mean(np.all([np.asarray(one) != np.asarray(y_true) for one in predictions], axis=0))
-    )
+    wrong = [np.asarray(one) != np.asarray(y_true) for one in predictions]
+    return float(np.all(wrong, axis=0).mean())
 
 
 @dataclass(frozen=True, eq=False)

@@ -97,9 +97,9 @@ class Prepared:
     @property
     def trained(self) -> Integers:
         """Positions among the rows in use."""
-        return np.flatnonzero(
-            np.ones(len(self.used)) if self.split is None else ~self.split.untrained
-        )
+        if self.split is None:
+            return np.arange(len(self.used))
+        return np.flatnonzero(~self.split.untrained)
 
     def arguments_of_fit(self) -> tuple[Matrix, Any, Floats, Integers | None]:
         """For the classifier."""

@@ -32,6 +32,10 @@ Options = Any
 _OF_AN_SVC = ("kernel", "degree", "coef0", "bias", "class_weight", "code", "decoder")
 CHOOSING_ONE_SVM = ("C", "gamma", "cv", "scope", "scoring", "scale", *_OF_AN_SVC)
 _OF_ANY_FIT = ("cache_size", "n_jobs", "random_state", "device")
+_OF_A_PREPARER = (
+    *("identifiers", "categorical", "numeric", "dates", "text", "column_types"),
+    *("enrich", "day_first", "decimal", "zero_based", "text_model"),
+)
 
 
 def pipeline_for(options: Options, X: Any, y: Any) -> Pipeline:
@@ -75,13 +79,9 @@ def with_scaling(options: Options, reader: BaseEstimator) -> BaseEstimator:
 
 
 def table_preparer_for(options: Options, X: Any, y: Any) -> TablePreparer:
-    as_given = ("identifiers", "categorical", "numeric", "dates", "text", "column_types")
     has_trees = options.trees and not given_options(options, CHOOSING_ONE_SVM)
     return TablePreparer(
-        **{
-            name: getattr(options, name)
-            for name in (*as_given, "enrich", "day_first", "decimal", "zero_based", "text_model")
-        },
+        **{name: getattr(options, name) for name in _OF_A_PREPARER},
         scale=options.scale or "auto",
         drop=[*as_names(options.drop), *filter(None, (options.group, options.weight))],
         target=target_name(options, X, y),

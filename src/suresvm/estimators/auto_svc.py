@@ -16,7 +16,7 @@ from suresvm.estimators.svc import SVC, options_of
 from suresvm.model.predictor import Model
 from suresvm.parallel.threads import Workers
 from suresvm.runtime.arguments import check_choice, check_n_jobs
-from suresvm.runtime.arrays import Matrix, dense_if_full, is_sparse
+from suresvm.runtime.arrays import dense_if_full, is_sparse
 from suresvm.training.calibration import shortfall
 
 
@@ -124,7 +124,8 @@ class AutoSVC(ModelClassifier):
         self._forget()
         check_choice("prescaled", self.prescaled, (False, True))
         inputs.refuse_raw_columns(X)
-        rows = _in_float64(inputs.check_training_rows(self, X, y))
+        rows = inputs.check_training_rows(self, X, y)
+        rows = (dense_if_full(rows) if is_sparse(rows) else rows).astype(float, copy=False)
         targets = inputs.check_targets(rows.shape[0], y, sample_weight, groups)
         svc = SVC(
             max_time=self.max_time,
@@ -176,7 +177,3 @@ class AutoEnsemble(AutoSVC):
         if self.only_plain:
             return Candidates(learners=())
         return Candidates(has_trees=self.trees, texts=Texts.of(self.embedded_texts))
-
-
-def _in_float64(rows: Matrix) -> Matrix:
-    return (dense_if_full(rows) if is_sparse(rows) else rows).astype(float, copy=False)

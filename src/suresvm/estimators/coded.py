@@ -179,7 +179,8 @@ class CodedClassifier(MetaEstimatorMixin, Calibrated, ProbabilisticClassifier):
 
     def _change_decoder(self, decoder: Decoder, kept: Selection | None) -> None:
         if kept is not None:
-            self._machines = [self._machines[k].times(sign) for k, sign in zip(*kept, strict=True)]
+            chosen = [(self._machines[k], sign) for k, sign in zip(*kept, strict=True)]
+            self._machines = [_Machine(own.estimator, own.sign * sign) for own, sign in chosen]
         self.decoder_, self.code_ = decoder, decoder.code
         self.estimators_ = [machine.estimator for machine in self._machines]
 
@@ -189,9 +190,6 @@ class _Machine:
     estimator: Any
     """None if a fold left it only one sign, which is then its constant margin."""
     sign: int = 1
-
-    def times(self, sign: int) -> "_Machine":
-        return _Machine(self.estimator, self.sign * sign)
 
     def margins(self, X: Any) -> Floats:
         if self.estimator is None:

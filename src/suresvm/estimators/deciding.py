@@ -58,7 +58,8 @@ class DecidingClassifier(Wrapper, SavedClassifier):
         self._report(options, data, n_rows, scope)
         if (rows := rows_under_priors(options, data)) is None:
             return
-        self.conformal_scores_ = rows.conformal_scores(rule) if self._is_held_out(rule) else None
+        is_held_out = rule is not None or last_step(self.estimator_)._held_out_rows() is not None
+        self.conformal_scores_ = rows.conformal_scores(rule) if is_held_out else None
         given = rows.answers(rule)
         self.metrics_ = figures_of(
             self.classes_, rows.truth, given, rule, rows.weights, rows.clusters
@@ -69,9 +70,6 @@ class DecidingClassifier(Wrapper, SavedClassifier):
 
     def _has_rule(self, options: RejectOptions) -> bool:
         return True
-
-    def _is_held_out(self, rule: RejectRule | None) -> bool:
-        return rule is not None or last_step(self.estimator_)._held_out_rows() is not None
 
     def _report(self, options: RejectOptions, data: CheckedData, n_rows: int, scope: str) -> None:
         remark, certificate = "" if data.split is None else data.split.remark, self.certificate_
@@ -200,9 +198,8 @@ class DecidingClassifier(Wrapper, SavedClassifier):
             return super()._candidates(X, coverage)
         parts = self._parts(self._new_rows(X))
         lists = [own._candidates_of(own._proba(rows), coverage) for own, _, rows in parts]
-        return in_order(
-            [at for _, at, _ in parts], [np.fromiter(o, object) for o in lists]
-        ).tolist()
+        arrays = [np.fromiter(own, object) for own in lists]
+        return in_order([at for _, at, _ in parts], arrays).tolist()
 
     def for_serving(self) -> "ServedClassifier":
         """Wrap this model for MLflow and other servers that only call `predict`.

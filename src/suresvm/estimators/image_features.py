@@ -75,9 +75,8 @@ def choose_features(
     rivals = [clone(best).set_params(clean=False, ink=trial.usual_ink())]
     if options.features is None:
         rivals.insert(0, pixels or named_transformer("pixels", options, images))
-        rivals.append(
-            named_transformer("concavity-contour", options, images).set_params(clean=False)
-        )
+        concavities = named_transformer("concavity-contour", options, images)
+        rivals.append(concavities.set_params(clean=False))
 
     with progress.task("Choosing the features"), progress.silenced(), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # they would be of models that the user never gets

@@ -45,9 +45,8 @@ def _telling(values: dict[str, Array], labels: Integers) -> list[str]:
     guessing = 1 - np.sum((np.bincount(labels) / len(labels)) ** 2)
     errors = {name: _error(own, labels) / guessing for name, own in values.items()}
     second = sorted([*errors.values(), 1, 1])[1]
-    if outstanding := [
-        name for name, own in errors.items() if own < min(_GOOD, second / _STANDS_OUT)
-    ]:
+    limit = min(_GOOD, second / _STANDS_OUT)
+    if outstanding := [name for name, error in errors.items() if error < limit]:
         return outstanding
     perfect = [name for name, error in errors.items() if error <= _PERFECT]
     return perfect if len(perfect) < len(values) else []

@@ -46,10 +46,8 @@ def set_rule(
     """By its options, for its `estimator_`. `earlier` has the same one, and lends its checks."""
     options = RejectOptions.of(classifier)
     if earlier is not None:
-        classifier.time_validation_, classifier.entities_ = (
-            earlier.time_validation_,
-            earlier.entities_,
-        )
+        classifier.time_validation_ = earlier.time_validation_
+        classifier.entities_ = earlier.entities_
         classifier._check_can_guarantee()
     if earlier is None or earlier.for_known_entities_ is None:
         _set_one(classifier, earlier, _without_training_rows(classifier, options, rows), told)
@@ -73,8 +71,7 @@ def set_rule(
 
 def _with_options(classifier: DecidingClassifier, options: RejectOptions) -> DecidingClassifier:
     other = copy(classifier)
-    for name, value in vars(options).items():
-        setattr(other, name, value)
+    vars(other).update(vars(options))
     return other
 
 

@@ -141,7 +141,9 @@ def restored(contents: Contents, path: str | os.PathLike[str]) -> Any:
     except errors.UnknownPartError as error:
         raise errors.unknown(path, error) from None
     except errors.DAMAGE as error:
-        raise errors.damaged(path, _named(error)) from None
+        # An estimator that lacks an attribute fails on it before the check for such.
+        name = error.name if isinstance(error, AttributeError) else None
+        raise errors.damaged(path, KeyError(name) if name else error) from None
     return estimator
 
 
@@ -158,11 +160,6 @@ def _restore(estimator: BaseEstimator, model: Model) -> None:
         raise KeyError("for_known_entities_")
     if model.for_known_entities is not None:
         _restore(other, model.for_known_entities)
-
-
-def _named(error: Exception) -> Exception:
-    """An estimator that lacks an attribute fails on it before the check for such."""
-    return KeyError(error.name) if isinstance(error, AttributeError) and error.name else error
 
 
 def _restore_transformers(parts: list[BaseEstimator], model: Model) -> None:
@@ -221,7 +218,7 @@ def model_of(estimator: BaseEstimator) -> Model:
         raise TypeError("Put the RejectClassifier around the Pipeline, not inside it.")
     *transformers, last = fitted_steps(estimator)
     first = transformers[0] if transformers else last
-    steps = tuple(step for transformer in transformers for step in steps_of(transformer))
+    steps = tuple(step for transformer in transformers for step in _steps_of(transformer))
     knows_its_columns = bool(steps) and not isinstance(steps[0], Scaler)
     check = getattr(first, "input_check_", None)
     other = getattr(last_step(estimator), "for_known_entities_", None)
@@ -239,7 +236,7 @@ def _columns(estimator: BaseEstimator) -> tuple[str, ...] | None:
     return None if names is None else tuple(names)
 
 
-def steps_of(transformer: BaseEstimator) -> list[Step]:
+def _steps_of(transformer: BaseEstimator) -> list[Step]:
     if is_ours(transformer):
         return transformer._to_steps()
     if type(transformer) not in (StandardScaler, MinMaxScaler, MaxAbsScaler):

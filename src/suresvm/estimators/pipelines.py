@@ -104,10 +104,7 @@ def all_steps(estimator: BaseEstimator) -> list[BaseEstimator]:
 def fitted_steps(fitted: BaseEstimator) -> list[BaseEstimator]:
     """From the one that is given the raw rows to the classifier, through our wrappers too."""
     *transformers, last = all_steps(fitted)
-    return [
-        *transformers,
-        *(fitted_steps(last.estimator_) if isinstance(last, Wrapper) else [last]),
-    ]
+    return transformers + (fitted_steps(last.estimator_) if isinstance(last, Wrapper) else [last])
 
 
 def may_see_labels(step: Any) -> bool:

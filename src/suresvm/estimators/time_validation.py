@@ -102,14 +102,11 @@ def validate_forward(
             earlier = np.flatnonzero(periods < period)
             features = _as_known_then(prepared, times, earlier)
             held_out, forward[own] = _predict(prepared, features, earlier, own, len(later))
-            claimed, share = (
-                brier_losses(held_out, truth[earlier]),
-                weights[own].sum() / weights[rows].sum(),
-            )
-            claim += share * np.average(claimed, weights=weights[earlier])
-            cost_of_fewer_rows += share * np.average(
-                claimed - at_random[earlier], weights=weights[earlier]
-            )
+            share, of_earlier = weights[own].sum() / weights[rows].sum(), weights[earlier]
+            claimed = brier_losses(held_out, truth[earlier])
+            claim += share * np.average(claimed, weights=of_earlier)
+            excess = claimed - at_random[earlier]
+            cost_of_fewer_rows += share * np.average(excess, weights=of_earlier)
             advance(1)
 
     delivered = brier_losses(forward[rows], truth[rows])
@@ -161,9 +158,8 @@ def _as_known_then(prepared: Prepared, times: Times, earlier: Integers) -> Matri
         features = _with_values(features, own, np.minimum(values, end_of_trend(values[earlier])))
     if np.nanmax(days) - np.nanmin(days) >= PERIODS["season"]:
         return features
-    return _with_values(
-        features, _features(prepared, [times.column], ["season cos", "season sin"]), 0
-    )
+    seasons = _features(prepared, [times.column], ["season cos", "season sin"])
+    return _with_values(features, seasons, 0)
 
 
 def as_if_later(prepared: Prepared, times: Times) -> Matrix:
@@ -178,9 +174,8 @@ def _features(prepared: Prepared, names: Iterable[str], parts: list[str]) -> Int
     columns = prepared.fitted_columns
     dates = [name for name in names if isinstance(columns.get(name), DateColumn)]
     features = prepared.pipeline[0].get_feature_names_out() if dates else []
-    return np.flatnonzero(
-        np.isin(features, [f"{name}: {part}" for name in dates for part in parts])
-    )
+    wanted = [f"{name}: {part}" for name in dates for part in parts]
+    return np.flatnonzero(np.isin(features, wanted))
 
 
 def _with_values(matrix: Matrix, features: Integers, values: Floats | float) -> Matrix:
@@ -218,6 +213,5 @@ def _template(classifier: BaseEstimator) -> BaseEstimator:
     """Without a cascade, and without folds that were given for other rows."""
     template = clone(classifier.estimator if hasattr(classifier, "first_stage_") else classifier)
     folds = {name: own for name, own in template.get_params().items() if name.endswith("cv")}
-    return template.set_params(
-        **{name: "auto" for name, own in folds.items() if not isinstance(own, str | int)}
-    )
+    given = [name for name, own in folds.items() if not isinstance(own, str | int)]
+    return template.set_params(**dict.fromkeys(given, "auto"))

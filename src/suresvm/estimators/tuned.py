@@ -10,7 +10,6 @@ from suresvm.estimators import inputs
 from suresvm.estimators.base import MarginClassifier
 from suresvm.estimators.calibrated import CALIBRATION
 from suresvm.estimators.fit_warnings import warn_of_guess
-from suresvm.estimators.inputs import check_training_rows
 from suresvm.estimators.pipelines import with_input_tags
 from suresvm.estimators.svc import SVC, gives_probabilities, problem_of
 from suresvm.model.predictor import Model
@@ -47,7 +46,7 @@ class Mixture(MarginClassifier):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         self._forget()
-        rows = check_training_rows(self, X, y)
+        rows = inputs.check_training_rows(self, X, y)
         first = second = clone(self.first).fit(rows, y, sample_weight, groups)
         if self.second.gamma != self.first.gamma:
             second = clone(self.second).fit(rows, y, sample_weight, groups)
@@ -242,9 +241,8 @@ class TunedSVC(MetaEstimatorMixin, MarginClassifier):
         svc.set_params(C=tuning.C)
         if self.scope != "mixture":
             return svc.set_params(gamma=tuning.gamma)
-        first, second = (
-            clone(svc).set_params(gamma=own) for own in np.ravel(tuning.gamma).tolist()
-        )
+        gammas = np.ravel(tuning.gamma).tolist()
+        first, second = (clone(svc).set_params(gamma=own) for own in gammas)
         return Mixture(first, second, svc.n_jobs)
 
     def _is_calibrated(self) -> bool:

@@ -108,10 +108,8 @@ class FirstStage:
     """By class. Its probabilities are then softmax(scale x scores + offsets)."""
 
     def __post_init__(self) -> None:
-        if (
-            self.weights.shape != (len(self.units.centres), *self.offsets.shape[:1])
-            or self.offsets.ndim != 1
-        ):
+        n_units = len(self.units.centres)
+        if self.offsets.ndim != 1 or self.weights.shape != (n_units, len(self.offsets)):
             raise ValueError("The first stage's weights do not match its units and classes.")
         if not (0 < self.least_lead < math.inf and 0 < self.scale < math.inf):
             raise ValueError("The first stage's lead and scale must be finite and above 0.")

@@ -207,9 +207,8 @@ class Model:
             return answers
         if self.conformal_scores is None or answers.proba is None:
             raise ValueError(NO_SCORES)
-        return replace(
-            answers, candidates=self.conformal_scores.candidates(answers.proba, coverage)
-        )
+        candidates = self.conformal_scores.candidates(answers.proba, coverage)
+        return replace(answers, candidates=candidates)
 
     def training_rows_among(self, raw: Any) -> Mask:
         """None, unless more of them match than new rows would."""
@@ -262,17 +261,25 @@ class Model:
 
         That is exact if it is below `enough`, and is not measured for None.
         """
-        if enough is not None and self.text_novelty is None:
-            return self._outputs_with_similarity(rows, enough, n_jobs)
+        text = self.text_novelty
+        if enough is not None and text is None and self.first_stage is None:  # in one pass
+            columns = self._by_blocks(Model._proba_and_similarity, rows, n_jobs)
+            return columns[:, :-1], columns[:, -1]
         proba = np.exp(self.log_proba(rows, n_jobs))
-        if enough is None or self.text_novelty is None or familiarity is None:
+        if enough is None:
             return proba, None
-        return proba, self.text_novelty.similarity(familiarity, proba)
+        if text is None:
+            return proba, self._by_blocks(partial(Model._similarity, enough=enough), rows, n_jobs)
+        return proba, None if familiarity is None else text.similarity(familiarity, proba)
 
     def log_proba(self, rows: Matrix, n_jobs: int | None = None) -> Floats:
         if self.first_stage is None:
             return self._by_blocks(Model._log_proba, rows, n_jobs)
-        log_proba, passed = self._early_answers(rows, n_jobs)
+        if rows.shape[0] <= _FEW_ROWS_FOR_FIRST_STAGE:
+            log_proba = self._early(rows)
+        else:
+            log_proba = spread(self, Job(Model._early, rows, n_jobs, ROWS_A_TILE))
+        passed = np.flatnonzero(np.isnan(log_proba[:, 0]))
         if len(passed):  # gathered from all blocks, since the machines are slow on a few rows
             log_proba[passed] = self._by_blocks(Model._log_proba, rows[passed], n_jobs)
         return log_proba
@@ -282,23 +289,6 @@ class Model:
 
     def margins(self, rows: Matrix, n_jobs: int | None = None) -> Floats:
         return self._by_blocks(Model._margins, rows, n_jobs)
-
-    def _outputs_with_similarity(
-        self, rows: Matrix, enough: float, n_jobs: int | None
-    ) -> tuple[Floats, Floats]:
-        if self.first_stage is None:
-            columns = self._by_blocks(Model._proba_and_similarity, rows, n_jobs)
-            return columns[:, :-1], columns[:, -1]
-        similarity = self._by_blocks(partial(Model._similarity, enough=enough), rows, n_jobs)
-        return np.exp(self.log_proba(rows, n_jobs)), similarity
-
-    def _early_answers(self, rows: Matrix, n_jobs: int | None) -> tuple[Floats, Integers]:
-        """The first stage's log-probabilities, and the rows for which it has none."""
-        if rows.shape[0] <= _FEW_ROWS_FOR_FIRST_STAGE:
-            log_proba = self._early(rows)
-        else:
-            log_proba = spread(self, Job(Model._early, rows, n_jobs, ROWS_A_TILE))
-        return log_proba, np.flatnonzero(np.isnan(log_proba[:, 0]))
 
     def _early(self, rows: Matrix) -> Floats:
         assert self.first_stage is not None

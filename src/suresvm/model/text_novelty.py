@@ -68,9 +68,8 @@ class TextNovelty:
         if start < stop:
             examples = to_dense(rows.features[_examples_among(len(proba)), start:stop])
             examples = examples.astype(np.float16)
-        novelty = cls(
-            column, start, examples, np.log(priors / (1 - priors)), np.zeros(2), 0 * priors
-        )
+        log_prior_odds = np.log(priors / (1 - priors))
+        novelty = cls(column, start, examples, log_prior_odds, np.zeros(2), 0 * priors)
         terms = novelty._terms(novelty.familiarity(table, rows), proba)
         spread = max(terms[:, 1].std(), 0.05)
         weights = np.array([_WEIGHT_OF_EVIDENCE, _WEIGHT_OF_FAMILIARITY / spread])
@@ -97,11 +96,8 @@ class TextNovelty:
     def _terms(self, familiarity: Floats, proba: Floats) -> Floats:
         likeliest = proba.argmax(axis=1)
         odds = log_odds(proba, likeliest) - self.log_prior_odds[likeliest]
-        return np.column_stack([odds.clip(max=self._most_evidence), familiarity])
-
-    @property
-    def _most_evidence(self) -> float:
-        return _MOST_LOG_ODDS + math.log(len(self.log_prior_odds) - 1)
+        most = _MOST_LOG_ODDS + math.log(len(self.log_prior_odds) - 1)
+        return np.column_stack([odds.clip(max=most), familiarity])
 
     def _nearest(self, embeddings: Matrix, groups: Integers | None) -> Floats:
         """The largest cosine with an example."""

@@ -100,6 +100,6 @@ class TreeInputs:
 
     def joined(self, numbers: Floats, statistics: Floats | None) -> Floats:
         parts = [np.fmax(numbers, -MISSING), np.fmin(numbers[:, self.with_missing], MISSING)]
-        return np.ascontiguousarray(
-            np.hstack(parts if statistics is None else [*parts, statistics])
-        )
+        if statistics is not None:
+            parts.append(statistics)
+        return np.ascontiguousarray(np.hstack(parts))

@@ -15,9 +15,8 @@ from suresvm.modelfile.schema import Recipe, build
 from suresvm.modelfile.upgrades import formats
 from suresvm.modelfile.values import Reader, Writer
 from suresvm.runtime.access import Access
-from suresvm.tables.columns.base import Column
 from suresvm.tables.columns.embeddings import EmbeddingColumn
-from suresvm.tables.encoding import Step, TableEncoding
+from suresvm.tables.encoding import TableEncoding
 
 FORMAT = 3
 
@@ -41,7 +40,9 @@ def read_model(path: str | os.PathLike[str], text_model: str | None = None) -> C
     contents = _read(path)
     if text_model is None:
         return contents
-    if not any(isinstance(own, EmbeddingColumn) for own in _columns(contents.model.first_step)):
+    step = contents.model.first_step
+    columns = step.spelt if isinstance(step, TableEncoding) else []
+    if not any(isinstance(own, EmbeddingColumn) for own in columns):
         raise ValueError(f"{path} was trained without a text model, so it takes none.")
     return contents._replace(model=_using(contents.model, os.fspath(text_model)))
 
@@ -54,10 +55,6 @@ def _using(model: Model, text_model: str) -> Model:
     )
     steps = (replace(table, columns=columns), *rest)
     return replace(model, preparation=steps, for_known_entities=other and _using(other, text_model))
-
-
-def _columns(step: Step) -> list[Column]:
-    return step.spelt if isinstance(step, TableEncoding) else []
 
 
 def _read(path: str | os.PathLike[str]) -> Contents:

@@ -148,14 +148,11 @@ def _fields(kind: type, state: Values) -> Values:
 def _attributes(kind: type, state: Values) -> Values:
     name, arguments = kind.__name__, inspect.signature(kind).parameters.values()
     defaults = {own.name: own.default for own in arguments if own.default is not own.empty}
-    state = (
-        defaults
-        | formats.ADDED_ARGUMENTS.get(name, {})
-        | {
-            _RENAMED_ATTRIBUTES.get((key, type(value).__name__), key): value
-            for key, value in state.items()
-        }
-    )
+    renamed = {
+        _RENAMED_ATTRIBUTES.get((key, type(value).__name__), key): value
+        for key, value in state.items()
+    }
+    state = defaults | formats.ADDED_ARGUMENTS.get(name, {}) | renamed
     for key in ("truth_ranks_", "usual_rows_"):
         if state.get(key, True) is None:
             del state[key]
