@@ -237,7 +237,7 @@ def test_load_keeps_the_fit_of_a_pickle(table):
     assert loaded.decide(table).to_records() == model.decide(table).to_records()
 
 
-GAPPED = {
+WITH_MISSING = {
     "list with NaN": lambda labels: [np.nan if own is None else own for own in labels],
     "Arrow dictionary": lambda labels: pa.chunked_array([labels]).dictionary_encode(),
     "Polars": pl.Series,
@@ -245,7 +245,7 @@ GAPPED = {
 }
 
 
-@pytest.mark.parametrize("form", GAPPED.values(), ids=GAPPED)
+@pytest.mark.parametrize("form", WITH_MISSING.values(), ids=WITH_MISSING)
 @pytest.mark.parametrize("classes", [["a", "b", "c", "d"], [2, 10, 11, 12]])
 def test_a_missing_label_is_never_a_class(form, classes):
     X, y = flowers()

@@ -51,7 +51,7 @@ def test_units_and_the_order_of_rows_do_not_matter():
     np.testing.assert_allclose(changed.predict_proba(T * units + offsets), expected, atol=2e-3)
 
 
-def test_probabilities_are_the_members_pooled_in_log_space(on_few_relevant):
+def test_probabilities_are_the_members_combined_in_log_space(on_few_relevant):
     T, total = few_relevant(20, seed=1)[0], 0
     for member in on_few_relevant.kernel_model_.members:
         (block,) = member.machines.blocks

@@ -122,8 +122,8 @@ class AutoClassifier(DecidingClassifier):
         The same on the rows that `test` kept out, each counted once whatever its weight. None
         without it.
     held_out_proba_ : ndarray of shape (n_samples, n_classes)
-        Each row's probabilities from a model that has not seen it, before any `priors` or softening
-        for later rows. NaN for a row that was not used. A model file does not keep them.
+        Each row's probabilities from a model that has not seen it, before any `priors` or
+        temperature scaling. NaN for a row that was not used. A model file does not keep them.
     time_validation_ : dict or None
         The time's "column", whether a later row "is_worse", and for the later "periods" and for all
         of them together: "start", "end", "n_samples", "error_rate" and "random_error_rate".
@@ -258,11 +258,11 @@ class AutoClassifier(DecidingClassifier):
         options.check_classes(targets.classes)
         warn_of_ignored(self, prepared)
         if options.target is not None and options.guarantee is None and self.cv == "train":
-            progress.warn("With cv train the reject rule rests on training rows, which flatter it.")
+            progress.warn("With cv train the reject rule rests on training rows and is optimistic.")
         times = times_of(self, prepared)
         found = entity_columns(self, prepared, None if times is None else times.column)
         if len(prepared.tested):
-            pipeline[0].transform(take(X, prepared.tested))  # so that a slip costs no training
+            pipeline[0].transform(take(X, prepared.tested))  # so that a typo costs no training
         if on_prepared is not None:
             on_prepared(pipeline[0])
 

@@ -90,7 +90,7 @@ class ProbabilisticClassifier(ClassifierMixin, BaseEstimator):
 
     @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
     def candidates(self, X: Any, coverage: float = 0.99) -> list[list[Any]]:
-        """Give each row a short list of labels that is likely to hold the true one.
+        """Give each row a conformal prediction set: the few labels likely to hold the true one.
 
         Parameters
         ----------

@@ -72,7 +72,7 @@ def choose_features(
     rows = _sample(targets, np.random.default_rng(seed_of(options.random_state) or 0))
     trial = _Trial(take(images, rows), targets.take(rows), options)
     best = named_transformer(GradientEncoding.name, options, images)
-    rivals = [clone(best).set_params(clean=False, ink=trial.usual_ink())]
+    rivals = [clone(best).set_params(clean=False, ink=trial.common_ink())]
     if options.features is None:
         rivals.insert(0, pixels or named_transformer("pixels", options, images))
         concavities = named_transformer("concavity-contour", options, images)
@@ -120,7 +120,7 @@ class _Trial:
         self._truth = np.unique(targets.labels, return_inverse=True)[1]
         self._svc = SVC(C=_TRIAL_C, n_jobs=options.n_jobs, random_state=options.random_state)
 
-    def usual_ink(self) -> str:
+    def common_ink(self) -> str:
         """Of the sample as a whole, since a tight crop alone may not show it."""
         encoding = GradientEncoding()
         signs = np.concatenate(encoding.map(encoding.polarities, self._images), axis=2)

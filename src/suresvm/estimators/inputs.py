@@ -85,7 +85,7 @@ def _check_rows(estimator: BaseEstimator, X: Any, reset: bool) -> Matrix:
     raise ValueError(
         f"Input X contains {'NaN' if np.isnan(values[first]) else 'infinity'} at row {row}, "
         f"column {name if isinstance(name, str) else int(name)!r}. Remove or replace it; "
-        "suresvm.features.TablePreparer fills missing values."
+        "suresvm.features.TablePreparer imputes missing values."
     )
 
 

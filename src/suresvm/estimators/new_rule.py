@@ -121,8 +121,8 @@ def _without_training_rows(
     weights, n_given = rows.weights * ~is_seen, np.count_nonzero(rows.weights)
     if is_seen.any() and not weights[rows.truth >= 0].any() and options.target is not None:
         raise ValueError(
-            f"The model was trained on all {is_seen.sum():,} of these rows, so they would flatter "
-            "it. Give rows that it has not seen, or set the rule when you train."
+            f"The model was trained on all {is_seen.sum():,} of these rows, so the rule would be "
+            "optimistic. Give rows that it has not seen, or set the rule when you train."
         )
     if is_seen.any():
         progress.warn(

@@ -110,7 +110,7 @@ def fitted_steps(fitted: BaseEstimator) -> list[BaseEstimator]:
 def may_see_labels(step: Any) -> bool:
     """Whether a transformer may learn from them. Tags do not tell, so only known kinds cannot.
 
-    Ours learn only which columns' missing values to mark, which is too little to flatter a model.
+    Ours learn only which columns get a missing indicator, which is too little leakage to matter.
     """
     from sklearn.compose import ColumnTransformer  # slow to import, and seldom needed
 

@@ -58,7 +58,8 @@ class RejectClassifier(MetaEstimatorMixin, DecidingClassifier):
         Roli and Giacinto, 2000).
     novelty : float, default=None
         Also reject rows far from all support vectors, at the price of this share of ordinary ones.
-        None spends about 0.2% on that, if the estimator has support vectors; 0 turns it off.
+        None spends about 0.2% on that, if the estimator has support vectors; on free text, 3% with
+        `max_error`, or up to 5% of the rows within `max_reject`. 0 turns it off.
     costs : array-like of shape (n_classes, n_classes), default=None
         The cost of each true class (row) and prediction (column). Predictions then minimise the
         expected cost.

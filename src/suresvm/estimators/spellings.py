@@ -32,19 +32,19 @@ def merge_spellings(
     classes: defaultdict[str, list[int]] = defaultdict(list)
     merged = np.arange(len(values))
 
-    def are_one(own: int, usual: int) -> bool:
-        if spell(values[own]) == spell(values[usual]) or is_slip(counts[own], counts[usual]):
+    def are_one(own: int, commoner: int) -> bool:
+        if spell(values[own]) == spell(values[commoner]) or is_slip(counts[own], counts[commoner]):
             return True
-        rows = [np.flatnonzero(positions == k) for k in (usual, own)]
+        rows = [np.flatnonzero(positions == k) for k in (commoner, own)]
         return not _can_tell_apart(features(), rows, groups)
 
     for own in sorted(range(len(values)), key=lambda k: (-counts[k], str(values[k]))):
         alike, name = classes[plain_form(spell(values[own]))], str(values[own])
-        if (usual := next((k for k in alike if are_one(own, k)), None)) is not None:
-            merged[own] = usual
+        if (commoner := next((k for k in alike if are_one(own, k)), None)) is not None:
+            merged[own] = commoner
             progress.notice(
                 f"The label {name!r} ({counted(counts[own], 'row')}) is read as "
-                f"{str(values[usual])!r}: they differ only by case or form."
+                f"{str(values[commoner])!r}: they differ only by case or form."
             )
             continue
         if alike:

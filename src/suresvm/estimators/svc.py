@@ -442,6 +442,6 @@ def gives_probabilities(svc: SVC) -> bool:
 
 
 def kernel_kind(svc: SVC) -> type[Kernel]:
-    """The class that its `kernel` names; the base class for a function, or for a slip."""
+    """The class that its `kernel` names; the base class for a function, or for a typo."""
     is_named = isinstance(svc.kernel, str) and svc.kernel in kernels.BY_NAME
     return kernels.BY_NAME[str(svc.kernel)] if is_named else Kernel

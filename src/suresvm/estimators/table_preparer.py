@@ -52,8 +52,8 @@ class TablePreparer(TransformerMixin, BaseEstimator):
     sparse : bool, default=False
         Whether a frame's sparse columns give a sparse matrix, as a sparse matrix always does.
     enrich : bool, default=True
-        Whether to find dates and free text, pool rare categories, and mark the missing values that
-        tell something about the labels. Free text, or many categories, give a sparse matrix.
+        Whether to find dates and free text, group rare categories, and add an indicator where
+        missing values are informative. Free text, or many categories, give a sparse matrix.
         Without it, that is done only for a table that could not be used otherwise.
     dates : list of str, default=()
         Columns to read as dates or time stamps.
@@ -66,14 +66,15 @@ class TablePreparer(TransformerMixin, BaseEstimator):
     decimal : {".", ","}, default=None
         The decimal mark in a text such as "1,234 kg", if its column's other cells do not show it.
     column_types : dict, default=None
-        By column, its type: "numeric", "categorical", "dates", "text" or "bands". It is another
-        way to give those four lists.
+        By column, its type: "numeric", "categorical", "dates" or "text", as those four lists give
+        it; or "bands"; or with a `text_model`, "embedding".
     text_model : str, default=None
         A sentence-transformers model, by its name on the Hugging Face Hub or by its folder. Each
         column of free text then gets its embedding too. It needs the extra `text`.
     for_trees : bool, default=False
         Whether to add what the trees of `AutoClassifier` need: a missing indicator for each column
-        with gaps, and codes for the categories if a column has many. They would mislead a kernel.
+        with missing values, and codes for the categories if a column has many. They would mislead
+        a kernel.
 
     Attributes
     ----------

@@ -88,8 +88,8 @@ class TunedSVC(MetaEstimatorMixin, MarginClassifier):
         folds.
     scope : {"global", "local", "per-machine", "mixture"}, default="global"
         "global" chooses one gamma by the score of the whole model, and "local" by the mean score of
-        its binary SVMs. "per-machine" gives each binary SVM a gamma of its own. "mixture" mixes the
-        probabilities of the global and the local model.
+        its binary SVMs. "per-machine" gives each binary SVM a gamma of its own. "mixture" is an
+        ensemble: a weighted mean of the global and the local model's probabilities.
     scoring : str, default="auto"
         "log_loss", "accuracy", "balanced_accuracy", "roc_auc", "average_precision" or
         "area_under_error_reject_curve". "auto" is log-loss, or accuracy with `cv="bound"` or

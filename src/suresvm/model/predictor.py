@@ -311,9 +311,9 @@ class Model:
         return np.column_stack([np.exp(self._log_proba(rows, similarity)), similarity])
 
     def _log_proba(self, rows: Matrix, similarity: Floats | None = None) -> Floats:
-        return self._softened(self._pooled(rows, similarity))
+        return self._softened(self._combined(rows, similarity))
 
-    def _pooled(self, rows: Matrix, similarity: Floats | None) -> Floats:
+    def _combined(self, rows: Matrix, similarity: Floats | None) -> Floats:
         if len(self.members) == 1 and similarity is None and not self.is_log_pool:
             return self.members[0].log_proba(rows)
         weights = [member.weight for member in self.members]

@@ -91,7 +91,7 @@ class RejectOptions:
             raise ValueError("A guarantee counts rows, so their sample_weight must not differ.")
 
     def check_classes(self, classes: Array) -> None:
-        """So that a slip in a value by class costs no training."""
+        """So that a typo in a value by class costs no training."""
         self.given_rule(classes)
         self.priors_of(classes)
 

@@ -12,7 +12,7 @@ from suresvm.runtime.arrays import Floats, Integers
 # With unit weights the search is exact up to this many errors; past it, options are thinned.
 _MOST_OPTIONS = 1000
 # The levels at which real tables meet `max_error` nine times in ten. The second is for held-out
-# rows that have also chosen the model, and so flatter it.
+# rows that have also chosen the model, and so are optimistic.
 _CONFIDENCE, _CONFIDENCE_AFTER_TUNING = 0.92, 0.98
 # Tuning also hides a share of the errors: this, divided by the number of rows.
 _HIDDEN_BY_TUNING = 50
