@@ -71,7 +71,8 @@ def set_rule(
 
 def _with_options(classifier: DecidingClassifier, options: RejectOptions) -> DecidingClassifier:
     other = copy(classifier)
-    vars(other).update(vars(options))
+    for name, value in vars(options).items():
+        setattr(other, name, value)
     return other
 
 
