@@ -13,7 +13,7 @@ from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 
-from suresvm.rejection.rule import Answers, Decision
+from suresvm.rejection.rule import Answers
 from suresvm.runtime.access import PUBLIC, Access
 from suresvm.runtime.arrays import Array, json_values
 from suresvm.runtime.files import replacing
@@ -71,22 +71,24 @@ def _shares(proba: Array) -> list[str]:
 
 
 def answer_columns(classes: Array, answers: Answers) -> dict[str, Array]:
+    """The decision, and each class's probability. The writers keep this order."""
     columns = answers.decision(classes)._asdict()
     if answers.proba is not None:
-        columns |= {
-            f"p_{label!s}": own for label, own in zip(classes, answers.proba.T, strict=True)
-        }
+        for label, proba in zip(classes, answers.proba.T, strict=True):
+            columns[f"p_{label!s}"] = proba
     return columns
 
 
 def _header(
     identifiers: Iterable[str], classes: Array, answers: Answers, more: Iterable[str]
 ) -> list[str]:
-    own = list(Decision._fields)
-    if answers.proba is not None:
-        own += [f"p_{label!s}" for label in classes]
-    own += ["candidates"] * (answers.candidates is not None) + list(more)
-    return [f"input_{name}" if name in own else name for name in identifiers] + own
+    candidates = [] if answers.candidates is None else ["candidates"]
+    own = [*answer_columns(classes, answers), *candidates, *more]
+    return [*(_carried_name(name, own) for name in identifiers), *own]
+
+
+def _carried_name(name: str, own_columns: Sequence[str]) -> str:
+    return f"input_{name}" if name in own_columns else name
 
 
 class CsvWriter:
@@ -98,19 +100,17 @@ class CsvWriter:
             self._listed_labels = [re.sub(r"[|\\]", r"\\\g<0>", own) for own in self._listed_labels]
 
     def write(self, identifiers: Columns, answers: Answers, more: Columns) -> None:
-        file, best, proba = self._file, answers.chosen, answers.proba
+        file, proba, decision = self._file, answers.proba, answers.decision(self._classes)
         if not self._has_header:
             self._has_header = True
             header = _header(identifiers, self._classes, answers, more)
             file.write(",".join(_fields(header, file)) + "\n")
         columns = [
             *(_fields(map(spell, cells), file) for cells in identifiers.values()),
-            self._labels[best].tolist(),
-            [""] * len(best)
-            if proba is None
-            else _shares(np.take_along_axis(proba, best[:, None], 1)),
-            ["false" if reason else "true" for reason in answers.reason.tolist()],
-            _fields(answers.reason.tolist(), file),
+            self._labels[answers.chosen].tolist(),
+            [""] * len(answers.chosen) if proba is None else _shares(decision.confidence[:, None]),
+            ["true" if own else "false" for own in decision.accepted.tolist()],
+            _fields(decision.reason.tolist(), file),
         ]
         if proba is not None:
             columns.append(_shares(proba))
@@ -159,7 +159,7 @@ def write_suspects(
         "conflicts_with": ("|".join(map(str, names[list(own)])) for own in suspects.conflicts_with),
     }
     carried = {
-        f"input_{name}" if name in (naming, *found) else name: map(spell, cells[suspects.row])
+        _carried_name(name, [naming, *found]): map(spell, cells[suspects.row])
         for name, cells in identifiers.items()
     }
     columns = [(naming, names[suspects.row]), *carried.items(), *found.items()]
