@@ -1,11 +1,13 @@
-"""Bytes to rows: one module a format, recognised by the file's contents."""
+"""Bytes to rows: one module a format, recognised by the file's contents.
+
+Each defines `recognises(source)`, and `read(source, options)`, which yields batches.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import Protocol
 
 from suresvm.io.readers import idx, parquet, pictures
 from suresvm.io.readers.base import Batch, ReadOptions
@@ -14,37 +16,18 @@ from suresvm.runtime import progress
 from suresvm.runtime.imports import load_entry
 from suresvm.tables.frames import ColumnIndex
 
-# The first that recognises a file reads it. The last takes anything.
-_TABLE = (
-    "idx",
-    "pictures",
-    "npz",
-    "workbook",
-    "parquet",
-    "arff",
-    "json_lines",
-    "sparse_text",
-    "delimited",
-)
-
-_GRID = {"decimal", "header"}
-_USED = {
+# With the options that each uses. The first that recognises a file reads it; the last takes any.
+_TABLE: dict[str, set[str]] = {
     "idx": {"labels"},
-    "workbook": {"sheet", *_GRID},
+    "pictures": set(),
+    "npz": set(),
+    "workbook": {"sheet", "decimal", "header"},
+    "parquet": {"decimal"},
     "arff": {"encoding"},
     "json_lines": {"encoding", "decimal"},
-    "parquet": {"decimal"},
     "sparse_text": {"encoding"},
-    "delimited": {"separator", "quote", "encoding", *_GRID},
+    "delimited": {"separator", "quote", "encoding", "decimal", "header"},
 }
-
-
-class Reader(Protocol):
-    """What each of those modules defines."""
-
-    def recognises(self, source: Source) -> bool: ...
-
-    def read(self, source: Source, options: ReadOptions) -> Iterator[Batch]: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,9 +44,11 @@ def open_rows(path: str | Path, options: ReadOptions) -> Iterator[FileRows]:
         yield _begun(_read_folder(Path(path), options))
         return
     with open_source(path) as source:
-        readers: Iterator[Reader] = (load_entry(__name__, entry) for entry in _TABLE)
-        reader = next(reader for reader in readers if reader.recognises(source))
-        yield _begun(reader.read(source, options))
+        yield _begun(load_entry(__name__, _format_of(source)).read(source, options))
+
+
+def _format_of(source: Source) -> str:
+    return next(name for name in _TABLE if load_entry(__name__, name).recognises(source))
 
 
 def files_behind(path: Path) -> list[Path]:
@@ -108,7 +93,6 @@ def options_used(path: Path) -> set[str]:
     if path.is_dir():
         return set()
     if str(path) == "-" or not path.is_file():
-        return set().union(*_USED.values())
+        return set().union(*_TABLE.values())
     with open_source(path) as source:
-        name = next(name for name in _TABLE if load_entry(__package__, name).recognises(source))
-    return _USED.get(name, set())
+        return _TABLE[_format_of(source)]
