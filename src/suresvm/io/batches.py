@@ -42,9 +42,10 @@ def whole(batches: Iterable[Batch], places: Places, options: ReadOptions) -> Bat
 
 
 def joined(parts: list[Batch]) -> Batch:
+    tables: list[Any] = [part.table for part in parts]
     return replace(
         parts[-1],
-        table=_joined_tables([part.table for part in parts]),
+        table=Cells.joined(tables) if isinstance(tables[0], Cells) else concatenated(tables),
         labels=_joined([part.labels for part in parts]),
         names=_joined([part.names for part in parts]),
         weights=_joined([part.weights for part in parts]),
@@ -60,7 +61,3 @@ def without_unused_zero(table: Matrix) -> tuple[Matrix, bool]:
 
 def _joined(parts: list[Any]) -> Array | None:
     return None if any(part is None for part in parts) else np.concatenate(parts)
-
-
-def _joined_tables(tables: list[Any]) -> Any:
-    return Cells.joined(tables) if isinstance(tables[0], Cells) else concatenated(tables)

@@ -36,9 +36,8 @@ def read_new_rows(
     first_step = expected.first_step
     options = replace(options.expecting(expected), is_kept=False, keeps_empty_rows=True)
     with open_rows(path, options) as rows:
-        places = roles.Places()
+        places = roles.for_prediction(first_step, rows.columns, identifiers)
         if rows.columns is not None:
-            places = roles.for_prediction(first_step, rows.columns, identifiers)
             roles.report_absent_identifiers(first_step, places)
         carried = places.identifiers
         if carries_all:
@@ -77,9 +76,7 @@ def read_one_row(path: Path, expected: Expected, name: str | None, options: Read
     options = replace(options.expecting(expected), is_kept=False)
     n_rows, first, last = 0, None, None
     with open_rows(path, options) as rows:
-        places = roles.Places()
-        if rows.columns is not None:
-            places = roles.for_prediction(expected.first_step, rows.columns)
+        places = roles.for_prediction(expected.first_step, rows.columns)
         for batch in converted(rows.batches, places, options):
             names = _names(batch, n_rows).astype(str)
             table: Any = getattr(batch.table, "iloc", batch.table)

@@ -64,11 +64,11 @@ def for_training(roles: Roles, columns: ColumnIndex) -> tuple[Roles, Places]:
     """The roles under the table's own spelling of the names, and where they are."""
     names = column_names(columns)
 
-    def spelt(name: str | None) -> str:
-        return names[column_position(columns, name)]
+    def place(name: str | None) -> int:
+        return column_position(columns, name)
 
-    def place(name: str | None) -> int | None:
-        return column_position(columns, name) if name else None
+    def spelt(name: str | None) -> str:
+        return names[place(name)]
 
     roles = Roles(
         target=spelt(roles.target),
@@ -82,21 +82,21 @@ def for_training(roles: Roles, columns: ColumnIndex) -> tuple[Roles, Places]:
     unlike_labels = (*roles.identifiers, *roles.drop, *unlike_categories)
     if roles.target in (*unlike_labels, roles.group, roles.weight):
         raise ValueError(f"Column {roles.target!r} holds the labels. Name another with --target.")
-    words = [name for name, type_name in roles.types if not BY_NAME[type_name].holds_numbers]
-    places = Places(
-        target=column_position(columns, roles.target),
-        group=place(roles.group),
-        weight=place(roles.weight),
-        identifiers={name: column_position(columns, name) for name in roles.identifiers},
-        spelt=[column_position(columns, name) for name in words],
+    return roles, Places(
+        target=place(roles.target),
+        group=place(roles.group) if roles.group else None,
+        weight=place(roles.weight) if roles.weight else None,
+        identifiers={name: place(name) for name in roles.identifiers},
+        spelt=[place(name) for name, own in roles.types if not BY_NAME[own].holds_numbers],
     )
-    return roles, places
 
 
 def for_prediction(
-    first_step: Step, columns: ColumnIndex, identifiers: Sequence[str] = ()
+    first_step: Step, columns: ColumnIndex | None, identifiers: Sequence[str] = ()
 ) -> Places:
     """The roles that a model knows from its training, and further `identifiers`."""
+    if columns is None:
+        return Places()
     carried: dict[str, int] = {}
     spelt: dict[str, int] = {}
     numbers = None
@@ -115,9 +115,7 @@ def for_prediction(
 
 def identifiers_of(table: Any, first_step: Step, further: Sequence[str] = ()) -> dict[str, Array]:
     """The columns that name the rows, by the user's word or the preparation's, and `further`."""
-    if not hasattr(table, "columns"):
-        return {}
-    places = for_prediction(first_step, table.columns, further).identifiers
+    places = for_prediction(first_step, getattr(table, "columns", None), further).identifiers
     return {name: np.asarray(table.iloc[:, at]) for name, at in places.items()}
 
 

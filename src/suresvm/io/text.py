@@ -25,8 +25,8 @@ def head_of(source: Source) -> str:
     return source.head.decode(_wide_encoding(source) or "utf-8-sig", "replace")
 
 
-def lines_of(source: Source, encoding: str | None = None) -> Iterator[str]:
-    return Text(source, encoding).lines()
+def lines_of(source: Source) -> Iterator[str]:
+    return Text(source, None).lines()
 
 
 def count_lines(data: bytes) -> int:

@@ -47,7 +47,7 @@ class Instance(NamedTuple):
     weight: float
 
 
-def parse(text: Iterable[str]) -> tuple[list[Attribute], Iterator[Instance]]:
+def _parsed(text: Iterable[str]) -> tuple[list[Attribute], Iterator[Instance]]:
     lines, attributes = _tokenised(text), []
     for number, (keyword, *rest) in lines:
         if keyword.lower() == "@data":
@@ -142,7 +142,7 @@ def recognises(source: Source) -> bool:
 
 
 def read(source: Source, options: ReadOptions) -> Iterator[Batch]:
-    attributes, instances = parse((text := options.text_of(source)).lines())
+    attributes, instances = _parsed((text := options.text_of(source)).lines())
     check_width(len(attributes))
     sample = list(islice(instances, _SAMPLE_ROWS))
     if not sample:
@@ -162,9 +162,9 @@ def read(source: Source, options: ReadOptions) -> Iterator[Batch]:
 def _dense_cells(rows: list[Instance], attributes: list[Attribute]) -> Cells:
     import pandas as pd
 
-    text = [[row.cells.get(k, one.zero) for k, one in enumerate(attributes)] for row in rows]
+    zeros = [attribute.zero for attribute in attributes]
     return Cells.of(
-        [(row.line, cells) for row, cells in zip(rows, text, strict=True)],
+        [(row.line, [row.cells.get(k, zero) for k, zero in enumerate(zeros)]) for row in rows],
         pd.Index([attribute.name for attribute in attributes]),
         nominal=[k for k, attribute in enumerate(attributes) if attribute.values],
         strings=[k for k, attribute in enumerate(attributes) if attribute.kind == "string"],

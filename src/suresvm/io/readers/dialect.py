@@ -123,11 +123,8 @@ def _quote_of(lines: list[str], separator: str, options: ReadOptions) -> str:
         return options.quote.replace("none", "")
     if (options.trained.separator, options.trained.quote) == (separator, ""):
         return ""
-    if (
-        separator == "\t"
-        and "\t" in lines[0]
-        and len({line.count("\t") for line in lines if line}) == 1
-    ):
+    has_tabs = separator == "\t" and "\t" in lines[0]
+    if has_tabs and len({line.count("\t") for line in lines if line}) == 1:
         opening = (line for line in lines if "\t" in line and '"' in line)
         if any(re.search(r'(^|\t)"[^"\t]*(\t|$)', line) for line in opening):
             return ""  # every line is a whole row, though one leaves a quotation open

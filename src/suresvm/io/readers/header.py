@@ -115,9 +115,8 @@ def _guessed_start(rows: Sequence[Row], header: bool | None) -> Start:
     elif above:
         start = max(above, key=lambda k: n_filled(rows[k]))
         over_numbers = [cell for k, cell in enumerate(rows[start]) if k in body.numeric]
-        is_header = any(map(is_word, over_numbers)) or _has_new_words(
-            rows[start], rows[start + 1 :]
-        )
+        names_numbers = any(map(is_word, over_numbers))
+        is_header = names_numbers or _has_new_words(rows[start], rows[start + 1 :])
     else:
         start = wide[0]
         is_header = _names_by_numbers(rows[start], rows[start + 1 :], body.numeric)

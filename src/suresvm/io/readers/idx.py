@@ -25,22 +25,21 @@ def read(source: Source, options: ReadOptions) -> Iterator[Batch]:
     if len(shape) == 1:
         raise ValueError("This IDX file holds labels. Give the file of images instead.")
     path = options.labels or labels_beside(Path(source.name))
-    labels = None if path is None else read_array(path)
-    if labels is not None and (labels.ndim > 2 or len(labels) != shape[0]):
-        raise ValueError(f"There are {shape[0]:,} images, but {path} has shape {labels.shape}.")
-    if labels is not None and labels.ndim == 2:  # QMNIST adds columns after the digit
-        labels = labels[:, 0]
+    labels = None if path is None else _read_labels(path, shape[0])
     done = 0
     for images in _values(source, dtype, shape):
         yield Batch(images, None if labels is None else labels[done : done + len(images)])
         done += len(images)
 
 
-def read_array(path: str | Path) -> Array:
+def _read_labels(path: Path, n_images: int) -> Array:
     with open_source(path) as source:
         if not recognises(source):
             raise ValueError("This is not an IDX file.")
-        return np.concatenate(list(_values(source, *_header(source))))
+        labels = np.concatenate(list(_values(source, *_header(source))))
+    if labels.ndim > 2 or len(labels) != n_images:
+        raise ValueError(f"There are {n_images:,} images, but {path} has shape {labels.shape}.")
+    return labels[:, 0] if labels.ndim == 2 else labels  # QMNIST adds columns after the digit
 
 
 def _header(source: Source) -> tuple[np.dtype[np.generic], tuple[int, ...]]:

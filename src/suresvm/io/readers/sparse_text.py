@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -37,7 +37,7 @@ def read(source: Source, options: ReadOptions) -> Iterator[Batch]:
     rows = SparseRows()
     for number, line in enumerate(options.text_of(source).lines(), 1):
         if text := re.sub(r"\sqid:\d+", "", line.partition("#")[0]).strip():
-            label, pairs = split_label(text)
+            label, pairs = _split_label(text)
             rows.add(number, *(("", text) if ":" in label else (label, pairs)), MOST_FEATURES)
         if len(rows.indices) > CELLS_PER_BATCH or len(rows.labels) == _ROWS_PER_BATCH:
             yield _batch(rows, options)
@@ -56,7 +56,7 @@ def _batch(rows: "SparseRows", options: ReadOptions) -> Batch:
     return Batch(matrix, np.array(labels, object))
 
 
-def split_label(text: str) -> tuple[str, str]:
+def _split_label(text: str) -> tuple[str, str]:
     label, *rest = text.split(None, 1) or [""]
     return label, "".join(rest)
 
@@ -107,20 +107,6 @@ class SparseRows:
         return csr_array((np.array(self.values, float), indices, self.starts), shape=shape)
 
 
-def read_strictly(lines: Iterable[str]) -> tuple[Floats, Matrix]:
-    """As LIBSVM's own programs do: every line is a row, and begins with a number."""
-    rows, labels = SparseRows(), []
-    for number, line in enumerate(lines, 1):
-        label, pairs = split_label(line.strip())
-        if not label:
-            raise wrong_format(number, "it is blank")
-        labels.append(parse_number(label, number, "label"))
-        rows.add(number, label, pairs)
-    if not labels:
-        raise ValueError("There are no rows.")
-    return np.array(labels), rows.matrix()
-
-
 def format_pairs(indices: Sequence[int], values: Sequence[float], style: str) -> str:
     return "".join(
         f"{index}:{value:{style}} " for index, value in zip(indices, values, strict=True)
@@ -128,14 +114,23 @@ def format_pairs(indices: Sequence[int], values: Sequence[float], style: str) ->
 
 
 def read_data(path: str, classes: bool = False) -> tuple[Floats, Matrix]:
-    """A file as LIBSVM's own programs read it: column k holds index k.
+    """A file as LIBSVM's own programs read it: every line is a row, and begins with a number.
 
-    Labels that are to be `classes` must be C's whole numbers.
+    Column k holds index k. Labels that are to be `classes` must be C's whole numbers.
     """
+    rows, numbers = SparseRows(), []
     with open_source(path) as source:
-        labels, rows = read_strictly(lines_of(source))
+        for number, line in enumerate(lines_of(source), 1):
+            label, pairs = _split_label(line.strip())
+            if not label:
+                raise wrong_format(number, "it is blank")
+            numbers.append(parse_number(label, number, "label"))
+            rows.add(number, label, pairs)
+        if not numbers:
+            raise ValueError("There are no rows.")
+        labels = np.array(numbers)
         bad = (labels % 1 != 0) | (abs(labels) >= 2**31)
         if classes and bad.any():
             cause = f"the label {labels[bad][0]:g} is not a 32-bit whole number"
             raise wrong_format(int(bad.argmax()) + 1, cause)
-    return labels, rows
+    return labels, rows.matrix()

@@ -27,7 +27,7 @@ _Filled = dict[int, str]
 
 
 def recognises(source: Source) -> bool:
-    return source.head.startswith(ZIP) and b".npy" not in source.head[:300]
+    return source.head.startswith(ZIP)  # NumPy's archives have been recognised already
 
 
 def read(source: Source, options: ReadOptions) -> Iterator[Batch]:
