@@ -63,17 +63,28 @@ def _resized(ink: Mask, taller: float, wider: float) -> Mask:
 
 
 @dataclass(frozen=True, eq=False)
-class BlankDetector:
+class _Machine:
+    """A weighted sum of Gaussians: about -1 for one character, and 1 for a made-up fault."""
+
     landmarks: Floats
     gamma: float
     weights: Floats
-    """Their Gaussian sum is about -1 for a character, and 1 for a blank box."""
-    highest: float
-    """The highest sum that passes."""
 
     def __post_init__(self) -> None:
         if self.landmarks.ndim != 2 or self.weights.shape != self.landmarks.shape[:1]:
-            raise ValueError("The check for blank images needs a weight for each landmark.")
+            raise ValueError("The profile of the training images needs a weight for each landmark.")
+
+    def margins(self, rows: Floats) -> Floats:
+        margins = np.empty(len(rows))
+        for part in blocks(len(rows), _IMAGES_A_BLOCK):
+            margins[part] = _likeness(rows[part], self.landmarks, self.gamma) @ self.weights
+        return margins
+
+
+@dataclass(frozen=True, eq=False)
+class BlankDetector(_Machine):
+    highest: float
+    """The highest margin that passes."""
 
     @classmethod
     def fit(cls, encoding: GradientEncoding, images: Any, random: np.random.Generator) -> Self:
@@ -89,12 +100,6 @@ class BlankDetector:
         unseen = min(3 / np.sqrt(len(real)), 0.9)  # few images show little of what is usual
         return cls(landmarks, gamma, weights, float(max(seen, unseen)))
 
-    def are_blank(self, encoding: GradientEncoding, images: Any) -> Mask:
-        rows = _marks(encoding, images)
-        parts = blocks(len(rows), _IMAGES_A_BLOCK)
-        sums = [_likeness(rows[own], self.landmarks, self.gamma) @ self.weights for own in parts]
-        return np.concatenate(sums) > self.highest
-
 
 def _marks(encoding: GradientEncoding, images: Any) -> Floats:
     """The gradient features of the whole box, which do not show the ink's contrast; and that."""
@@ -107,21 +112,14 @@ def _marks(encoding: GradientEncoding, images: Any) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class CharacterProfile:
+class CharacterProfile(_Machine):
+    """Its landmarks are silhouettes. There are none if training had no ink."""
+
     blank_share: float
     """Of the training images."""
-    landmarks: Floats
-    """Silhouettes, one a row. There are none if training had no ink."""
-    gamma: float
-    weights: Floats
-    """One for each landmark. Their Gaussian sum is about -1 for one character, and 1 for two."""
     most_crowding: float
-    """The highest sum that passes."""
+    """The highest margin that passes."""
     blanks: BlankDetector | None = None
-
-    def __post_init__(self) -> None:
-        if self.landmarks.ndim != 2 or self.weights.shape != self.landmarks.shape[:1]:
-            raise ValueError("The profile of the training images needs a weight for each landmark.")
 
     @property
     def rejects_blanks(self) -> bool:
@@ -140,7 +138,7 @@ class CharacterProfile:
         inks = [ink for ink in masks if ink.size]
         blank_share = 1 - len(inks) / len(masks)
         if not inks:
-            return cls(blank_share, _silhouettes([]), 1.0, np.zeros(0), 1.0)
+            return cls(_silhouettes([]), 1.0, np.zeros(0), blank_share, most_crowding=1.0)
 
         partners = random.integers(len(inks), size=(max(len(inks), _FEWEST_PAIRS), 2))
         pairs = (side_by_side(inks[left], inks[right], random) for left, right in partners)
@@ -149,7 +147,7 @@ class CharacterProfile:
         landmarks, gamma, weights, held_out = _fit_machine(rows, signs, random)
         seen = np.quantile(held_out[signs < 0], 1 - _FALSE_ALARMS, method="lower")
         unseen = 0.5 + 6 / np.sqrt(len(inks))  # few images show little of what is usual
-        profile = cls(blank_share, landmarks, gamma, weights, float(max(seen, unseen)))
+        profile = cls(landmarks, gamma, weights, blank_share, float(max(seen, unseen)))
         if isinstance(encoding, GradientEncoding) and profile.rejects_blanks:
             return replace(profile, blanks=BlankDetector.fit(encoding, images, random))
         return profile
@@ -159,12 +157,10 @@ class CharacterProfile:
         masks = character_masks(encoding, images)
         reasons = np.full(len(masks), BLANK if self.rejects_blanks else "", object)
         with_ink = np.flatnonzero([ink.size for ink in masks])
-        for part in blocks(len(with_ink), _IMAGES_A_BLOCK):
-            rows = _silhouettes(masks[k] for k in with_ink[part])
-            crowding = _likeness(rows, self.landmarks, self.gamma) @ self.weights
-            reasons[with_ink[part]] = np.where(crowding > self.most_crowding, CROWDED, "").tolist()
+        crowding = self.margins(_silhouettes(masks[k] for k in with_ink))
+        reasons[with_ink] = np.where(crowding > self.most_crowding, CROWDED, "").tolist()
         if self.blanks is not None and isinstance(encoding, GradientEncoding):
-            reasons[self.blanks.are_blank(encoding, images)] = BLANK
+            reasons[self.blanks.margins(_marks(encoding, images)) > self.blanks.highest] = BLANK
         return reasons
 
 
