@@ -7,7 +7,13 @@ import numpy as np
 
 from suresvm.converters.onnx import members
 from suresvm.converters.onnx.scalings import scaled_by
-from suresvm.converters.onnx.tensor import Tensor, log_softmax, nan_unless_finite, where
+from suresvm.converters.onnx.tensor import (
+    Tensor,
+    log_softmax,
+    nan_unless_finite,
+    rows_unless,
+    where,
+)
 from suresvm.evaluation.curves import LARGEST_LOG_ODDS
 from suresvm.model.predictor import Model
 from suresvm.model.temperature import LEAST_LOG_PROBA
@@ -88,8 +94,7 @@ def answer(model: Model, features: Tensor, labels: Array, is_sound: Tensor | Non
 
 def either(is_first: Tensor, first: Outputs, second: Outputs) -> Outputs:
     """Row by row. `is_first` is rows x 1. ONNX Runtime's Where takes only some types."""
-    flags = is_first.without_axis(1)
-    places = flags.apply("Not").apply("NonZero", gives=np.int64).take(0)
+    places = rows_unless(is_first)
 
     def of(own: Tensor | None, other: Tensor | None) -> Tensor | None:
         if own is None or other is None:

@@ -74,7 +74,7 @@ def hastie_tibshirani(logits: Tensor, n: Floats) -> Tensor:
         hessian = curvatures.sum(axis=2) * ((1 + 1e-12) * np.eye(n_classes)) - curvatures
         step = _solve(hessian, gradient, n_classes)
         step -= step.sum(axis=1) / n_classes
-        t = (step.max(axis=1) + (-step).max(axis=1)).at_least(1e-300)
+        t = step.ptp(axis=1).at_least(1e-300)
         return s - step * (1 + t).log() / t, t > _SETTLED
 
     start = full_for(logits, n_classes, 0).with_axis(2)

@@ -69,13 +69,8 @@ class Graph:
             self.nodes = outer
 
 
-def element_type(dtype: np.dtype[Any]) -> int:
-    """ONNX's number for it. Strings are NumPy's objects."""
-    return helper.np_dtype_to_tensor_dtype(dtype)
-
-
 def declaration(
-    name: str, dtype: np.dtype[Any], shape: Sequence[int | str | None] | None = None
+    name: str, dtype: np.dtype[Any], shape: Sequence[int | str | None] | None
 ) -> ValueInfoProto:
-    """Of a graph's input or output."""
-    return helper.make_tensor_value_info(name, element_type(dtype), shape)
+    """Of a graph's input or output. Strings are NumPy's objects."""
+    return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(dtype), shape)

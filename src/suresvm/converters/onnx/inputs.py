@@ -32,9 +32,10 @@ from suresvm.tables.entities import Entities
 _MOST_ZEROS = 8  # before a whole number, or after a decimal one
 
 _NUMBERS, _STRINGS = np.dtype(np.float64), np.dtype(object)
+_COLUMN_TYPES = (NumberColumn, BandColumn, CategoryColumn)
 
 
-def one_hot(column: CategoryColumn, cells: Tensor) -> Tensor:
+def _one_hot(column: CategoryColumn, cells: Tensor) -> Tensor:
     """Rows x features, from rows x 1."""
     found = _positions(column, cells, len(column.categories))  # the others' feature, if any
     indicators = found.equals(np.arange(column.n_indicators)).astype(np.float64)
@@ -54,13 +55,11 @@ def _banded(column: BandColumn, cells: Tensor) -> Tensor:
 
 
 def _positions(column: CategoryColumn, cells: Tensor, default: int) -> Tensor:
-    positions = {
-        word: at for word in _known(column) if (at := column.position_of(spell(word))) >= 0
-    }
-    return _looked_up(cells, positions, default)
+    positions = {word: column.position_of(spell(word)) for word in _known(column)}
+    return _looked_up(cells, {word: at for word, at in positions.items() if at >= 0}, default)
 
 
-def judged(column: Any, cells: Tensor) -> Tensor:
+def _judged(column: Any, cells: Tensor) -> Tensor:
     """Each one's `Cell`."""
     verdicts = {word: int(column.judge(spell(word))) for word in _known(column)}
     return _looked_up(cells, verdicts, int(Cell.UNSEEN))
@@ -117,12 +116,7 @@ def table_of(model: Model) -> TableEncoding:
         return TableEncoding(NumberedColumns(n_pixels(table)), named=False)
     assert isinstance(table, TableEncoding)
     listed = () if isinstance(table.columns, NumberedColumns) else table.columns
-    unfit = [
-        column
-        for column in listed
-        if type(column) not in (NumberColumn, BandColumn, CategoryColumn)
-    ]
-    if unfit:
+    if unfit := [column for column in listed if type(column) not in _COLUMN_TYPES]:
         raise refusal(
             " and ".join(f"the column {column.name!r} ({column.role})" for column in unfit),
             "It takes numbers and categories; train without the others (--drop).",
@@ -202,10 +196,9 @@ def _encoded(columns: Sequence[Any], tensors: Sequence[Tensor]) -> Tensor:
             own_columns, cells = zip(*run, strict=True)
             parts.append(_encoded_numbers(own_columns, concatenate(cells, axis=1)))
         else:
-            parts += [
-                (_banded if isinstance(own, BandColumn) else one_hot)(own, cells)
-                for own, cells in run
-            ]
+            for column, words in run:
+                encode = _banded if isinstance(column, BandColumn) else _one_hot
+                parts.append(encode(column, words))
     return concatenate(parts, axis=1)
 
 
@@ -235,42 +228,35 @@ def passes_checks(check: InputCheck, inputs: Sequence[Tensor]) -> Tensor:
             "The ONNX file lacks the check for boxes of several characters, and of blank boxes it "
             "knows only those of one shade. It accepts such others as it is sure of."
         )
-        pixels = concatenate(numbers, axis=1)
-        least = 0 if profile.rejects_blanks else -1
-        return pixels.max(axis=1) + (-pixels).max(axis=1) > least
+        return concatenate(numbers, axis=1).ptp(axis=1) > (0 if profile.rejects_blanks else -1)
     assert isinstance(table, TableEncoding)
     if isinstance(profile, SparseProfile):
         peaks = abs(concatenate(numbers, axis=1)).max(axis=1)
-        return (
-            peaks <= profile.highest
-            if profile.takes_blank
-            else (peaks <= profile.highest) & (peaks > 0)
-        )
+        is_in_range = peaks <= profile.highest
+        return is_in_range if profile.takes_blank else is_in_range & (peaks > 0)
 
     n_missing = n_unseen = n_faults = full_for(inputs[0], 1, 0.0)
-    is_required = np.isin(
-        range(len(table.columns)), () if profile.required is None else profile.required
-    )
+    required = () if profile.required is None else profile.required
+    is_required = np.isin(range(len(table.columns)), required)
     of_numbers, of_words = np.split(1.0 * is_required, [len(profile.lowest)])
     words = [one for one in inputs if one.dtype != np.float64]
     if words:
         columns = zip(table.spelt, words, strict=True)
-        cells = concatenate([judged(column, own) for column, own in columns], axis=1)
+        cells = concatenate([_judged(column, own) for column, own in columns], axis=1)
         n_missing, n_unseen = _count(cells.equals(Cell.MISSING)), _count(cells.equals(Cell.UNSEEN))
         n_faults += _count(cells > Cell.KNOWN, of_words)
     if numbers:
         matrix = concatenate(numbers, axis=1)
         is_missing = matrix.apply("IsNaN", gives=bool)
-        n_gaps = _count(is_missing)
-        n_missing += n_gaps
+        n_nans = _count(is_missing)
+        n_missing += n_nans
         n_faults += _count(is_missing, of_numbers)
         n_faults += _count_beyond(matrix, profile.lowest, profile.highest)
         if (tails := profile.tails) is not None:
             n_beyond = _count_beyond(matrix, tails.lowest, tails.highest)
             n_faults += _count(n_beyond > tails.most_beyond)
         if profile.least_contrast is not None:
-            contrast = matrix.max(axis=1) + (-matrix).max(axis=1)
-            n_faults += _count((contrast <= profile.least_contrast) & (n_gaps <= 0))
+            n_faults += _count((matrix.ptp(axis=1) <= profile.least_contrast) & (n_nans <= 0))
 
     most_missing, most_unseen = profile.most_anomalies[:2]
     most_unusable = len(table.columns) - (not profile.takes_unusable)

@@ -28,7 +28,7 @@ _THIN = 0.1
 _LARGEST_SQUARE = 1e4
 
 
-def inner_products(rows: Tensor, vectors: Matrix) -> Tensor:
+def _inner_products(rows: Tensor, vectors: Matrix) -> Tensor:
     if _are_thin(vectors):
         return _sum_over_nonzeros(lambda own, value: own * value, rows, vectors)
     return rows @ _dense(rows.graph, vectors).T
@@ -126,7 +126,7 @@ def _exponential(block: KernelBlock, rows: Tensor) -> Tensor:
 
 
 def _linear(block: KernelBlock, rows: Tensor) -> Tensor:
-    return inner_products(rows, block.vectors)
+    return _inner_products(rows, block.vectors)
 
 
 def _polynomial(block: KernelBlock, rows: Tensor) -> Tensor:
@@ -140,7 +140,7 @@ def _sigmoid(block: KernelBlock, rows: Tensor) -> Tensor:
 def _shifted_products(block: KernelBlock, rows: Tensor) -> Tensor:
     """gamma x.z + coef0. A runtime may round a factor beside a product to float32."""
     vectors = block.vectors.astype(np.float64) * block.kernel.gamma
-    return inner_products(rows, vectors) + block.kernel.coef0
+    return _inner_products(rows, vectors) + block.kernel.coef0
 
 
 def _precomputed(block: KernelBlock, rows: Tensor) -> Tensor:

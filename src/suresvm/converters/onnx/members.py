@@ -20,16 +20,17 @@ from suresvm.converters.onnx.tensor import (
     log_softmax,
     log_sum_exp,
     nan_unless_finite,
+    rows_unless,
     where,
 )
-from suresvm.converters.onnx.trees import log_proba_of_trees
 from suresvm.kernels.coefficients import Coefficients
 from suresvm.model.first_stage import FirstStage
-from suresvm.model.machines import Machines
 from suresvm.model.members import KernelMember, TreeMember
 from suresvm.model.predictor import Model
+from suresvm.model.tree_inputs import MISSING, TargetStatistics, TreeInputs
 from suresvm.numerics import LOWEST_EXPONENT
 from suresvm.runtime.arrays import Integers
+from suresvm.tables.columns.categories import N_CODES
 
 # A block's widest tensor has about so many values, unless that leaves too few rows for a fast
 # matrix product.
@@ -38,10 +39,11 @@ _VALUES_A_BLOCK, _FEWEST_ROWS = 2**17, 32
 _ROWS_A_BLOCK = 128
 
 
-def margins_and_similarity(
-    machines: Machines, rows: Tensor, with_similarity: bool
+def _margins(
+    member: KernelMember, rows: Tensor, with_similarity: bool
 ) -> tuple[Tensor, Tensor | None]:
     """Rows x machines; and if it is wanted, each row's largest kernel value, as rows x 1."""
+    rows, machines = scaled_by(rows, member.preparation), member.machines
     zeros = full_for(rows, 1, 0)
     similarity = zeros if with_similarity else None
     shares: list[Tensor] = []
@@ -111,7 +113,7 @@ def _combined(model: Model, rows: Tensor, with_similarity: bool) -> tuple[Tensor
     weighted, similarity = [], None
     for member in model.members:
         if isinstance(member, TreeMember):
-            weighted.append((member.weight, log_proba_of_trees(member, rows)))
+            weighted.append((member.weight, _log_proba_of_trees(member, rows)))
             continue
         if not isinstance(member, KernelMember):
             raise refusal(f"the member {type(member).__name__}")
@@ -127,13 +129,6 @@ def _combined(model: Model, rows: Tensor, with_similarity: bool) -> tuple[Tensor
         return weighted[0][1], similarity
     terms = [(log_proba + math.log(weight)).with_axis(0) for weight, log_proba in weighted]
     return log_sum_exp(concatenate(terms, axis=0), axis=0).without_axis(0), similarity
-
-
-def _margins(
-    member: KernelMember, rows: Tensor, with_similarity: bool
-) -> tuple[Tensor, Tensor | None]:
-    own_rows = scaled_by(rows, member.preparation)
-    return margins_and_similarity(member.machines, own_rows, with_similarity)
 
 
 def _log_proba(member: KernelMember, margins: Tensor) -> Tensor:
@@ -169,7 +164,7 @@ def log_proba_and_similarity(
         full, similarity = _of_members(model, rows, with_similarity)
         return where(is_early, early, full), similarity
 
-    passed = is_early.without_axis(1).apply("Not").apply("NonZero", gives=np.int64).take(0)
+    passed = rows_unless(is_early)
     full, _ = _of_members(model, rows.take(passed), with_similarity)
     return early.apply("ScatterND", passed.with_axis(1), full), None
 
@@ -186,3 +181,44 @@ def _scores(stage: FirstStage, rows: Tensor) -> Tensor:
 def _lead(scores: Tensor, n_classes: int) -> Tensor:
     is_best = scores.argmax(axis=1).equals(np.arange(n_classes))
     return scores.max(axis=1) - where(is_best, scores.alike(-np.inf), scores).max(axis=1)
+
+
+def _log_proba_of_trees(member: TreeMember, rows: Tensor) -> Tensor:
+    """ONNX's own operator compares and sums in float32, which would move rows across splits."""
+    rows, trees = scaled_by(rows, member.preparation), member.trees
+    inputs, thresholds = _tree_inputs(member.inputs, rows), rows.alike(trees.thresholds)
+    features, left = (rows.constant(own, np.int32) for own in (trees.features, trees.left))
+    nodes = full_for(rows, 1, 0).astype(np.int32) + trees.roots
+    for _ in range(trees.depths.max()):
+        values = inputs.apply("GatherElements", features.take(nodes), axis=1)
+        nodes = left.take(nodes) + (values > thresholds.take(nodes)).astype(np.int32)
+    scores = rows.alike(trees.values).take(nodes) @ np.eye(trees.n_classes)[trees.classes]
+    return log_softmax(scores) + nan_unless_finite(rows)
+
+
+def _tree_inputs(inputs: TreeInputs, rows: Tensor) -> Tensor:
+    parts = [rows.take(inputs.features, axis=1)] if len(inputs.features) else []
+    if len(inputs.with_missing):
+        is_missing = rows.take(inputs.indicators, axis=1) > 0.5
+        copies = parts[0].take(inputs.with_missing, axis=1)
+        low, high = (where(is_missing, rows.alike(own), copies) for own in (-MISSING, MISSING))
+        order = np.arange(len(inputs.features))
+        order[inputs.with_missing] = len(order) + np.arange(len(inputs.with_missing))
+        parts = [concatenate([parts[0], low], axis=1).take(order, axis=1), high]
+    if inputs.statistics is not None:
+        parts.append(_target_statistics(inputs.statistics, rows))
+    return concatenate(parts, axis=1)
+
+
+def _target_statistics(table: TargetStatistics, rows: Tensor) -> Tensor:
+    """A bisection finds all keys at once."""
+    first, second = (
+        (rows.take(own, axis=1) * N_CODES).astype(np.int64) for own in table.combinations.T
+    )
+    keys = (first + np.arange(len(table.combinations)) * N_CODES) * N_CODES + second
+    known, place = keys.alike(table.keys), keys * 0
+    for power in reversed(range(len(table.keys).bit_length())):
+        later = (place + 2**power).at_most(len(table.keys) - 1)
+        place = where(known.take(later) <= keys, later, place)
+    place = where(known.take(place).equals(keys), place, len(table.keys))
+    return rows.alike(table.values).take(place).apply("Flatten", axis=1)

@@ -8,8 +8,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
+from onnx import helper
 
-from suresvm.converters.onnx.graph import Graph, element_type
+from suresvm.converters.onnx.graph import Graph
 
 Operand: TypeAlias = "Tensor | ArrayLike"
 """An array or a number becomes a constant, of the type of the tensor that it meets."""
@@ -52,7 +53,7 @@ class Tensor:
         self.graph.add("Identity", [self.name], [name])
 
     def astype(self, dtype: DTypeLike) -> "Tensor":
-        return self.apply("Cast", gives=dtype, to=element_type(np.dtype(dtype)))
+        return self.apply("Cast", gives=dtype, to=helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
 
     def __add__(self, other: Operand) -> "Tensor":
         return self.apply("Add", other)
@@ -127,6 +128,9 @@ class Tensor:
     def max(self, axis: int) -> "Tensor":
         return self._along("ReduceMax", axis)
 
+    def ptp(self, axis: int) -> "Tensor":
+        return self.max(axis) + (-self).max(axis)
+
     def argmax(self, axis: int) -> "Tensor":
         """Of several, the first."""
         return self.apply("ArgMax", gives=np.int64, axis=axis)
@@ -164,6 +168,11 @@ def concatenate(parts: Sequence[Tensor], axis: int) -> Tensor:
 
 def where(condition: Tensor, chosen: Tensor, otherwise: Operand) -> Tensor:
     return condition.apply("Where", chosen, chosen.alike(otherwise), gives=chosen.dtype)
+
+
+def rows_unless(condition: Tensor) -> Tensor:
+    """The positions at which a mask of rows x 1 is false."""
+    return condition.without_axis(1).apply("Not").apply("NonZero", gives=np.int64).take(0)
 
 
 def full(n_rows: Tensor, n_columns: Operand, value: float) -> Tensor:
