@@ -81,10 +81,9 @@ def _refusal_of_nesting(column: Any) -> ValueError:
 def to_numbers(column: Any) -> tuple[Floats, Mask]:
     """A column's numbers, NaN where there is none; and which cells hold a word instead."""
     if column.dtype.kind in "biuf":
-        numbers = (
-            column if isinstance(column, np.ndarray) else column.to_numpy(float, na_value=np.nan)
-        )
-        return numbers.astype(np.float64), np.zeros(len(numbers), bool)
+        if not isinstance(column, np.ndarray):
+            column = column.to_numpy(float, na_value=np.nan)
+        return column.astype(np.float64), np.zeros(len(column), bool)
     words, positions = to_words(column)
     numbers = np.array([number_of(word) for word in words], np.float64)
     is_missing = np.array([word.casefold() in MISSING_WORDS for word in words], bool)

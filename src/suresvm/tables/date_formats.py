@@ -115,12 +115,7 @@ def _days(text: str, first_year: int) -> dict[str, date]:
     fields, layout = _FIELD.findall(text), _FIELD.sub("#", text)
     if "#" in text or not _LAYOUT.fullmatch(layout):
         return {}
-    kinds = "".join(
-        "b"
-        if own in _MONTH_NUMBERS
-        else {1: "n", 2: "n", 4: "Y"}.get(len(own) * own.isdigit(), "?")
-        for own in fields
-    )
+    kinds = "".join(map(_kind_of, fields))
     if kinds in ("Yn", "nY", "bn") and not _MONTH_ALONE.fullmatch(text):
         return {}  # 2024.5 is a number, and May 12 a day
     days = {}
@@ -129,11 +124,16 @@ def _days(text: str, first_year: int) -> dict[str, date]:
         if len(own.get("y", "00")) == 2:
             year = int(own["Y"]) if "Y" in own else first_year + (int(own["y"]) - first_year) % 100
             month = _MONTH_NUMBERS[own["b"]] if "b" in own else int(own["m"])
+            form = layout.replace("#", "%{}").format(*order)
             with suppress(ValueError):
-                days[layout.replace("#", "%{}").format(*order)] = date(
-                    year, month, int(own.get("d", 1))
-                )
+                days[form] = date(year, month, int(own.get("d", 1)))
     return days
+
+
+def _kind_of(field: str) -> str:
+    if field.isdigit():
+        return {1: "n", 2: "n", 4: "Y"}.get(len(field), "?")
+    return "b" if field in _MONTH_NUMBERS else "?"
 
 
 def looks_like_a_date(word: str) -> bool:
@@ -253,11 +253,8 @@ def _is_year_first(found: dict[str, Readings]) -> bool:
     if first and len(first) == n_last == len(short):
         years, days = np.array([(own.year % 100, own.day) for own in first.values()]).T
         span_a_month = np.ptp(days) > 20 or len({own.month for own in first.values()}) == 1
-        if (
-            np.ptp(years) < np.ptp(days)
-            and span_a_month
-            and (years.max() > 12 or np.ptp(days) > 26)
-        ):
+        is_telling = years.max() > 12 or np.ptp(days) > 26
+        if np.ptp(years) < np.ptp(days) and span_a_month and is_telling:
             raise ValueError(
                 f"has ambiguous dates: in {next(iter(first))!r} the year may come first. If so, "
                 "write it with four digits; if not, say --day-first or --month-first."

@@ -92,11 +92,8 @@ def is_plain_numbers(frame: Frame) -> bool:
 
 def is_sparse_column(cells: Any) -> bool:
     """Whether it is of numbers, and stores only those that are not 0."""
-    return (
-        hasattr(cells.array, "sp_values")
-        and cells.dtype.kind == "f"
-        and cells.array.fill_value == 0
-    )
+    array = cells.array
+    return hasattr(array, "sp_values") and cells.dtype.kind == "f" and array.fill_value == 0
 
 
 def has_sparse_columns(table: Any) -> bool:

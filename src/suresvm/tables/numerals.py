@@ -61,15 +61,12 @@ def readings(word: str) -> Readings:
     for mark, pattern in NUMBER.items():
         if re.match(pattern, word):
             size = float(re.sub(NO_DIGITS[mark], "", word).replace(",", "."))
-            values.append(size / (100 if "%" in word else 1) * _sign_of(word))
+            sign = -1 if re.search(NEGATIVE, word) else 1
+            values.append(sign * size / (100 if "%" in word else 1))
         else:
             is_infinite = word.lower().lstrip("+-") in ("inf", "infinity")
             values.append(math.inf * (-1 if word[0] == "-" else 1) if is_infinite else None)
     return Readings(*values)
-
-
-def _sign_of(word: str) -> int:
-    return -1 if re.search(NEGATIVE, word) else 1
 
 
 _MATCHES_A_NUMBER = re.compile("|".join([*NUMBER.values(), "(?i:[-+]?inf(inity)?$)"])).match

@@ -25,14 +25,9 @@ _LIMITS_OF_OUTLIERS = (-1.0, 2.0)
 _MOST_KNOTS = 1000
 
 
-def range_without_outliers(rows: Floats) -> tuple[Floats, Floats]:
-    """Each column's lowest and highest value that is no outlier."""
-    low, high = np.array([_ends(np.sort(column)) for column in rows.T], np.float64).T
-    return low, high
-
-
-def _ends(values: Floats) -> tuple[float, float]:
-    """Of sorted values. The central ones give a first range, which grows outwards."""
+def _range_without_outliers(column: Floats) -> tuple[float, float]:
+    """The central values give a first range, which grows outwards."""
+    values = np.sort(column)
     outer = max(int(_MOST_OUTLIERS * len(values)), 1)
     if len(values) < 8:  # too few to say what is usual
         return values[0], values[-1]
@@ -90,7 +85,7 @@ class Scaling:
                 ordered = np.sort(rows, axis=0)  # a sum's rounding depends on its order
                 offset, spread = zeros + ordered.mean(axis=0), (spread > 0) * ordered.std(axis=0)
             elif method == "robust":
-                low, high = range_without_outliers(rows)
+                low, high = np.array(list(map(_range_without_outliers, rows.T)), np.float64).T
                 if (high - low < spread).any():
                     offset, spread, limits = low, high - low, _LIMITS_OF_OUTLIERS
         return cls(offset, np.where(spread > 0, spread, 1.0), limits)
@@ -155,9 +150,8 @@ class NormalScores:
         """To mean 0 and variance 1. But a feature of two values becomes 0 and 1."""
         weights = np.ones(len(rows)) if weights is None else weights
         values, scores = zip(*(_knots(column, weights) for column in rows.T), strict=True)
-        return cls(
-            np.cumsum([0, *map(len, values)]), np.concatenate(values), np.concatenate(scores)
-        )
+        starts = np.cumsum([0, *map(len, values)])
+        return cls(starts, np.concatenate(values), np.concatenate(scores))
 
     @property
     def n_features(self) -> int:

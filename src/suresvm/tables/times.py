@@ -56,9 +56,8 @@ class Times:
             self.values[has_time], return_inverse=True, return_counts=True
         )
         middles = (counts.cumsum() - counts / 2) / max(counts.sum(), 1)
-        periods[has_time] = np.unique((middles * most).astype(int), return_inverse=True)[1][
-            positions
-        ]
+        _, period_of_time = np.unique((middles * most).astype(int), return_inverse=True)
+        periods[has_time] = period_of_time[positions]
         return periods
 
     def span(self) -> dict[str, str]:
@@ -82,9 +81,8 @@ def find_times(frame: Frame, fitted: Mapping[str, Column], day_first: bool | Non
         if not isinstance(column, DateColumn):
             with suppress(ValueError), progress.silenced():
                 raw = _raw(name, cells, day_first)
-                column = (
-                    DateColumn.fit(raw) if _are_dates_in_digits(raw) else DateColumn.detect(raw)
-                )
+                is_in_digits = _are_dates_in_digits(raw)
+                column = DateColumn.fit(raw) if is_in_digits else DateColumn.detect(raw)
         if isinstance(column, DateColumn) and "trend" in column.parts:
             times = Times.of(name, cells, column, day_first)
             if np.isfinite(times.values).mean() >= _MOSTLY and not _OF_BIRTH.search(name):

@@ -16,15 +16,8 @@ from suresvm.tables.columns.categories import MANY_CATEGORIES, MOST_CATEGORIES
 from suresvm.tables.numerals import readings
 
 _LONGEST, _FEWEST_BANDS, _MOST_SINGLE, _MOST_OTHERS, _MOSTLY = 60, 3, 60, 5, 0.7
-_FACTORS = {
-    "k": 1e3,
-    "m": 1e6,
-    "b": 1e9,
-    "bn": 1e9,
-    " thousand": 1e3,
-    " million": 1e6,
-    " billion": 1e9,
-}
+_FACTORS = {"k": 1e3, "m": 1e6, "b": 1e9, "bn": 1e9}
+_FACTORS |= {" thousand": 1e3, " million": 1e6, " billion": 1e9}
 _DIGITS = r"\d+(?:[, ]\d{3}(?!\d))*(?:,\d+(?![\d\])]))?(?:\.\d+)*"
 _END = rf"((?<![^\s(\[,])-)?({_DIGITS})(?:({'|'.join(_FACTORS)})\b)?"
 _BAND = re.compile(rf"(\D*?){_END}(?:(\D+?){_END})?(\D*)")
@@ -57,11 +50,10 @@ def _band_of(word: str) -> _Band | None:
         low *= _FACTORS[found[8]] if low * _FACTORS[found[8]] < high else 1
     if low is None or (between and (high is None or high <= low or not _BETWEEN.search(text))):
         return None
-    words = {
-        own.removesuffix("s") for own in re.findall(r"[^\W\d]+", f"{before} {between} {after}")
-    }
+    words = re.findall(r"[^\W\d]+", f"{before} {between} {after}")
+    unit = frozenset(own.removesuffix("s") for own in words) - _NO_UNIT
     side = 0 if between else bool(_ABOVE.search(text)) - bool(_BELOW.search(text))
-    return _Band(low, high if high is not None else low, side, frozenset(words - _NO_UNIT))
+    return _Band(low, high if high is not None else low, side, unit)
 
 
 def _end(sign: str | None, digits: str | None, factor: str | None) -> float | None:
@@ -121,13 +113,11 @@ class BandColumn(Column):
         bands = {word: _band_of(word) for word in to_words(raw.cells)[0]}
         middles = sorted({band.middle for band in bands.values() if band})
         are_few = len(middles) <= MANY_CATEGORIES
-        categories = sorted(
-            {_category(word) for word, band in bands.items() if are_few or not band}
-        )
+        categories = {_category(word) for word, band in bands.items() if are_few or not band}
         if not middles or len(categories) > MOST_CATEGORIES:
             raise ValueError(f"Column {raw.name!r} does not hold bands, such as 18-24 or 65+.")
         spellings = sorted({*bands, *raw_spellings(raw.cells)})
-        column = cls(raw.name, tuple(middles), tuple(categories), tuple(spellings))
+        column = cls(raw.name, tuple(middles), tuple(sorted(categories)), tuple(spellings))
         progress.detail(f"Column {raw.name!r} is read as {column.role}.")
         return column
 
@@ -150,10 +140,9 @@ class BandColumn(Column):
             progress.notice(f"Column {self.name!r}: {listed(new)} is no band, so it is ignored.")
         middles = [band.middle if (band := _band_of(word)) else np.nan for word in words]
         order = np.interp(middles, self.middles, np.linspace(0, 1, len(self.middles)))
-        indicators = np.array(list(map(_category, words)), object)[:, None] == np.array(
-            self.categories, object
-        )
-        return np.column_stack([np.nan_to_num(order, nan=0.5), indicators])[positions]
+        categories = np.array(list(map(_category, words)), object)
+        one_hot = categories[:, None] == np.array(self.categories, object)
+        return np.column_stack([np.nan_to_num(order, nan=0.5), one_hot])[positions]
 
 
 def _category(word: str) -> str:

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from suresvm.runtime import progress
-from suresvm.runtime.arrays import Array, Floats, Integers, Matrix
+from suresvm.runtime.arrays import Floats, Integers, Matrix
 from suresvm.runtime.lazy import cached_property
 from suresvm.runtime.wording import listed
 from suresvm.tables.cells import category_of, fold, is_slip, is_text, raw_spellings, spell, to_words
@@ -69,8 +69,7 @@ class CategoryColumn(Column):
     def of(cls, raw: RawColumn, merges_rare: bool) -> Self:
         """The rare ones are always merged where the categories are too many."""
         name, cells = raw.name, raw.cells
-        categories = _distinct(*to_words(cells), are_declared=cells.dtype.name == "category")
-        column = cls(name, tuple(categories))
+        column = cls(name, categories := _distinct(cells))
         if len(categories) > (MANY_CATEGORIES if merges_rare else MOST_CATEGORIES):
             column = column._with_rare_ones_merged(cells)
         n_kept = len(column.categories)
@@ -106,9 +105,8 @@ class CategoryColumn(Column):
         return replace(self, categories=tuple(self.categories[k] for k in kept), has_other=True)
 
     def with_codes(self, cells: Any) -> Self:
-        categories = _distinct(*to_words(cells), are_declared=cells.dtype.name == "category")
-        spellings = CategoryColumn(self.name, tuple(categories)).other_spellings(cells)
-        return replace(self, coded=tuple(categories), spellings=spellings)
+        whole = CategoryColumn(self.name, _distinct(cells))
+        return replace(self, coded=whole.categories, spellings=whole.other_spellings(cells))
 
     @cached_property
     def unpooled(self) -> "CategoryColumn":
@@ -158,8 +156,8 @@ class CategoryColumn(Column):
         return exact, others | alike
 
     def encode(self, cells: Any, rows: Any) -> Floats:
-        indicators = self._features_set(cells)[:, None] == np.arange(self.n_indicators)
-        return np.hstack([indicators, self._codes_of_cells(cells)], dtype=float)
+        one_hot = self._features_set(cells)[:, None] == np.arange(self.n_indicators)
+        return np.hstack([one_hot, self._codes_of_cells(cells)], dtype=float)
 
     def encode_sparsely(self, cells: Any, rows: Any) -> Matrix:
         from scipy.sparse import csr_array, hstack
@@ -167,18 +165,19 @@ class CategoryColumn(Column):
         features = self._features_set(cells)
         known = np.flatnonzero(features >= 0)
         shape = (len(features), self.n_indicators)
-        indicators = csr_array((np.ones(len(known)), (known, features[known])), shape)
-        return hstack([indicators, csr_array(self._codes_of_cells(cells))], format="csr")
+        one_hot = csr_array((np.ones(len(known)), (known, features[known])), shape)
+        return hstack([one_hot, csr_array(self._codes_of_cells(cells))], format="csr")
 
     def encode_values(self, values: list[Any]) -> list[list[float]]:
         """Without arrays, which take ten times as long."""
         if not PLAIN_TYPES.issuperset(map(type, values)):
             return super().encode_values(values)
-        words = list(map(spell, values))
-        encoded = list(map(self._indicators, self._features_of_words(words)))
-        if self.coded:
-            for features, word in zip(encoded, words, strict=True):
-                features.append(self._code(word))
+        words, encoded = list(map(spell, values)), []
+        for word, feature in zip(words, self._features_of_words(words), strict=True):
+            one_hot = [0.0] * self.n_indicators
+            if feature >= 0:
+                one_hot[feature] = 1.0
+            encoded.append([*one_hot, self._code(word)] if self.coded else one_hot)
         return encoded
 
     def _codes_of_cells(self, cells: Any) -> Floats:
@@ -190,12 +189,6 @@ class CategoryColumn(Column):
 
     def _code(self, word: str) -> float:
         return (self.unpooled.position_of(word) + 1) * CODE_STEP % 1
-
-    def _indicators(self, feature_set: int) -> list[float]:
-        indicators = [0.0] * self.n_indicators
-        if feature_set >= 0:
-            indicators[feature_set] = 1.0
-        return indicators
 
     def _features_set(self, cells: Any) -> Integers:
         """For each cell, the one that is 1; or -1."""
@@ -233,11 +226,12 @@ def _is_one_of(code: str, others: list[str]) -> bool:
     return 2 * n_alike > len(others) and not set(others) <= {"YES", "NO", "TRUE", "FALSE", "Y", "N"}
 
 
-def _distinct(words: Array, positions: Integers, are_declared: bool) -> list[str]:
+def _distinct(cells: Any) -> tuple[str, ...]:
     """Spellings of one category become one. Declared ones never do, and "none" is an answer.
 
     A rare slip of case is left out, so that it is matched with the usual spelling.
     """
+    (words, positions), are_declared = to_words(cells), cells.dtype.name == "category"
     n_spellings = Counter(map(category_of, words))
     others = [word for word in words if category_of(word)]
     codes = [word for word in _CODES if word in words and _is_one_of(word, others)]
@@ -252,4 +246,5 @@ def _distinct(words: Array, positions: Integers, are_declared: bool) -> list[str
     for word, count in zip(words, np.bincount(positions).tolist(), strict=True):
         counts[category(word)] += count
     most = {fold(word): count for word, count in reversed(counts.most_common())}
-    return sorted(w for w, n in counts.items() if are_declared or not is_slip(n, most[fold(w)]))
+    kept = (word for word, n in counts.items() if are_declared or not is_slip(n, most[fold(word)]))
+    return tuple(sorted(kept))

@@ -128,14 +128,12 @@ class DateColumn(Column):
                 has_zones = has_zones or bool(moment.utcoffset())
         if has_zones and self.zone == "":
             progress.warn(f"Column {self.name!r} had no time zone in training, so UTC is used.")
-        if unread := [
-            word for word in words[np.isnan(days)] if word.casefold() not in MISSING_WORDS
-        ]:
-            progress.warn(
-                f"Column {self.name!r} holds dates, so {listed(unread, 3)} counts as missing."
-                + " It is ambiguous: write year-month-day."
-                * any(len(readings(own)) > 1 for own in unread)
-            )
+        unread = [word for word in words[np.isnan(days)] if word.casefold() not in MISSING_WORDS]
+        if unread:
+            message = f"Column {self.name!r} holds dates, so {listed(unread, 3)} counts as missing."
+            if any(len(readings(word)) > 1 for word in unread):
+                message += " It is ambiguous: write year-month-day."
+            progress.warn(message)
         return days[positions]
 
     def encode(self, cells: Any, rows: Any) -> Floats:

@@ -51,7 +51,7 @@ class NumberColumn(Column):
     @classmethod
     def with_unit(cls, raw: RawColumn, labels: Integers | None) -> Self | None:
         """If the cells are numbers that only people write so, such as "1,5" or "12 kg"."""
-        if raw.cells.dtype.name == "category" or (amounts := amounts_in(raw)) is None:
+        if raw.cells.dtype.name == "category" or (amounts := _amounts_in(raw)) is None:
             return None
         if not (raw.enrich or len(amounts.found) > MANY_CATEGORIES):
             return None
@@ -63,7 +63,7 @@ class NumberColumn(Column):
 
     @classmethod
     def fit(cls, raw: RawColumn) -> Self:
-        amounts = amounts_in(raw)
+        amounts = _amounts_in(raw)
         column = cls._of_amounts(raw, amounts) if amounts else cls(raw.name, decimal=raw.decimal)
         return replace(column, fill=_median(column.numbers_in(raw.cells)[0]))
 
@@ -105,9 +105,8 @@ class NumberColumn(Column):
         is_spelt = np.array([isinstance(value, str) for value in values], bool)
         words, positions = to_words(values[is_spelt])
         numbers[is_spelt] = np.array(list(map(self.number_in, words)), float)[positions]
-        is_word[is_spelt] &= np.array([fold(own) not in self.notes for own in words], bool)[
-            positions
-        ]
+        is_note = np.array([fold(word) in self.notes for word in words], bool)
+        is_word[is_spelt] &= ~is_note[positions]
         return numbers, is_word & np.isnan(numbers)
 
     def number_in(self, value: Any) -> float:
@@ -141,12 +140,9 @@ class NumberColumn(Column):
         bad = is_word | np.isinf(numbers) | (missing & (self.fill is None))
         if bad.any():
             at = int(bad.argmax())
-            value = np.asarray(cells, dtype=object)[at]
-            cause = (
-                self._complaint(value)
-                if is_word[at]
-                else "the value is " + ("missing (NaN)" if missing[at] else "infinite")
-            )
+            cause = "the value is missing (NaN)" if missing[at] else "the value is infinite"
+            if is_word[at]:
+                cause = self._complaint(np.asarray(cells, dtype=object)[at])
             raise ValueError(f"Row {rows[at]}, column {self.name!r}: {cause}.")
         if missing.any():
             numbers[missing] = self.fill
@@ -177,7 +173,7 @@ class NumberColumn(Column):
         progress.detail(f"Column {self.name!r}: missing values are filled with {self.fill:g}.")
 
 
-def amounts_in(raw: RawColumn) -> Amounts | None:
+def _amounts_in(raw: RawColumn) -> Amounts | None:
     if raw.cells.dtype.kind != "O" or not raw.numbers[1].any():
         return None
     # The sample declines most columns cheaply, but may lack a note.
@@ -200,17 +196,15 @@ def counts_rows(numbers: Floats, is_original: Callable[[], Mask]) -> bool:
     if (numbers[is_present] % 1).any():
         return False
     n_rows, distinct = np.count_nonzero(is_present), np.unique(numbers[is_present])
-    if len(distinct) < _FEWEST_COUNTED:
+    if len(distinct) < max(_FEWEST_COUNTED, n_rows / _MOST_COPIES):
         return False
-    has_slips = len(distinct) >= 0.98 * n_rows and np.ptp(distinct) < 2 * n_rows
-    if len(distinct) < n_rows / _MOST_COPIES:
+    has_typos = len(distinct) >= 0.98 * n_rows and np.ptp(distinct) < 2 * n_rows
+    if len(distinct) < n_rows and not has_typos and len(distinct) < is_original()[is_present].sum():
         return False
-    if len(distinct) < n_rows and not has_slips and len(distinct) < is_original()[is_present].sum():
-        return False
-    numbers, gaps = distinct, np.diff(distinct).astype(np.int64)
-    gaps //= np.gcd.reduce(gaps)
+    steps = np.diff(distinct).astype(np.int64)
+    steps //= np.gcd.reduce(steps)
     # The birthday bound: values are likeliest to differ if they are uniform over their range.
-    log_chance = np.log1p(-np.arange(len(numbers)) / (gaps.sum() + 1)).sum()
+    log_chance = np.log1p(-np.arange(len(distinct)) / (steps.sum() + 1)).sum()
     # For runs that lie far apart: two measurements tie at least half as often as they are adjacent.
-    log_chance_in_runs = (gaps == 1).sum() * math.log(2 / 3)
+    log_chance_in_runs = (steps == 1).sum() * math.log(2 / 3)
     return bool(min(log_chance, log_chance_in_runs) < math.log(_BY_CHANCE))

@@ -172,10 +172,8 @@ class TextColumn(Column):
         by_row, n_copies = [by_text[k] for k in positions], np.bincount(positions)[positions]
         known = [set(filter(self._positions.__contains__, terms)) for terms in by_row]
         if groups is not None:
-            n_rows, rows = (
-                Counter(chain.from_iterable(known)),
-                list(zip(groups, known, strict=True)),
-            )
+            n_rows = Counter(chain.from_iterable(known))
+            rows = list(zip(groups, known, strict=True))
             n_in_group = Counter((group, term) for group, terms in rows for term in terms)
             known = [
                 {t for t in terms if n_rows[t] - max(n_in_group[group, t], n_own) >= _FEWEST_ROWS}
