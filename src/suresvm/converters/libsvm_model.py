@@ -7,7 +7,7 @@ has one coefficient for each other class j: in column j - 1 if i < j, else in co
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -31,18 +31,8 @@ from suresvm.runtime.files import replacing
 KERNELS = ("linear", "poly", "rbf", "sigmoid", "precomputed")
 """In the order of svm-train's -t."""
 _SPELLING = {name: name for name in KERNELS} | {"poly": "polynomial"}
-_NUMBERS = (
-    "degree",
-    "gamma",
-    "coef0",
-    "nr_class",
-    "total_sv",
-    "rho",
-    "label",
-    "probA",
-    "probB",
-    "nr_sv",
-)
+_KERNEL_KEYS = ("degree", "gamma", "coef0")
+_MODEL_KEYS = ("nr_class", "total_sv", "rho", "label", "probA", "probB", "nr_sv")
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,8 +57,8 @@ class LibsvmModel:
         if len(model.members) > 1 or len(machines.blocks) > 1:
             raise ValueError("LIBSVM's format holds only one kernel, with one gamma.")
         (block,) = machines.blocks
-        if block.kernel.name not in KERNELS:
-            raise ValueError(f"LIBSVM's format cannot hold a {block.kernel.name} kernel.")
+        if (kernel := block.kernel).name not in KERNELS:
+            raise ValueError(f"LIBSVM's format cannot hold a {kernel.name} kernel.")
 
         vector, slot = np.nonzero(block.coefficients.values)
         values = block.coefficients.values[vector, slot]
@@ -78,27 +68,15 @@ class LibsvmModel:
         coefficients[vector, other - (other > own)] = values
         classes = own[np.unique(vector, return_index=True)[1]]
         order = np.argsort(classes, kind="stable")
-        if not block.kernel.takes_features:
+        if not kernel.takes_features:
             vectors = csr_array(block.vectors[order, None] + 1.0)
         else:
             plain = csr_array(block.vectors[order], dtype=np.float64)
             shape = (plain.shape[0], plain.shape[1] + first_index)
-            vectors = csr_array(
-                (plain.data, plain.indices + first_index, plain.indptr), shape=shape
-            )
-        sigmoids = None
-        if isinstance(decoder, WuLinWeng):
-            sigmoids = _selected(decoder.sigmoids, *found)
-        counts = np.bincount(classes, minlength=len(code))
-        return cls(
-            block.kernel,
-            model.classes,
-            counts,
-            coefficients[order],
-            vectors,
-            -machines.bias,
-            sigmoids,
-        )
+            vectors = csr_array((plain.data, plain.indices + first_index, plain.indptr), shape)
+        sigmoids = _selected(decoder.sigmoids, *found) if isinstance(decoder, WuLinWeng) else None
+        counts, rho = np.bincount(classes, minlength=len(code)), -machines.bias
+        return cls(kernel, model.classes, counts, coefficients[order], vectors, rho, sigmoids)
 
     def to_model(self, first_index: int, n_features: int) -> Model:
         """With the classes in the file's order, so that ties fall as they do in LIBSVM."""
@@ -116,9 +94,8 @@ class LibsvmModel:
         if self.sigmoids is not None:
             order = tuple(range(len(code)))
             decoder = WuLinWeng(libsvm_order=order, code=code, sigmoids=self.sigmoids)
-        return Model(
-            self.labels, n_features, (KernelMember(Machines(code, (block,), -self.rho), decoder),)
-        )
+        member = KernelMember(Machines(code, (block,), -self.rho), decoder)
+        return Model(self.labels, n_features, (member,))
 
     def to_sorted_model(self, first_index: int, n_features: int) -> Model:
         """With the classes sorted and the pairs following them, as scikit-learn has them."""
@@ -134,9 +111,8 @@ class LibsvmModel:
         labels = rank.repeat(self.counts)
         rows = np.argsort(labels, kind="stable")  # the file's vectors stand for the training rows
         support = SupportRows(rows, labels[rows], rows, np.ones(len(rows)), are_training_rows=False)
-        return Model(
-            self.labels[order], n_features, (KernelMember(machines, decoder),), support=support
-        )
+        member = KernelMember(machines, decoder)
+        return Model(self.labels[order], n_features, (member,), support=support)
 
     @property
     def width(self) -> int:
@@ -145,15 +121,15 @@ class LibsvmModel:
         return int(largest.max(initial=1)) + 1
 
     def write(self, path: str | Path, access: Access) -> None:
-        header = {"svm_type": ["c_svc"], "kernel_type": [_SPELLING[self.kernel.name]]}
-        header |= {name: [getattr(self.kernel, name)] for name in self.kernel.settings}
-        arrays = {"nr_class": [len(self.labels)], "total_sv": [len(self.coefficients)]}
-        numbers: dict[str, Floats | list[int]] = {**arrays, "rho": self.rho, "label": self.labels}
+        header: dict[str, Any] = {key: [getattr(self.kernel, key)] for key in self.kernel.settings}
+        header |= {"nr_class": [len(self.labels)], "total_sv": [len(self.coefficients)]}
+        header |= {"rho": self.rho, "label": self.labels}
         if self.sigmoids is not None:
-            numbers |= {"probA": self.sigmoids.slopes, "probB": self.sigmoids.offsets}
+            header |= {"probA": self.sigmoids.slopes, "probB": self.sigmoids.offsets}
         with replacing(path, text=True, access=access) as file:
-            for name, values in [*header.items(), *numbers.items(), ("nr_sv", self.counts)]:
-                print(name, *(v if isinstance(v, str) else f"{v:.17g}" for v in values), file=file)
+            print(f"svm_type c_svc\nkernel_type {_SPELLING[self.kernel.name]}", file=file)
+            for name, values in [*header.items(), ("nr_sv", self.counts)]:
+                print(name, *(f"{value:.17g}" for value in values), file=file)
             print("SV", file=file)
             rows, starts = self.vectors, self.vectors.indptr
             for k, weights in enumerate(self.coefficients):
@@ -181,22 +157,13 @@ class LibsvmModel:
             labels, counts = field("label", size, True), field("nr_sv", size, True)
             if len(set(labels)) < size or counts.min() < 0 or counts.sum() != total:
                 raise ValueError("The labels repeat, or nr_sv does not add up to total_sv.")
-            settings = {
-                name: field(name, 1, name == "degree")[0].item() for name in kernel.settings
-            }
+            settings = {key: field(key, 1, key == "degree")[0].item() for key in kernel.settings}
             sigmoids = None
             if "probA" in header or "probB" in header:
                 sigmoids = Sigmoids(field("probA", n_pairs), field("probB", n_pairs))
             coefficients, vectors = _read_vectors(lines, size - 1, total)
-            model = cls(
-                replace(kernel, **settings),
-                labels,
-                counts,
-                coefficients,
-                vectors,
-                field("rho", n_pairs),
-                sigmoids,
-            )
+            kernel, rho = replace(kernel, **settings), field("rho", n_pairs)
+            model = cls(kernel, labels, counts, coefficients, vectors, rho, sigmoids)
             if not kernel.takes_features and not (
                 vectors.nnz == total and vectors.data.min(initial=1) >= 1 and model.width < 2**31
             ):
@@ -220,7 +187,7 @@ def _read_header(lines: Iterator[tuple[int, str]]) -> tuple[Kernel, dict[str, li
                 raise ValueError(f"This model is of type {' '.join(words)[:40]}, not a classifier.")
         elif key == "kernel_type" and len(words) == 1 and words[0] in names:
             kernel = kernels.BY_NAME[names[words[0]]]()
-        elif key in _NUMBERS:
+        elif key in _KERNEL_KEYS or key in _MODEL_KEYS:
             header[key] = [parse_number(word, number, key) for word in words]
         elif key:
             raise ValueError(f"This is not a LIBSVM model: line {number} is {line.strip()[:40]!r}.")
@@ -235,10 +202,8 @@ def _read_vectors(
         if words := line.split():
             if len(words) < width or not line.endswith(("\n", "\r", " ")):
                 raise wrong_format(number, "it is cut short")
-            coefficients.append(
-                [parse_number(word, number, "coefficient") for word in words[:width]]
-            )
+            coefficients += [parse_number(word, number, "coefficient") for word in words[:width]]
             rows.add(number, "", " ".join(words[width:]))
-    if len(coefficients) != total:
-        raise ValueError(f"total_sv is {total}, but there are {len(coefficients)} support vectors.")
+    if len(rows.labels) != total:
+        raise ValueError(f"total_sv is {total}, but there are {len(rows.labels)} support vectors.")
     return np.array(coefficients).reshape(total, width), rows.matrix()

@@ -46,11 +46,9 @@ class Ranges:
 
     def write(self, path: str) -> None:
         features = np.column_stack([self.indices, self.least, self.most])[self.indices > 0]
+        sections = ("y", np.reshape(self.y, (-1, 2))), ("x", [self.limits, *features])
         with replacing(path, text=True) as file:
-            for name, lines in (
-                ("y", np.reshape(self.y, (-1, 2))),
-                ("x", [self.limits, *features]),
-            ):
+            for name, lines in sections:
                 if len(lines):
                     numbers = (" ".join(f"{value:.17g}" for value in line) for line in lines)
                     print(name, *numbers, sep="\n", file=file)

@@ -42,8 +42,7 @@ class ImageEncoding(ABC):
     """Whether to take out what is no part of a character, such as shadows and lines."""
 
     def __post_init__(self) -> None:
-        if self.ink not in _POLARITY:
-            raise ValueError(f"ink must be one of {', '.join(_POLARITY)}; got {self.ink!r}.")
+        check_choice("ink", self.ink, _POLARITY)
         if not isinstance(self.clean, bool | np.bool_):
             raise ValueError(f"clean must be True or False; got {self.clean!r}.")
 
@@ -68,9 +67,8 @@ class ImageEncoding(ABC):
         if hasattr(images, "getexif") or (is_one_in_colour and shape[1:] != self.image_shape):
             raise ValueError("Expected a list of images; got one image. Give it as [image].")
         if isinstance(images, np.ndarray) and images.ndim > 1:
-            stacks = [
-                images[part] for part in blocks(len(images), 2**18 // max(images[:1].size, 1) + 1)
-            ]
+            images_a_stack = 2**18 // max(images[:1].size, 1) + 1
+            stacks = [images[part] for part in blocks(len(images), images_a_stack)]
         else:
             stacks = [pixels_of(image)[None] for image in images]
         if not stacks:
@@ -85,10 +83,8 @@ class ImageEncoding(ABC):
     def _unflatten(self, rows: Array) -> Array:
         shape = self.image_shape or (math.isqrt(rows.shape[1]),) * 2
         if math.prod(shape) != rows.shape[1]:
-            wanted = (
-                f"of shape {shape}" if self.image_shape else "that are square; give image_shape"
-            )
-            raise ValueError(f"Rows of {rows.shape[1]} values are not images {wanted}.")
+            kind = f"of shape {shape}" if self.image_shape else "that are square; give image_shape"
+            raise ValueError(f"Rows of {rows.shape[1]} values are not images {kind}.")
         return rows.reshape(-1, *shape)
 
 

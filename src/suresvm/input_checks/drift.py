@@ -84,9 +84,8 @@ class _ColumnCounts:
         names, before = self._encoding.names_numbers_first, self._profile.shares
         shares = self._anomalies / n_rows
         has_risen = shares - before.of_anomalies >= _LEAST_RISE * (1 - before.of_anomalies)
-        has_risen &= _surprise(shares, n_rows, before.of_anomalies, before.n_rows) > _bar(
-            shares.size
-        )
+        surprise = _surprise(shares, n_rows, before.of_anomalies, before.n_rows)
+        has_risen &= surprise > _bar(shares.size)
         for kind, own, now, then in zip(
             Anomalies._fields, has_risen, shares, before.of_anomalies, strict=True
         ):
@@ -113,8 +112,8 @@ class _ColumnCounts:
         counts_before = before.n_rows * (1 - before.of_anomalies[_MISSING, :n_numbers])
         shares = self._up_to_knots / counts.clip(min=1)
         surprise = _surprise(shares, counts, before.up_to_knots, counts_before)
-        gaps = np.where(surprise > _bar(shares.size), shares - before.up_to_knots, 0)
-        return gaps.min(axis=0) <= -_LEAST_SHIFT, gaps.max(axis=0) >= _LEAST_SHIFT
+        shifts = np.where(surprise > _bar(shares.size), shares - before.up_to_knots, 0)
+        return shifts.min(axis=0) <= -_LEAST_SHIFT, shifts.max(axis=0) >= _LEAST_SHIFT
 
 
 def _span(shares: Floats) -> str:

@@ -29,7 +29,7 @@ from suresvm.tables.encoding import Step, TableEncoding
 from suresvm.tables.frames import has_sparse_columns
 
 BLANK = "blank"
-NAMES_SHOWN = 3
+_NAMES_SHOWN = 3
 
 # What so few of the training rows show is not usual, or a stray empty line would void a check.
 _RARE = 0.002
@@ -185,7 +185,7 @@ class TableProfile:
         def reject(kind: str, cells: Mask, most: Any, first_column: int = 0) -> None:
             for row in np.flatnonzero(cells.sum(axis=1) > most):
                 columns = names[first_column + np.flatnonzero(cells[row])]
-                reasons[row] = f"{kind.replace('_', ' ')}: {listed(columns, NAMES_SHOWN)}"
+                reasons[row] = f"{kind.replace('_', ' ')}: {listed(columns, _NAMES_SHOWN)}"
 
         anomalies = anomalies_in(raw, self.lowest, self.highest)
         if self.tails is not None:
@@ -199,10 +199,8 @@ class TableProfile:
         if self.least_contrast is not None:
             reasons[np.ptp(raw.numbers, axis=1) <= self.least_contrast] = BLANK
         is_refused = anomalies.unusable.all(axis=1) & (not self.takes_unusable)
-        for kind, cells, most in zip(
-            anomalies._fields, anomalies, self.most_anomalies, strict=True
-        ):
-            reject(kind, cells, np.where(is_refused, 0, most))
+        for kind, most in zip(Anomalies._fields, self.most_anomalies, strict=True):
+            reject(kind, getattr(anomalies, kind), np.where(is_refused, 0, most))
         return reasons
 
 
@@ -219,7 +217,7 @@ class SparseProfile:
 
     def reasons(self, steps: Sequence[Step], table: Any) -> Array:
         encoding = _table(steps)
-        peaks, features = peaks_of(encoding, table)
+        peaks, features = _peaks_of(encoding, table)
         reasons = np.where((peaks == 0) & (not self.takes_blank), BLANK, "").astype(object)
         if len(rows := np.flatnonzero(peaks > self.highest)):
             for row, at in zip(rows, encoding.column_of_feature[features[rows]], strict=True):
@@ -227,7 +225,7 @@ class SparseProfile:
         return reasons
 
 
-def peaks_of(encoding: TableEncoding, table: Any) -> tuple[Floats, Integers]:
+def _peaks_of(encoding: TableEncoding, table: Any) -> tuple[Floats, Integers]:
     """The size of each row's largest feature, and which that is."""
     with progress.silenced():
         sizes = abs(encoding.apply(table))
@@ -260,7 +258,7 @@ class InputCheck:
 
 def profile_table(encoding: TableEncoding, table: Any) -> TableProfile | SparseProfile:
     if is_sparse(table) or has_sparse_columns(table):
-        peaks = peaks_of(encoding, table)[0]
+        peaks = _peaks_of(encoding, table)[0]
         limit = min(_REACH_OF_SPARSE_ROWS * float(peaks.max()), sys.float_info.max)
         return SparseProfile(limit, bool(np.mean(peaks == 0) > _OFTEN))
 
