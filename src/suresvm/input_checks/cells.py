@@ -1,4 +1,4 @@
-"""What a table's cells hold before anything is filled in, clipped or ignored."""
+"""What a table's cells hold before anything is imputed, clipped or ignored."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

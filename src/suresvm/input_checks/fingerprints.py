@@ -58,7 +58,7 @@ class Fingerprints:
         return np.isin(hashes_of(rows), self.of_originals.take(positions, mode="clip"))
 
     def training_rows_among(self, rows: Matrix) -> Mask:
-        """None, unless more of them match than new rows would."""
+        """All false, unless more of them match than new rows would."""
         hashes = hashes_of(rows if self.features is None else rows[:, self.features])
         matches = np.isin(hashes, self.hashes)
         if matches.any() and self._chance_of(int(matches.sum()), len(matches)) < _FALSE_ALARMS:

@@ -43,8 +43,8 @@ _LEAST_REACH, _REACH_OVER_OUTLIERS = 1.5, 6
 _TAIL, _SPARE_TAILS = 0.05, 0.1
 _ROUNDING = 1e-3  # of a number's size
 _SPARE_WORDS = 2
-# So many of the furthest training rows may be slips, which say nothing about the tails.
-_SLIPS = 3
+# So many of the furthest training rows may be typos, which say nothing about the tails.
+_TYPOS = 3
 _REACH_OF_SPARSE_ROWS = 10
 # Equal numbers are no accident if even the plainest training rows have so many that stand out.
 _FEWEST_MARKS = 5
@@ -151,9 +151,9 @@ class TableProfile:
 
     @property
     def is_always_usable(self) -> Mask:
-        """By column. Rare slips do not count, nor a single one among 200 rows or more."""
-        shares, slips = Anomalies(*self.shares.of_anomalies), min(1.5 / self.shares.n_rows, 0.005)
-        return shares.missing + shares.unseen + shares.no_known_word <= max(_RARE, slips)
+        """By column. Rare faults do not count, nor a single one among 200 rows or more."""
+        shares, one_row = Anomalies(*self.shares.of_anomalies), min(1.5 / self.shares.n_rows, 0.005)
+        return shares.missing + shares.unseen + shares.no_known_word <= max(_RARE, one_row)
 
     def check_matches(self, steps: Sequence[Step]) -> None:
         encoding, shares = _table(steps), self.shares
@@ -318,7 +318,7 @@ def _spreads(low: Floats, high: Floats) -> Floats:
 
 def _outliers_excess(numbers: Floats) -> float:
     """By how many ranges of the other rows an outlying training row lies beyond them."""
-    if len(numbers) <= _SLIPS or numbers.size == 0:
+    if len(numbers) <= _TYPOS or numbers.size == 0:
         return 0.0
     lowest, low = np.sort(numbers, axis=0)[:2]  # NaN comes last
     highest, high = -np.sort(-numbers, axis=0)[:2]
@@ -326,7 +326,7 @@ def _outliers_excess(numbers: Floats) -> float:
         below = (low - numbers) / _spreads(low, highest)
         above = (numbers - high) / _spreads(lowest, high)
     by_row = np.nan_to_num(np.maximum(below, above)).max(axis=1)
-    return float(np.sort(by_row)[::-1][int(_RARE * len(numbers)) + _SLIPS])
+    return float(np.sort(by_row)[::-1][int(_RARE * len(numbers)) + _TYPOS])
 
 
 def _takes_unusable(anomalies: Anomalies) -> bool:

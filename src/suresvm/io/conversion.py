@@ -21,7 +21,7 @@ from suresvm.tables.cells import MISSING_WORDS, fold, is_text
 from suresvm.tables.frames import Frame, column_names
 
 _ADVICE = "Name the decimal mark with --decimal . or --decimal ,"
-_GAPS = pa.array([own for word in MISSING_WORDS for own in {word, word.upper(), word.title()}])
+_MISSING = pa.array([own for word in MISSING_WORDS for own in {word, word.upper(), word.title()}])
 _FIRST_CELLS = 30
 _LEAST = np.array([0, 0, *10 ** np.arange(1, 18)])  # by the number of digits, if the first is no 0
 
@@ -177,8 +177,8 @@ def _cast(words: Any, mark: str) -> Array | None:
     _, offsets, data = words.buffers()
     if mark != ".":  # a point must then fail, and so must 0x1F, which Arrow would take for 31
         data = pa.py_buffer(data.to_pybytes().translate(bytes.maketrans(b",.xX", b".!!!")))
-    for has_marks in (False, True):  # most gaps are empty, and those are found sooner
-        is_filled = pc.invert(pc.is_in(words, _GAPS)) if has_marks else pc.not_equal(words, "")
+    for has_marks in (False, True):  # most missing cells are empty, and are found sooner
+        is_filled = pc.invert(pc.is_in(words, _MISSING)) if has_marks else pc.not_equal(words, "")
         filled = pa.StringArray.from_buffers(len(words), offsets, data, is_filled.buffers()[1])
         with suppress(pa.ArrowInvalid):
             return filled.cast(pa.float64() if mark else pa.int64()).to_numpy(zero_copy_only=False)
@@ -191,7 +191,7 @@ def _of_any_words(cells: Any, typed: Floats) -> _Readings:
     point, comma = (np.where(is_typed, typed, _values(words, mark)[positions]) for mark in ".,")
     has_point, has_comma = ~np.isnan(point), ~np.isnan(comma)
     is_number = has_point | has_comma
-    is_word = ~is_number & ~np.asarray(pc.is_in(pc.utf8_lower(words), _GAPS))[positions]
+    is_word = ~is_number & ~np.asarray(pc.is_in(pc.utf8_lower(words), _MISSING))[positions]
     shown = set(np.where(has_point, ".", ",")[has_point != has_comma].tolist())
     spelt = words.take(np.unique(positions[is_number & ~is_typed]))
     signs = pc.unique(

@@ -36,9 +36,9 @@ def read_table(
     Parameters
     ----------
     path : str or path
-        The file, or "-" for standard input.
+        A file, a folder of pictures or of Parquet files, or "-" for standard input.
     text : list of str, default=()
-        Columns to leave exactly as they are spelt.
+        Columns of a text table, a sheet or an ARFF file that must not become numbers.
     separator : str, default=None
         One character, "tab" or "space". None detects it.
     quote : {'"', "'", "none"}, default=None
@@ -50,7 +50,7 @@ def read_table(
     header : bool, default=None
         Whether the first row names the columns. None detects it.
     sheet : str, default=None
-        The sheet of a workbook. None takes the only one that holds data.
+        The sheet of a workbook. None takes the only visible one that holds data.
 
     Returns
     -------

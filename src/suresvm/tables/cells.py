@@ -97,7 +97,7 @@ def in_seconds(column: Any) -> Any:
 
 
 def is_text(n_numbers: int, n_words: int) -> bool:
-    """Whether a column with so many of each holds categories, and not numbers with a slip."""
+    """Whether a column with so many of each holds categories, and not numbers with a typo."""
     return bool(n_words > max(0.2 * n_numbers, 1) or (n_words and n_numbers < 2))
 
 

@@ -40,8 +40,8 @@ from suresvm.tables.frames import (
 
 MOST_FEATURES = 2_000_000
 
-# With more 0/1 features than this, sparse rows are faster, and dense ones could fill the memory.
-_MOST_DENSE_INDICATORS = 500
+# With more one-hot features, sparse rows are faster, and dense ones could fill the memory.
+_MOST_DENSE_ONE_HOT = 500
 # The words of categories are tried if this share of the rows have one of fewer rows.
 _MANY_RARE, _FEW_ROWS = 0.05, 10
 
@@ -83,7 +83,7 @@ def as_names(names: str | Sequence[str] | None) -> list[str]:
 
 
 def infer_encoding(table: Any, spec: ColumnSpec, labels: Any = None) -> TableEncoding:
-    """The labels, which may be in the table, show whether gaps and words are informative."""
+    """The labels, perhaps in the table, show whether missing values and words are informative."""
     are_texts = is_list_of_texts(table)
     if not is_sparse(table):
         table = as_frame(table)
@@ -244,7 +244,7 @@ def _is_too_wide(encoding: TableEncoding, enrich: bool) -> bool:
         return True
     may_be_sparse = enrich or any(column.has_other for column in encoding.categorical)
     n_indicators = sum(len(column.categories) for column in encoding.categorical)
-    return may_be_sparse and n_indicators > _MOST_DENSE_INDICATORS
+    return may_be_sparse and n_indicators > _MOST_DENSE_ONE_HOT
 
 
 def require_column(frame: Any, name: str) -> str:

@@ -1,4 +1,4 @@
-"""Match records' keys with a model's columns, so that no slip passes for a missing value."""
+"""Match records' keys with a model's columns, so that no typo passes for a missing value."""
 
 import re
 from collections.abc import Collection, Iterator, Sequence

@@ -14,7 +14,7 @@ from suresvm.runtime.arrays import Floats, Integers, Matrix, is_sparse, to_dense
 _MOST_OUTLIERS = 0.05
 # An outlier lies beyond an empty stretch this many times as long as the range of the rest.
 _GAP = 3
-# Marks for "unknown" repeat one value, and slips are few. More different values than this at one
+# Marks for "unknown" repeat one value, and typos are few. More different values than this at one
 # end are a cluster, perhaps a rare class, whose differences must not be clipped away.
 _MOST_VALUES, _MOST_VALUES_A_ROW = 5, 0.002
 

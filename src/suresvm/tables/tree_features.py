@@ -1,4 +1,4 @@
-"""What trees need of a table beyond what kernels do: every gap, and every category's identity.
+"""What trees need of a table beyond what kernels do: all missing values, and all categories.
 
 These features are recognised by their values. So an ensemble needs no word from the transformer
 before it, and a pipeline of the two can be cloned and fitted on other rows.

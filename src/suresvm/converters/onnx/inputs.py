@@ -38,11 +38,11 @@ _COLUMN_TYPES = (NumberColumn, BandColumn, CategoryColumn)
 def _one_hot(column: CategoryColumn, cells: Tensor) -> Tensor:
     """Rows x features, from rows x 1."""
     found = _positions(column, cells, len(column.categories))  # the others' feature, if any
-    indicators = found.equals(np.arange(column.n_indicators)).astype(np.float64)
+    one_hot = found.equals(np.arange(column.n_indicators)).astype(np.float64)
     if not column.coded:
-        return indicators
+        return one_hot
     steps = (_positions(column.unpooled, cells, -1) + 1).astype(np.float64) * CODE_STEP
-    return concatenate([indicators, steps.apply("Mod", 1, fmod=1)], axis=1)
+    return concatenate([one_hot, steps.apply("Mod", 1, fmod=1)], axis=1)
 
 
 def _banded(column: BandColumn, cells: Tensor) -> Tensor:

@@ -44,8 +44,8 @@ class Dialect(NamedTuple):
             for cells in reader:
                 if len(own) > 1 and self._joins_rows(cells, "\n".join(line for _, line in own)):
                     raise csv.Error("a stray quotation mark seems to join it to the next rows")
-                drops_gaps = self.is_lined_up and self.separator == "\t"
-                yield own[0][0], list(filter(str.strip, cells)) if drops_gaps else cells
+                drops_empty = self.is_lined_up and self.separator == "\t"
+                yield own[0][0], list(filter(str.strip, cells)) if drops_empty else cells
                 own.clear()
         except csv.Error as error:
             advice = "If quotation marks are plain characters here, say --quote none."
@@ -112,7 +112,7 @@ def _tidiness(rows: list[list[str]], separator: str, first_line: str) -> tuple[f
 
 
 def _has_lined_up_tabs(dialect: Dialect, rows: list[list[str]]) -> bool:
-    """Then rows differ only in their gaps."""
+    """Then rows differ only in their empty cells."""
     table = [row for row in rows if dialect.separator == "\t" and n_filled(row) > 1]
     ends = {max(k for k, cell in enumerate(row) if cell.strip()) for row in table}
     return len(ends) > 1 and len(set(map(len, table))) > 1 and len(set(map(n_filled, table))) == 1

@@ -128,7 +128,7 @@ def _guessed_start(rows: Sequence[Row], header: bool | None) -> Start:
 
 
 def _is_data(row: Row, rest: Sequence[Row], numeric: list[int]) -> bool:
-    """Whether a row with gaps or slips, above a table without a header, is one of its own."""
+    """Whether a row with missing values or typos belongs to the headerless table below it."""
     if len(row) != len(rest[0]):
         return False
     filled = [k for k, cell in enumerate(row) if cell.strip()][:_CELLS_JUDGED]

@@ -107,7 +107,7 @@ def _fits_float(value: float | None) -> bool:
 
 
 def _column(values: list[Any], types: set[type]) -> Array:
-    """Whole numbers with gaps do not become floats, which would round a long identifier."""
+    """Whole numbers beside a null do not become floats, which would round a long identifier."""
     import pandas as pd
 
     holds_fractions = types == {float} or (types == {float, int} and all(map(_fits_float, values)))

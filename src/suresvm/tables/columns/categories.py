@@ -35,7 +35,7 @@ class CategoryColumn(Column):
     unrecognised = Cell.UNSEEN
 
     categories: tuple[str, ...]
-    """One 0/1 feature each."""
+    """A one-hot feature each."""
     has_other: bool = False
     """Whether one more feature marks any other category."""
     coded: tuple[str, ...] = ()
@@ -229,7 +229,7 @@ def _is_one_of(code: str, others: list[str]) -> bool:
 def _distinct(cells: Any) -> tuple[str, ...]:
     """Spellings of one category become one. Declared ones never do, and "none" is an answer.
 
-    A rare slip of case is left out, so that it is matched with the usual spelling.
+    A rare typo of case is left out, so that it is matched with the usual spelling.
     """
     (words, positions), are_declared = to_words(cells), cells.dtype.name == "category"
     n_spellings = Counter(map(category_of, words))

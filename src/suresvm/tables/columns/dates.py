@@ -157,7 +157,7 @@ def _are_dates(words: Array, counts: Integers) -> bool:
     if len(words) < _FEWEST_DATES:
         return False
     is_date = np.array([looks_like_a_date(word) for word in words])
-    # A note such as "unknown" may fill many cells, and slips may be many words.
+    # A note such as "unknown" may fill many cells, and typos may be many words.
     return bool(max(is_date.mean(), np.average(is_date, weights=counts)) >= _MOSTLY)
 
 

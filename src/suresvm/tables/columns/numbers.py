@@ -34,7 +34,7 @@ class NumberColumn(Column):
     holds_numbers = True
 
     fill: float | None = None
-    """What stands for a missing number; None makes one an error."""
+    """What a missing number is imputed as; None makes one an error."""
     marks_missing: bool = False
     """Whether one more 0/1 feature marks a missing number."""
     unit: str = ""
@@ -146,7 +146,7 @@ class NumberColumn(Column):
             raise ValueError(f"Row {rows[at]}, column {self.name!r}: {cause}.")
         if missing.any():
             numbers[missing] = self.fill
-            self._report_filling()
+            self._report_imputation()
         return np.column_stack([numbers, missing]) if self.marks_missing else numbers[:, None]
 
     def encode_values(self, values: list[Any]) -> list[list[float]]:
@@ -159,7 +159,7 @@ class NumberColumn(Column):
                 encoded.append([number, 0.0] if self.marks_missing else [number])
             elif self.fill is not None and spell(value).casefold() in MISSING_WORDS:
                 encoded.append([self.fill, 1.0] if self.marks_missing else [self.fill])
-                self._report_filling()
+                self._report_imputation()
             else:
                 return super().encode_values(values)
         return encoded
@@ -169,8 +169,8 @@ class NumberColumn(Column):
             return f"{value!r} is ambiguous. Write it without a comma, or train with --decimal"
         return f"{value!r:.60} is not {self._a_number}"
 
-    def _report_filling(self) -> None:
-        progress.detail(f"Column {self.name!r}: missing values are filled with {self.fill:g}.")
+    def _report_imputation(self) -> None:
+        progress.detail(f"Column {self.name!r}: missing values are imputed as {self.fill:g}.")
 
 
 def _amounts_in(raw: RawColumn) -> Amounts | None:
@@ -190,7 +190,7 @@ def _median(numbers: Floats) -> float:
 def counts_rows(numbers: Floats, is_original: Callable[[], Mask]) -> bool:
     """Whole numbers that all differ, though measurements that lie so densely would repeat.
 
-    A row that was copied whole does not count, nor do a few slips in a plain count.
+    A row that was copied whole does not count, nor do a few typos in a plain count.
     """
     is_present = np.abs(numbers) < 2**53
     if (numbers[is_present] % 1).any():
