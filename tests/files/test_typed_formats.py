@@ -278,3 +278,14 @@ def test_a_sparse_arff_stays_sparse(cli, kind, monkeypatch):
         "0.00%"
         in cli("train t -o m.svm --C 9 --gamma 0.1 --target y --test 0.3 --max-error 0.1").out
     )
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.jsonl", "t.parquet"])
+def test_the_decimal_mark_applies_to_amounts_that_are_text(cli, name):
+    weights = [f"{k},250 kg" for k in range(1, 42)]
+    frame = pd.DataFrame({"mass": weights, "y": ["a"] * 20 + ["b"] * 21})
+    frame.to_csv("t.csv", index=False)
+    frame.to_json("t.jsonl", orient="records", lines=True)
+    frame.to_parquet("t.parquet")
+    cli(f"train {name} {TRAIN} --decimal ,")
+    assert load("m.svm").predict(pd.DataFrame({"mass": [3.25, 39.25]})).tolist() == ["a", "b"]

@@ -50,7 +50,8 @@ def read(source: Source, options: ReadOptions) -> Iterator[Batch]:
         columns = {key: _column(values_of(records, key), own) for key, own in types.items()}
         coded.update(key for key in types if types[key] == {str} and _has_code(columns[key]))
         frame = pd.DataFrame(columns, np.array(line_numbers))
-        yield Batch(frame, text_columns=list(coded), file=TrainingFile(encoding=text.encoding))
+        file = TrainingFile(decimal_marks=options.decimal or "", encoding=text.encoding)
+        yield Batch(frame, text_columns=list(coded), file=file)
 
 
 def _records(lines: Iterable[str]) -> Iterator[tuple[int, Record]]:

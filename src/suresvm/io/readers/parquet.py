@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from suresvm.io.readers.base import CELLS_PER_BATCH, Batch, ReadOptions
 from suresvm.io.source import Source, check_expansion, clear_errors
+from suresvm.model.predictor import TrainingFile
 from suresvm.tables.frames import from_arrow
 
 _MARK = b"PAR1"
@@ -42,7 +44,8 @@ def read(source: Source, options: ReadOptions) -> Iterator[Batch]:
     with clear_errors("a Parquet file"):
         opened = ParquetFile(file, **_OPTIONS)
         check_expansion(opened.metadata.num_rows * opened.metadata.num_columns, size)
-        yield from _batches(opened.schema_arrow, opened.iter_batches, has_one_index=True)
+        for batch in _batches(opened.schema_arrow, opened.iter_batches, has_one_index=True):
+            yield replace(batch, file=TrainingFile(decimal_marks=options.decimal or ""))
 
 
 def read_folder(folder: Path, files: list[Path], options: ReadOptions) -> Iterator[Batch]:
