@@ -70,6 +70,13 @@ def test_spellings_of_a_category(tmp_path):
     Exported.of(pipeline, tmp_path).check_agrees(pipeline, frame[: len(words)].assign(site=words))
 
 
+def test_bands_without_any_categories(tmp_path):
+    frame = pd.DataFrame({"age": np.array(["under 18", "18-24", "25-34", "35+"])[y], "x": X[:, 0]})
+    pipeline = make_pipeline(TablePreparer(enrich=True), SVC()).fit(frame, y)
+    assert not pipeline[0].table_encoding_.categorical
+    Exported.of(pipeline, tmp_path).check_agrees(pipeline, frame)
+
+
 def test_a_table_so_wide_that_it_is_sparse(tmp_path):
     rows, labels = blobs(810)
     k = np.arange(len(rows))

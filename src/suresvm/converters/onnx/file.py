@@ -53,7 +53,7 @@ def _as_onnx(model: Model) -> ModelProto:
     given = _declared(outputs, len(labels))
 
     opsets = [helper.make_opsetid("", _OPSET)]
-    if table.categorical or model.entities:
+    if table.spelt or model.entities:
         opsets.append(helper.make_opsetid(ML_DOMAIN, _ML_OPSET))
     result = helper.make_model(
         helper.make_graph(graph.nodes, "suresvm", taken, given),
