@@ -72,6 +72,19 @@ class Solution:
     def margins_at(self, entries: Integers) -> Floats:
         return self.sign[entries] - self.residual[entries] + self.bias[self.machine_of(entries)]
 
+    def mean_and_spread(self, entries: Integers) -> tuple[Floats, Floats]:
+        """By machine: the mean and the standard deviation of the margins at these entries."""
+        machines, margins = self.machine_of(entries), self.margins_at(entries)
+        sizes = np.bincount(machines, minlength=self.n_machines).clip(min=1)
+        mean = np.bincount(machines, margins, self.n_machines) / sizes
+        squares = np.bincount(machines, (margins - mean[machines]) ** 2, self.n_machines)
+        return mean, np.sqrt(squares / sizes)
+
+    @cached_property
+    def least_spread(self) -> float:
+        """Of any machine's margins."""
+        return float(self.mean_and_spread(np.arange(len(self.sample)))[1].min())
+
     @cached_property
     def vectors(self) -> Vectors:
         entries = np.flatnonzero(self.coefficient != 0)

@@ -128,17 +128,8 @@ def aligned(margins: Floats, fold: Solution, full: Solution) -> Floats:
     vary. The two are compared on the rows that both were trained on.
     """
     entries = np.flatnonzero(fold.costs[fold.sample] > 0)
-    machines = fold.machine_of(entries)
-    sizes = np.bincount(machines, minlength=fold.n_machines).clip(min=1)
-
-    def mean_and_spread(solution: Solution) -> tuple[Floats, Floats]:
-        values = solution.margins_at(entries)
-        mean = np.bincount(machines, values, len(sizes)) / sizes
-        squares = np.bincount(machines, (values - mean[machines]) ** 2, len(sizes))
-        return mean, np.sqrt(squares / sizes)
-
-    mean, spread = mean_and_spread(fold)
-    full_mean, full_spread = mean_and_spread(full)
+    mean, spread = fold.mean_and_spread(entries)
+    full_mean, full_spread = full.mean_and_spread(entries)
     moved = (np.abs(mean - full_mean) > _LARGEST_SHIFT * full_spread) & (spread > _NO_SPREAD)
     stretch = full_spread[moved] / spread[moved]
     margins[:, moved] = (margins[:, moved] - mean[moved]) * stretch + full_mean[moved]

@@ -100,12 +100,8 @@ def _would_leave_traces(full: Solution, stopping: Stopping) -> bool:
 
     It would if a limit cut it short, or if the margins vary by little more than `tol`.
     """
-    if stopping.max_iter is not None or stopping.deadline < np.inf:
-        return True
-    starts, sizes, margins = full.first[:-1], np.diff(full.first), full.sign - full.residual
-    deviations = margins - (np.add.reduceat(margins, starts) / sizes).repeat(sizes)
-    spreads = np.sqrt(np.add.reduceat(deviations**2, starts) / sizes)
-    return not spreads.min() > _LEAST_SPREAD * stopping.tol
+    has_limit = stopping.max_iter is not None or stopping.deadline < np.inf
+    return has_limit or not full.least_spread > _LEAST_SPREAD * stopping.tol
 
 
 def _first_basis(setup: Setup, workers: Workers) -> Basis:
