@@ -13,6 +13,7 @@ from suresvm import SVC, TunedSVC
 from suresvm.decoders.base import HeldOut
 from suresvm.kernels import inner
 from suresvm.solver.cpu import rounds, screening, small_spans, solver
+from suresvm.solver.cpu.duals import Duals
 
 
 @pytest.fixture
@@ -132,7 +133,7 @@ def test_folds_that_start_from_the_full_solution_equal_separate_fits(
     X, y = blobs(1200, 3, 3, spread=2)
     X, weights = layout(X), np.random.default_rng(0).uniform(0.2, 3, len(y))
     folds = list(KFold(3).split(X))
-    svc, starts = SVC(C=C, gamma=0.5, code=code, bias=bias, tol=1e-4), calls_of(solver, "leave_out")
+    svc, starts = SVC(C=C, gamma=0.5, code=code, bias=bias, tol=1e-4), calls_of(Duals, "leave_out")
     held_out = svc.set_params(cv=folds).fit(X, y, weights).held_out_margins_
     assert len(starts) == 3
     for train, test in folds:
@@ -143,7 +144,7 @@ def test_folds_that_start_from_the_full_solution_equal_separate_fits(
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize("limit", [{"max_iter": 50}, {"max_time": 100}])
 def test_folds_that_a_limit_may_cut_short_start_from_nothing(calls_of, limit):
-    starts, solves = calls_of(solver, "leave_out"), calls_of(solver, "solve_screened")
+    starts, solves = calls_of(Duals, "leave_out"), calls_of(solver, "solve_screened")
     SVC(cv=3, **limit).fit(*blobs(1200, 3, 3, spread=2))
     assert (len(starts), len(solves)) == (0, 4)
 
@@ -152,7 +153,7 @@ def test_folds_that_a_limit_may_cut_short_start_from_nothing(calls_of, limit):
 def test_folds_with_all_vectors_at_their_bounds_have_libsvms_bias(calls_of, C, tol):
     y = np.arange(1500) % 2
     X = np.random.default_rng(0).normal(size=(1500, 10)) + 1.5 * np.eye(2, 10)[y]
-    folds, starts = list(StratifiedKFold(5).split(X, y)), calls_of(solver, "leave_out")
+    folds, starts = list(StratifiedKFold(5).split(X, y)), calls_of(Duals, "leave_out")
     held_out = SVC(C=C, gamma=0.1, cv=folds, tol=tol).fit(X, y).held_out_margins_[:, 0]
     assert len(starts) == 5
     for train, test in folds:

@@ -12,6 +12,8 @@ from suresvm.solver.solution import Outcome, Solution
 RISE, FALL = 1, 2
 """The bits of `Duals.room`."""
 
+_ROUNDING = 1e-12  # of a long sum
+
 
 class Duals(NamedTuple):
     """Machine m owns the entries `first[m]:first[m + 1]`: one for each sample of its segments."""
@@ -70,6 +72,28 @@ class Duals(NamedTuple):
         rises = (positive & can_grow) | (~positive & can_shrink)
         falls = (positive & can_shrink) | (~positive & can_grow)
         self.room[:] = rises * np.int8(RISE) + falls * np.int8(FALL)
+
+    def leave_out(self, omitted: Mask) -> Floats:
+        """Make a solution a feasible start for the problem without some samples.
+
+        Returns each coefficient's change, which the residuals have yet to follow.
+        """
+        sizes = np.diff(self.first)
+        kept = np.where(omitted[self.sample], 0, self.coefficient)
+        # Each machine's sum must stay, so the first vectors of the side in excess give up as much.
+        excess = np.add.reduceat(kept - self.coefficient, self.first[:-1])
+        heavy_sign = np.sign(excess).repeat(sizes)
+        available = (heavy_sign * kept).clip(min=0)
+        before = available.cumsum() - available
+        owed = (np.abs(excess) + before[self.first[:-1]]).repeat(sizes) - before
+        # A coefficient that rounding left a hair from a bound would be free, and set the bias.
+        hair = _ROUNDING * available.sum()
+        given_up = np.where(owed > available - hair, available, owed) * (owed > hair)
+        kept -= heavy_sign * given_up
+        changes = kept - self.coefficient
+        self.coefficient[:] = kept
+        self.set_costs(np.where(omitted, 0, self.costs))
+        return changes
 
     def clear(self) -> None:
         self.coefficient[:] = 0

@@ -31,7 +31,6 @@ _FIRST_STEPS_A_MEMBER, _MOST_DOUBLINGS = 10, 30
 _SETTLED_GAP, _SETTLED_SHARE = 0.1, 0.01
 _LARGE_UPDATE = 4e6  # kernel values: more than a processor's cache holds
 _ROWS_A_COPY = 128
-_ROUNDING = 1e-12  # of a long sum
 
 
 class _Scratch:
@@ -57,7 +56,7 @@ def solve(duals: Duals, store: RowStore, stopping: Stopping) -> Outcome:
     duals.coefficient[has_overflowed.repeat(np.diff(duals.first))] = 0
     duals.set_costs(duals.costs)
     duals.residual[:] = duals.sign
-    _apply_changes(duals.coefficient, duals, store)
+    apply_changes(duals.coefficient, duals, store)
     return _run_rounds(duals, store, stopping)
 
 
@@ -99,27 +98,7 @@ def _run_rounds(duals: Duals, store: RowStore, stopping: Stopping) -> Outcome:
     return stopping.outcome(unsolved, duals.steps, store.basis.dtype == np.float32)
 
 
-def leave_out(omitted: Mask, duals: Duals, store: RowStore) -> None:
-    """Make a solution a feasible start for the problem without some samples."""
-    is_omitted, sizes = omitted[duals.sample], np.diff(duals.first)
-    kept = np.where(is_omitted, 0, duals.coefficient)
-    # Each machine's sum must stay, so the first vectors of the side in excess give up as much.
-    excess = np.add.reduceat(kept - duals.coefficient, duals.first[:-1])
-    heavy_sign = np.sign(excess).repeat(sizes)
-    available = (heavy_sign * kept).clip(min=0)
-    before = available.cumsum() - available
-    still_owed = (np.abs(excess) + before[duals.first[:-1]]).repeat(sizes) - before
-    # A coefficient that rounding left a hair from a bound would count as free, and set the bias.
-    hair = _ROUNDING * available.sum()
-    given_up = np.where(still_owed > available - hair, available, still_owed) * (still_owed > hair)
-    kept -= heavy_sign * given_up
-    changes = kept - duals.coefficient
-    duals.coefficient[:] = kept
-    duals.set_costs(np.where(omitted, 0, duals.costs))
-    _apply_changes(changes, duals, store)
-
-
-def _apply_changes(changes: Floats, duals: Duals, store: RowStore) -> None:
+def apply_changes(changes: Floats, duals: Duals, store: RowStore) -> None:
     """Update the residuals for a change of each coefficient."""
     largest = _largest_sets(np.diff(duals.first), store)
     pending = np.flatnonzero(changes)

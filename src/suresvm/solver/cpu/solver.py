@@ -11,7 +11,7 @@ from suresvm.runtime.arrays import Floats, Integers, Mask
 from suresvm.solver.cpu.duals import Duals, start_duals
 from suresvm.solver.cpu.fused import fastest_basis
 from suresvm.solver.cpu.products import margins
-from suresvm.solver.cpu.rounds import leave_out
+from suresvm.solver.cpu.rounds import apply_changes
 from suresvm.solver.cpu.screening import solve_screened
 from suresvm.solver.cpu.small_spans import small_spans
 from suresvm.solver.cpu.span import squared_spans
@@ -54,7 +54,7 @@ class CpuSolver(Solver):
         if len(omitted) <= _FEW_SAMPLES or _would_leave_traces(full, self.setup.settings.stopping):
             return super().solve_without(omitted, full)
         duals = start_duals(self.setup, full.code, full.costs, full)
-        leave_out(omitted, duals, self._store)
+        apply_changes(duals.leave_out(omitted), duals, self._store)
         return self._finish(duals, full.code)
 
     def _finish(self, duals: Duals, code: Integers) -> Solution:
