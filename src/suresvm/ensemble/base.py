@@ -56,8 +56,7 @@ class Task:
         return replace(self, problem=replace(self.problem, data=data.sample(size)))
 
     def until(self, deadline: float) -> Self:
-        settings = self.problem.settings
-        settings = replace(settings, stopping=replace(settings.stopping, deadline=deadline))
+        settings = self.problem.settings.until(deadline)
         return replace(self, problem=replace(self.problem, settings=settings))
 
     def caching(self, megabytes: float) -> Self:

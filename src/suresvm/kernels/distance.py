@@ -70,8 +70,7 @@ class _Dense(DecayingBasis, DenseBasis):
     def __init__(self, kernel: Kernel, matrix: Matrix, rows: Integers, dtype: DTypeLike) -> None:
         super().__init__(kernel, matrix, rows, dtype)
         self.tile = Basis.tile  # larger ones only suit BLAS
-        sample = self.sample()
-        self._centre = sample.sum(axis=0, dtype=np.float64) / max(len(sample), 1)
+        self._centre = self.sample_mean()
         self._points = self.embed(matrix[rows])
         self._sums = DifferenceSums(self.kernel.power)
 

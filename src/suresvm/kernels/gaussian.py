@@ -57,8 +57,7 @@ class _Dense(DecayingBasis, DenseBasis):
 
     def __init__(self, kernel: Kernel, matrix: Matrix, rows: Integers, dtype: DTypeLike) -> None:
         super().__init__(kernel, matrix, rows, dtype)
-        sample = self.sample()
-        self._centre = sample.sum(axis=0, dtype=np.float64) / max(len(sample), 1)
+        self._centre = self.sample_mean()
         self._centre[self.mostly_zero] = 0  # so that their zeros can be skipped
         self._points = np.empty((len(rows), matrix.shape[1] + 2), self.dtype)
         for part in blocks(len(rows), VALUES_A_PASS // self._points.shape[1] + 1):

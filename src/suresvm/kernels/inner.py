@@ -39,6 +39,10 @@ class DenseBasis(Basis):
         """Evenly spaced ones of the points."""
         return self.matrix[self.rows[:: len(self) // _SAMPLE_ROWS + 1]]
 
+    def sample_mean(self) -> Floats:
+        sample = self.sample()
+        return sample.sum(axis=0, dtype=np.float64) / max(len(sample), 1)
+
     def products(self, probe: Floats, points: Floats, out: Floats | None) -> Floats:
         if self._has_gaps and min(len(probe), len(points)) >= _SMALLEST_TILE_WITH_GAPS:
             probe, points = _without_unused_features(probe, points)

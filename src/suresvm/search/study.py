@@ -92,9 +92,8 @@ class Study:
 
     def trainer(self, task: Task, workers: Workers) -> Trainer:
         """With the memory and the clock of the machine that runs the task."""
-        deadline = time.monotonic() + task.deadline - time.time()
-        stopping = replace(self.settings.stopping, deadline=deadline)
-        settings = replace(self.settings, budget=Budget.of(self.cache_size), stopping=stopping)
+        settings = self.settings.until(time.monotonic() + task.deadline - time.time())
+        settings = replace(settings, budget=Budget.of(self.cache_size))
         kernel = replace(self.kernel, gamma=task.gamma)
         return Trainer(self.data, kernel, self.code, settings, workers, self.shared)
 

@@ -1,7 +1,8 @@
 """All that training knows of a solver."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 
@@ -23,7 +24,10 @@ class Settings:
     device: str = "cpu"
     cache_size: float | None = None
     n_jobs: int | None = None
-    """These two are as the user gave them, for a Dask worker to apply to its own machine."""
+    """These two are for a Dask worker to apply to its own machine."""
+
+    def until(self, deadline: float) -> Self:
+        return replace(self, stopping=replace(self.stopping, deadline=deadline))
 
 
 @dataclass(frozen=True, eq=False)

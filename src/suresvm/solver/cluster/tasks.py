@@ -36,14 +36,9 @@ class Subproblem:
     @contextmanager
     def solver(self, blocks: tuple[Matrix, ...]) -> Iterator[Solver]:
         """With the memory, the clock and the threads of the machine that runs it."""
-        given = self.settings
-        settings = replace(
-            given,
-            budget=Budget.of(given.cache_size or megabytes_for_a_call()),
-            stopping=replace(
-                given.stopping, deadline=time.monotonic() + self.deadline - time.time()
-            ),
-        )
+        settings = self.settings.until(time.monotonic() + self.deadline - time.time())
+        megabytes = settings.cache_size or megabytes_for_a_call()
+        settings = replace(settings, budget=Budget.of(megabytes))
         matrix, omits_classes = _end_to_end(blocks), not self.code.all()
         setup = Setup(self.kernel, matrix, self.rows, self.class_starts, omits_classes, settings)
         with Workers(settings.n_jobs) as workers:

@@ -34,8 +34,7 @@ class FusedBasis(DecayingBasis, DenseBasis):
         self, kernel: Kernel, matrix: Matrix, rows: Integers, dtype: DTypeLike, workers: Workers
     ) -> None:
         super().__init__(kernel, matrix, rows, dtype)
-        sample, scale = self.sample(), float(np.sqrt(2 * kernel.gamma))
-        centre = sample.sum(axis=0, dtype=np.float64) / max(len(sample), 1)
+        sample, centre, scale = self.sample(), self.sample_mean(), float(np.sqrt(2 * kernel.gamma))
         # Where most values are zero, their mean is less than their spread, and so is the offset.
         zeros = np.count_nonzero(sample == 0, axis=0) / max(len(sample), 1)
         is_sparse_feature = zeros > 0.5
