@@ -21,7 +21,6 @@ from suresvm.decoders.sigmoids import Sigmoids
 from suresvm.decoders.softmax import Softmax
 from suresvm.decoders.wu_lin_weng import WuLinWeng
 from suresvm.runtime.arrays import Integers
-from suresvm.runtime.imports import load_entry
 
 __all__ = [
     "Blend",
@@ -41,22 +40,21 @@ __all__ = [
 ]
 
 # In order of preference: "auto" takes the first that fits the code.
-_TABLE = (
-    "coupling:Coupling",
-    "softmax:Softmax",
-    "blend:Blend",
-    "wu_lin_weng:WuLinWeng",
-    "hastie_tibshirani:HastieTibshirani",
-    "resemblance:Resemblance",
-    "corrected:Corrected",
-    "sigmoid:Sigmoid",
-    "losses:Hinge",
-    "losses:Linear",
-    "losses:Hamming",
-    "likelihood:Likelihood",
+_TABLE: tuple[type[Decoder], ...] = (
+    Coupling,
+    Softmax,
+    Blend,
+    WuLinWeng,
+    HastieTibshirani,
+    Resemblance,
+    Corrected,
+    Sigmoid,
+    Hinge,
+    Linear,
+    Hamming,
+    Likelihood,
 )
-_KINDS: list[type[Decoder]] = [load_entry(__name__, entry) for entry in _TABLE]
-BY_NAME = {kind.name: kind for kind in _KINDS}
+BY_NAME = {kind.name: kind for kind in _TABLE}
 
 
 def match(

@@ -41,7 +41,6 @@ _BALANCED_C_VALUES = (0.125, *_C_VALUES)
 _MOST_VECTORS = 15_000
 _SHARE_OF_SEARCH = 0.4  # of the time left
 _FIRST_GAMMAS = range(-4, 3, 2)
-_BY_LOG_LOSS = SearchOptions(None, None, "auto", "global", "log_loss", None)
 
 
 class Svm(Learner):
@@ -64,8 +63,12 @@ class Svm(Learner):
         return {"kernel": self.kernel.name, "scaling": self.scaling()[0], "balanced": is_balanced}
 
     def fit(self, task: Task, trial: Fitted | None) -> Fitted:
-        problem = self.posed(task.problem, task.scaled(self.scaling()[1]))
-        return self.fit_at(self._searched(problem, task, trial), task.workers)
+        _, preparation = self.scaling()
+        problem = self._searched(self.posed(task.problem, task.scaled(preparation)), task, trial)
+        solutions = solutions_of(problem, task.workers)
+        method, margins = held_out_margins(solutions, problem.scheme)
+        machines = converged_machines(solutions)
+        return calibrated(problem, machines, margins, method.name, preparation, task.workers)
 
     def posed(self, problem: Problem, rows: Matrix, factor: float = 1) -> Problem:
         """For its scaled rows, at `factor` times its kernel's typical gamma."""
@@ -75,13 +78,6 @@ class Svm(Learner):
             code, decoder = match("ova", "auto", data.n_classes)
             problem = replace(problem, code=code, decoder=decoder)
         return replace(problem, data=data, kernels=[self.kernel(gamma)])
-
-    def fit_at(self, problem: Problem, workers: Workers) -> Fitted:
-        """At the problem's own C and gamma."""
-        solutions = solutions_of(problem, workers)
-        method, margins = held_out_margins(solutions, problem.scheme)
-        machines = converged_machines(solutions)
-        return calibrated(problem, machines, margins, method.name, self.scaling()[1], workers)
 
     def most_rows(self, fitted: Fitted) -> float:
         (block,) = _member_of(fitted).machines.blocks
@@ -128,7 +124,7 @@ class Svm(Learner):
         else:
             gammas = Axis.of(trial.settings["gamma"] * k for k in (1, 2))
         seconds = _SHARE_OF_SEARCH * (task.deadline - time.monotonic())
-        search = Search(study_of(problem, _BY_LOG_LOSS), c_values, gammas, False, seconds)
+        search = Search(study_of(problem, SearchOptions()), c_values, gammas, False, seconds)
         best = search.run(checks_c=False)
         task.check_time()
         if best is not None:
@@ -155,10 +151,7 @@ class Plain(Svm):
         """By a wider search than the others', for so many seconds, and a fit with no deadline."""
         problem = self.posed(task.problem, task.scaled(self.features.ranges))
         max_time = None if math.isinf(seconds) else seconds
-        options = SearchOptions(
-            None, None, "auto", "global", "auto", max_time, is_for_ensemble=True
-        )
-        tuning = tune(problem, options)
+        tuning = tune(problem, SearchOptions(max_time=max_time, is_for_ensemble=True))
         cv = TOO_FEW if len(problem.data) < FEWEST_FOR_SPAN else tuning.folds or "auto"
         data = problem.data
         scheme = calibration_scheme(cv, data.matrix, problem.targets, data, problem.seed)

@@ -13,6 +13,7 @@ from suresvm.kernels.base import Kernel, KernelOverflowError
 from suresvm.parallel.memory import Budget
 from suresvm.parallel.threads import Workers
 from suresvm.runtime.arrays import Floats, Integers, Mask
+from suresvm.runtime.lazy import cached_property
 from suresvm.search.criteria import Criterion
 from suresvm.solver.interface import Settings, SingularSpanError
 from suresvm.solver.solution import Outcome, Solution
@@ -65,7 +66,6 @@ class Study:
     needs_overall: bool
     needs_by_machine: bool
     cache_size: float | None
-    n_jobs: int | None
     shared: dict[str, object] = field(default_factory=dict, init=False)
     """See `Setup.shared`."""
 
@@ -101,7 +101,7 @@ class Study:
 def evaluate(study: Study, task: Task) -> list[Point]:
     """Once a point fails, those of larger C are not tried: they are only harder."""
     points: list[Point] = []
-    with Workers(study.n_jobs) as workers:
+    with Workers(study.settings.n_jobs) as workers:
         try:
             status = _walk(study, task, workers, points).value
         except KernelOverflowError:
@@ -134,7 +134,8 @@ class _WarmSolutions(Solutions):
         super().__init__(trainer, C)
         self._latest = latest
 
-    def _solve_full(self) -> Solution:
+    @cached_property
+    def full(self) -> Solution:
         return self._solve(None, None)
 
     def of_fold(self, fold: Fold) -> Solution:

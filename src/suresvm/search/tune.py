@@ -64,12 +64,12 @@ def cv_results(search: Search) -> dict[str, Any]:
 class SearchOptions:
     """The arguments of `TunedSVC` that the search reads, as the user gave them."""
 
-    C: Any
-    gamma: Any
-    cv: Any
-    scope: str
-    scoring: str
-    max_time: float | None
+    C: Any = None
+    gamma: Any = None
+    cv: Any = "auto"
+    scope: str = "global"
+    scoring: str = "auto"
+    max_time: float | None = None
     is_for_ensemble: bool = False
     """Then C is found more coarsely, and folds do not check it: the ensemble makes up for that."""
 
@@ -135,7 +135,6 @@ def study_of(problem: Problem, options: SearchOptions) -> Study:
         needs_overall=options.scope in ("global", "mixture"),
         needs_by_machine=options.scope != "global",
         cache_size=problem.options.cache_size,
-        n_jobs=problem.options.n_jobs,
     )
 
 

@@ -83,9 +83,6 @@ class Solutions:
     @cached_property
     def full(self) -> Solution:
         """On all samples."""
-        return self._solve_full()
-
-    def _solve_full(self) -> Solution:
         return self.trainer.solve(self.C)
 
     def of_fold(self, fold: Fold) -> Solution:
