@@ -17,12 +17,12 @@ from suresvm.kernels.gaussian import GaussianKernel
 from suresvm.model.machines import Machines
 from suresvm.model.members import KernelMember
 from suresvm.parallel.threads import Workers
-from suresvm.runtime.arrays import Floats, Matrix
+from suresvm.runtime.arrays import Floats, Integers, Matrix, to_dense
 from suresvm.search.axis import Axis
 from suresvm.search.strategy import Search
 from suresvm.search.tune import SearchOptions, study_of, tune
 from suresvm.solver.solution import Outcome
-from suresvm.tables.scaling import Selection
+from suresvm.tables.scaling import PartScaling, Scaling, Selection
 from suresvm.training.folds import DEFAULT_FOLDS, make_splits
 from suresvm.training.held_out import AutoFolds, calibration_scheme, held_out_margins
 from suresvm.training.problem import Problem, resolve_gamma
@@ -41,6 +41,7 @@ _BALANCED_C_VALUES = (0.125, *_C_VALUES)
 _MOST_VECTORS = 15_000
 _SHARE_OF_SEARCH = 0.4  # of the time left
 _FIRST_GAMMAS = range(-4, 3, 2)
+_MOST_OTHER_FEATURES = 256  # beside the embeddings of texts
 
 
 class Svm(Learner):
@@ -231,6 +232,51 @@ class WordsBalanced(OnWords):
 
     def applies(self) -> bool:
         return super().applies() and self.class_factors is not None
+
+
+class Embedding(Svm):
+    """It reads the embeddings of texts. The learners above read their words instead."""
+
+    name = "embedding"
+    kernel = GaussianKernel
+    against_all = True
+
+    def applies(self) -> bool:
+        return len(self.features.texts.embeddings) > 0
+
+    def scaling(self) -> tuple[str, Preparation]:
+        embeddings = self.features.texts.embeddings
+        return "as given", self._only(embeddings, np.ones(len(embeddings)))
+
+    def _only(self, features: Integers, spread: Floats) -> Preparation:
+        scaling = Scaling(np.zeros(len(features)), spread)
+        return (PartScaling(self.features.samples.shape[1], features, scaling, keeps_rest=False),)
+
+
+class EmbeddingAndColumns(Embedding):
+    """The embeddings are one block, with as much variance as the other columns have together."""
+
+    name = "embedding and columns"
+
+    def applies(self) -> bool:
+        return super().applies() and self._variance(self._others()) > 0
+
+    def scaling(self) -> tuple[str, Preparation]:
+        embeddings, others = self.features.texts.embeddings, self._others()
+        features = np.union1d(embeddings, others)
+        ratio = np.sqrt(self._variance(others) / max(self._variance(embeddings), 1e-12))
+        return "blocks", self._only(features, np.where(np.isin(features, others), ratio, 1.0))
+
+    def _others(self) -> Integers:
+        """The commonest features of the columns that are no texts."""
+        samples, for_trees = self.features.samples, self.features.for_trees
+        usable = np.arange(samples.shape[1]) if for_trees is None else for_trees.for_kernels
+        others = np.setdiff1d(usable, np.concatenate(self.features.texts))
+        counts = (samples[:, others] != 0).sum(axis=0)
+        return others[np.argsort(-counts, kind="stable")[:_MOST_OTHER_FEATURES]]
+
+    def _variance(self, features: Integers) -> float:
+        return float(to_dense(self.features.samples[:, features]).var(axis=0).sum())
 
 
 def _member_of(fitted: Fitted) -> KernelMember:
