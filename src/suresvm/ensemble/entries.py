@@ -7,10 +7,9 @@ from suresvm.ensemble.bagging import BaggedLearner, fit_together
 from suresvm.ensemble.base import Fitted, Learner, Task, UnfinishedError
 from suresvm.runtime import progress
 
+_SETTINGS = ("kernel", "scaling", "balanced", "C", "gamma", "cv", "n_trees", "n_rows")
 _OUTCOME = ("log_loss", "weight", "gain", "status")
-SUMMARY_KEYS = (
-    *("name", "kernel", "scaling", "balanced", "C", "gamma", "cv", "n_trees", "n_rows", *_OUTCOME),
-)
+SUMMARY_KEYS = ("name", *_SETTINGS, *_OUTCOME)
 
 
 @dataclass(eq=False)

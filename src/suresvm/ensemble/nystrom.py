@@ -175,10 +175,8 @@ def learn_feature_weights(
         regression = Regression(rows, landmarks, np.exp(logs), keeps_kernel=True)
         if last is not None:  # from the same scores at the landmarks
             at_landmarks = last.among_landmarks @ (last.whitening @ last.solution)
-            regression.solution, regression.proba = (
-                regression.whitening.T @ at_landmarks,
-                last.proba,
-            )
+            regression.solution = regression.whitening.T @ at_landmarks
+            regression.proba = last.proba
         regression.solve(penalty, len(rows.labels), _ITERATIONS_A_STEP, allowance)
         pulls = prior_slopes(logs - np.median(logs))
         slopes = regression.evidence_slopes() - pulls + pulls.mean()

@@ -82,10 +82,8 @@ class Svm(Learner):
 
     def most_rows(self, fitted: Fitted) -> float:
         (block,) = _member_of(fitted).machines.blocks
-        coefficients = block.coefficients
-        n_vectors = np.bincount(
-            coefficients.machine_of_value[coefficients.values != 0], minlength=1
-        )
+        machines = block.coefficients.machine_of_value[block.coefficients.values != 0]
+        n_vectors = np.bincount(machines, minlength=1)
         return _MOST_VECTORS * len(fitted.log_proba) / max(n_vectors.max(), 1)
 
     def extended(self, fitted: Fitted, sample: Task, whole: Task) -> Fitted:

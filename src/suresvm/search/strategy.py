@@ -45,7 +45,7 @@ class Search:
     def points(self) -> list[Point]:
         return [self._points[key] for key in sorted(self._points)] + self._checked
 
-    def run(self, checks_c: bool = True) -> Point | None:
+    def run(self, checks_c: bool) -> Point | None:
         """The best point, if any could be evaluated."""
         study = self.study
         is_grid = self.c_axis.is_given and self.gamma_axis.is_given
@@ -74,11 +74,8 @@ class Search:
         """The finished points of this C, over a wider range of gammas, ascending."""
         if centre.n_samples == len(self.study.data):
             self._evaluate(self.study, [centre.C], self.gamma_axis.around(centre.gamma, 3))
-        alike = [
-            p
-            for _, p in sorted(self._points.items())
-            if (p.n_samples, p.C) == (centre.n_samples, centre.C)
-        ]
+        points = [self._points[key] for key in sorted(self._points)]
+        alike = [p for p in points if (p.n_samples, p.C) == (centre.n_samples, centre.C)]
         return [point for point in alike if point.loss(self.local) < math.inf]
 
     def standing(self, point: Point) -> tuple[bool, int, float]:
@@ -106,19 +103,16 @@ class Search:
 
     def _check(self, by_folds: Study, centre: Point, c_values: list[float], method: Method) -> None:
         """Judge more values of C at the centre's gamma. None counts if the centre's own fails."""
+        task = Task(centre.gamma, c_values, self._deadline)
         with progress.task("Checking C by folds"):
-            (points,) = run_tasks(
-                evaluate, by_folds, [Task(centre.gamma, c_values, self._deadline)]
-            )
+            (points,) = run_tasks(evaluate, by_folds, [task])
         if all(p.loss(self.local) < math.inf for p in points if p.C == centre.C):
             self._checked += [replace(point, method=method) for point in points]
 
     def _evaluate_outwards(self, study: Study) -> None:
         """The coarse points, but not an outer gamma towards which the loss already rises."""
-        c_values, (lowest, *middle, highest) = (
-            self.c_axis.coarse_values,
-            self.gamma_axis.coarse_values,
-        )
+        c_values = self.c_axis.coarse_values
+        lowest, *middle, highest = self.gamma_axis.coarse_values
         self._evaluate(study, c_values, middle)
         low, high = (
             min(self._points[len(study.data), C, gamma].loss(self.local) for C in c_values)
@@ -154,9 +148,8 @@ class Search:
         few = self._enough_of(splits, centre.loss(self.local))
         by_folds = self.study.by_folds(few)
         # Where the span was not trusted, the last fit must take folds too.
-        method = (
-            SOME_FOLDS if len(few) < len(splits) and centre.method == TRUSTED_SPAN else _LAST_WORD
-        )
+        may_take_span = len(few) < len(splits) and centre.method == TRUSTED_SPAN
+        method = SOME_FOLDS if may_take_span else _LAST_WORD
         # The smallest C would take the longest, and more rows seldom want it.
         c_values = [C for C in self.c_axis.around(centre.C, 2) if centre.C < 4 * C]
         self._check(by_folds, centre, c_values, method)
@@ -183,11 +176,8 @@ class Search:
             tested = np.concatenate([test for _, test in splits[:count]])
             n_rows = round(effective_size(data.importance[tested]))
             fewest = np.bincount(data.labels[tested], minlength=data.n_classes).min()
-            if (
-                n_rows >= _ENOUGH_ROWS
-                and fewest >= _ENOUGH_A_CLASS
-                and n_rows * loss >= _ENOUGH_LOSS
-            ):
+            has_enough_rows = n_rows >= _ENOUGH_ROWS and fewest >= _ENOUGH_A_CLASS
+            if has_enough_rows and n_rows * loss >= _ENOUGH_LOSS:
                 return splits[:count]
         return splits
 

@@ -103,9 +103,8 @@ class HeldOutRows:
 
     def select(self, machines: Integers, signs: Integers) -> Self:
         code = self.samples.code[:, machines] * signs
-        samples = replace(
-            self.samples, code=code, margins=self.samples.margins[:, machines] * signs
-        )
+        margins = self.samples.margins[:, machines] * signs
+        samples = replace(self.samples, code=code, margins=margins)
         return replace(self, samples=samples, absent=self.absent[:, machines] * signs)
 
 

@@ -229,11 +229,7 @@ def row_of_home_group(representatives: Integers, groups: Integers) -> Integers:
 
 
 def find_representatives(
-    matrix: Matrix,
-    rows: Integers,
-    records: Integers,
-    labels: Integers,
-    weights: Floats,
+    matrix: Matrix, rows: Integers, records: Integers, labels: Integers, weights: Floats
 ) -> Integers:
     """For each sample, the first of its near duplicates in its class: perhaps itself."""
     own = np.arange(len(rows))
@@ -246,9 +242,8 @@ def find_representatives(
     in_class = np.unique(alike * (labels.max() + 1) + labels, return_inverse=True)[1]
     representatives = _first_with_same(in_class)
     together = np.bincount(representatives, weights, len(own))  # 0 at all the others
-    return np.where(
-        recur_by_themselves(alike, labels, together)[representatives], own, representatives
-    )
+    recur = recur_by_themselves(alike, labels, together)[representatives]
+    return np.where(recur, own, representatives)
 
 
 def _first_with_same(numbers: Integers) -> Integers:

@@ -104,9 +104,8 @@ class _Screen:
             self.checked = np.zeros(n, bool)
             if outcome is not Outcome.CONVERGED or n_violators <= _FEW * _is_vector(duals).sum():
                 return outcome
-            watched = _least(
-                np.where(self.active, np.inf, self.slack), _WATCHED, n // _WATCHED_STEP
-            )
+            of_inactive = np.where(self.active, np.inf, self.slack)
+            watched = _least(of_inactive, _WATCHED, n // _WATCHED_STEP)
             _check(watched, duals.steps > steps_at_full_check, duals, store)
             if not self.finds_violators(watched):
                 return outcome
