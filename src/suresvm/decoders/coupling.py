@@ -25,8 +25,9 @@ _DOUBT = 0.5
 class Coupling(Decoder):
     """The default decoder, "coupling", for the code "ovo".
 
-    It is `WuLinWeng` with two changes. Each pair's sigmoid is drawn towards the median slope of
-    all, since a pair with a rare class has too few rows for one of its own. And one fitted scale
+    It is `WuLinWeng` with three changes. Each pair's sigmoid is drawn towards the median slope of
+    all and towards no offset, since a pair with a rare class has too few rows for one of its own.
+    Its targets are smoothed by half a row, where Platt takes a whole one. And one fitted scale
     takes back the probability that coupling spreads over the losing classes.
 
     Attributes

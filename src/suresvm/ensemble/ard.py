@@ -1,7 +1,7 @@
 """Automatic relevance determination (ARD): a length scale 1 / w for each feature.
 
 They maximise a Gaussian process's marginal likelihood.
-The process regresses the classes' indicators Y on the rows, with the covariance s (K + noise I),
+The process regresses the one-hot labels Y on the rows, with the covariance s (K + noise I),
 where K = exp(-sum_k w_k |x_k - z_k|). With A = K + noise I and the best s put in, n rows of c
 classes have the loss
 
@@ -84,8 +84,8 @@ class _Block:
     def __init__(self, points: Floats, labels: Integers) -> None:
         self._points = points.astype(np.float32)
         self._by_feature = np.ascontiguousarray(self._points.T)
-        indicators = labels[:, None] == np.unique(labels)
-        self._targets = indicators - indicators.mean(axis=0)
+        one_hot = labels[:, None] == np.unique(labels)
+        self._targets = one_hot - one_hot.mean(axis=0)
 
     def loss(self, weights: Floats, noise: float) -> tuple[float, float, Floats]:
         """With its slopes along the logarithms of the noise and of the weights."""

@@ -1,7 +1,7 @@
 """Learners whose model is the mean of their folds' models (cross-validation bagging).
 
 All that such a learner chooses is chosen within a fold, so its held-out values are honest. They
-are a little gloomy even, since they are of one fold's model. No fit on all rows is needed.
+are a little pessimistic, since they are of one fold's model. No fit on all rows is needed.
 """
 
 import time

@@ -53,7 +53,7 @@ class _Posed:
 
 
 class BoostedTrees(BaggedLearner):
-    """On the numbers, their missing values and the categories' indicators."""
+    """On the numbers, their missing values and the one-hot categories."""
 
     name = "trees"
     n_fits = 8
@@ -99,8 +99,8 @@ class BoostedTrees(BaggedLearner):
 
 
 class TreesOnTargetStatistics(BoostedTrees):
-    """For codes with many values. Beside their statistics, rare indicators would let a tree work
-    out the labels that cross-fitting has left out of them."""
+    """For categories with many values. Beside their statistics, rare one-hot features would let a
+    tree work out the labels that cross-fitting has left out of them."""
 
     name = "target-encoded trees"
     least_share = 0.05

@@ -10,7 +10,7 @@ from suresvm.runtime.arrays import Matrix, distinct_by_column, to_dense
 from suresvm.tables.scaling import NormalScores, Residuals
 
 _ROWS, _MOST_FEATURES = 4000, 1000
-_LEAST_NONZERO = 0.25  # of the rows. Words and indicators are rarer
+_LEAST_NONZERO = 0.25  # of the rows. Words and one-hot features are rarer
 _FEWEST_VALUES = 20  # with fewer, a few splits do as well
 _LEAST_CORRELATION, _MOST_PAIRS = 0.8, 32
 _RESOLUTION = 1e-5  # of a feature's typical difference between rows

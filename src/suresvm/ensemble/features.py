@@ -18,8 +18,8 @@ Preparation = tuple[Scaler, ...]
 _LARGE = 2500
 # A class is rare if the largest has this many times its weight.
 _RARE = 3
-# Of sparse rows. A feature that half of them have is a measurement; any other is a word or an
-# indicator, which a scale of its own would inflate. Length scales are for the commonest of both.
+# Of sparse rows. A feature that half of them have is a measurement; any other is a word or is
+# one-hot, which a scale of its own would inflate. Length scales are for the commonest of both.
 _MEASUREMENT, _COMMON, _MOST_COMMON = 0.5, 0.05, 200
 
 
@@ -69,7 +69,7 @@ class Features:
 
     @property
     def n_nonzero(self) -> float:
-        """In an average row. A category counts once, however many indicators it has."""
+        """In an average row. A category counts once, however many one-hot features it has."""
         return float(self._shares.sum())
 
     @property
@@ -87,7 +87,7 @@ class Features:
 
     @property
     def are_texts(self) -> bool:
-        """Whether they are words with weights, and not the indicators of categories."""
+        """Whether they are words with weights, and not one-hot categories."""
         has_codes = self.for_trees is not None and len(self.for_trees.codes) > 0
         return self.are_words and not has_codes and bool((self._rows.data != 1).any())
 

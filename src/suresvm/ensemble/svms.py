@@ -33,7 +33,7 @@ from suresvm.training.trainer import Solutions, Trainer
 FEWEST_FOR_SPAN = 100
 TOO_FEW = AutoFolds(f"there are fewer than {FEWEST_FOR_SPAN} different rows")
 
-# Far above these the span is too hopeful, and would win the search. Balancing multiplies a rare
+# Far above these the span is too optimistic, and would win the search. Balancing multiplies a rare
 # class's C, so it starts lower.
 _C_VALUES = (0.5, 2.0, 8.0, 32.0)
 _BALANCED_C_VALUES = (0.125, *_C_VALUES)

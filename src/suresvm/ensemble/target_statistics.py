@@ -1,4 +1,4 @@
-"""Target encoding of columns of codes, and of pairs of them, cross-fitted."""
+"""Target encoding of categorical columns, and of pairs of them, cross-fitted."""
 
 from dataclasses import dataclass
 from itertools import combinations

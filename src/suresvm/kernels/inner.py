@@ -16,8 +16,8 @@ _SAMPLE_ROWS = 256
 _RARELY_USED = 20
 # Leaving out a tile's unused features copies the rest. That pays from this share of mostly zero
 # features, and from tiles of this side.
-_MANY_GAPS = 0.25
-_SMALLEST_TILE_WITH_GAPS = 128
+_MANY_MOSTLY_ZERO = 0.25
+_SMALLEST_NARROWED_TILE = 128
 # BLAS on zeros beats a sparse product from this density, while a dense tile stays this narrow.
 _DENSE_ENOUGH = 0.04
 _WIDEST_DENSE_TILE = 4096
@@ -33,7 +33,7 @@ class DenseBasis(Basis):
             self.tile = _LARGE_TILE
         sample = self.sample()
         self.mostly_zero = _RARELY_USED * np.count_nonzero(sample, axis=0) < len(sample)
-        self._has_gaps = self.costly and self.mostly_zero.mean() > _MANY_GAPS
+        self._narrows_tiles = self.costly and self.mostly_zero.mean() > _MANY_MOSTLY_ZERO
 
     def sample(self) -> Floats:
         """Evenly spaced ones of the points."""
@@ -44,7 +44,7 @@ class DenseBasis(Basis):
         return sample.sum(axis=0, dtype=np.float64) / max(len(sample), 1)
 
     def products(self, probe: Floats, points: Floats, out: Floats | None) -> Floats:
-        if self._has_gaps and min(len(probe), len(points)) >= _SMALLEST_TILE_WITH_GAPS:
+        if self._narrows_tiles and min(len(probe), len(points)) >= _SMALLEST_NARROWED_TILE:
             probe, points = _without_unused_features(probe, points)
         return np.matmul(probe, points.T, out=out)
 

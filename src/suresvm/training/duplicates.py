@@ -1,8 +1,8 @@
 """Find exact and near duplicates, and tell one observation entered twice from two that agree.
 
-Copies must be held out together, since one left in training makes any estimate far too hopeful.
+Copies must be held out together, since one left in training makes any estimate far too optimistic.
 But discrete features make rows recur by themselves, in new data too, and holding out all of those
-at once would be far too gloomy. A *record* is a row's features, whatever its label.
+at once would be far too pessimistic. A *record* is a row's features, whatever its label.
 
 Near duplicates differ by a trip through float32, or by rounding. No fixed distance tells them from
 close neighbours, which new rows have too. What tells them apart is a gap. Among independent rows
@@ -43,7 +43,7 @@ _FEWEST_NEIGHBOURS = 8
 # Rounding makes a few versions of a row. More are a tight cluster, where new rows will fall too.
 _MOST_VERSIONS = 10
 
-# A record this common among the others is a fact about the source, and no slip.
+# A record this common among the others is a fact about the source, and no mistake.
 _MANY_COPIES = 20
 _COMMON_SHARE = 0.02
 # Copies keep their label. So where this share of the rows occur under several, they are no copies.

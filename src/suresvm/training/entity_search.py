@@ -133,7 +133,7 @@ def find_entity_columns(
 
 
 def _standardised(features: Matrix) -> Matrix:
-    """Indicators and words keep their weight."""
+    """One-hot features and words keep their weight."""
     if is_sparse(features):
         return features
     is_indicator = ((features == 0) | (features == 1)).all(axis=0)

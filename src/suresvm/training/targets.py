@@ -65,7 +65,7 @@ def _class_factors(class_weight: object, classes: Array) -> Floats:
     if not isinstance(class_weight, dict):
         raise ValueError(f"class_weight must be 'balanced', a dict or None; got {class_weight!r}.")
     names = classes.tolist()
-    # A fold may lack a class, so a spare key is a slip only if some class has no key.
+    # A fold may lack a class, so a spare key is a typo only if some class has no key.
     unknown = [key for key in class_weight if key not in names]
     if unknown and not all(name in class_weight for name in names):
         raise ValueError(f"class_weight names {unknown[0]!r}, which is not among the classes.")
