@@ -351,6 +351,10 @@ def test_another_currency_than_the_trained_one_is_an_error(cli, is_from_python):
     assert cli("predict model.svm same.csv").frame().prediction.tolist() == ["a", "b"]
     write("other.csv", "price", "€2.50")
     assert cli("predict model.svm other.csv", check=False).fails_with("in €")
+    model = load("model.svm")
+    assert model.predict([{"price": "$2.50"}, {"price": "28.50"}]).tolist() == ["a", "b"]
+    with pytest.raises(ValueError, match="€"):
+        model.predict({"price": "€2.50"})
 
 
 def test_milli_is_not_mega():

@@ -19,7 +19,7 @@ from suresvm.input_checks.characters import CharacterProfile
 from suresvm.model.predictor import Model, TrainingFile
 from suresvm.modelfile import Contents, errors, read_model, write_model
 from suresvm.runtime.access import PRIVATE, Access
-from suresvm.tables.encoding import Step
+from suresvm.tables.encoding import Step, TableEncoding
 from suresvm.tables.scaling import Scaler, Scaling
 
 
@@ -71,7 +71,18 @@ def write_estimator(
 def whole_model(estimator: BaseEstimator, file: TrainingFile | None = None) -> Model:
     """With all that a file keeps of it."""
     model = model_of(estimator)
+    if file is not None and file.currencies:
+        model = _with_currencies(model, {pair[0]: pair[1] for pair in file.currencies})
     return _with_scores(replace(model, training_file=file or model.training_file), estimator)
+
+
+def _with_currencies(model: Model, signs: dict[str, str]) -> Model:
+    steps = tuple(
+        step.with_currencies(signs) if isinstance(step, TableEncoding) else step
+        for step in model.preparation
+    )
+    other = model.for_known_entities and _with_currencies(model.for_known_entities, signs)
+    return replace(model, preparation=steps, for_known_entities=other)
 
 
 def with_model(estimator: BaseEstimator, model: Model) -> Any:

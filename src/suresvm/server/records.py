@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from suresvm.io.expected import Expected
 from suresvm.io.output import as_json_records
 from suresvm.model.predictor import Model
 from suresvm.monitoring.reviews import BAD_RECORD
@@ -18,7 +17,6 @@ from suresvm.runtime.arguments import check_integer
 from suresvm.runtime.arrays import Array
 from suresvm.tables.cells import fold
 from suresvm.tables.encoding import TableEncoding
-from suresvm.tables.numerals import CURRENCY
 
 IMAGE = "image"
 """The key of a record's grey levels, for a model of images."""
@@ -26,7 +24,6 @@ IMAGE = "image"
 Record = dict[str, Any]
 
 _RANDOM = np.random.default_rng()  # a hash would never draw a record that it has once passed over
-_CURRENCY = re.compile(CURRENCY)
 _OF_THE_ONE_ROW = re.compile(r"^Row 0,? ")
 
 
@@ -88,10 +85,6 @@ def _row_of(model: Model, record: Any) -> Any:
     for name, value in row.items():
         if isinstance(value, list | dict):
             raise ValueError(f"Column {name!r} holds a list or an object, and must hold one value.")
-        if isinstance(value, str) and (signs := _CURRENCY.findall(value)):
-            sign = signs[0]
-            if (trained := Expected.of(model).currencies.get(fold(name), sign)) != sign:
-                raise ValueError(f"Column {name!r} is in {sign}, but was in {trained} in training.")
     if model.entities is not None and (name := model.entities.column) not in row:
         row[name] = _value_of(record, name)
     return row

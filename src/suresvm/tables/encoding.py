@@ -1,7 +1,7 @@
 """Encode a table's columns as numbers, the same way at training and at prediction."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any, Self, overload
 
@@ -78,6 +78,16 @@ class TableEncoding:
             columns = NumberedColumns(names)
             return cls(columns if names > _MOST_LISTED else tuple(columns), named=False)
         return cls(tuple(map(NumberColumn, names)))
+
+    def with_currencies(self, signs: Mapping[str, str]) -> Self:
+        """A file's reader drops them. A column of numbers needs its own, to refuse any other."""
+
+        def told(column: Column) -> Column:
+            if isinstance(column, NumberColumn) and column.name in signs and not column.unit:
+                return replace(column, unit=f"{signs[column.name]}#")
+            return column
+
+        return replace(self, columns=tuple(map(told, self.columns)))
 
     @cached_property
     def spelt(self) -> list[Column]:
