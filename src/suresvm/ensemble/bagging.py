@@ -99,7 +99,10 @@ class BaggedLearner(Learner):
     def join(self, task: Task, posed: Any, by_fold: list[Any]) -> Fitted: ...
 
     def fit(self, task: Task, trial: Fitted | None) -> Fitted:
-        raise NotImplementedError  # `fit_together` fits all of this kind at once
+        (result,) = fit_together([self], task)
+        if isinstance(result, UnfinishedError):
+            raise result
+        return result
 
 
 def fit_together(learners: list[BaggedLearner], task: Task) -> list[Fitted | UnfinishedError]:
