@@ -165,10 +165,10 @@ def test_durations_are_seconds(cli):
     ).mean() > 0.9
 
 
-def test_pooled_categories_do_not_make_a_header_a_row(cli):
+def test_merged_categories_do_not_make_a_header_a_row(cli):
     words = ["a", "b"] * 30 + [f"r{k}" for k in range(30)]
     pd.DataFrame({"u": words, "v": words, "y": np.arange(90) % 2}).to_csv("t.csv", index=False)
-    assert "pooled" in cli(f"train t.csv -o m.svm {ONE_SVM}").err
+    assert "merged" in cli(f"train t.csv -o m.svm {ONE_SVM}").err
     pd.DataFrame({"first": ["a", "b"], "second": ["a", "b"]}).to_csv("new.csv", index=False)
     assert cli("predict m.svm new.csv", check=False).fails_with("lack 2 of the model's columns")
 

@@ -76,7 +76,7 @@ def gate(tmp_path_factory):
     pipeline = make_pipeline(TablePreparer(enrich=True), SVC())
     fitted = RejectClassifier(pipeline, 0.7).fit(ORDERS, LABELS)
     roles = " ".join(column.role for column in fitted.estimator_[0].table_encoding_.columns)
-    assert all(role in roles for role in ("whether missing", "rare ones pooled", "dates"))
+    assert all(role in roles for role in ("whether missing", "rare ones merged", "dates"))
     return through_a_file(fitted, tmp_path_factory.mktemp("gate"))
 
 

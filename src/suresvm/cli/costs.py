@@ -18,7 +18,7 @@ from suresvm.io.readers.base import ReadOptions
 from suresvm.io.readers.dialect import dialect_of
 from suresvm.io.source import open_source
 from suresvm.io.text import lines_of
-from suresvm.rejection.options import SLIP_IN_PRIORS, RejectOptions
+from suresvm.rejection.options import ROUNDING_OF_PRIORS, RejectOptions
 from suresvm.runtime.arrays import Array, Floats, Integers
 from suresvm.runtime.wording import counted, listed
 from suresvm.tables.labels import match_labels
@@ -104,7 +104,7 @@ def _completed(priors: Floats, sizes: Floats) -> Floats:
     if len(outside := named[(named < 0) | (named > 1)]):
         raise ValueError(f"A share lies between 0 and 1, as 0.05 or 5% does; got {outside[0]:g}.")
     rest = 1 - named.sum()
-    if rest < -SLIP_IN_PRIORS or (rest > SLIP_IN_PRIORS and not unnamed.any()):
+    if rest < -ROUNDING_OF_PRIORS or (rest > ROUNDING_OF_PRIORS and not unnamed.any()):
         raise ValueError(f"The shares must sum to 1; they sum to {named.sum():g}.")
     if unnamed.any():
         priors[unnamed] = max(rest, 0) * sizes[unnamed] / sizes[unnamed].sum()

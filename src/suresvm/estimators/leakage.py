@@ -33,7 +33,7 @@ def warn_of_leakage(prepared: Prepared) -> None:
         for name, cells in frame.iloc[rows].items()
         if not columns[name].is_sparse  # a text is meant to tell the label
     }
-    if names := _telling(values, targets.labels[rows]):
+    if names := _leaking(values, targets.labels[rows]):
         subject = f"Column {names[0]!r}" if len(names) == 1 else f"Each of {listed(names)}"
         progress.warn(
             f"{subject} predicts the label almost alone. If it is filled in only once the label "
@@ -41,7 +41,7 @@ def warn_of_leakage(prepared: Prepared) -> None:
         )
 
 
-def _telling(values: dict[str, Array], labels: Integers) -> list[str]:
+def _leaking(values: dict[str, Array], labels: Integers) -> list[str]:
     guessing = 1 - np.sum((np.bincount(labels) / len(labels)) ** 2)
     errors = {name: _error(own, labels) / guessing for name, own in values.items()}
     second = sorted([*errors.values(), 1, 1])[1]

@@ -12,7 +12,7 @@ from suresvm.estimators.svc import SVC
 from suresvm.runtime import progress
 from suresvm.runtime.arrays import Array, Integers, Matrix
 from suresvm.runtime.wording import counted
-from suresvm.tables.cells import is_slip, spell
+from suresvm.tables.cells import is_typo, spell
 from suresvm.tables.labels import plain_form
 
 _MOST_ROWS = 500  # of each spelling
@@ -33,7 +33,7 @@ def merge_spellings(
     merged = np.arange(len(values))
 
     def are_one(own: int, commoner: int) -> bool:
-        if spell(values[own]) == spell(values[commoner]) or is_slip(counts[own], counts[commoner]):
+        if spell(values[own]) == spell(values[commoner]) or is_typo(counts[own], counts[commoner]):
             return True
         rows = [np.flatnonzero(positions == k) for k in (commoner, own)]
         return not _can_tell_apart(features(), rows, groups)

@@ -78,7 +78,7 @@ def _judged(column: Column, cells: Any, is_training: bool) -> Integers:
     words, positions = to_words(cells)
     by_word = np.array([column.judge(word) for word in words], np.int8)
     if is_training and isinstance(column, CategoryColumn):
-        # Without the row, such a category would be pooled, or would not be there.
+        # Without the row, such a category would be merged, or would not be there.
         is_scarce = np.bincount(positions) <= (FEWEST_OF_CATEGORY if column.has_other else 1)
         by_word[(by_word == Cell.KNOWN) & is_scarce] = Cell.UNSEEN
     return np.array([by_word, _unknown_words(column, words.tolist(), is_training)])[:, positions]

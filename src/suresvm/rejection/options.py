@@ -15,7 +15,7 @@ from suresvm.tables.labels import with_class_names
 
 AIMS = ("threshold", "max_error", "max_reject", "reject_cost")
 # Priors such as 0.333 are meant to sum to 1.
-SLIP_IN_PRIORS = 1e-3
+ROUNDING_OF_PRIORS = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,7 +113,7 @@ class RejectOptions:
         if self.priors is None:
             return None
         values = _by_class("priors", self.priors, classes)
-        if abs(values.sum() - 1) > SLIP_IN_PRIORS:
+        if abs(values.sum() - 1) > ROUNDING_OF_PRIORS:
             raise ValueError(f"priors must sum to 1; they sum to {values.sum():g}.")
         return values / values.sum()
 

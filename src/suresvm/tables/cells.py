@@ -22,7 +22,7 @@ def fold(text: object) -> str:
     return " ".join(unicodedata.normalize("NFKC", str(text)).split()).casefold()
 
 
-def is_slip(n_rows: int, n_usual: int) -> bool:
+def is_typo(n_rows: int, n_usual: int) -> bool:
     """Whether a spelling is too rare to learn from, beside the usual one."""
     return n_rows < 5 and 10 * n_rows <= n_usual
 

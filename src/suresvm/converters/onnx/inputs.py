@@ -41,7 +41,7 @@ def _one_hot(column: CategoryColumn, cells: Tensor) -> Tensor:
     one_hot = found.equals(np.arange(column.n_indicators)).astype(np.float64)
     if not column.coded:
         return one_hot
-    steps = (_positions(column.unpooled, cells, -1) + 1).astype(np.float64) * CODE_STEP
+    steps = (_positions(column.unmerged, cells, -1) + 1).astype(np.float64) * CODE_STEP
     return concatenate([one_hot, steps.apply("Mod", 1, fmod=1)], axis=1)
 
 

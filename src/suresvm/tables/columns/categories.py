@@ -12,7 +12,7 @@ from suresvm.runtime import progress
 from suresvm.runtime.arrays import Floats, Integers, Matrix
 from suresvm.runtime.lazy import cached_property
 from suresvm.runtime.wording import listed
-from suresvm.tables.cells import category_of, fold, is_slip, is_text, raw_spellings, spell, to_words
+from suresvm.tables.cells import category_of, fold, is_typo, is_text, raw_spellings, spell, to_words
 from suresvm.tables.columns.base import PLAIN_TYPES, Cell, Column, RawColumn, UnusableColumnError
 from suresvm.tables.numerals import CURRENCY
 
@@ -76,7 +76,7 @@ class CategoryColumn(Column):
         read_as = f"Column {name!r} is read as {n_kept:,} categor{'y' if n_kept == 1 else 'ies'}."
         if column.has_other:
             n_rare = len(categories) - n_kept
-            progress.detail(f"{read_as} {n_rare:,} rare ones are pooled, as new ones will be.")
+            progress.detail(f"{read_as} {n_rare:,} rare ones are merged, as new ones will be.")
         elif (once := int((cells.value_counts() == 1).sum())) > 20:
             progress.notice(
                 f"{read_as} {once} occur only once: if it is free text, say so (--text)."
@@ -109,7 +109,7 @@ class CategoryColumn(Column):
         return replace(self, coded=whole.categories, spellings=whole.other_spellings(cells))
 
     @cached_property
-    def unpooled(self) -> "CategoryColumn":
+    def unmerged(self) -> "CategoryColumn":
         """A category's code follows from its position here."""
         return CategoryColumn(self.name, self.coded, spellings=self.spellings)
 
@@ -125,7 +125,7 @@ class CategoryColumn(Column):
     @property
     def role(self) -> str:
         words = listed(word or "(missing)" for word in self.categories)
-        return f"categories {words}" + ("; rare ones pooled" if self.has_other else "")
+        return f"categories {words}" + ("; rare ones merged" if self.has_other else "")
 
     def recognises(self, word: str) -> bool:
         return self.position_of(word) >= 0
@@ -188,7 +188,7 @@ class CategoryColumn(Column):
         return np.array(list(map(self._code, words)))[positions, None]
 
     def _code(self, word: str) -> float:
-        return (self.unpooled.position_of(word) + 1) * CODE_STEP % 1
+        return (self.unmerged.position_of(word) + 1) * CODE_STEP % 1
 
     def _features_set(self, cells: Any) -> Integers:
         """For each cell, the one that is 1; or -1."""
@@ -246,5 +246,5 @@ def _distinct(cells: Any) -> tuple[str, ...]:
     for word, count in zip(words, np.bincount(positions).tolist(), strict=True):
         counts[category(word)] += count
     most = {fold(word): count for word, count in reversed(counts.most_common())}
-    kept = (word for word, n in counts.items() if are_declared or not is_slip(n, most[fold(word)]))
+    kept = (word for word, n in counts.items() if are_declared or not is_typo(n, most[fold(word)]))
     return tuple(sorted(kept))
