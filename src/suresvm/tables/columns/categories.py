@@ -12,7 +12,7 @@ from suresvm.runtime import progress
 from suresvm.runtime.arrays import Floats, Integers, Matrix
 from suresvm.runtime.lazy import cached_property
 from suresvm.runtime.wording import listed
-from suresvm.tables.cells import category_of, fold, is_typo, is_text, raw_spellings, spell, to_words
+from suresvm.tables.cells import category_of, fold, is_text, is_typo, raw_spellings, spell, to_words
 from suresvm.tables.columns.base import PLAIN_TYPES, Cell, Column, RawColumn, UnusableColumnError
 from suresvm.tables.numerals import CURRENCY
 
