@@ -46,7 +46,7 @@ def main() -> None:
     parser.add_argument("--parts", nargs="+", choices=TABLE_PARTS, help="for tables: only these")
     options = parser.parse_args()
     if options.data is None or not options.data.is_dir():
-        parser.error("name the data folder with --data or SURESVM_DATA; see docs/evidence/data.md")
+        parser.error("name the data folder with --data or SURESVM_DATA; see docs/develop/data.md")
     packages = ", ".join(f"{name} {version(name)}" for name in ("numpy", "numba", "scikit-learn"))
     print(f"{os.cpu_count()} cores, Python {platform.python_version()}, {packages}")
     import_module(f"benchmarks.{options.suite}").run(options)

@@ -30,7 +30,7 @@ _STEP = 4  # a fit on every fourth row shows how the support vectors grow
 CACHE_MB = 5000
 """More than any of these fits uses, so that none computes a value again for lack of room."""
 MALLOC = {"MALLOC_TRIM_THRESHOLD_": "64000000", "MALLOC_MMAP_THRESHOLD_": "32000000"}
-"""As docs/tasks/cluster.md advises."""
+"""As docs/tasks/large-data.md advises."""
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ class Run:
         parser.add_argument("--seed", type=int, default=0)
         options = parser.parse_args(arguments)
         if options.data is None or not options.data.is_dir():
-            parser.error("name the data folder; see docs/evidence/data.md")
+            parser.error("name the data folder; see docs/develop/data.md")
         options.out.mkdir(parents=True, exist_ok=True)
         return cls(options.data, options.out, options.quick, options.seed)
 

@@ -59,7 +59,7 @@ def in_an_empty_folder(tmp_path, monkeypatch):
 def real_data(pytestconfig):
     folder = pytestconfig.invocation_params.dir / os.environ.get("SURESVM_DATA", "no data")
     if not folder.is_dir():
-        pytest.skip("needs the data folder: set SURESVM_DATA (see docs/evidence/data.md)")
+        pytest.skip("needs the data folder: set SURESVM_DATA (see docs/develop/data.md)")
     return folder
 
 

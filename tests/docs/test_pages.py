@@ -1,4 +1,5 @@
 import re
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -11,8 +12,10 @@ from docs.transcripts import run_page, shows
 matplotlib.use("agg")
 ROOT = Path(__file__).parents[2]
 SOURCE = ROOT / "src" / "suresvm"
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
-GUIDES = ["README", "tutorial", "text", "scans", "imbalance", "large-data", "service"]
+OUTSIDE_THE_SITE = sorted([*ROOT.glob("*.md"), *ROOT.glob("experiments/*/*.md")])
+PAGES = sorted([*OUTSIDE_THE_SITE, *ROOT.glob("docs/**/*.md")])
+GUIDES = ["README.md", "docs/learning/tutorial.md"]
+GUIDES += [f"docs/tasks/{name}.md" for name in ("text", "scans", "imbalance", "service")]
 
 
 def examples_in(page):
@@ -25,12 +28,14 @@ def test_examples_print_what_the_page_shows(page, request, monkeypatch):
         monkeypatch.setenv("SURESVM_DATA", str(request.getfixturevalue("real_data")))
     if re.search(r"(?m)^\$ .* --text-model", page.read_text("utf-8")):
         pytest.importorskip("sentence_transformers")
+    if "$ curl" in page.read_text("utf-8") and not shutil.which("curl"):
+        pytest.skip("needs curl")
     for tool in re.findall(r"(?m)^(?:import|from) (onnxruntime|skl2onnx)", page.read_text("utf-8")):
         pytest.importorskip(tool, exc_type=ImportError)
     steps = run_page(page)
     for step in steps:
         assert shows(step.shown, step.printed), f"{step.source}\nprints:\n{step.printed}"
-    if page.stem in GUIDES and page.parent.name not in ("evidence", "python"):
+    if page in [ROOT / name for name in GUIDES]:
         assert len(steps) >= 2
 
 
@@ -49,24 +54,25 @@ def test_the_comparison_sees_each_kind_of_change():
         assert not shows(other, printed)
 
 
-@pytest.mark.parametrize("page", ["README.md", "CONTRIBUTING.md", "CHANGELOG.md"])
+@pytest.mark.parametrize("page", OUTSIDE_THE_SITE, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_outside_the_site_lead_somewhere(page):
     """`make docs` checks those of the site's pages."""
-    links = re.findall(r"\]\(([^)#]+)#?([^)]*)\)", (ROOT / page).read_text("utf-8"))
+    links = re.findall(r"\]\(([^)#]+)#?([^)]*)\)", page.read_text("utf-8"))
     assert links
     for path, anchor in links:
-        assert (ROOT / path).exists()
+        assert (page.parent / path).exists()
         if anchor:
-            headings = re.findall(r"(?m)^#+ (.*)", (ROOT / path).read_text("utf-8"))
+            headings = re.findall(r"(?m)^#+ (.*)", (page.parent / path).read_text("utf-8"))
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
 
 
 def test_an_exported_model_runs_in_a_process_without_suresvm():
     pytest.importorskip("onnxruntime")
     examples = [example for page in PAGES for example in examples_in(page)]
-    (exporting,) = [one for one in examples if 'export(gate, "orders.onnx")' in one]
+    (training,) = [one for one in examples if 'model = load("iris.svm")' in one]
+    (exporting,) = [one for one in examples if 'export(model, "iris.onnx")' in one]
     (running,) = [one for one in examples if "needs only NumPy and onnxruntime" in one]
-    exec(exporting, {})
+    exec(training + exporting, {})
     script = f"{running}\nimport sys\nprint(*sys.modules)"
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
@@ -78,7 +84,7 @@ def test_an_exported_model_runs_in_a_process_without_suresvm():
 def test_the_architectures_layers_are_those_that_are_enforced():
     contracts = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"]
     enforced = [layer.split(" | ") for layer in contracts["contracts"][0]["layers"]]
-    page = (ROOT / "docs" / "reference" / "architecture.md").read_text()
+    page = (ROOT / "docs" / "develop" / "architecture.md").read_text()
     rows = page.partition("## Layers")[2].partition("## One")[0].splitlines()
     first_cells = [row.split(" | ")[0] for row in rows if row.startswith("| `")]
     assert [re.findall(r"\w+", cell) for cell in first_cells] == enforced

@@ -2,7 +2,8 @@
 
 A `python` block is run, and a `text` block straight after it is its output. In a `console` block a
 line that begins with `$ ` is run, and the lines up to the next are its output, with the notices. A
-line of `...` stands for any lines. Other blocks, such as `sh`, are not run.
+line of `...` stands for any lines. A command that ends in `&` is a server, which runs until the
+page ends. Other blocks, such as `sh`, are not run.
 
 Run this file with some pages to check them in any environment; `--update` rewrites their outputs.
 """
@@ -12,10 +13,11 @@ import io
 import re
 import shlex
 import shutil
+import socket
 import subprocess
 import sys
 import tempfile
-from contextlib import chdir, redirect_stderr, redirect_stdout
+from contextlib import ExitStack, chdir, redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -31,6 +33,7 @@ COMMAND = re.compile(r"^\$ (?P<command>.*)\n(?P<shown>(?:(?!\$ ).*\n)*)", re.MUL
 NUMBER = re.compile(r"(-?\d+(?:,\d{3})*(?:\.\d+)?(?:e-?\d+)?)")
 PROGRESS = re.compile(r"Compiling |[\w ,-]+:( \d+%,)? \d+ s$")
 ANY_LINES = "..."
+PORT = re.compile(r"(?<=--port )8000|(?<=localhost:)8000")
 # Processors and versions round differently, and a row that lies on a threshold may cross it.
 TOLERANCE = 0.05
 
@@ -47,25 +50,51 @@ class Step:
 def run_page(page):
     """Its steps that show an output, run in the current folder."""
     shutil.copytree(ROOT / "examples", "examples", dirs_exist_ok=True)
-    text, names, steps = page.read_text("utf-8"), {}, []
+    with ExitStack() as servers:
+        return list(_steps(page, servers))
+
+
+def _steps(page, servers):
+    text, names, port = page.read_text("utf-8"), {}, _free_port()
     for block in BLOCK.finditer(text):
         if block["code"]:
             with redirect_stdout(io.StringIO()) as printed:
                 exec(compile(block["code"], page.name, "exec"), names)
             if block["shown"]:
                 place = slice(*block.span("shown"))
-                steps.append(Step(block["code"], block["shown"], printed.getvalue(), place))
+                yield Step(block["code"], block["shown"], printed.getvalue(), place)
             continue
         for line in COMMAND.finditer(text, *block.span("session")):
-            place = slice(*line.span("shown"))
-            steps.append(Step(line["command"], line["shown"], _output(line["command"]), place))
-    return steps
+            command = PORT.sub(port, line["command"])
+            if command.endswith("&"):
+                printed = _start(command, servers).replace(port, "8000")
+            else:
+                printed = _output(command)
+            yield Step(line["command"], line["shown"], printed, slice(*line.span("shown")))
+
+
+def _free_port():
+    """In place of the page's, which another program may have."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return str(listener.getsockname()[1])
+
+
+def _start(command, servers):
+    """The server's first line, which it prints once it listens."""
+    arguments = [sys.executable, "-m", *shlex.split(command.removesuffix("&"))]
+    server = subprocess.Popen(
+        arguments, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    )
+    servers.enter_context(server)
+    servers.callback(server.terminate)
+    return server.stdout.readline()
 
 
 def _output(command):
     program, *arguments = shlex.split(command, comments=True)
     if program != "suresvm":
-        return subprocess.check_output(command, shell=True, text=True, stderr=subprocess.STDOUT)
+        printed = subprocess.check_output(command, shell=True, text=True, stderr=subprocess.STDOUT)
+        return printed.removesuffix("\n") + "\n"
     with redirect_stdout(io.StringIO()) as printed, redirect_stderr(printed):
         status = run(arguments)  # in this process, which spares each command its imports
     assert status == 0, f"{command}\n{printed.getvalue()}"
@@ -92,7 +121,7 @@ def _line_matches(shown, printed):
     ours, theirs = NUMBER.split(shown), NUMBER.split(printed)
     if [word.split() for word in ours[::2]] != [word.split() for word in theirs[::2]]:
         return False
-    return shown.startswith("training time") or all(map(_is_close, ours[1::2], theirs[1::2]))
+    return all(map(_is_close, ours[1::2], theirs[1::2]))
 
 
 def _is_close(shown, printed):

@@ -1,4 +1,4 @@
-"""From numbers in any units to an ensemble. See docs/reference/auto.md."""
+"""From numbers in any units to an ensemble. See docs/develop/ensemble.md."""
 
 import math
 import time

@@ -1,4 +1,4 @@
-"""Our model file. See docs/reference/model-file.md."""
+"""Our model file. See docs/develop/model-file.md."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""The GPU: whether there is one, turns on it, and arrays to and from it. See docs/tasks/gpu.md.
+"""The GPU: whether there is one, turns on it, and arrays to and from it. See docs/develop/gpu.md.
 
 Importing this imports neither PyTorch nor Triton.
 """
