@@ -11,6 +11,7 @@ from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, StandardScaler
 
 from suresvm import (
     SVC,
+    AutoClassifier,
     AutoSVC,
     CascadeClassifier,
     CodedClassifier,
@@ -45,6 +46,75 @@ def raw_table():
         ],
         shop=[f"s{n % 7 if n % 3 else n}" for n in k],
     )
+
+
+def orders(n_rows):
+    """Noisy, with a code of many values, collinear columns, a unit, bands and missing values."""
+    random = np.random.default_rng(0)
+    shop, age = random.integers(40, size=n_rows), random.integers(4, size=n_rows)
+    ordered, extra = random.lognormal(3, 1, n_rows).round(2), random.integers(2, size=n_rows)
+    weight, is_missing = random.integers(1, 90, n_rows), random.random(n_rows) < 0.3
+    log_odds = 2 * np.sin(shop) + 2 * (weight > 60) + extra + 2 * is_missing * (age - 1.5) - 1.5
+    table = {
+        "shop": [f"s{k}" for k in shop],
+        "age": np.array(["18-24", "25-39", "40-64", "65+"])[age],
+        "ordered": ordered,
+        "billed": ordered + 0.05 * extra,
+        "weight": [f"{k} kg" for k in weight],
+        "parcels": np.where(is_missing, np.nan, random.integers(1, 4, n_rows)),
+    }
+    return pd.DataFrame(table), np.where(random.logistic(size=n_rows) < log_odds, "late", "on time")
+
+
+def messages():
+    subjects = np.array(["card", "loan", "password"])[np.arange(90) % 3]
+    verbs, days = ("need", "lost", "want", "changed", "got"), ("today", "twice", "again", "now")
+    texts = [f"I {verbs[k % 5]} my {own} {days[k % 4]}" for k, own in enumerate(subjects)]
+    return texts, subjects, ["lost my card", "a new loan today", "is it going to rain now"]
+
+
+def in_format_3():
+    """Like `in_format_1`, for what the earlier formats cannot hold."""
+    (table, late), random = orders(3012), np.random.default_rng(0)
+    day, points = np.arange(412), random.normal(size=(412, 2)).round(3)
+    dates = pd.Timestamp("2020-01-01") + pd.to_timedelta(day, "D")
+    dated = pd.DataFrame(points, columns=["a", "b"]).assign(
+        when=dates.strftime("%d.%m.%y 9:00 EST")
+    )
+    turning = points[:, 0] * np.cos(day / 60) + points[:, 1] * np.sin(day / 60) > 0
+    traits = random.normal(size=(66, 4)).repeat(6, axis=0)
+    visits = pd.DataFrame(traits[:, :3] + random.normal(0, 0.1, (396, 3))).add_prefix("m").round(3)
+    visits["patient_id"], is_ill = 1000 + np.arange(396) // 6, traits[:, 0] + traits[:, 3] > 0
+    images, digits = load_digits().images.astype(np.uint8), load_digits().target
+    boxes = np.pad(images.repeat(3, axis=1).repeat(3, axis=2) * 15, ((0, 0), (6, 6), (6, 6)))
+    boxes[-1] = 0
+    uneven = [np.pad(image, k % 3) for k, image in enumerate(images[:46])]
+    kinds = np.arange(3000) % 3
+    spots = np.eye(3)[kinds] + random.normal(0, 0.3, (3000, 3)).round(2)
+    spots = np.pad(spots, ((0, 0), (0, 97)))
+    kinds[::50] = (kinds[::50] + 1) % 3  # so that the full model is not too sure to imitate
+    one_svm = {"C": 10, "gamma": 3, "max_error": 0.2}
+    return {
+        "logistic": (AutoClassifier(trees=False), table[:3000], late[:3000], table[3000:]),
+        "first-stage": (
+            CascadeClassifier(SVC(C=0.003, gamma=0.3), max_disagreement=0.01),
+            *(spots, kinds, spots[:12] * 0.6 + spots[1:13] * 0.4),
+        ),
+        "trees": (AutoClassifier(), table[:400], late[:400], table[3000:]),
+        "time": (AutoClassifier(**one_svm), dated[:400], turning[:400], dated[400:]),
+        "entities": (AutoClassifier(**one_svm), visits[:360], is_ill[:360], visits[330::6]),
+        "gradients": (
+            AutoClassifier(features="gradient-directions", threshold=0.3),
+            *(boxes[:30], digits[:30] % 3, boxes[-6:]),
+        ),
+        "pixels": (AutoClassifier(features="pixels", C=1), uneven[:40], digits[:40], uneven[40:]),
+        "messages": (AutoClassifier(max_error=0.05), *messages()),
+        "updated": (AutoClassifier(**one_svm), table[:150], late[:150], table[3000:]),
+    }
+
+
+def with_a_text_model():
+    return AutoClassifier(text_model="sentence-transformers/all-MiniLM-L6-v2"), *messages()
 
 
 def in_format_2():

@@ -14,6 +14,15 @@ _INTERNAL += ("input_check_", "conformal_scores_")
 _SHOWN = 12  # values of an array; a checksum stands for the rest
 
 
+def answers(estimator, rows):
+    found = {"prediction": estimator.predict(rows)}
+    if hasattr(estimator, "predict_proba"):
+        found["proba"] = estimator.predict_proba(rows).round(9)
+    if hasattr(estimator, "decide"):
+        found["reason"] = estimator.decide(rows).reason
+    return {name: values.tolist() for name, values in found.items()}
+
+
 def record(value):
     """Types are part of the record. An estimator gives its arguments and fitted attributes."""
     if hasattr(value, "get_params"):

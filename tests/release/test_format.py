@@ -16,14 +16,14 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from suresvm import SVC, decoders, libsvm, load, save
-from suresvm.cli.main import run
 from suresvm.estimators.deciding import FINDINGS
 from suresvm.modelfile import FORMAT, schema
 
 MODELS = Path(__file__).with_name("models")
 # The small ones come first, since they are quicker to damage.
 KEPT = sorted(MODELS.rglob("*.svm"), key=lambda path: (path.stat().st_size, path))
-PAGE = Path(__file__).parents[2] / "docs" / "reference" / "model-file.md"
+KEPT.remove(MODELS / "format-3/text-model/embedding.svm")  # it would need the extra `text`
+PAGE = Path(__file__).parents[2] / "docs" / "develop" / "model-file.md"
 # By kind of estimator, as that page has them.
 OPTIONAL = {
     "SVC": {"cv", "random_state", "cv_reason_", "beats_class_shares_"},
@@ -53,9 +53,10 @@ ONCE_OPTIONAL = {
     "ConcavityContour": {"clean"},
 }
 OLD_RECORDS = ("training_file", "usual", "truth_ranks")
+BY_FORMAT = (kinds.in_format_1, kinds.in_format_2, kinds.in_format_3)
 ROWS = {
     name: own[-1]
-    for group in (kinds.in_format_1, kinds.in_format_2, kinds.since_0_2, kinds.from_the_command)
+    for group in (*BY_FORMAT, kinds.since_0_2, kinds.from_the_command)
     for name, own in group().items()
 }
 
@@ -90,31 +91,26 @@ def dicts_in(node):
             yield from dicts_in(item)
 
 
-@pytest.fixture(scope="module", params=["kept", "present format"])
-def paths(request, tmp_path_factory):
-    """By folder and name: the kept files; or else those saved again, and one from `train`."""
-    found = {f"{path.parent.name}/{path.stem}": path for path in KEPT}
-    if request.param == "kept":
-        return found
-    folder = tmp_path_factory.mktemp("present")
-    for number, (name, path) in enumerate(found.items()):
-        found[name] = folder / f"{number}.svm"
-        save(load(path), found[name])
-    data, trained = folder / "data.csv", folder / "trained.svm"
-    kinds.from_the_command()["train-plain"][0].to_csv(data, index=False)
-    assert run(["train", str(data), "-o", str(trained), "--max-error=0.2", "--test=0.2"]) == 0
-    return found | {"new/train-plain": trained}
+@pytest.fixture(scope="module", params=["earlier formats", "present format"])
+def paths(request):
+    present = [path for path in KEPT if f"format-{FORMAT}" in path.relative_to(MODELS).parts]
+    earlier = [path for path in KEPT if path not in present]
+    return present if request.param == "present format" else earlier
+
+
+def named(name, paths):
+    return next(path for path in paths if path.stem == name and path.parent.name != "0.2")
 
 
 @pytest.fixture
 def files(paths, tmp_path):
     """By name. They have most parts in common, so a test tries each kind of part once."""
-    return ((name.partition("/")[2], File(path, tmp_path)) for name, path in paths.items())
+    return ((path.stem, File(path, tmp_path)) for path in paths)
 
 
 @pytest.fixture
 def table(paths, tmp_path):
-    return File(paths["format-1/table"], tmp_path)
+    return File(named("table", paths), tmp_path)
 
 
 def test_a_file_that_lacks_any_key_is_refused_by_its_name(files):
@@ -195,7 +191,7 @@ def test_a_file_that_lacks_any_array_is_refused_by_its_name(table):
 
 
 def test_a_transformer_that_cleans_must_say_so(paths, tmp_path):
-    file = File(paths["format-2/scans"], tmp_path)
+    file = File(named("scans", paths), tmp_path)
     for node in file.objects("dict"):
         node["items"] = [entry for entry in node["items"] if entry[0] != "clean"]
     cause = "ConcavityContour does not match" if file.is_old else "'clean' is missing"
@@ -203,7 +199,7 @@ def test_a_transformer_that_cleans_must_say_so(paths, tmp_path):
 
 
 def test_a_search_that_lacks_its_best_c_is_refused(paths, tmp_path):
-    file = File(paths["format-1/tuned-global"], tmp_path)
+    file = File(named("tuned-global", paths), tmp_path)
     attributes = dict(file.manifest["estimator"]["fields"]["attributes"]["items"])
     del attributes["best_params_"]["items"][0]
     assert "'C' is missing" in file.refusal()

@@ -2,25 +2,28 @@
 
 import json
 import pickle
+import re
 import zipfile
 from pathlib import Path
 
 import numpy as np
 import pytest
 from release import kinds, records
+from release.records import answers
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 import suresvm
 from suresvm import SVC, TunedSVC, load, metrics, review, save
+from suresvm.modelfile import FORMAT, schema
 
 MODELS = Path(__file__).with_name("models")
 KEPT = sorted(MODELS.glob("*/*.svm"))
-BY_FORMAT = {1: kinds.in_format_1(), 2: kinds.in_format_2()}
+BY_FORMAT = {1: kinds.in_format_1(), 2: kinds.in_format_2(), 3: kinds.in_format_3()}
 SAVABLE = BY_FORMAT[1] | BY_FORMAT[2]
 PICKLABLE = SAVABLE | kinds.only_picklable()
 KINDS = PICKLABLE | kinds.since_0_2()
-ROWS = {name: own[-1] for name, own in (KINDS | kinds.from_the_command()).items()}
+ROWS = {name: own[-1] for name, own in (KINDS | BY_FORMAT[3] | kinds.from_the_command()).items()}
 # By folder: its file of answers, and the kinds in its archive.
 PICKLES = {"pickles": ("answers.json", PICKLABLE), "0.2": ("pickles.json", KINDS)}
 EACH_PICKLE = [(folder, name) for folder, (_, own) in PICKLES.items() for name in own]
@@ -31,15 +34,6 @@ OF_THE_FIRST_MEMBER = (
 )
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
-
-
-def answers(estimator, rows):
-    found = {"prediction": estimator.predict(rows)}
-    if hasattr(estimator, "predict_proba"):
-        found["proba"] = estimator.predict_proba(rows).round(9)
-    if hasattr(estimator, "decide"):
-        found["reason"] = estimator.decide(rows).reason
-    return {name: values.tolist() for name, values in found.items()}
 
 
 def all_of(estimator, rows):
@@ -84,9 +78,10 @@ def still_kept(record):
 @pytest.mark.parametrize(
     ("name", "lines"), [("decimal-commas", "1,125;none\n1.125;none"), ("wide", "1:1\n2:1 60000:1")]
 )
-def test_a_model_that_was_trained_on_a_file_reads_its_files(cli, name, lines):
+@pytest.mark.parametrize("folder", ["format-1", "format-3"])
+def test_a_model_that_was_trained_on_a_file_reads_its_files(cli, folder, name, lines):
     Path("new").write_text(lines)
-    found = cli("predict", MODELS / "format-1/from-files" / f"{name}.svm", "new").frame()
+    found = cli("predict", MODELS / folder / "from-files" / f"{name}.svm", "new").frame()
     assert found.prediction.tolist() == ["low", "high"]
 
 
@@ -108,11 +103,13 @@ def test_a_released_model_opens_whole(path, cli):
     assert json.loads(cli("inspect again.svm --json").out)["format"] == 3
 
 
+@pytest.mark.parametrize("folder", ["0.2", "format-3"])
 @pytest.mark.parametrize("name", kinds.from_the_command())
-def test_the_command_predicts_with_its_released_models(name, cli):
-    expected = records.read(MODELS / "0.2/answers.json")[name]
+def test_the_command_predicts_with_its_released_models(name, folder, cli):
+    expected = records.read(MODELS / folder / "answers.json")[name]
     ROWS[name].to_csv("new.csv", index=False)
-    found = cli("predict", MODELS / f"0.2/{name}.svm", "new.csv").frame(dtype={"prediction": str})
+    found = cli("predict", MODELS / folder / f"{name}.svm", "new.csv")
+    found = found.frame(dtype={"prediction": str})
     assert found.prediction.tolist() == list(map(str, expected["prediction"]))
     if "reason" in expected:
         assert found.reason.tolist() == expected["reason"]
@@ -131,9 +128,27 @@ def test_a_member_without_weight_stays_only_where_it_measures_novelty(cli):
     assert n_vectors("unweighted-first-member") < n_vectors("unweighted-first-member-novelty")
 
 
+def test_a_released_model_with_a_text_model_answers_as_it_did():
+    pytest.importorskip("sentence_transformers")
+    folder, (unfitted, _, _, rows) = MODELS / "format-3/text-model", kinds.with_a_text_model()
+    found = answers(load(folder / "embedding.svm", text_model=unfitted.text_model), rows)
+    expected = records.read(folder / "answers.json")["embedding"]
+    assert list(records.differences(found, expected, 1e-4)) == []  # the encoder works in float32
+
+
+def test_every_type_of_the_present_format_is_kept():
+    found = set()
+    for path in (MODELS / f"format-{FORMAT}").rglob("*.svm"):
+        with zipfile.ZipFile(path) as archive:
+            manifest = archive.read("model.json").decode()
+        assert json.loads(manifest)["version"] == FORMAT
+        found.update(re.findall(r'"type": ?"([^"]+)"', manifest))
+    assert set(schema.all_types()) - found == set()
+
+
 def test_every_kind_is_kept():
     for version, own in BY_FORMAT.items():
-        assert {path.stem for path in KEPT if path.parent.name == f"format-{version}"} == set(own)
+        assert {path.stem for path in KEPT if path.parent.name == f"format-{version}"} >= set(own)
     assert {path.stem for path in KEPT} >= set(ROWS) - {*kinds.only_picklable(), "around-another"}
 
 
