@@ -246,7 +246,7 @@ def test_the_bars_fill_and_ctrl_c_is_heard_between_rounds(back_end, calls_of, mo
     assert [int(call.result[1].max()) for call in rounds] == [5, 5]
     with progress.reporting_to(bars := Bars(False)):
         SVC(device="cuda").fit(X, y)
-    titles = ("Training machines", "Estimating leave-one-out margins")
+    titles = ("Training the SVMs", "Estimating leave-one-out margins")
     assert [bars.shares[title] for title in titles] == pytest.approx([1, 1])
 
 

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -69,3 +70,11 @@ def test_a_terminal_gets_no_control_character():
     names = np.array(["a\x1b[2J", "\x9b", "b\x07"], object)
     CsvWriter(file := Terminal(), names).write({"\x1b": names}, ANSWERS, {})
     assert file.getvalue().replace("\n", "").isprintable()
+
+
+@pytest.mark.parametrize("name", ["out.xlsx", "out.PARQUET", "out.csv.zst"])
+@pytest.mark.parametrize("command", ["predict model.svm iris.csv", "audit iris.csv"])
+def test_text_is_not_written_under_the_name_of_another_format(cli, iris, command, name):
+    cli("train iris.csv -o model.svm --C 1 --gamma 1")
+    assert cli(f"{command} -o {name}", check=False).fails_with(Path(name).suffix.lower())
+    assert not Path(name).exists()

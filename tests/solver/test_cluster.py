@@ -239,7 +239,7 @@ class Bars(progress.Reporter):
 def test_each_bar_fills_in_steps(on_workers):
     with on_workers(), progress.reporting_to(bars := Bars()):
         SVC().fit(X, Y)
-    for title in ("Training machines", "Estimating leave-one-out margins", "Computing margins"):
+    for title in ("Training the SVMs", "Estimating leave-one-out margins", "Computing margins"):
         assert np.count_nonzero(bars.amounts[title]) >= 4
         assert sum(bars.amounts[title]) == pytest.approx(bars.totals[title])
 
@@ -255,7 +255,7 @@ def ctrl_c_is_heard():
 @pytest.mark.usefixtures("ctrl_c_is_heard")
 def test_a_running_task_shows_progress_and_ctrl_c_stops_it(client, on_workers, monkeypatch):
     def without_end(*_):
-        with progress.task("Training machines", 10**6) as advance:
+        with progress.task("Training the SVMs", 10**6) as advance:
             for _ in range(60_000):
                 advance(1)
                 time.sleep(0.01)

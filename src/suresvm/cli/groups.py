@@ -109,8 +109,8 @@ class Preparing:
         _OfColumns(
             "--column-type",
             metavar="COLUMN=TYPE",
-            help="Another way to say that a column is numeric, categorical, dates or text. "
-            "Repeatable.",
+            help="Another way to say that a column is numeric, categorical, dates, text or "
+            "bands (ranges such as 18-24). Repeatable.",
         ),
     ] = None
     enrich: Annotated[

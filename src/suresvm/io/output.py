@@ -16,7 +16,7 @@ import numpy as np
 from suresvm.rejection.rule import Answers
 from suresvm.runtime.access import PUBLIC, Access
 from suresvm.runtime.arrays import Array, json_values
-from suresvm.runtime.files import replacing
+from suresvm.runtime.files import check_writable, replacing
 from suresvm.runtime.wording import printable
 from suresvm.tables.cells import spell
 
@@ -26,11 +26,19 @@ if TYPE_CHECKING:  # `predict` must not import the code that trains
 Columns = Mapping[str, Array]
 
 _COMPRESSED: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".parquet", ".npy", ".npz", ".zip", ".zst")
 # A spreadsheet would run such a cell. A number is harmless.
 _FORMULA = re.compile(
     r"(?s)(?![-+](\d++\.?\d*+|\.\d++)([eE][-+]?\d++)?\Z)(?=..)(\s*+[-+=@]|[\t\r])"
 )
 _NEEDS_QUOTES = re.compile('[,"\r\n]')
+
+
+def check_text_output(path: Path | None, inputs: Iterable[Path]) -> None:
+    """A name must not promise a format that is not written."""
+    if path is not None and (ending := path.suffix.lower()) in _OTHER_FORMATS:
+        raise ValueError(f"The output is text, so its name cannot end in {ending}. Use .csv.")
+    check_writable(path, inputs=inputs)
 
 
 def names_json_lines(path: Path) -> bool:

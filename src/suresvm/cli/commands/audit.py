@@ -56,13 +56,12 @@ def audit(
     from suresvm.cli.training import files_read, read_for_training
     from suresvm.estimators.assembly import prepare
     from suresvm.estimators.pipelines import all_steps
-    from suresvm.io.output import text_output, write_suspects
+    from suresvm.io.output import check_text_output, text_output, write_suspects
     from suresvm.io.roles import identifiers_of
     from suresvm.runtime.access import access_like
-    from suresvm.runtime.files import check_writable
 
     output = None if output == Path("-") else output
-    check_writable(output, inputs=files_read([data], preparing))
+    check_text_output(output, inputs=files_read([data], preparing))
     with on_scheduler(scheduler):
         examples, auto = read_for_training(context, [data], preparing, reading)
         prepared = prepare(auto, examples.table, examples.labels, examples.weights, examples.groups)

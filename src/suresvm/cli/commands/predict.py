@@ -72,7 +72,13 @@ def predict(
     from suresvm.input_checks.drift import DriftMonitor
     from suresvm.io.expected import Expected
     from suresvm.io.new_rows import read_new_rows
-    from suresvm.io.output import CsvWriter, JsonLinesWriter, names_json_lines, text_output
+    from suresvm.io.output import (
+        CsvWriter,
+        JsonLinesWriter,
+        check_text_output,
+        names_json_lines,
+        text_output,
+    )
     from suresvm.io.readers import files_behind
     from suresvm.model.devices import check_device, on_device
     from suresvm.modelfile import read_model
@@ -81,12 +87,11 @@ def predict(
     from suresvm.reviewing.shapley import why_column
     from suresvm.runtime import progress
     from suresvm.runtime.arguments import check_number
-    from suresvm.runtime.files import check_writable
     from suresvm.tables.frames import find_column
 
     output = None if output == Path("-") else output
     jsonl = jsonl or (output is not None and names_json_lines(output))
-    check_writable(output, inputs=[model_path, *files_behind(data)])
+    check_text_output(output, inputs=[model_path, *files_behind(data)])
     check_device(device)
     if candidates is not None:
         check_number("--candidates", candidates, 0, 1)

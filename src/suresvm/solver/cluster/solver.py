@@ -120,7 +120,7 @@ class ClusterSolver(Solver):
             return Call(function, group.parcels, partial(receive, group), len(group.machines))
 
         groups = self._groups(code, np.ones(len(costs), bool))
-        self._dispatcher.run(map(call, groups), "Training machines", code.shape[1])
+        self._dispatcher.run(map(call, groups), "Training the SVMs", code.shape[1])
         return replace(whole, outcome=worst_of(outcomes))
 
     def spans(self, solution: Solution) -> Floats:

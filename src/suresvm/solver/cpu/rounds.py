@@ -69,7 +69,7 @@ def _run_rounds(duals: Duals, store: RowStore, stopping: Stopping) -> Outcome:
     growth = GROWTH_IF_STORED if store.points is None else GROWTH_IF_COMPUTED
     scratch = _Scratch(store)
 
-    with progress.task("Training machines", duals.n_machines) as advance:
+    with progress.task("Training the SVMs", duals.n_machines) as advance:
         report = progress.by_totals(advance)
         while True:
             store.workers.map(

@@ -48,7 +48,7 @@ class CudaSolver(Solver):
     def solve(self, code: Integers, costs: Floats, start: Solution | None = None) -> Solution:
         solution = unsolved(code, costs, self.setup.class_starts, start)
         outcomes = set()
-        with cuda.turn(), progress.task("Training machines", solution.n_machines) as advance:
+        with cuda.turn(), progress.task("Training the SVMs", solution.n_machines) as advance:
             half = self._scratch() // 2  # for the machines' state, and the other for the squares
             for machines in batches(np.diff(solution.first), lambda n: BYTES_AN_ENTRY * n, half):
                 duals = Duals(solution, machines, self.setup.settings.bias_in_kernel)
