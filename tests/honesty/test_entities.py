@@ -7,6 +7,7 @@ import numpy as np
 import onnxruntime
 import pandas as pd
 import pytest
+from exporting.running import Exported
 from sklearn.datasets import load_digits
 from sklearn.frozen import FrozenEstimator
 
@@ -137,6 +138,25 @@ def test_patients_who_enrol_one_after_another_are_no_drift_in_time():
 def test_an_identifier_that_changes_nothing_gets_no_second_model():
     table = visits(0, 900, n_visits=1).assign(patient_id=np.arange(900) % 150)
     assert AutoClassifier(C=1, gamma=1, target="label").fit(table).for_known_entities_ is None
+
+
+def test_a_measurement_with_a_unit_is_no_entity():
+    random = np.random.default_rng(0)
+    weight, other = random.integers(1, 90, 1500), random.normal(size=(3, 1500))
+    table = pd.DataFrame(other.T, columns=list("abc")).assign(weight=[f"{k} kg" for k in weight])
+    table["label"] = 4 * (weight > 45) - 2 > random.logistic(size=1500)
+    assert AutoClassifier(**QUICK).fit(table).entities_ is None
+
+
+def test_an_onnx_file_knows_entities_whose_numbers_have_a_prefix():
+    table, rows = visits(0, 150, "digits with no telling name"), MIXED[:40].drop(columns="label")
+    numbers = table.pop("c7")
+    model = AutoClassifier(**QUICK).fit(table.assign(fee=[f"Rs. {k}" for k in numbers]))
+    assert model.entities_.column == "fee"
+    rows["fee"] = (rows.pop("patient_id") - 1000) * 7919 % 100_003
+    found = Exported.of(model, Path()).answers(rows)["probabilities"]
+    expected = model.predict_proba(rows.assign(fee=[f"Rs. {k}" for k in rows.fee]))
+    np.testing.assert_allclose(found, expected, atol=1e-4)
 
 
 def test_whole_measurements_are_no_entities(real_data):

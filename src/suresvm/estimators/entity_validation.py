@@ -46,6 +46,8 @@ def entity_columns(options: Options, prepared: Prepared, time: str | None) -> En
         may_name = column is None or type(column) in (NumberColumn, CategoryColumn)
         may_name |= type(column) is TextColumn and is_named_as_entity(name)
         if may_name and not (own.all() or name in (time, *as_names(options.numeric))):
+            if isinstance(column, NumberColumn) and column.unit:
+                cells = column.numbers_in(cells)[0]  # "12 kg" is judged as 12, not as a name
             with suppress(ValueError):  # a column that is no feature may hold lists
                 candidates.append(Candidate.of(name, cells, own))
     if len(measured) < encoding.n_features:

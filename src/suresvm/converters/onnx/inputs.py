@@ -21,7 +21,7 @@ from suresvm.input_checks.profile import InputCheck, SparseProfile
 from suresvm.model.predictor import Model
 from suresvm.runtime import progress
 from suresvm.runtime.arrays import Array
-from suresvm.tables.cells import MISSING_WORDS, number_of, spell
+from suresvm.tables.cells import MISSING_WORDS, spell
 from suresvm.tables.columns.bands import BandColumn
 from suresvm.tables.columns.base import Cell, Column
 from suresvm.tables.columns.categories import CODE_STEP, CategoryColumn
@@ -145,7 +145,9 @@ def are_known(entities: Entities, inputs: Inputs, given: TableEncoding) -> Tenso
     if cells.dtype == _STRINGS:
         likely = {spelling for name in entities.names for spelling in _spellings(name)}
         return _looked_up(cells, dict.fromkeys(sorted(likely.union(entities.spellings)), 1), 0) > 0
-    numbers = [int(own) for name in entities.names if abs(own := number_of(name)) < 2**63]
+    (column,) = [own for own in given.columns if own.name == entities.column]
+    assert isinstance(column, NumberColumn)
+    numbers = [int(own) for name in entities.names if abs(own := column.number_in(name)) < 2**63]
     keys = {"keys_int64s": numbers, "values_floats": [1.0] * len(numbers), "default_float": 0.0}
     whole = cells.astype(np.int64)
     found = whole.apply("LabelEncoder", gives=np.float32, domain=ML_DOMAIN, **keys) > 0
