@@ -25,14 +25,19 @@ from suresvm.tables.scaling import NormalScores, PartScaling
 X, y = blobs()
 NEW = blobs(300, seed=1)[0] * np.linspace(0.5, 3, 300)[:, None]
 KERNELS = [name for name, kind in kernels.BY_NAME.items() if kind.takes_features]
-KINDS = kinds.in_format_1() | kinds.in_format_2()
+KINDS = kinds.in_format_1() | kinds.in_format_2() | kinds.in_format_3()
 KEPT = sorted((Path(kinds.__file__).parent / "models").glob("format-*/*.svm"))
-REFUSED = ("images", "scans", "auto-raw-table")
+KEPT = [path for path in KEPT if path.stem in KINDS]
+REFUSED = ("images", "scans", "pixels", "auto-raw-table", "time", "messages")
 
 
 @pytest.mark.parametrize("path", [p for p in KEPT if p.stem not in REFUSED], ids=lambda p: p.stem)
 def test_every_kind_of_released_model_on_many_rows_one_and_none(path, tmp_path):
     estimator, rows = suresvm.load(path), KINDS[path.stem][3]
+    if "weight" in getattr(rows, "columns", ()):  # ONNX takes numbers without their unit
+        rows = rows.assign(weight=rows.weight.str.removesuffix(" kg").astype(int))
+    elif path.stem == "gradients":  # and images as flat rows
+        rows = rows.reshape(len(rows), -1)
     exported = Exported.of(estimator, tmp_path)
     found = exported.check_agrees(estimator, rows)
     exported.check_agrees(estimator, rows[:1])

@@ -130,7 +130,8 @@ def test_a_guarantee_is_refused_with_the_reason(cli):
 
 
 def test_a_random_test_split_does_not_replace_the_forward_figures(cli):
-    PAST.to_csv("train.csv", index=False)
+    # More rows than `PAST`, whose drift a fifth fewer would not always show.
+    months(0, 11, 0.45, n_rows=150).to_csv("train.csv", index=False)
     assert cli(f"{TRAIN} --test 0.2").out.startswith("held-out error rate")
 
 

@@ -95,12 +95,17 @@ def in_format_3():
     kinds[::50] = (kinds[::50] + 1) % 3  # so that the full model is not too sure to imitate
     one_svm = {"C": 10, "gamma": 3, "max_error": 0.2}
     return {
-        "logistic": (AutoClassifier(trees=False), table[:3000], late[:3000], table[3000:]),
+        "logistic": (
+            AutoClassifier(trees=False, threshold=0.7),
+            table[:3000],
+            late[:3000],
+            table[3000:],
+        ),
         "first-stage": (
             CascadeClassifier(SVC(C=0.003, gamma=0.3), max_disagreement=0.01),
             *(spots, kinds, spots[:12] * 0.6 + spots[1:13] * 0.4),
         ),
-        "trees": (AutoClassifier(), table[:400], late[:400], table[3000:]),
+        "trees": (AutoClassifier(max_reject=0.1), table[:400], late[:400], table[3000:]),
         "time": (AutoClassifier(**one_svm), dated[:400], turning[:400], dated[400:]),
         "entities": (AutoClassifier(**one_svm), visits[:360], is_ill[:360], visits[330::6]),
         "gradients": (
