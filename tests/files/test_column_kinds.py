@@ -1,7 +1,6 @@
 """Units, bands, short texts and codes; and that every route finds them alike."""
 
 import numpy as np
-import onnxruntime
 import pandas as pd
 import polars
 import pytest
@@ -223,7 +222,7 @@ def test_onnx_and_a_saved_model_find_each_spelling_of_training(words):
     save(RejectClassifier(make_pipeline(preparer, SVC()), 0.6).fit(X, y), "m.svm")
     export(gate := load("m.svm"), "m.onnx")
     feed = {"c": X[["c"]].to_numpy(object), "x": X[["x"]].to_numpy()}
-    session = onnxruntime.InferenceSession("m.onnx")
+    session = pytest.importorskip("onnxruntime").InferenceSession("m.onnx")
     label, proba, accepted = session.run(["label", "probabilities", "accepted"], feed)
     assert label.tolist() == y.tolist()
     np.testing.assert_allclose(proba, gate.predict_proba(X), atol=1e-5)

@@ -4,7 +4,6 @@ import json
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 import pandas as pd
 import pytest
 from exporting.running import Exported
@@ -197,7 +196,7 @@ def test_an_onnx_file_tells_known_entities_from_new(naming, options):
     model = AutoClassifier(**QUICK, threshold=0.9, **options).fit(visits(0, 150, naming))
     rows = visits(130, 170, naming, n_visits=1, seed=1)
     export(model, "m.onnx")
-    session = onnxruntime.InferenceSession("m.onnx")
+    session = pytest.importorskip("onnxruntime").InferenceSession("m.onnx")
     feed = {
         one.name: rows[[one.name]].astype(str if "string" in one.type else float).to_numpy()
         for one in session.get_inputs()
