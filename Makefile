@@ -13,7 +13,7 @@ demo: $(VENV)/.installed-core
 test: $(VENV)/.installed-test $(MORE)
 	@# Many tests start a process, which would compile the sources anew where Python writes no bytecode.
 	@$(BIN)/python -m compileall -q src
-	$(BIN)/pytest -n 2 --dist worksteal $(ARGS)
+	$(BIN)/pytest -n 2 --dist worksteal $(if $(SLOW),,-m "not slow") $(ARGS)
 
 test-oldest:
 	$(PYTHON) -m venv .venv-oldest

@@ -52,6 +52,7 @@ def test_it_finds_thresholds_codes_slivers_and_gaps_and_claims_no_more(model):
     assert np.mean(covered) == pytest.approx(0.9, abs=0.02)
 
 
+@pytest.mark.slow
 def test_threads_and_the_order_of_rows_do_not_matter(model):
     other = AutoClassifier(target="late", entities=False, n_jobs=1).fit(orders(4000)[0][::-1])
     np.testing.assert_allclose(other.predict_proba(NEW), model.predict_proba(NEW), atol=1e-6)

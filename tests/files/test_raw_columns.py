@@ -260,6 +260,7 @@ def test_rare_and_new_categories_share_a_feature():
     assert found.to_dict("list") == {"x=a": [0, 0, 0], "x=b": [1, 0, 0], "x=(other)": [0, 1, 1]}
 
 
+@pytest.mark.slow
 def test_many_columns_of_9000_categories_take_little_memory():
     random = np.random.default_rng(0)
     names = np.array([f"c{k}" for k in range(9000)], object)

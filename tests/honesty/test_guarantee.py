@@ -17,6 +17,7 @@ from suresvm.training.calibration_split import drawn_by_priors, one_row_a_group
 
 
 @pytest.mark.parametrize("name", SCENARIOS)
+@pytest.mark.slow
 def test_the_guarantee_keeps_its_level(name):
     outcome = simulate(SCENARIOS[name], runs=30, n_to_come=20_000)
     assert outcome.broken <= outcome.allowed
@@ -25,6 +26,7 @@ def test_the_guarantee_keeps_its_level(name):
 
 
 @pytest.mark.parametrize("name", CONTROLS)
+@pytest.mark.slow
 def test_the_simulation_catches_a_fault(name):
     outcome = simulate(CONTROLS[name], runs=40, n_to_come=20_000)
     assert outcome.broken > outcome.allowed

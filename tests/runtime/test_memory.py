@@ -33,6 +33,7 @@ for cache_size in (100, 2000):
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
 @pytest.mark.parametrize(("code", "memberships"), [("ovo", 2), ("ova", 3)])
 @pytest.mark.parametrize("copies", [1, 4])  # with few features, no rows are stored
+@pytest.mark.slow
 def test_peak_memory_is_the_budget_and_the_stated_overhead(code, memberships, copies):
     fit = FIT.format(code=code, copies=copies)
     output = subprocess.check_output([sys.executable, "-c", fit], text=True)

@@ -284,6 +284,7 @@ def test_a_fit_leaves_nothing_on_the_cluster(client, monkeypatch):
     wait_until(lambda: set(scheduler.tasks) <= before)
 
 
+@pytest.mark.slow
 def test_a_worker_may_die_in_each_stage(client, on_workers, monkeypatch, tmp_path):
     def dying_once(function):
         mark = tmp_path / function.__name__

@@ -37,6 +37,7 @@ def on_few_relevant():
     return AutoSVC().fit(*few_relevant(600))
 
 
+@pytest.mark.slow
 def test_scikit_learns_checks_pass():
     check_estimator(AutoSVC(), on_skip=None)
 

@@ -36,6 +36,7 @@ def test_an_ensemble_is_the_same_on_a_cluster(client):
     np.testing.assert_allclose(found, expected, atol=1e-9)
 
 
+@pytest.mark.slow
 def test_the_folds_of_the_trees_and_the_logistic_member_go_to_the_workers(client, calls_of):
     (table, _), (new, _) = orders(2600), orders(300, seed=1)
     expected = AutoClassifier(target="late", entities=False).fit(table)
@@ -88,6 +89,7 @@ def test_an_unreachable_scheduler_is_an_error(cli, iris):
         assert cli(command, check=False).fails_with("Cannot reach a Dask scheduler")
 
 
+@pytest.mark.slow
 def test_the_only_copy_of_the_shared_data_may_die_with_its_worker(client, tmp_path):
     began = tmp_path / "began"
 
