@@ -21,7 +21,6 @@ from benchmarks.data import Task, load_task
 from benchmarks.markdown import header, row, times
 from benchmarks.measure import isolated, warm_up
 from suresvm import SVC
-from suresvm.kernels.gaussian import _Dense
 from suresvm.solver.cluster import tasks
 
 WORKERS = (2, 4)
@@ -39,7 +38,6 @@ class Usage:
 
     seconds: float
     """Of the processor."""
-    kernel_values: int
     megabytes: float
     """At the peak, above that before the fit."""
     rows_in_task: int
@@ -50,13 +48,8 @@ class Meter:
     """Watches the process that makes it."""
 
     def __init__(self, worker=None) -> None:
-        self.kernel_values = self.rows_in_task = self.rows_held = 0
-        values, solver = _Dense.values, tasks.Subproblem.solver
-
-        def counted_values(*arguments):
-            tile = values(*arguments)
-            self.kernel_values += tile.size
-            return tile
+        self.rows_in_task = self.rows_held = 0
+        solver = self._solver = tasks.Subproblem.solver
 
         def counted_solver(problem, blocks):
             held = (data for data in list(worker.data.values()) if isinstance(data, np.ndarray))
@@ -64,15 +57,14 @@ class Meter:
             self.rows_in_task = max(self.rows_in_task, sum(map(len, blocks)))
             return solver(problem, blocks)
 
-        _Dense.values, tasks.Subproblem.solver = counted_values, counted_solver
-        self._restore = values, solver
+        tasks.Subproblem.solver = counted_solver
         Path("/proc/self/clear_refs").write_text("5")  # forgets the peak
         self._began, self._before = time.process_time(), _megabytes("VmRSS")
 
     def stop(self) -> Usage:
-        _Dense.values, tasks.Subproblem.solver = self._restore
+        tasks.Subproblem.solver = self._solver
         seconds, peak = time.process_time() - self._began, _megabytes("VmHWM") - self._before
-        return Usage(seconds, self.kernel_values, peak, self.rows_in_task, self.rows_held)
+        return Usage(seconds, peak, self.rows_in_task, self.rows_held)
 
 
 def _megabytes(field: str) -> float:
@@ -90,13 +82,14 @@ class Run:
     workers: list[Usage]
     scheduler: list[Usage]
 
-    def total(self, name: str) -> float:
-        return sum(getattr(own, name) for own in (self.client, *self.workers, *self.scheduler))
+    @property
+    def processor_seconds(self) -> float:
+        return sum(own.seconds for own in (self.client, *self.workers, *self.scheduler))
 
 
 def run(options: Namespace) -> None:
     os.environ.update(MALLOC)  # for all the processes that follow, the local fit's too
-    columns = ("data", "workers", "fit, s", "processor time", "kernel values", "rows of a task")
+    columns = ("data", "workers", "fit, s", "processor time", "rows of a task")
     memory = ("most rows held", "largest worker's peak MB", "client's", "scheduler's")
     header("One fit on workers of one thread", *columns, *memory, "margins differ by")
     for name in options.sets or ["letter"]:
@@ -118,8 +111,8 @@ def _compare(
     name: str, load: Callable[[], Task], counts: tuple[int, ...], **more
 ) -> dict[int, Run]:
     local = isolated(_fit, load, None, more)
-    own = (round(local.client.megabytes), "", "")
-    row(name, "none", local.seconds, f"{local.client.seconds:.1f} s", "", "", "", "", *own)
+    own = ("", round(local.client.megabytes), "", "")
+    row(name, "none", local.seconds, f"{local.client.seconds:.1f} s", "", "", *own)
     runs = {0: local}
     for n_workers in counts:
         with LocalCluster(
@@ -134,7 +127,7 @@ def _compare(
             name,
             n_workers,
             spread.seconds,
-            *(times(spread.total(of) / local.total(of)) for of in ("seconds", "kernel_values")),
+            times(spread.processor_seconds / local.processor_seconds),
             f"{max(own.rows_in_task for own in spread.workers) / spread.n_rows:.0%}",
             f"{max(own.rows_held for own in spread.workers) / spread.n_rows:.0%}",
             round(max(own.megabytes for own in spread.workers)),
@@ -196,7 +189,7 @@ def _estimate(smaller: Run, runs: dict[int, Run]) -> None:
     for n_workers in WORKERS:
         spread = runs[n_workers]
         here = spread.client.seconds + spread.scheduler[0].seconds
-        there = spread.total("seconds") - here
+        there = spread.processor_seconds - here
         rows_in_task = max(own.rows_in_task for own in spread.workers) * more_rows
         row(
             n_workers,
