@@ -34,7 +34,7 @@ _FORMULA = re.compile(
 _NEEDS_QUOTES = re.compile('[,"\r\n]')
 
 
-def check_text_output(path: Path | None, inputs: Iterable[Path]) -> None:
+def check_text_output(path: Path | None, inputs: Iterable[Path | None]) -> None:
     """A name must not promise a format that is not written."""
     if path is not None and (ending := path.suffix.lower()) in _OTHER_FORMATS:
         raise ValueError(f"The output is text, so its name cannot end in {ending}. Use .csv.")
