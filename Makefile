@@ -17,7 +17,8 @@ test: $(VENV)/.installed-test $(MORE)
 
 test-oldest:
 	$(PYTHON) -m venv .venv-oldest
-	sed -nE '/^dependencies/,/^test/s/.*"([a-z0-9-]+)(\[[a-z]+\])?>=([0-9.]+)".*/\1==\3/p' pyproject.toml > .venv-oldest/pins.txt
+	sed -n '/^dependencies/,/^test/p' pyproject.toml | tr ' ' '\n' \
+	  | sed -nE 's/.*"([a-z0-9-]+)(\[[a-z]+\])?>=([0-9.]+)".*/\1==\3/p' > .venv-oldest/pins.txt
 	PIP_CONSTRAINT=.venv-oldest/pins.txt $(MAKE) test VENV=.venv-oldest
 
 lint: $(VENV)/.installed-lint $(VENV)/.installed-test
