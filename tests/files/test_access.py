@@ -1,4 +1,4 @@
-"""A file that holds training rows is no more readable than the data."""
+"""A file that holds rows of data is no more readable than the data."""
 
 import os
 import stat
@@ -57,6 +57,8 @@ def test_a_model_follows_its_data(cli, iris, data, old, expected):
         ("export m.svm -o out", "m.svm"),
         ("svm-train s.txt out", "s.txt"),
         ("audit iris.csv -o out --max-time 0.1", "iris.csv"),
+        ("evaluate m.svm iris.csv --report out", "iris.csv"),
+        ("predict m.svm iris.csv --all-columns -o out", "iris.csv"),
         (f"compare iris.csv --report out {FIT}", "iris.csv"),
     ],
 )

@@ -1,4 +1,4 @@
-"""Who may read a file that holds training rows: nobody who could not read the data."""
+"""Who may read a file that holds rows of data: nobody who could not read the data."""
 
 import os
 import stat

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from suresvm.io.examples import Examples
     from suresvm.model.predictor import Model
     from suresvm.modelfile import Contents
+    from suresvm.report.page import Report
     from suresvm.tables.times import Times
 
 _TARGET_IS_BROKEN = 3  # 1 is any error, and 2 one of usage
@@ -59,6 +60,7 @@ def evaluate(
     from suresvm.model.devices import check_device, on_device
     from suresvm.modelfile import read_model
     from suresvm.monitoring.measuring import measure
+    from suresvm.runtime.access import access_like
     from suresvm.runtime.files import check_writable
 
     check_device(device)
@@ -82,28 +84,26 @@ def evaluate(
             print_notes("For plots and the worst mistakes, add --report report.html")
     give_warnings(figures.values)
     if report is not None:
-        _write_report(report, model_path, contents, data, examples, figures)
+        from suresvm.report.page import write_report
+
+        page = _report_of(model_path, contents, data, examples, figures)
+        write_report(report, page, access_like([*files_behind(data), labels], report))
     if check and figures.values["n_training_rows"] == len(examples):
         raise ValueError("--check needs rows that the model was not trained on.")
     if check and figures.values["target"]["status"] == BROKEN:
         raise Exit(_TARGET_IS_BROKEN)
 
 
-def _write_report(
-    path: Path,
-    model_path: Path,
-    contents: "Contents",
-    data: Path,
-    examples: "Examples",
-    figures: "Figures",
-) -> None:
+def _report_of(
+    model_path: Path, contents: "Contents", data: Path, examples: "Examples", figures: "Figures"
+) -> "Report":
     from suresvm.cli import glossary
     from suresvm.cli.description import describe, summary_of
     from suresvm.cli.history import describe_target
     from suresvm.estimators.persistence import restored
     from suresvm.estimators.pipelines import fitted_steps
     from suresvm.plot import SearchDisplay
-    from suresvm.report.page import Report, write_report
+    from suresvm.report.page import Report
 
     assert figures.results is not None
     estimator, search = restored(contents, model_path), None
@@ -111,7 +111,7 @@ def _write_report(
         search = SearchDisplay(tuned.cv_results_, tuned.scoring_)
     facts = describe(summary_of(estimator, contents.model))
     target = figures.values["target"]
-    page = Report(
+    return Report(
         f"{model_path.name} on {data.name}",
         figures.results,
         examples.row_names,
@@ -126,7 +126,6 @@ def _write_report(
         target=dict(describe_target(target)).get("target") if target else None,
         history=contents.model.history,
     )
-    write_report(path, page)
 
 
 def _times(estimator: Any, model: "Model", table: Any) -> "Times | None":

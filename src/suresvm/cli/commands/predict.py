@@ -86,6 +86,7 @@ def predict(
     from suresvm.rejection.rule import Decision
     from suresvm.reviewing.shapley import why_column
     from suresvm.runtime import progress
+    from suresvm.runtime.access import PUBLIC, access_like
     from suresvm.runtime.arguments import check_number
     from suresvm.tables.frames import find_column
 
@@ -99,9 +100,10 @@ def predict(
     drift, n_rows, n_rejected = DriftMonitor(model.input_check, model.reject), 0, 0
     checker = None if spot_check is None else SpotChecker(model, spot_check)
     expected, n_marked = Expected.of(model), 0
+    access = access_like(files_behind(data), output) if output and all_columns else PUBLIC
     with (
         on_scheduler(scheduler),
-        text_output(output) as file,
+        text_output(output, access) as file,
         nullcontext() if file.isatty() else progress.task("Predicting"),
     ):
         writer = JsonLinesWriter(file, model.classes) if jsonl else CsvWriter(file, model.classes)
