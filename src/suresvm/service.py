@@ -19,16 +19,11 @@ from suresvm.estimators.retraining import Comparison, Rows, retrained
 from suresvm.estimators.rows import indexable, length, raw_rows, take
 from suresvm.evaluation.history import Check, History
 from suresvm.io.output import answer_columns
+from suresvm.io.reviewed import are_bad_records, split_off_reviews, unescaped
 from suresvm.model.predictor import Model
 from suresvm.monitoring.batches import Batch
 from suresvm.monitoring.measuring import measure
-from suresvm.monitoring.reviews import (
-    Reviews,
-    are_bad_records,
-    check_is_no_sample,
-    split_off_reviews,
-    unescaped,
-)
+from suresvm.monitoring.reviews import Reviews, check_is_no_sample
 from suresvm.monitoring.spot_checks import SpotChecker, check_rate
 from suresvm.monitoring.updates import count_batch
 from suresvm.runtime import progress

@@ -6,7 +6,7 @@ import pytest
 from service.made_up import COLUMNS, fitted, reviewed, rows
 
 from suresvm import service
-from suresvm.monitoring.reviews import split_off_reviews
+from suresvm.io.reviewed import split_off_reviews
 
 
 def test_a_batch_counts_once_in_any_order_and_within_a_longer_file(model):

@@ -35,7 +35,8 @@ from suresvm.estimators.spellings import merge_spellings
 from suresvm.estimators.texts import with_rewordings_grouped
 from suresvm.evaluation.results import positions
 from suresvm.images.pixels import are_images
-from suresvm.monitoring.reviews import split_off_reviews, training_weights
+from suresvm.io.reviewed import split_off_reviews
+from suresvm.monitoring.reviews import training_weights
 from suresvm.rejection.options import RejectOptions
 from suresvm.runtime import progress
 from suresvm.runtime.arguments import check_choice, check_number

@@ -13,10 +13,11 @@ from suresvm.io.batches import whole, without_unused_zero
 from suresvm.io.expected import Expected
 from suresvm.io.readers import open_rows
 from suresvm.io.readers.base import Batch, ReadOptions
+from suresvm.io.reviewed import split_off_reviews
 from suresvm.io.roles import Places, Roles
 from suresvm.io.training_files import read_training_files
 from suresvm.model.predictor import TrainingFile
-from suresvm.monitoring.reviews import check_is_no_sample, split_off_reviews
+from suresvm.monitoring.reviews import check_is_no_sample
 from suresvm.runtime import progress
 from suresvm.runtime.arrays import Array, Floats, Integers, Mask, dense_if_full, is_sparse
 from suresvm.runtime.wording import counted

@@ -9,8 +9,9 @@ import numpy as np
 from suresvm.io.batches import joined, whole
 from suresvm.io.readers import open_rows
 from suresvm.io.readers.base import Batch, ReadOptions
+from suresvm.io.reviewed import split_off_reviews
 from suresvm.io.roles import Places, Roles, column_position, for_training
-from suresvm.monitoring.reviews import split_off_reviews, training_weights
+from suresvm.monitoring.reviews import training_weights
 from suresvm.runtime import progress
 from suresvm.runtime.wording import listed
 from suresvm.tables.frames import ColumnIndex, Frame, column_names, find_columns, has_names

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from suresvm.io.output import as_json_records
+from suresvm.io.reviewed import BAD_RECORD
 from suresvm.model.predictor import Model
-from suresvm.monitoring.reviews import BAD_RECORD
 from suresvm.monitoring.spot_checks import check_rate, review_columns
 from suresvm.rejection.rule import Answers
 from suresvm.reviewing.shapley import obstacle, why_column
