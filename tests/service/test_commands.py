@@ -37,6 +37,16 @@ def test_the_commands_go_from_answers_to_an_updated_file(model, cli):
     assert "In service" in Path("report.html").read_text()
 
 
+def test_update_says_when_it_estimates_the_size_of_a_batch(model, cli):
+    save(model, "m.svm")
+    rows(3000, 1).to_csv("new.csv", index=False)
+    sheet = cli("predict m.svm new.csv --spot-check 0.1 --all-columns").frame()
+    sheet.to_csv("whole.csv", index=False)
+    sheet[sheet.review].to_csv("marked.csv", index=False)
+    assert "estimated" not in cli("update m.svm whole.csv -o out.svm").err
+    assert "estimated" in cli("update m.svm marked.csv -o out.svm").err
+
+
 def test_users_columns_may_have_the_names_of_ours_and_look_like_formulas(cli):
     def renamed(table):
         table = table.assign(kind="@" + table.kind, label="+" + table.label)

@@ -55,6 +55,8 @@ def count_batch(
             f"Left out the labels of {n_unmarked:,} rows that were not drawn for review, since "
             "they would bias the estimate."
         )
+    if (weights.of_rows != 1).any():
+        progress.notice("The batch seems to hold only the marked rows, so its size is estimated.")
     weights = _without_training_rows(weights, batch, served.revision >= history.revision_of_fit)
 
     check = replace(
