@@ -65,7 +65,9 @@ def make_code(code: str | ArrayLike, n_classes: int, random_state: int = 0) -> I
     if not isinstance(code, str):
         return validate(code, n_classes)
     if code not in _BY_NAME:
-        raise ValueError(f"code must be auto, {', '.join(NAMES)} or a matrix; got {code!r}.")
+        raise ValueError(
+            f"code must be {', '.join(NAMES)}, a matrix or, in a classifier, auto; got {code!r}."
+        )
     if n_classes == 2:  # positive for the second class, like scikit-learn's decision_function
         return np.array([[-1], [1]], np.int8)
     return _BY_NAME[code](n_classes, random_state)
