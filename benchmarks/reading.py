@@ -85,4 +85,4 @@ def _timed(work: Callable[[], object]) -> tuple[float, float]:
 def _writing(writer: type[CsvWriter | JsonLinesWriter], n_classes: int) -> str:
     proba = np.random.default_rng(0).dirichlet(np.full(n_classes, 0.2), _ROWS)
     answers, classes = Answers.without_rule(proba, proba.argmax(axis=1)), np.arange(n_classes)
-    return f"{seconds(lambda: writer(io.StringIO(), classes).write({}, answers), 0.5):.2f} s"
+    return f"{seconds(lambda: writer(io.StringIO(), classes).write({}, answers, {}), 0.5):.2f} s"
