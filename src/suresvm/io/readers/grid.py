@@ -102,8 +102,8 @@ class Grid:
                 yield number, list(filter(str.strip, cells))
             else:
                 raise ValueError(
-                    f"Row {number} has {len(cells)} fields, but the table has {width} columns. "
-                    f"It begins with {cells[0][:40]!r}."
+                    f"Row {number} has {counted(len(cells), 'field')}, but the table has "
+                    f"{counted(width, 'column')}. It begins with {cells[0][:40]!r}."
                 )
 
     def report(self) -> None:
