@@ -13,6 +13,7 @@ from suresvm import load
 from suresvm.evaluation.results import Results
 from suresvm.plot import SearchDisplay
 from suresvm.report.page import Report, write_report
+from suresvm.runtime.access import PUBLIC
 
 NAMES = np.array(["</script><img src=x onerror=alert(1)>", "=1+1", "-1", "a\x1b[31m $x^$"])
 
@@ -117,12 +118,14 @@ def test_the_caption_of_a_search_names_the_marks_that_it_has(tmp_path, sizes, sc
     points |= {"n_samples": sizes, "mean_test_score": scores}
     search = SearchDisplay({name: np.array(values) for name, values in points.items()}, "log_loss")
     results = Results.of(np.array([0, 1]), np.array([[0.9, 0.1], [0.2, 0.8]]))
-    write_report(tmp_path / "page.html", Report("Title", results, np.arange(2), search=search))
+    write_report(
+        tmp_path / "page.html", Report("Title", results, np.arange(2), search=search), PUBLIC
+    )
     assert re.findall("Discs|Crosses", (tmp_path / "page.html").read_text("utf-8")) == marks
 
 
 def test_the_page_stays_small(tmp_path):
     random = np.random.default_rng(0)
     results = Results.of(random.integers(0, 26, 100_000), random.dirichlet(np.ones(26), 100_000))
-    write_report(tmp_path / "page.html", Report("Large", results, np.arange(100_000)))
+    write_report(tmp_path / "page.html", Report("Large", results, np.arange(100_000)), PUBLIC)
     assert (tmp_path / "page.html").stat().st_size < 2e6

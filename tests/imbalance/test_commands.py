@@ -14,6 +14,7 @@ from sklearn import metrics
 from suresvm import SVC, load, save
 from suresvm.evaluation.results import Results
 from suresvm.report.page import Report, write_report
+from suresvm.runtime.access import PUBLIC
 
 TRAIN = "train train.csv -o m.svm --C 1 --gamma 2"
 GIVES_UP = "Warning: The rule gives up on class 'bad'"
@@ -184,7 +185,7 @@ def test_the_report_sums_up_many_reasons(tmp_path):
     reason = np.array([f"out of range: 'x{k % 20}'" for k in range(40)] + [""] * 10, object)
     truth = np.arange(50) % 2
     results = Results(np.arange(2), truth, 0.1 + 0.8 * np.eye(2)[truth], reason=reason)
-    write_report(tmp_path / "page.html", Report("Reasons", results, np.arange(50)))
+    write_report(tmp_path / "page.html", Report("Reasons", results, np.arange(50)), PUBLIC)
     page = (tmp_path / "page.html").read_text("utf-8")
     assert page.count("out of range") == 5
     assert "and 30 for other reasons" in page

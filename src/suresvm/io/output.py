@@ -14,7 +14,7 @@ from typing import IO, TYPE_CHECKING, Any
 import numpy as np
 
 from suresvm.rejection.rule import Answers
-from suresvm.runtime.access import PUBLIC, Access
+from suresvm.runtime.access import Access
 from suresvm.runtime.arrays import Array, json_values
 from suresvm.runtime.files import check_writable, replacing
 from suresvm.runtime.wording import printable
@@ -47,7 +47,7 @@ def names_json_lines(path: Path) -> bool:
 
 
 @contextmanager
-def text_output(path: Path | None, access: Access = PUBLIC) -> Iterator[IO[str]]:
+def text_output(path: Path | None, access: Access) -> Iterator[IO[str]]:
     """Standard output, or a file that is compressed as its name says."""
     if path is None:
         yield sys.stdout

@@ -26,7 +26,7 @@ from suresvm.plot import (
     SearchDisplay,
 )
 from suresvm.plot.curves import draw_precision_recall
-from suresvm.runtime.access import PUBLIC, Access
+from suresvm.runtime.access import Access
 from suresvm.runtime.arrays import Array, Floats, Integers
 from suresvm.runtime.files import replacing
 from suresvm.tables.times import Times
@@ -75,7 +75,7 @@ class Report:
     history: History | None = None
 
 
-def write_report(path: Path, report: Report, access: Access = PUBLIC) -> None:
+def write_report(path: Path, report: Report, access: Access) -> None:
     results = report.results
     counts = confusion(results.truth, results.prediction, results.accepted, len(results.classes))
     matrix = ConfusionDisplay(counts, results.classes)

@@ -36,6 +36,7 @@ def demo(
     from suresvm.io.roles import Roles
     from suresvm.monitoring.measuring import measure
     from suresvm.report.page import Report, write_report
+    from suresvm.runtime.access import PUBLIC
     from suresvm.training.test_split import split_for_testing
 
     pixels, digits = load_digits(return_X_y=True)
@@ -63,7 +64,8 @@ def demo(
     report = report or Path(tempfile.mkdtemp(prefix="suresvm-")) / "demo.html"
     facts = describe(summary_of(gate, model))
     title, meanings = "Handwritten digits", glossary.terms_in(facts)
-    write_report(report, Report(title, figures.results, testing.row_names, facts, terms=meanings))
+    page = Report(title, figures.results, testing.row_names, facts, terms=meanings)
+    write_report(report, page, PUBLIC)
     print(f"\nThe full report is {report.resolve()}")
     own_table = command("train", "data.csv", "-o", "model.svm")
     print_notes(f"\nTo train on your own table: {own_table}", terms=glossary.terms_in(results))

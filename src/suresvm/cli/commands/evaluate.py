@@ -69,7 +69,8 @@ def evaluate(
     if check and not (model.reject and model.reject.has_target):
         raise ValueError("--check needs a model with a target: --max-error or --max-reject.")
     if report is not None:
-        check_writable(report, inputs=[model_path, *files_behind(data), labels])
+        sources = [*files_behind(data), labels]
+        check_writable(report, inputs=[model_path, *sources])
         if not model.is_calibrated:
             raise ValueError("A report needs probabilities, and this model only votes.")
     examples = read_test(data, Expected.of(model), target, reading.options(labels))
@@ -87,7 +88,7 @@ def evaluate(
         from suresvm.report.page import write_report
 
         page = _report_of(model_path, contents, data, examples, figures)
-        write_report(report, page, access_like([*files_behind(data), labels], report))
+        write_report(report, page, access_like(sources, report))
     if check and figures.values["n_training_rows"] == len(examples):
         raise ValueError("--check needs rows that the model was not trained on.")
     if check and figures.values["target"]["status"] == BROKEN:

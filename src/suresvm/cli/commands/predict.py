@@ -92,7 +92,8 @@ def predict(
 
     output = None if output == Path("-") else output
     jsonl = jsonl or (output is not None and names_json_lines(output))
-    check_text_output(output, inputs=[model_path, *files_behind(data)])
+    sources = files_behind(data)
+    check_text_output(output, inputs=[model_path, *sources])
     check_device(device)
     if candidates is not None:
         check_number("--candidates", candidates, 0, 1)
@@ -100,7 +101,7 @@ def predict(
     drift, n_rows, n_rejected = DriftMonitor(model.input_check, model.reject), 0, 0
     checker = None if spot_check is None else SpotChecker(model, spot_check)
     expected, n_marked = Expected.of(model), 0
-    access = access_like(files_behind(data), output) if output and all_columns else PUBLIC
+    access = access_like(sources, output) if output and all_columns else PUBLIC
     with (
         on_scheduler(scheduler),
         text_output(output, access) as file,
